@@ -1,0 +1,15 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: condo
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "condo.labels" . | nindent 4 }}
+data:
+  {{- /* Helm reads numbers as floats, and would print a large one with an exponent. */}}
+  settings.yaml: |
+    systemNamespaces: {{ toJson .Values.systemNamespaces }}
+    admission:
+      mode: {{ .Values.admission.mode }}
+    spotPriority: {{ int64 .Values.spotPriority }}
+    maxGracePeriodSeconds: {{ int64 .Values.maxGracePeriodSeconds }}

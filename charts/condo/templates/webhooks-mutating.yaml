@@ -1,0 +1,39 @@
+{{- $needsCheck := include "condo.cel.podNeedsCheck" . }}
+{{- $asks := include "condo.cel.podAsks" . }}
+{{- $notExempt := print "!" (include "condo.cel.podExempt" .) -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: condo
+  labels:
+    {{- include "condo.labels" . | nindent 4 }}
+# The three pod entries exclude each other, so a pod costs one call at most. Their order matters, because an entry's
+# condition sees the patches of those before it.
+webhooks:
+  # Tolerations that could reach somebody else's nodes: the only new pods that wait for the operator.
+  - {{ include "condo.webhook" (dict "root" . "name" "pod-guard" "failClosed" true) | nindent 4 | trim }}
+    reinvocationPolicy: Never
+    {{- include "condo.podRules" "CREATE" | nindent 4 }}
+    {{- include "condo.skipSystemNames" . | nindent 4 }}
+    {{- include "condo.matchAll" (list . $needsCheck $notExempt) | nindent 4 }}
+  # Spot pods, pods with our labels, and pods that would get past a taint without naming it.
+  - {{ include "condo.webhook" (dict "root" . "name" "pod-asks") | nindent 4 | trim }}
+    reinvocationPolicy: Never
+    {{- include "condo.podRules" "CREATE" | nindent 4 }}
+    {{- include "condo.skipSystemNames" . | nindent 4 }}
+    {{- include "condo.matchAll" (list . $asks (print "!" $needsCheck) $notExempt) | nindent 4 }}
+  # Owners' other pods. The operator keeps a namespaceSelector here that lists the namespaces with a pool. Until it
+  # first runs there is none, so the condition is what spares the system namespaces.
+  {{- $notSystem := printf "!(request.namespace in %s)" (include "condo.systemNames" .) }}
+  - {{ include "condo.webhook" (dict "root" . "name" "pod-owner") | nindent 4 | trim }}
+    reinvocationPolicy: Never
+    {{- include "condo.podRules" "CREATE" | nindent 4 }}
+    {{- include "condo.matchAll" (list . $notSystem (print "!" $asks) (print "!" $needsCheck) $notExempt) | nindent 4 }}
+  # Taints a granted node as it registers, before the scheduler can use it.
+  - {{ include "condo.webhook" (dict "root" . "name" "node-join" "timeout" 3) | nindent 4 | trim }}
+    reinvocationPolicy: Never
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [nodes]

@@ -1,0 +1,70 @@
+# values.schema.json describes every value.
+
+# Settings. The operator follows changes to these four without a restart.
+systemNamespaces: ["openshift-*"]
+admission:
+  mode: Enforce
+spotPriority: -100
+maxGracePeriodSeconds: 120
+
+# No image is published: build one, push it, and name it here.
+image:
+  repository: condo
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicaCount: 2
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+  limits:
+    memory: 256Mi
+log:
+  format: json
+  level: info
+podAnnotations: {}
+podLabels: {}
+
+priorityClassName: system-cluster-critical
+keepOffGrantedNodes: true
+nodeSelector:
+  kubernetes.io/os: linux
+# Condo never marks a control-plane node, so the operator has a place even if every worker is granted.
+tolerations:
+  - key: node-role.kubernetes.io/control-plane
+    operator: Exists
+    effect: NoSchedule
+podDisruptionBudget:
+  enabled: true
+
+crds:
+  enabled: true
+  keep: true
+
+webhook:
+  url: ""
+
+certManager:
+  enabled: false
+  issuerRef: {}
+
+viewer:
+  enabled: false
+  subjects:
+    - kind: Group
+      name: system:authenticated
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+grafanaDashboard:
+  enabled: false
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
