@@ -1,0 +1,33 @@
+use kube::CustomResourceExt;
+use serde_json::{Value, json};
+
+use super::{DedicatedNodePool, NodeGrant};
+
+/// Both CustomResourceDefinitions as JSON, by their plural names.
+pub fn definitions() -> [(&'static str, Value); 2] {
+    let mut pool = finish(json!(DedicatedNodePool::crd()));
+    let root = schema(&mut pool);
+    root["properties"]["spec"]["default"] = json!({});
+    if let Some(root) = root.as_object_mut() {
+        root.remove("required");
+    }
+    // The name is half of the pool's id, which has to be a label value with one dot.
+    root["x-kubernetes-validations"] = json!([{
+        "rule": "size(self.metadata.name) <= 63 && !self.metadata.name.contains('.')",
+        "message": "metadata.name must be a DNS label: at most 63 characters, and no dot",
+    }]);
+    [
+        ("dedicatednodepools", pool),
+        ("nodegrants", finish(json!(NodeGrant::crd()))),
+    ]
+}
+
+fn finish(mut crd: Value) -> Value {
+    // Without it, Flux and other kstatus readers take a new object with no status to be healthy.
+    schema(&mut crd)["properties"]["status"]["default"] = json!({"observedGeneration": -1});
+    crd
+}
+
+fn schema(crd: &mut Value) -> &mut Value {
+    &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+}

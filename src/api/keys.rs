@@ -1,0 +1,29 @@
+//! Label, taint, annotation and condition keys.
+
+/// Taint on every granted node. Its value is the pool's id, or [`UNCLAIMED`].
+pub const POOL_TAINT: &str = "kubecondo.io/pool";
+/// Taint on the nodes of a pool that is closed to spot pods. Its value is the pool's id.
+pub const CLOSED_TAINT: &str = "kubecondo.io/closed";
+/// The value of the pool taint and label on a granted node that no pool holds.
+pub const UNCLAIMED: &str = "unclaimed";
+
+/// Node label with the value of [`POOL_TAINT`]. A kubelet cannot set it.
+pub const NODE_POOL_LABEL: &str = "node-restriction.kubernetes.io/condo-pool";
+/// Node label that is `"true"` on every granted node, from the moment that it registers.
+pub const NODE_GRANTED_LABEL: &str = "kubecondo.io/granted";
+pub(crate) const NODE_RECORD_ANNOTATION: &str = "kubecondo.io/record";
+pub(crate) const NODE_DIGEST_LABEL: &str = "node-restriction.kubernetes.io/condo-record";
+
+/// Pod label: `"true"` makes a spot pod.
+pub const SPOT_LABEL: &str = "kubecondo.io/spot";
+/// Pod label that picks one pool, by id or by its name in the pod's namespace.
+pub const POOL_LABEL: &str = "kubecondo.io/pool";
+/// Pod label that overrides the pool's affinity: `required`, `preferred` or `none`.
+pub const AFFINITY_LABEL: &str = "kubecondo.io/affinity";
+/// Pod annotation that shows the eviction deadline, in RFC 3339. Output only.
+pub const EVICT_AT_ANNOTATION: &str = "kubecondo.io/evict-at";
+/// Type of the pod condition that holds an eviction notice.
+pub const NOTICE_CONDITION: &str = "kubecondo.io/EvictionNotice";
+
+/// The PriorityClass of spot pods.
+pub const SPOT_PRIORITY_CLASS: &str = "spot-low-priority";

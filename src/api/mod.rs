@@ -1,0 +1,34 @@
+//! The `kubecondo.io/v1alpha1` resources, and the keys that Condo reads and writes on nodes and pods.
+//!
+//! Structs and enums are `non_exhaustive` so that the API can grow: start from `default()` or
+//! deserialize, then set fields.
+
+mod crd;
+mod grant;
+pub mod keys;
+mod pool;
+mod selector;
+mod status;
+
+pub use crd::definitions;
+pub use grant::{Limits, NodeGrant, NodeGrantSpec};
+pub use pool::{
+    Affinity, Day, DedicatedNodePool, DedicatedNodePoolSpec, Effect, Eviction, Placement, Qos,
+    Reservation, Spot, SpotPolicy, Strategy, Taint, Weekly,
+};
+pub use selector::{LabelSelector, SelectorOperator, SelectorRequirement};
+pub use status::{
+    Blocker, DedicatedNodePoolStatus, GrantedNode, KeptOff, NodeGrantStatus, SpotStatus,
+    UnavailableNode, UnavailableReason,
+};
+
+pub(crate) const DNS_LABEL: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+pub(crate) const DNS_NAME: &str =
+    r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+pub(crate) const KEY: &str =
+    r"^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$";
+pub(crate) const VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$";
+pub(crate) const RESERVED_KEY: &str = r"^([^/]*[.])?(kubernetes[.]io|k8s[.]io|kubecondo[.]io)/";
+
+/// A year: above any real notice or run limit, and far from overflowing a timestamp.
+pub(crate) const MAX_SECONDS: u32 = 31_622_400;

@@ -1,0 +1,138 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What a pool holds, and what stands in its way. Lists are cut to 100 entries.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct DedicatedNodePoolStatus {
+    /// The generation of the spec that this status describes.
+    pub observed_generation: i64,
+    /// `Ready`, `SpotAvailable`, `WithinLimits`, `MarksApplied` and, with a NoExecute taint, `Drained`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// The pool's id: the value of its taint and label.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    /// How many nodes the pool holds.
+    pub node_count: usize,
+    /// How many of them are Ready.
+    pub ready_node_count: usize,
+    /// The nodes that the pool holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<String>,
+    /// Nodes that the pool wants but does not hold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unavailable_nodes: Vec<UnavailableNode>,
+    /// The allocatable resources of the pool's nodes, summed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub allocatable: BTreeMap<String, String>,
+    /// Whether spot pods may come, and until when.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spot: Option<SpotStatus>,
+    /// System pods and DaemonSets that the pool's taints keep off.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept_off: Vec<KeptOff>,
+    /// System and DaemonSet pods that hold a NoExecute taint back, because it would evict them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blockers: Vec<Blocker>,
+}
+
+/// A node that a pool wants but does not hold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct UnavailableNode {
+    /// The node's name.
+    pub name: String,
+    /// Why the pool does not hold it.
+    pub reason: UnavailableReason,
+    /// The same in words, with the remedy.
+    pub message: String,
+}
+
+/// Why a pool does not hold a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum UnavailableReason {
+    NotFound,
+    NotGranted,
+    HeldByAnotherPool,
+    ControlPlane,
+}
+
+/// Whether a pool takes spot pods.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SpotStatus {
+    /// Whether new spot pods may be scheduled here now.
+    pub open: bool,
+    /// When `open` next changes. Absent if no change is planned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Time>,
+    /// Extra taints that a spot pod has to tolerate by itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required_tolerations: Vec<String>,
+}
+
+/// A system pod or DaemonSet that does not tolerate a pool's taint.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct KeptOff {
+    /// `DaemonSet` or `Pod`.
+    pub kind: String,
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// The taint that it would have to tolerate.
+    pub taint: String,
+}
+
+/// A pod that holds a NoExecute taint back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Blocker {
+    /// The node that it runs on.
+    pub node: String,
+    /// The pod's namespace.
+    pub namespace: String,
+    /// The pod's name.
+    pub name: String,
+    /// The taint that it would have to tolerate, without a time limit.
+    pub taint: String,
+}
+
+/// Which nodes a grant covers, and who holds them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct NodeGrantStatus {
+    /// The generation of the spec that this status describes.
+    pub observed_generation: i64,
+    /// `Ready` and, with a selector, `SelectorProtected`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// How many present nodes the grant covers. Control-plane nodes never count.
+    pub node_count: usize,
+    /// How many of them a pool holds.
+    pub claimed_node_count: usize,
+    /// The first 100 of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<GrantedNode>,
+}
+
+/// A node that a grant covers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct GrantedNode {
+    /// The node's name.
+    pub name: String,
+    /// The id of the pool that holds it, or `unclaimed`.
+    pub pool: String,
+}

@@ -1,0 +1,49 @@
+use serde::Deserialize;
+
+use super::{Manifest, NodeConstraint, ObjectKey, Taint, Toleration};
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "Wire")]
+pub struct DaemonSet {
+    pub key: ObjectKey,
+    pub uid: String,
+    pub tolerations: Vec<Toleration>,
+    pub nodes: NodeConstraint,
+}
+
+impl DaemonSet {
+    /// The DaemonSet controller adds tolerations for the taints that report a node's health.
+    pub fn is_repelled_by(&self, taint: &Taint) -> bool {
+        !taint.key.starts_with("node.kubernetes.io/") && taint.repels(&self.tolerations)
+    }
+}
+
+#[derive(Deserialize)]
+struct Wire {
+    metadata: WireMetadata,
+    spec: WireSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireMetadata {
+    namespace: String,
+    name: String,
+    uid: String,
+}
+
+#[derive(Deserialize)]
+struct WireSpec {
+    template: Manifest,
+}
+
+impl From<Wire> for DaemonSet {
+    fn from(Wire { metadata, spec }: Wire) -> Self {
+        Self {
+            key: ObjectKey::new(&metadata.namespace, &metadata.name),
+            uid: metadata.uid,
+            nodes: spec.template.spec.node_constraint(),
+            tolerations: spec.template.spec.tolerations.unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::{Holder, Labels, Name, Record, Resources, Taint};
+use crate::api::keys::{
+    CLOSED_TAINT, NODE_DIGEST_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, POOL_TAINT,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Wire")]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "independent facts about a node"
+)]
+pub struct Node {
+    pub name: Name,
+    pub uid: String,
+    pub resource_version: String,
+    pub created: Timestamp,
+    pub labels: Labels,
+    pub taints: Vec<Taint>,
+    pub allocatable: Resources,
+    pub ready: bool,
+    pub cordoned: bool,
+    /// The last record that could be believed. It outlives tampering while the operator runs.
+    pub record: Option<Record>,
+    /// Whether `record` is what the node carries now.
+    pub record_intact: bool,
+    /// Whether the record's annotation is there at all.
+    pub annotated: bool,
+    /// Until it has a record: the labels that may have been written after it registered.
+    pub late_labels: Vec<String>,
+}
+
+impl Node {
+    pub const OWN_LABELS: [&str; 3] = [NODE_POOL_LABEL, NODE_GRANTED_LABEL, NODE_DIGEST_LABEL];
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(String::as_str)
+    }
+
+    /// By labels alone: a kubelet can register with any taint, but not with these.
+    pub fn is_control_plane(&self) -> bool {
+        self.labels
+            .contains_key("node-role.kubernetes.io/control-plane")
+            || self.labels.contains_key("node-role.kubernetes.io/master")
+    }
+
+    /// Who had the node when it was last marked.
+    pub fn last_holder(&self) -> Option<Holder> {
+        match &self.record {
+            Some(record) => Some(record.holder.clone()),
+            None => self.labels.get(NODE_POOL_LABEL).cloned().map(Holder::from),
+        }
+    }
+
+    /// A label's value, unless Condo wrote it.
+    pub fn foreign_label(&self, key: &str) -> Option<&str> {
+        let value = self.labels.get(key)?;
+        let recorded = self.record.as_ref().and_then(|own| own.labels.get(key));
+        (recorded != Some(value) && !Self::OWN_LABELS.contains(&key)).then_some(value)
+    }
+
+    /// The taints that Condo did not write.
+    pub fn foreign_taints(&self) -> impl Iterator<Item = &Taint> {
+        let recorded = self.record.as_ref().map_or(&[][..], |own| &own.taints);
+        self.taints.iter().filter(move |taint| {
+            taint.key != POOL_TAINT && taint.key != CLOSED_TAINT && !taint.is_in(recorded)
+        })
+    }
+
+    /// Keeps the record of an earlier sighting if this one has none that can be believed, for as
+    /// long as the node is granted or still carries a mark in that record.
+    pub fn remember(&mut self, earlier: &Self, granted: bool) {
+        let lingers = |record: &&Record| {
+            granted
+                || record.taints.iter().any(|taint| taint.is_in(&self.taints))
+                || (record.labels.iter()).any(|(key, value)| self.labels.get(key) == Some(value))
+        };
+        if self.record.is_none() && self.uid == earlier.uid {
+            self.record = earlier.record.as_ref().filter(lingers).cloned();
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire {
+    metadata: WireMetadata,
+    spec: WireSpec,
+    status: WireStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct WireMetadata {
+    name: String,
+    uid: String,
+    resource_version: String,
+    creation_timestamp: Option<Timestamp>,
+    labels: Labels,
+    annotations: WireAnnotations,
+    managed_fields: Vec<WireManager>,
+}
+
+#[derive(Default, Deserialize)]
+struct WireAnnotations {
+    #[serde(rename = "kubecondo.io/record")]
+    record: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct WireManager {
+    time: Option<Timestamp>,
+    fields_v1: WireFields,
+}
+
+#[derive(Default, Deserialize)]
+struct WireFields {
+    #[serde(rename = "f:metadata", default)]
+    metadata: WireMetadataFields,
+}
+
+#[derive(Default, Deserialize)]
+struct WireMetadataFields {
+    #[serde(rename = "f:labels", default)]
+    labels: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireSpec {
+    taints: Vec<Taint>,
+    unschedulable: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireStatus {
+    allocatable: Resources,
+    conditions: Vec<WireCondition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireCondition {
+    r#type: String,
+    status: String,
+}
+
+impl From<Wire> for Node {
+    fn from(wire: Wire) -> Self {
+        let Wire {
+            metadata,
+            spec,
+            status,
+        } = wire;
+        let created = metadata.creation_timestamp.unwrap_or_default();
+        let text = metadata.annotations.record;
+        let sealed = text.as_ref().zip(metadata.labels.get(NODE_DIGEST_LABEL));
+        let record = sealed.and_then(|(text, seal)| Record::unseal(text, seal));
+        let late_labels = (metadata.managed_fields.iter())
+            .filter(|manager| record.is_none() && manager.time > Some(created))
+            .flat_map(|manager| manager.fields_v1.metadata.labels.keys())
+            .filter_map(|field| Some(field.strip_prefix("f:")?.to_owned()))
+            .collect();
+        Self {
+            name: metadata.name.into(),
+            uid: metadata.uid,
+            resource_version: metadata.resource_version,
+            created,
+            labels: metadata.labels,
+            taints: spec.taints,
+            allocatable: status.allocatable,
+            ready: (status.conditions.iter())
+                .any(|own| own.r#type == "Ready" && own.status == "True"),
+            cordoned: spec.unschedulable,
+            record_intact: record.is_some(),
+            record,
+            annotated: text.is_some(),
+            late_labels,
+        }
+    }
+}

@@ -1,0 +1,73 @@
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::api::keys::NOTICE_CONDITION;
+
+/// Why a pod has to leave. Of two reasons with one deadline, the earlier variant is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum Reason {
+    Trespass,
+    Dedicated,
+    Closed,
+    Reserved,
+    MaxRun,
+    TolerationExpired,
+}
+
+impl Reason {
+    pub const ALL: [Self; 6] = [
+        Self::Trespass,
+        Self::Dedicated,
+        Self::Closed,
+        Self::Reserved,
+        Self::MaxRun,
+        Self::TolerationExpired,
+    ];
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// A promise to a pod. It is stored as a pod condition, whose `lastTransitionTime` is `given` and
+/// whose message is `Leaves at <deadline>: <explanation>`. Every later release reads that format.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub reason: Reason,
+    pub given: Timestamp,
+    pub deadline: Timestamp,
+    pub explanation: String,
+}
+
+impl Notice {
+    pub(super) fn parse(reason: &str, given: Timestamp, message: &str) -> Option<Self> {
+        let (deadline, explanation) = message.strip_prefix("Leaves at ")?.split_once(": ")?;
+        Some(Self {
+            reason: Reason::ALL
+                .into_iter()
+                .find(|own| own.to_string() == reason)?,
+            given,
+            deadline: deadline.parse().ok()?,
+            explanation: explanation.to_owned(),
+        })
+    }
+
+    pub fn message(&self) -> String {
+        format!("Leaves at {}: {}", self.deadline, self.explanation)
+    }
+
+    pub fn condition(&self) -> Value {
+        json!({
+            "type": NOTICE_CONDITION,
+            "status": "True",
+            "reason": self.reason,
+            "lastTransitionTime": self.given,
+            "message": self.message(),
+        })
+    }
+}

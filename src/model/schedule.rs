@@ -1,0 +1,214 @@
+use jiff::{
+    Timestamp, ToSpan,
+    civil::{Date, DateTime, Time},
+    tz::{AmbiguousOffset, TimeZone},
+};
+
+use super::Invalid;
+use crate::api::{Day, Reservation};
+
+/// A reserved time. The end is not part of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window<'a> {
+    pub name: &'a str,
+    pub start: Timestamp,
+    pub end: Timestamp,
+}
+
+/// A pool's reservations.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Schedule(Vec<(String, When)>);
+
+#[derive(Clone, Debug, PartialEq)]
+enum When {
+    Once(Timestamp, Timestamp),
+    Weekly {
+        days: Vec<Day>,
+        from: Time,
+        to: Time,
+        zone: TimeZone,
+    },
+}
+
+impl Schedule {
+    pub fn new(reservations: &[Reservation]) -> Result<Self, Invalid> {
+        let entries = reservations.iter().enumerate().map(|(index, reservation)| {
+            let when = When::new(reservation).map_err(|(field, problem)| Invalid {
+                field: format!("spec.reservations[{index}]{field}"),
+                problem,
+            })?;
+            Ok((reservation.name.clone(), when))
+        });
+        entries.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Of the windows that have not ended by `time`, the one that starts first.
+    pub fn next(&self, time: Timestamp) -> Option<Window<'_>> {
+        let windows = self.0.iter().filter_map(|(name, when)| {
+            let (start, end) = when.next(time)?;
+            Some(Window { name, start, end })
+        });
+        windows.min_by_key(|window| window.start)
+    }
+}
+
+impl When {
+    fn new(reservation: &Reservation) -> Result<Self, (&'static str, String)> {
+        let time = |field, text: &str| {
+            Time::strptime("%H:%M", text).map_err(|_| {
+                (
+                    field,
+                    format!("{text:?} is not a time of day; write \"HH:MM\""),
+                )
+            })
+        };
+        match (&reservation.start, &reservation.end, &reservation.weekly) {
+            (Some(start), Some(end), None) if start.0 < end.0 => Ok(Self::Once(start.0, end.0)),
+            (Some(_), Some(_), None) => Err((".end", "end must be after start".to_owned())),
+            (None, None, Some(weekly)) => Ok(Self::Weekly {
+                days: weekly.days.clone(),
+                from: time(".weekly.from", &weekly.from)?,
+                to: time(".weekly.to", &weekly.to)?,
+                zone: TimeZone::get(&weekly.time_zone)
+                    .ok()
+                    .filter(|zone| !zone.is_unknown())
+                    .ok_or_else(|| {
+                        let problem = format!(
+                            "unknown time zone {:?}; use an IANA name such as America/New_York or UTC",
+                            weekly.time_zone
+                        );
+                        (".weekly.timeZone", problem)
+                    })?,
+            }),
+            _ => Err(("", "set either both start and end, or weekly".to_owned())),
+        }
+    }
+
+    fn next(&self, time: Timestamp) -> Option<(Timestamp, Timestamp)> {
+        let (days, from, to, zone) = match self {
+            Self::Once(start, end) => return (*end > time).then_some((*start, *end)),
+            Self::Weekly {
+                days,
+                from,
+                to,
+                zone,
+            } => (days, *from, *to, zone),
+        };
+        let listed = |date: &Date| {
+            let weekday = date.weekday().to_monday_zero_offset();
+            days.iter().any(|day| *day as i8 == weekday)
+        };
+        // Yesterday's window may run overnight, and next week's may fall into a skipped hour.
+        let yesterday = zone.to_datetime(time).date().yesterday().ok()?;
+        let mut windows = yesterday
+            .series(1.day())
+            .take(17)
+            .filter(listed)
+            .filter_map(|date| {
+                let last = if to <= from {
+                    date.tomorrow().ok()?
+                } else {
+                    date
+                };
+                let (start, _) = instants(zone, date.to_datetime(from))?;
+                let (_, end) = instants(zone, last.to_datetime(to))?;
+                Some((start, end))
+            });
+        windows.find(|(start, end)| start < end && *end > time)
+    }
+}
+
+/// The first and the last instant at which clocks show `local`. For a time that they skip, both
+/// are the instant at which they jump.
+fn instants(zone: &TimeZone, local: DateTime) -> Option<(Timestamp, Timestamp)> {
+    let candidates = zone.to_ambiguous_timestamp(local);
+    let (earlier, later) = (candidates.earlier().ok()?, candidates.later().ok()?);
+    if matches!(candidates.offset(), AmbiguousOffset::Gap { .. }) {
+        let jump = zone.following(earlier).next()?.timestamp();
+        return Some((jump, jump));
+    }
+    Some((earlier, later))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn weekly(day: &str, from: &str, to: &str, zone: &str) -> Result<Schedule, Invalid> {
+        let weekly = json!({"days": [day], "from": from, "to": to, "timeZone": zone});
+        Schedule::new(&[serde_json::from_value(json!({"name": "r", "weekly": weekly})).unwrap()])
+    }
+
+    fn next(day: &str, from: &str, to: &str, time: &str) -> String {
+        let schedule = weekly(day, from, to, "America/New_York").unwrap();
+        let window = schedule.next(time.parse().unwrap()).unwrap();
+        format!("{} {}", window.start, window.end)
+    }
+
+    #[test]
+    fn a_window_excludes_its_end() {
+        let monday = |time| next("Mon", "09:00", "18:00", time);
+        assert_eq!(
+            monday("2026-01-05T22:59:59Z"),
+            "2026-01-05T14:00:00Z 2026-01-05T23:00:00Z"
+        );
+        assert_eq!(
+            monday("2026-01-05T23:00:00Z"),
+            "2026-01-12T14:00:00Z 2026-01-12T23:00:00Z"
+        );
+    }
+
+    #[test]
+    fn sunday_night_runs_across_midnight_into_the_next_week() {
+        assert_eq!(
+            next("Sun", "22:00", "06:00", "2026-01-05T08:00:00Z"),
+            "2026-01-05T03:00:00Z 2026-01-05T11:00:00Z"
+        );
+    }
+
+    #[test]
+    fn equal_times_make_a_whole_day_of_23_or_25_hours_when_clocks_change() {
+        let sunday = |time| next("Sun", "00:00", "00:00", time);
+        assert_eq!(
+            sunday("2026-03-07T00:00:00Z"),
+            "2026-03-08T05:00:00Z 2026-03-09T04:00:00Z"
+        );
+        assert_eq!(
+            sunday("2026-10-31T00:00:00Z"),
+            "2026-11-01T04:00:00Z 2026-11-02T05:00:00Z"
+        );
+    }
+
+    #[test]
+    fn a_skipped_time_rounds_forward_to_the_jump() {
+        assert_eq!(
+            next("Sun", "02:30", "04:00", "2026-03-07T00:00:00Z"),
+            "2026-03-08T07:00:00Z 2026-03-08T08:00:00Z"
+        );
+    }
+
+    #[test]
+    fn a_window_inside_the_skipped_hour_misses_that_week() {
+        assert_eq!(
+            next("Sun", "02:10", "02:50", "2026-03-01T12:00:00Z"),
+            "2026-03-15T06:10:00Z 2026-03-15T06:50:00Z"
+        );
+    }
+
+    #[test]
+    fn a_window_inside_the_repeated_hour_covers_both_passes() {
+        assert_eq!(
+            next("Sun", "01:15", "01:45", "2026-10-31T00:00:00Z"),
+            "2026-11-01T05:15:00Z 2026-11-01T06:45:00Z"
+        );
+    }
+
+    #[test]
+    fn an_unknown_zone_is_refused_by_name() {
+        let error = weekly("Mon", "09:00", "10:00", "Mars/Olympus").unwrap_err();
+        assert_eq!(error.field, "spec.reservations[0].weekly.timeZone");
+        assert!(error.problem.contains("\"Mars/Olympus\""));
+    }
+}

@@ -1,0 +1,78 @@
+use jiff::SignedDuration;
+use serde::Deserialize;
+
+use super::Labels;
+
+/// The chart's settings, from the ConfigMap `condo`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Settings {
+    pub system_namespaces: Vec<String>,
+    pub admission: Admission,
+    pub spot_priority: i32,
+    pub max_grace_period_seconds: u32,
+    /// Where the ConfigMap is, which is where the operator runs.
+    #[serde(skip)]
+    pub operator_namespace: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Admission {
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Mode {
+    #[default]
+    Enforce,
+    Warn,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            system_namespaces: vec!["openshift-*".to_owned()],
+            admission: Admission::default(),
+            spot_priority: -100,
+            max_grace_period_seconds: 120,
+            operator_namespace: "condo-system".to_owned(),
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn from_config_map(namespace: &str, data: &Labels) -> Result<Self, String> {
+        let text = data
+            .get("settings.yaml")
+            .ok_or("it has no key settings.yaml")?;
+        let settings =
+            serde_saphyr::from_str(text).map_err(|error| format!("settings.yaml: {error}"))?;
+        Ok(Self {
+            operator_namespace: namespace.to_owned(),
+            ..settings
+        })
+    }
+
+    pub fn is_system(&self, namespace: &str) -> bool {
+        namespace == "kube-system"
+            || namespace == self.operator_namespace
+            || (self.system_namespaces.iter()).any(|pattern| pattern_matches(pattern, namespace))
+    }
+
+    pub fn only_warns(&self) -> bool {
+        self.admission.mode == Mode::Warn
+    }
+
+    pub fn max_grace(&self) -> SignedDuration {
+        SignedDuration::from_secs(self.max_grace_period_seconds.into())
+    }
+}
+
+/// Matches a name, or a prefix if the pattern ends in `*`.
+pub fn pattern_matches(pattern: &str, text: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(prefix) => text.starts_with(prefix),
+        None => text == pattern,
+    }
+}

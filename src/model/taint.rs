@@ -1,0 +1,145 @@
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::api::Effect;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Taint {
+    pub key: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    pub effect: Effect,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_added: Option<Timestamp>,
+}
+
+impl Taint {
+    pub fn new(key: &str, value: &str, effect: Effect) -> Self {
+        Self {
+            key: key.to_owned(),
+            value: value.to_owned(),
+            effect,
+            time_added: None,
+        }
+    }
+
+    pub fn with_effect(&self, effect: Effect) -> Self {
+        Self::new(&self.key, &self.value, effect)
+    }
+
+    /// Equality, whenever the two were added.
+    pub fn is(&self, other: &Self) -> bool {
+        self.key == other.key && self.value == other.value && self.effect == other.effect
+    }
+
+    pub fn is_in(&self, taints: &[Self]) -> bool {
+        taints.iter().any(|other| self.is(other))
+    }
+
+    /// Whether it stops the scheduler from placing a pod with these tolerations.
+    pub fn repels(&self, tolerations: &[Toleration]) -> bool {
+        self.effect != Effect::PreferNoSchedule && first_match(tolerations, self).is_none()
+    }
+}
+
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}:{}", self.key, self.value, self.effect)
+    }
+}
+
+/// A toleration as its author spelt it. An empty key or effect is a wildcard, and an empty
+/// operator is `Equal`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Toleration {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub key: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub operator: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub effect: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toleration_seconds: Option<i64>,
+}
+
+impl Toleration {
+    pub fn equal(key: &str, value: &str) -> Self {
+        Self {
+            operator: "Equal".to_owned(),
+            value: value.to_owned(),
+            ..Self::exists(key)
+        }
+    }
+
+    pub fn exists(key: &str) -> Self {
+        Self {
+            key: key.to_owned(),
+            operator: "Exists".to_owned(),
+            ..Self::default()
+        }
+    }
+
+    /// The one value that it tolerates, if it is an `Equal` toleration.
+    pub fn only_value(&self) -> Option<&str> {
+        matches!(&*self.operator, "" | "Equal").then_some(&self.value)
+    }
+
+    pub fn covers_effect(&self, effect: Effect) -> bool {
+        match &*self.effect {
+            "" => true,
+            "NoSchedule" => effect == Effect::NoSchedule,
+            "NoExecute" => effect == Effect::NoExecute,
+            "PreferNoSchedule" => effect == Effect::PreferNoSchedule,
+            _ => false,
+        }
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        let numbers = || Some((taint.value.parse::<i64>().ok()?, self.value.parse().ok()?));
+        (self.key.is_empty() || self.key == taint.key)
+            && self.covers_effect(taint.effect)
+            && match &*self.operator {
+                "" | "Equal" => self.value == taint.value,
+                "Exists" => true,
+                "Gt" => numbers().is_some_and(|(taint, own)| taint > own),
+                "Lt" => numbers().is_some_and(|(taint, own)| taint < own),
+                _ => false,
+            }
+    }
+
+    /// Whether both match the same taints, for however long.
+    pub fn is(&self, other: &Self) -> bool {
+        self.key == other.key
+            && self.effect == other.effect
+            && self.value == other.value
+            && (self.operator == other.operator
+                || (self.only_value().is_some() && other.only_value().is_some()))
+    }
+}
+
+/// YAML flow style, ready to paste into a manifest.
+impl fmt::Display for Toleration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fields = [
+            ("key", &self.key),
+            ("operator", &self.operator),
+            ("value", &self.value),
+            ("effect", &self.effect),
+        ];
+        let set = fields.iter().filter(|(_, value)| !value.is_empty());
+        let parts: Vec<_> = set.map(|(key, value)| format!("{key}: {value}")).collect();
+        write!(f, "{{{}}}", parts.join(", "))
+    }
+}
+
+/// The toleration that Kubernetes applies to a taint: the first that matches.
+pub fn first_match<'a>(tolerations: &'a [Toleration], taint: &Taint) -> Option<&'a Toleration> {
+    tolerations.iter().find(|own| own.tolerates(taint))
+}
