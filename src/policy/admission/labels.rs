@@ -1,0 +1,78 @@
+use std::sync::Arc;
+
+use super::{Fault, Review, is_spot};
+use crate::{
+    api::{
+        Affinity, SpotPolicy,
+        keys::{AFFINITY_LABEL, POOL_LABEL, SPOT_LABEL},
+    },
+    model::Pool,
+};
+
+/// What a pod asks for by its labels. A label that is at fault counts as absent.
+pub struct Wishes<'a> {
+    pub spot: bool,
+    pub pool: Option<&'a Arc<Pool>>,
+    pub affinity: Option<Affinity>,
+}
+
+impl<'a> Wishes<'a> {
+    pub(super) fn read(review: &mut Review<'a>) -> Self {
+        let switch = [("true", true), ("false", false)];
+        let spot = choice(review, SPOT_LABEL, &switch, "\"true\" or \"false\"") == Some(true)
+            || is_spot(&review.world.rules, review.spec);
+        let strengths = [
+            ("required", Affinity::Required),
+            ("preferred", Affinity::Preferred),
+            ("none", Affinity::None),
+        ];
+        Self {
+            spot,
+            affinity: choice(
+                review,
+                AFFINITY_LABEL,
+                &strengths,
+                "required, preferred or none",
+            ),
+            pool: pool(review, spot)
+                .map_err(|fault| review.faults.push(fault))
+                .unwrap_or_default(),
+        }
+    }
+}
+
+fn choice<T: Copy>(
+    review: &mut Review<'_>,
+    key: &'static str,
+    choices: &[(&str, T)],
+    expected: &'static str,
+) -> Option<T> {
+    let value = review.manifest.label(key)?;
+    let chosen = choices.iter().find(|(spelling, _)| *spelling == value);
+    if chosen.is_none() {
+        let value = value.to_owned();
+        review.faults.push(Fault::BadLabel {
+            key,
+            value,
+            expected,
+        });
+    }
+    chosen.map(|(_, meaning)| *meaning)
+}
+
+fn pool<'a>(review: &Review<'a>, spot: bool) -> Result<Option<&'a Arc<Pool>>, Fault> {
+    let Some(label) = review.manifest.label(POOL_LABEL) else {
+        return Ok(None);
+    };
+    match review.world.rules.resolve(review.namespace, label) {
+        None => Err(Fault::UnknownPool(label.to_owned())),
+        Some(pool) if spot && pool.spot == SpotPolicy::Deny => {
+            Err(Fault::PoolDeniesSpot(pool.id.clone()))
+        }
+        Some(pool) if !spot && !pool.welcomes(review.namespace) => Err(Fault::NotAMember {
+            pool: pool.id.clone(),
+            namespace: review.namespace.to_owned(),
+        }),
+        Some(pool) => Ok(Some(pool)),
+    }
+}

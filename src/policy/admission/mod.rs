@@ -1,0 +1,233 @@
+//! What happens to a pod, or a workload's pod template, when it is submitted.
+
+mod access;
+mod fault;
+mod labels;
+mod patch;
+mod spot;
+mod steering;
+mod submission;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+pub use self::{fault::Fault, submission::review_submission};
+use self::{labels::Wishes, patch::Patch};
+use super::{Class, World, owner_tolerations, repair::defies_closure};
+use crate::{
+    api::keys::{POOL_TAINT, SPOT_LABEL, SPOT_PRIORITY_CLASS},
+    model::{Manifest, PodSpec, Pool, Rules, Toleration},
+};
+
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub class: Class,
+    /// JSON patch operations. Those for a template say what its pods will get, and are not applied.
+    pub patch: Vec<Value>,
+    /// The patch in words.
+    pub additions: Vec<String>,
+    pub faults: Vec<Fault>,
+    pub warnings: Vec<String>,
+}
+
+impl Decision {
+    pub fn untouched(class: Class) -> Self {
+        Self {
+            class,
+            patch: Vec::new(),
+            additions: Vec::new(),
+            faults: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The message of the refusal, if it is one.
+    pub fn refusal(&self) -> Option<String> {
+        let faults: Vec<_> = self.faults.iter().map(Fault::to_string).collect();
+        (!faults.is_empty()).then(|| faults.join(". Also, "))
+    }
+
+    /// Turns refusals into warnings under `admission.mode: Warn`.
+    fn under_mode(mut self, rules: &Rules) -> Self {
+        if rules.settings.only_warns() {
+            let faults = self.faults.drain(..);
+            self.warnings
+                .extend(faults.map(|fault| format!("Condo would refuse this: {fault}")));
+        }
+        self
+    }
+}
+
+/// One manifest under review.
+struct Review<'a> {
+    world: &'a World,
+    namespace: &'a str,
+    manifest: &'a Manifest,
+    spec: &'a PodSpec,
+    now: Timestamp,
+    patch: Patch<'a>,
+    faults: Vec<Fault>,
+    warnings: Vec<String>,
+}
+
+impl<'a> Review<'a> {
+    fn new(world: &'a World, namespace: &'a str, manifest: &'a Manifest, now: Timestamp) -> Self {
+        Self {
+            world,
+            namespace,
+            manifest,
+            spec: &manifest.spec,
+            now,
+            patch: Patch::new(&manifest.spec),
+            faults: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    fn finish(self, class: Class) -> Decision {
+        let (patch, additions) = self.patch.finish();
+        Decision {
+            class,
+            patch,
+            additions,
+            faults: self.faults,
+            warnings: self.warnings,
+        }
+    }
+
+    /// The namespace's own pools, and those of others that the pod asks for by label or toleration.
+    fn own_pools(&self, picked: Option<&'a Arc<Pool>>) -> Vec<&'a Arc<Pool>> {
+        let rules = &self.world.rules;
+        let named = self
+            .spec
+            .tolerations()
+            .iter()
+            .filter(|own| own.key == POOL_TAINT);
+        let asked = named
+            .filter_map(|own| rules.pool(own.only_value()?))
+            .chain(picked);
+        let mut pools: Vec<_> = rules.pools_in(self.namespace).iter().collect();
+        for pool in asked.filter(|pool| pool.members.contains(self.namespace)) {
+            if !pools.iter().any(|other| other.id == pool.id) {
+                pools.push(pool);
+            }
+        }
+        pools
+    }
+
+    fn pod(mut self) -> Decision {
+        let wishes = Wishes::read(&mut self);
+        if wishes.spot {
+            self.check_spot();
+            self.make_spot();
+            self.check_node_name(None);
+            self.steer_spot(&wishes);
+            return self.finish(Class::Spot);
+        }
+        let pools = self.own_pools(wishes.pool);
+        self.check_tolerations();
+        self.check_node_name(Some(&pools));
+        self.patch
+            .tolerate(pools.iter().flat_map(|pool| owner_tolerations(pool)));
+        if !self.steer_owner(&wishes) {
+            self.fence(&pools);
+        }
+        self.finish(if pools.is_empty() {
+            Class::Regular
+        } else {
+            Class::Owner
+        })
+    }
+
+    /// Its pods never reach the webhook, so labels do nothing and nothing can be added.
+    fn daemon_set(mut self) -> Decision {
+        let wishes = Wishes::read(&mut self);
+        if is_spot(&self.world.rules, self.spec) {
+            self.check_spot();
+            return self.finish(Class::Spot);
+        }
+        if wishes.spot {
+            self.warnings.push(format!(
+                "the label {SPOT_LABEL} does nothing on a DaemonSet; write priorityClassName: {SPOT_PRIORITY_CLASS} and the toleration {}",
+                Toleration::exists(POOL_TAINT)
+            ));
+        }
+        let pools = self.own_pools(None);
+        self.check_daemon_set(&pools);
+        self.finish(if pools.is_empty() {
+            Class::Regular
+        } else {
+            Class::Owner
+        })
+    }
+}
+
+fn is_spot(rules: &Rules, spec: &PodSpec) -> bool {
+    spec.has_spot_class() && rules.priorities.spot_is_opt_in()
+}
+
+pub fn review_pod(world: &World, namespace: &str, pod: &Manifest, now: Timestamp) -> Decision {
+    if world.rules.settings.is_system(namespace) {
+        return Decision::untouched(Class::System);
+    }
+    Review::new(world, namespace, pod, now)
+        .pod()
+        .under_mode(&world.rules)
+}
+
+/// An update is judged only on the tolerations that it adds.
+pub fn review_pod_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &PodSpec) -> Decision {
+    if rules.settings.is_system(namespace) {
+        return Decision::untouched(Class::System);
+    }
+    let spot = is_spot(rules, new);
+    let mut decision = Decision::untouched(if spot { Class::Spot } else { Class::Regular });
+    let is_new = |own: &&Toleration| !old.tolerations().iter().any(|other| other.is(own));
+    decision
+        .faults
+        .extend(new.tolerations().iter().filter(is_new).filter_map(|added| {
+            if added.key.is_empty() {
+                Some(Fault::KeylessUpdate(added.clone()))
+            } else if spot {
+                defies_closure(added).then(|| Fault::SpotDefiesClosure(added.clone()))
+            } else {
+                access::toleration_fault(rules, namespace, added)
+            }
+        }));
+    decision.under_mode(rules)
+}
+
+/// A workload's pod template. An update is judged only on the faults that it adds, so that a
+/// workload from before a grant can still be changed and scaled.
+pub fn review_template(
+    world: &World,
+    kind: &str,
+    namespace: &str,
+    template: &Manifest,
+    old: Option<&Manifest>,
+    now: Timestamp,
+) -> Decision {
+    if world.rules.settings.is_system(namespace) {
+        return Decision::untouched(Class::System);
+    }
+    let review = |manifest| match Review::new(world, namespace, manifest, now) {
+        review if kind == "DaemonSet" => review.daemon_set(),
+        review => review.pod(),
+    };
+    let mut decision = review(template);
+    let old_faults = old.map(|old| review(old).faults).unwrap_or_default();
+    let (inherited, added): (Vec<_>, _) = decision
+        .faults
+        .into_iter()
+        .partition(|fault| old_faults.contains(fault));
+    decision.faults = added;
+    let inherited = inherited
+        .iter()
+        .filter(|fault| !matches!(fault, Fault::DaemonSetReach { .. }));
+    decision
+        .warnings
+        .extend(inherited.map(|fault| format!("Condo refuses such pods: {fault}")));
+    decision.under_mode(&world.rules)
+}

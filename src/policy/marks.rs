@@ -1,0 +1,154 @@
+//! The taints, labels and record that a node should have, and the patch that gets it there.
+
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+
+use super::{Tenure, claim, whole_second};
+use crate::{
+    api::{
+        Effect,
+        keys::{
+            CLOSED_TAINT, NODE_DIGEST_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL,
+            NODE_RECORD_ANNOTATION, POOL_TAINT,
+        },
+    },
+    model::{Labels, Node, Record, Rules, Taint},
+};
+
+/// All that Condo wants on one node. The default is nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Marks(pub Option<Record>);
+
+impl Marks {
+    /// A NoExecute taint that neither stands nor is in `cleared` is staged as NoSchedule.
+    pub fn new(tenure: &Tenure<'_>, cleared: &[Taint]) -> Self {
+        let mut taints: Vec<Taint> = Vec::new();
+        for wanted in &tenure.taints {
+            let mut taint = wanted.clone();
+            if wanted.effect == Effect::NoExecute {
+                let landing = wanted.is_in(cleared).then(|| whole_second(tenure.now));
+                taint.time_added = tenure.standing_since(wanted).or(landing);
+                if taint.time_added.is_none() {
+                    taint.effect = Effect::NoSchedule;
+                }
+            }
+            if !taint.is_in(&taints) && !tenure.node.foreign_taints().any(|other| other.is(&taint))
+            {
+                taints.push(taint);
+            }
+        }
+        Self(Some(Record {
+            version: Record::VERSION,
+            holder: tenure.terms.holder(),
+            grant: tenure.terms.grant.name.to_string(),
+            since: tenure.since,
+            admits: tenure.admits.clone(),
+            taints,
+            labels: tenure.labels.clone(),
+        }))
+    }
+
+    /// A JSON merge patch, or `None` if the node is as it should be. `spec.taints` can only be
+    /// written whole, so the patch holds only for the version of the node that was read.
+    pub fn patch(&self, node: &Node) -> Option<Value> {
+        let taints = self.taints_for(node);
+        let mut labels = self.label_changes(node);
+        let sealed = node.record_intact && node.record == self.0;
+        let mut annotations = Map::new();
+        match &self.0 {
+            Some(_) if sealed => {}
+            Some(record) => {
+                let (text, seal) = record.seal();
+                annotations.insert(NODE_RECORD_ANNOTATION.to_owned(), text.into());
+                labels.insert(NODE_DIGEST_LABEL.to_owned(), seal.into());
+            }
+            None => {
+                annotations.extend(
+                    node.annotated
+                        .then(|| (NODE_RECORD_ANNOTATION.to_owned(), Value::Null)),
+                );
+                labels.extend(
+                    node.label(NODE_DIGEST_LABEL)
+                        .map(|_| (NODE_DIGEST_LABEL.to_owned(), Value::Null)),
+                );
+            }
+        }
+        (taints != node.taints || !labels.is_empty() || !annotations.is_empty()).then(|| {
+            json!({
+                "metadata": {
+                    "resourceVersion": node.resource_version,
+                    "labels": labels,
+                    "annotations": annotations,
+                },
+                "spec": {"taints": taints},
+            })
+        })
+    }
+
+    fn taints_for(&self, node: &Node) -> Vec<Taint> {
+        let wanted = self.0.as_ref().map_or(&[][..], |record| &record.taints);
+        let stays = |taint: &&Taint| {
+            taint.is_in(wanted) || node.foreign_taints().any(|other| other.is(taint))
+        };
+        let missing = wanted.iter().filter(|taint| !taint.is_in(&node.taints));
+        node.taints
+            .iter()
+            .filter(stays)
+            .chain(missing)
+            .cloned()
+            .collect()
+    }
+
+    fn label_changes(&self, node: &Node) -> Map<String, Value> {
+        let wanted = self.0.as_ref().map(labels_of).unwrap_or_default();
+        let stale = node.labels.keys().filter(|key| {
+            *key != NODE_DIGEST_LABEL
+                && node.foreign_label(key).is_none()
+                && !wanted.contains_key(*key)
+        });
+        let missing = wanted
+            .iter()
+            .filter(|(key, value)| node.labels.get(*key) != Some(value));
+        (stale.map(|key| (key.clone(), Value::Null)))
+            .chain(missing.map(|(key, value)| (key.clone(), json!(value))))
+            .collect()
+    }
+
+    /// Whether somebody has changed what Condo last wrote.
+    pub fn has_drifted(node: &Node) -> bool {
+        node.record.is_some() && Self(node.record.clone()).patch(node).is_some()
+    }
+
+    /// Whether writing these marks would let pods on that the node keeps off now.
+    pub fn opens(&self, node: &Node) -> bool {
+        let shuts = |taint: &Taint| taint.key == POOL_TAINT && taint.effect == Effect::NoSchedule;
+        node.taints.iter().any(shuts) && !self.0.iter().flat_map(|record| &record.taints).any(shuts)
+    }
+}
+
+fn labels_of(record: &Record) -> Labels {
+    let mut labels = record.labels.clone();
+    labels.insert(NODE_POOL_LABEL.to_owned(), record.holder.to_string());
+    labels.insert(NODE_GRANTED_LABEL.to_owned(), "true".to_owned());
+    labels
+}
+
+/// The JSON patch for a node that is registering. NodeRestriction would reject the protected
+/// labels, and without them there is no record, so extra marks wait for the controller too.
+pub fn join_patch(rules: &Rules, node: &Node, now: Timestamp) -> Vec<Value> {
+    let claim = claim(rules, node);
+    let Some(terms) = claim.terms() else {
+        return Vec::new();
+    };
+    let own = Tenure::new(rules, node, terms, None, now).taints;
+    let own = own.iter().filter(|taint| {
+        [POOL_TAINT, CLOSED_TAINT].contains(&&*taint.key) && taint.effect != Effect::NoExecute
+    });
+    let taints: Vec<_> = node.foreign_taints().chain(own).collect();
+    let mut labels = node.labels.clone();
+    labels.insert(NODE_GRANTED_LABEL.to_owned(), "true".to_owned());
+    vec![
+        json!({"op": "add", "path": "/spec/taints", "value": taints}),
+        json!({"op": "add", "path": "/metadata/labels", "value": labels}),
+    ]
+}
