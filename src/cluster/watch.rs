@@ -1,0 +1,173 @@
+//! Watches that deliver objects as JSON text, so that one which cannot be decoded harms no other.
+
+use std::{borrow::Cow, sync::Arc, time::Duration};
+
+use futures::{StreamExt, stream::BoxStream};
+use kube::{
+    Api,
+    api::{ApiResource, ObjectMeta},
+    core::DynamicResourceScope,
+};
+use kube_runtime::watcher::{self, Event};
+use serde::{Deserialize, Deserializer, de::Error as _};
+use serde_json::{Value, value::RawValue};
+use tracing::warn;
+
+use super::{Client, Target};
+use crate::model::{Key, Kind, Object};
+
+/// A watch that has gone silent is noticed when it should have ended.
+const WATCH_SECONDS: u32 = 60;
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+/// Short, because deadlines wait for the cache after the API server has restarted.
+const LAST_RETRY: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug)]
+pub struct Raw {
+    metadata: ObjectMeta,
+    json: Box<RawValue>,
+}
+
+impl Raw {
+    pub fn json(&self) -> &str {
+        self.json.get()
+    }
+
+    pub fn key(&self, kind: Kind) -> Key {
+        let ObjectMeta {
+            namespace, name, ..
+        } = &self.metadata;
+        kind.key(
+            namespace.as_deref().unwrap_or_default(),
+            name.as_deref().unwrap_or_default(),
+        )
+    }
+
+    pub fn decode(&self, kind: Kind) -> Option<Object> {
+        let decoded = kind.decode(self.json());
+        decoded.inspect_err(|error| warn!(object = ?self.key(kind), error, "cannot decode; keeping its last good value")).ok()
+    }
+}
+
+impl<'de> Deserialize<'de> for Raw {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Head {
+            metadata: Metadata,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Metadata {
+            namespace: Option<String>,
+            name: Option<String>,
+            resource_version: Option<String>,
+        }
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        let Head { metadata } = serde_json::from_str(json.get()).map_err(D::Error::custom)?;
+        let Metadata {
+            namespace,
+            name,
+            resource_version,
+        } = metadata;
+        let metadata = ObjectMeta {
+            name,
+            namespace,
+            resource_version,
+            ..ObjectMeta::default()
+        };
+        Ok(Self { metadata, json })
+    }
+}
+
+impl kube::Resource for Raw {
+    type DynamicType = ApiResource;
+    type Scope = DynamicResourceScope;
+
+    fn kind(resource: &ApiResource) -> Cow<'_, str> {
+        (&resource.kind).into()
+    }
+
+    fn group(resource: &ApiResource) -> Cow<'_, str> {
+        (&resource.group).into()
+    }
+
+    fn version(resource: &ApiResource) -> Cow<'_, str> {
+        (&resource.version).into()
+    }
+
+    fn plural(resource: &ApiResource) -> Cow<'_, str> {
+        (&resource.plural).into()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}
+
+impl Client {
+    /// Lists and then watches, for ever. `None` is an error, which has been logged and waited out.
+    pub fn watch(&self, target: Target<'_>) -> BoxStream<'static, Option<Event<Raw>>> {
+        let resource = ApiResource {
+            group: target.resource.group.to_owned(),
+            version: target.resource.version.to_owned(),
+            api_version: target.resource.api_version(),
+            kind: String::new(),
+            plural: target.resource.plural.to_owned(),
+        };
+        let api = match target.namespace {
+            "" => Api::<Raw>::all_with(self.inner.clone(), &resource),
+            namespace => Api::namespaced_with(self.inner.clone(), namespace, &resource),
+        };
+        let config = watcher::Config::default()
+            .fields(&target.field_selector())
+            .timeout(WATCH_SECONDS);
+        let (target, mut retry) = (target.to_string(), FIRST_RETRY);
+        let events = watcher::watcher(api, config).then(move |event| {
+            let mut pause = None;
+            match &event {
+                // Every attempt at a list begins with this, so it is no sign of health.
+                Ok(Event::Init) => {}
+                Ok(_) => retry = FIRST_RETRY,
+                Err(error) => {
+                    warn!(%error, "cannot watch {target}; trying again");
+                    pause = Some(retry);
+                    retry = (retry * 2).min(LAST_RETRY);
+                }
+            }
+            async move {
+                if let Some(pause) = pause {
+                    tokio::time::sleep(pause).await;
+                }
+                event.ok()
+            }
+        });
+        events.boxed()
+    }
+}
+
+/// Follows one object. The value is `None` until it has been looked for, and null while it is absent.
+pub async fn mirror(
+    client: &Client,
+    target: Target<'_>,
+    copy: tokio::sync::watch::Sender<Option<Arc<Value>>>,
+) {
+    let parse = |raw: Raw| serde_json::from_str(raw.json()).unwrap_or_default();
+    let (mut events, mut listed) = (client.watch(target), Value::Null);
+    while let Some(event) = events.next().await {
+        let value = match event {
+            Some(Event::Apply(raw)) => parse(raw),
+            Some(Event::Delete(_)) => Value::Null,
+            Some(Event::InitDone) => listed.take(),
+            Some(Event::InitApply(raw)) => {
+                listed = parse(raw);
+                continue;
+            }
+            Some(Event::Init) | None => continue,
+        };
+        copy.send_replace(Some(Arc::new(value)));
+    }
+}

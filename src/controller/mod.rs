@@ -1,0 +1,128 @@
+//! Carries out what `policy` decides. It runs only in the replica that holds the Lease.
+
+mod dispatch;
+mod events;
+mod gate;
+mod nodes;
+mod pods;
+mod priority;
+mod queue;
+mod removal;
+mod reread;
+mod status;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::task::JoinSet;
+
+use self::{events::Events, gate::Gates, queue::Queue, reread::Reread};
+use crate::{
+    cluster::{Cache, Client},
+    metrics::{Ledger, Metrics},
+    model::{Holder, Key, Name, ObjectKey},
+    policy::{Outage, usage_of},
+};
+
+/// When to look at an object again if nothing changes before.
+type Outcome = crate::cluster::Result<Option<Timestamp>>;
+
+struct Context {
+    client: Client,
+    cache: Arc<Cache>,
+    metrics: Arc<Metrics>,
+    events: Events,
+    gates: Gates,
+    reread: Reread,
+    nodes: Queue<Name>,
+    pods: Queue<ObjectKey>,
+    /// `None` stands for every pool and grant.
+    statuses: Queue<Option<Key>>,
+    usage: Queue<Holder>,
+    priority: Queue<()>,
+}
+
+/// Runs until it is dropped, and returns only if one of its tasks has died.
+pub async fn run(
+    client: Client,
+    cache: Arc<Cache>,
+    metrics: Arc<Metrics>,
+    outage: Outage,
+) -> anyhow::Error {
+    *metrics.ledger.lock() = Ledger::default();
+    let deltas = cache.subscribe(outage);
+    let (events, outbox) = Events::new();
+    let context = Arc::new(Context {
+        client,
+        cache,
+        metrics,
+        events,
+        gates: Gates::default(),
+        reread: Reread::default(),
+        nodes: Queue::new("nodes", 8),
+        pods: Queue::new("pods", 16),
+        statuses: Queue::new("status", 2),
+        usage: Queue::new("usage", 1),
+        priority: Queue::new("priority_class", 1),
+    });
+    let mut tasks = JoinSet::new();
+    let cx = context.clone();
+    tasks.spawn(async move { dispatch::run(&cx, deltas).await });
+    let cx = context.clone();
+    tasks.spawn(async move { events::send(&cx.client, outbox).await });
+    let cx = context.clone();
+    tasks.spawn(async move {
+        cx.nodes
+            .run(&cx.metrics, |name| nodes::reconcile(&cx, name))
+            .await
+    });
+    let cx = context.clone();
+    tasks.spawn(async move {
+        cx.pods
+            .run(&cx.metrics, |key| pods::reconcile(&cx, key))
+            .await
+    });
+    let cx = context.clone();
+    tasks.spawn(async move {
+        cx.statuses
+            .run(&cx.metrics, |key| status::reconcile(&cx, key))
+            .await
+    });
+    let cx = context.clone();
+    tasks.spawn(async move {
+        cx.usage
+            .run(&cx.metrics, |holder| {
+                std::future::ready(Ok(meter(&cx, &holder)))
+            })
+            .await
+    });
+    let cx = context;
+    tasks.spawn(async move {
+        cx.priority
+            .run(&cx.metrics, |()| priority::reconcile(&cx))
+            .await
+    });
+    anyhow::anyhow!("a controller has stopped: {:?}", tasks.join_next().await)
+}
+
+fn meter(cx: &Context, holder: &Holder) -> Option<Timestamp> {
+    let world = cx.cache.read();
+    let usage = usage_of(&world, holder);
+    cx.metrics
+        .ledger
+        .lock()
+        .record_usage(&world, holder, &usage, Timestamp::now());
+    None
+}
+
+fn in_millis(millis: u64) -> Timestamp {
+    Timestamp::now() + std::time::Duration::from_millis(millis)
+}
+
+/// An object that has gone meanwhile needs nothing more.
+fn unless_gone(result: crate::cluster::Result<()>) -> crate::cluster::Result<()> {
+    match result {
+        Err(error) if error.code() == Some(404) => Ok(()),
+        other => other,
+    }
+}

@@ -1,0 +1,184 @@
+//! Every metric's name, labels and meaning. The reference page is generated from this.
+
+use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Metric {
+    pub name: &'static str,
+    pub labels: &'static [&'static str],
+    pub help: &'static str,
+    /// Empty unless it is a histogram.
+    pub buckets: &'static [f64],
+}
+
+const INVALID: &str = "the catalog's names and labels are valid";
+
+impl Metric {
+    const fn new(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
+        Self {
+            name,
+            labels,
+            help,
+            buckets: &[],
+        }
+    }
+
+    const fn over(self, buckets: &'static [f64]) -> Self {
+        Self { buckets, ..self }
+    }
+
+    pub(super) fn counter(self) -> CounterVec {
+        CounterVec::new(Opts::new(self.name, self.help), self.labels).expect(INVALID)
+    }
+
+    pub(super) fn gauge(self) -> GaugeVec {
+        GaugeVec::new(Opts::new(self.name, self.help), self.labels).expect(INVALID)
+    }
+
+    pub(super) fn histogram(self) -> HistogramVec {
+        let options = HistogramOpts::new(self.name, self.help).buckets(self.buckets.to_vec());
+        HistogramVec::new(options, self.labels).expect(INVALID)
+    }
+}
+
+pub const NODES: Metric = Metric::new(
+    "condo_pool_nodes",
+    &["pool", "state"],
+    "Nodes in the pool by state: ready, not_ready or cordoned.",
+);
+pub const ALLOCATABLE: Metric = Metric::new(
+    "condo_pool_allocatable",
+    &["pool", "resource"],
+    "Allocatable resources of the pool's nodes, in cores, bytes or devices.",
+);
+pub const REQUESTED: Metric = Metric::new(
+    "condo_pool_requested",
+    &["pool", "resource", "class"],
+    "Resources that pods on the pool's nodes request, by class: owner, spot, system or regular.",
+);
+pub const RESOURCE_SECONDS: Metric = Metric::new(
+    "condo_resource_seconds_total",
+    &["pool", "owner", "class", "tenant", "resource"],
+    "Requested resources multiplied by time. The owner is the pool's namespace, and the tenant is the pod's.",
+);
+pub const READY: Metric = Metric::new(
+    "condo_pool_ready",
+    &["pool"],
+    "Whether the pool's Ready condition is true.",
+);
+pub const SPOT_OPEN: Metric = Metric::new(
+    "condo_pool_spot_open",
+    &["pool"],
+    "Whether the pool is open to spot pods.",
+);
+pub const UNDER_NOTICE: Metric = Metric::new(
+    "condo_pool_pods_under_notice",
+    &["pool"],
+    "Pods that have an eviction deadline.",
+);
+pub const OVERDUE: Metric = Metric::new(
+    "condo_pool_overdue_pods",
+    &["pool"],
+    "Pods not yet deleted 10 s after their deadline and any allowance for a disruption budget.",
+);
+pub const BLOCKED: Metric = Metric::new(
+    "condo_pool_blocked_nodes",
+    &["pool"],
+    "Nodes on which a system or DaemonSet pod holds a NoExecute taint back.",
+);
+pub const PREEMPTIONS: Metric = Metric::new(
+    "condo_preemptions_total",
+    &["pool"],
+    "Pods that the scheduler preempted from the pool's nodes.",
+);
+pub const EVICTIONS: Metric = Metric::new(
+    "condo_evictions_total",
+    &["pool", "reason"],
+    "Pods evicted at their deadline, by the reason in their notice.",
+);
+pub const FORCED_DELETES: Metric = Metric::new(
+    "condo_forced_deletes_total",
+    &["pool"],
+    "Guests that outstayed the longest grace period and were deleted by force.",
+);
+pub const OWNER_WAIT: Metric = Metric::new(
+    "condo_owner_wait_seconds",
+    &["pool"],
+    "Time from the creation of an owner's pod to its binding to a pool node.",
+)
+.over(&[1.0, 5.0, 30.0, 60.0, 150.0, 600.0, 3600.0]);
+pub const LATENESS: Metric = Metric::new(
+    "condo_eviction_lateness_seconds",
+    &[],
+    "Time from a pod's deadline to its delete, including any that a disruption budget held it.",
+)
+.over(&[0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 15.0, 60.0, 600.0]);
+pub const SPOT_CLASS_VALID: Metric = Metric::new(
+    "condo_spot_priority_class_valid",
+    &[],
+    "Whether the spot PriorityClass exists and is below the default. If not, spot pods are refused.",
+);
+pub const ADMISSIONS: Metric = Metric::new(
+    "condo_admission_requests_total",
+    &["webhook", "result"],
+    "Admission reviews by result: allowed, patched, refused or invalid.",
+);
+pub const ADMISSION_DURATION: Metric = Metric::new(
+    "condo_admission_duration_seconds",
+    &["webhook"],
+    "Time to answer an admission review once it has been received.",
+)
+.over(&[0.0001, 0.0005, 0.002, 0.01, 0.05, 0.25, 1.0, 5.0]);
+pub const DRIFT_REPAIRS: Metric = Metric::new(
+    "condo_drift_repairs_total",
+    &["kind"],
+    "Repairs of what somebody else changed, by kind: node, priority_class or webhook.",
+);
+pub const RECONCILES: Metric = Metric::new(
+    "condo_reconciles_total",
+    &["controller"],
+    "Times that a controller looked at an object.",
+);
+pub const RECONCILE_ERRORS: Metric = Metric::new(
+    "condo_reconcile_errors_total",
+    &["controller"],
+    "Times that a controller failed and will try again.",
+);
+pub const LEADER: Metric =
+    Metric::new("condo_leader", &[], "Whether this replica holds the Lease.");
+pub const CACHE_SYNCED: Metric = Metric::new(
+    "condo_cache_synced",
+    &["kind"],
+    "Whether this replica has listed a kind of object, and its watch is healthy.",
+);
+pub const CERTIFICATE_EXPIRY: Metric = Metric::new(
+    "condo_certificate_expiry_timestamp_seconds",
+    &[],
+    "When the certificate that this replica serves expires, in Unix time.",
+);
+
+pub const ALL: [Metric; 23] = [
+    NODES,
+    ALLOCATABLE,
+    REQUESTED,
+    RESOURCE_SECONDS,
+    READY,
+    SPOT_OPEN,
+    UNDER_NOTICE,
+    OVERDUE,
+    BLOCKED,
+    PREEMPTIONS,
+    EVICTIONS,
+    FORCED_DELETES,
+    OWNER_WAIT,
+    LATENESS,
+    SPOT_CLASS_VALID,
+    ADMISSIONS,
+    ADMISSION_DURATION,
+    DRIFT_REPAIRS,
+    RECONCILES,
+    RECONCILE_ERRORS,
+    LEADER,
+    CACHE_SYNCED,
+    CERTIFICATE_EXPIRY,
+];

@@ -1,0 +1,84 @@
+//! Prometheus metrics. Only the leader exports series with a `pool` label, so replicas never
+//! double a sum.
+
+pub mod catalog;
+mod ledger;
+mod pools;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use prometheus::{CounterVec, GaugeVec, HistogramVec, TextEncoder, core::Collector};
+
+pub use self::ledger::Ledger;
+use crate::policy::World;
+
+pub struct Metrics {
+    pub admissions: CounterVec,
+    pub admission_duration: HistogramVec,
+    pub lateness: HistogramVec,
+    pub drift_repairs: CounterVec,
+    pub reconciles: CounterVec,
+    pub reconcile_errors: CounterVec,
+    pub leader: GaugeVec,
+    pub cache_synced: GaugeVec,
+    pub certificate_expiry: GaugeVec,
+    pub ledger: Mutex<Ledger>,
+}
+
+/// The labels of a series that has none.
+pub const NO_LABELS: &[&str] = &[];
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let metrics = Self {
+            admissions: catalog::ADMISSIONS.counter(),
+            admission_duration: catalog::ADMISSION_DURATION.histogram(),
+            lateness: catalog::LATENESS.histogram(),
+            drift_repairs: catalog::DRIFT_REPAIRS.counter(),
+            reconciles: catalog::RECONCILES.counter(),
+            reconcile_errors: catalog::RECONCILE_ERRORS.counter(),
+            leader: catalog::LEADER.gauge(),
+            cache_synced: catalog::CACHE_SYNCED.gauge(),
+            certificate_expiry: catalog::CERTIFICATE_EXPIRY.gauge(),
+            ledger: Mutex::default(),
+        };
+        // `increase()` misses the first event of a series that does not start at zero.
+        for kind in ["node", "priority_class", "webhook"] {
+            metrics.drift_repairs.with_label_values(&[kind]);
+        }
+        metrics.lateness.with_label_values(NO_LABELS);
+        metrics
+    }
+}
+
+impl Metrics {
+    /// The text for a scrape. `world` is `None` unless this replica leads.
+    pub fn render(
+        &self,
+        world: Option<impl std::ops::Deref<Target = World>>,
+    ) -> prometheus::Result<String> {
+        self.leader
+            .with_label_values(NO_LABELS)
+            .set(f64::from(world.is_some()));
+        let lasting: [&dyn Collector; 9] = [
+            &self.admissions,
+            &self.admission_duration,
+            &self.lateness,
+            &self.drift_repairs,
+            &self.reconciles,
+            &self.reconcile_errors,
+            &self.leader,
+            &self.cache_synced,
+            &self.certificate_expiry,
+        ];
+        let mut families: Vec<_> = lasting.iter().flat_map(|own| own.collect()).collect();
+        if let Some(world) = world {
+            let now = Timestamp::now();
+            families.extend(pools::collect(&world, now));
+            families.extend(self.ledger.lock().collect(&world, now));
+        }
+        families.retain(|family| !family.get_metric().is_empty());
+        families.sort_by(|a, b| a.name().cmp(b.name()));
+        TextEncoder::new().encode_to_string(&families)
+    }
+}

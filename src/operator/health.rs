@@ -1,0 +1,67 @@
+//! `/healthz`, `/readyz` and `/metrics`.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::State,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+
+use super::Operator;
+use crate::{cluster::Target, model::Kind};
+
+/// A replica stays ready while the API server is away, or it would come back to find no webhook.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Health {
+    #[default]
+    Syncing,
+    AwaitingCertificate,
+    Ready,
+    Draining,
+}
+
+pub async fn serve(operator: Arc<Operator>) -> anyhow::Result<()> {
+    let listener = operator.arguments.metrics_address.listen()?;
+    let router = Router::new()
+        .route("/healthz", get(|| async { "ok\n" }))
+        .route("/readyz", get(readiness))
+        .route("/metrics", get(metrics))
+        .with_state(operator);
+    Ok(axum_server::from_tcp(listener)?
+        .serve(router.into_make_service())
+        .await?)
+}
+
+async fn readiness(State(operator): State<Arc<Operator>>) -> (StatusCode, &'static str) {
+    let waiting = |reason| (StatusCode::SERVICE_UNAVAILABLE, reason);
+    match *operator.health.borrow() {
+        Health::Ready => (StatusCode::OK, "ok\n"),
+        Health::Syncing => waiting("reading the cluster\n"),
+        Health::AwaitingCertificate => {
+            waiting("waiting for a certificate that the API server trusts\n")
+        }
+        Health::Draining => waiting("shutting down\n"),
+    }
+}
+
+async fn metrics(State(operator): State<Arc<Operator>>) -> Response {
+    for kind in Kind::ALL {
+        let gauge = operator
+            .metrics
+            .cache_synced
+            .with_label_values(&[Target::of(kind, "").resource.plural]);
+        gauge.set(operator.cache.is_synced(kind).into());
+    }
+    let render = || {
+        operator
+            .metrics
+            .render(operator.term.is_valid().then(|| operator.cache.read()))
+    };
+    match tokio::task::block_in_place(render) {
+        Ok(text) => ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
+}

@@ -1,0 +1,139 @@
+//! Leader election. Written by hand so that leadership lapses by the local clock: it must end
+//! even if the API server cannot be reached to say so.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+use tracing::warn;
+
+use super::Operator;
+use crate::{
+    cluster::{Client, NAME, Result, Target, Term, resource::LEASES},
+    policy::Outage,
+};
+
+/// How long others wait for a silent holder.
+const DURATION: Duration = Duration::from_secs(15);
+/// How long a renewal lets the holder write. The rest of `DURATION` is for writes under way.
+const VALIDITY: Duration = Duration::from_secs(10);
+const RENEWAL: Duration = Duration::from_secs(2);
+const RETRY: Duration = Duration::from_millis(500);
+
+pub struct Lease {
+    client: Client,
+    namespace: String,
+    identity: String,
+    term: Term,
+}
+
+impl Lease {
+    pub(super) fn new(operator: &Operator) -> Self {
+        Self {
+            client: operator.client.with_deadline(Duration::from_secs(4)),
+            namespace: operator.arguments.namespace.clone(),
+            identity: operator.arguments.identity().to_owned(),
+            term: operator.term.clone(),
+        }
+    }
+
+    /// Waits for the Lease. Returns it, and the time for which nobody led.
+    pub async fn acquire(&self) -> (Value, Outage) {
+        let mut sighting = (Value::Null, Instant::now());
+        loop {
+            match self.try_acquire(&mut sighting).await {
+                Ok(Some(acquired)) => return acquired,
+                Err(error) if error.code() != Some(409) => warn!(%error, "trying again"),
+                _ => {}
+            }
+            sleep(RETRY).await;
+        }
+    }
+
+    async fn try_acquire(
+        &self,
+        sighting: &mut (Value, Instant),
+    ) -> Result<Option<(Value, Outage)>> {
+        let Some(mut lease) = self.client.get::<Value>(self.target()).await? else {
+            let lease = json!({"metadata": {"name": NAME}, "spec": {"leaseTransitions": 0}});
+            return self
+                .client
+                .create::<Value>(LEASES.within(&self.namespace), &lease)
+                .await
+                .map(|_| None);
+        };
+        // Silence is timed on our own clock, so the replicas' clocks need not agree.
+        if lease["spec"] != sighting.0 {
+            *sighting = (lease["spec"].clone(), Instant::now());
+        }
+        let spec = &mut lease["spec"];
+        let holder = spec["holderIdentity"].as_str().unwrap_or_default();
+        if !holder.is_empty() && holder != self.identity && sighting.1.elapsed() < DURATION {
+            return Ok(None);
+        }
+        let now = Timestamp::now();
+        let from = spec["renewTime"]
+            .as_str()
+            .and_then(|time| time.parse().ok())
+            .unwrap_or(now);
+        spec["holderIdentity"] = json!(self.identity);
+        spec["leaseDurationSeconds"] = json!(DURATION.as_secs());
+        spec["leaseTransitions"] = json!(spec["leaseTransitions"].as_i64().unwrap_or_default() + 1);
+        spec["acquireTime"] = micro_time(now);
+        Ok(Some((self.renew(lease).await?, Outage { from, to: now })))
+    }
+
+    /// Renews until somebody else holds the Lease. While renewals fail, the term lapses by itself.
+    pub async fn keep(&self, held: Value) {
+        let mut known = Some(held);
+        loop {
+            sleep(if known.is_some() { RENEWAL } else { RETRY }).await;
+            let lease = match known.take() {
+                Some(lease) => Ok(Some(lease)),
+                None => self.client.get(self.target()).await,
+            };
+            let renewed = match lease {
+                Ok(Some(lease)) if self.holds(&lease) => self.renew(lease).await,
+                Ok(_) => return self.term.end(),
+                Err(error) => Err(error),
+            };
+            known = renewed
+                .inspect_err(|error| warn!(%error, "trying again"))
+                .ok();
+        }
+    }
+
+    /// Lets another replica take over at once.
+    pub async fn release(&self) {
+        self.term.end();
+        if let Ok(Some(mut lease)) = self.client.get::<Value>(self.target()).await
+            && self.holds(&lease)
+        {
+            lease["spec"]["holderIdentity"] = json!("");
+            if let Err(error) = self.client.replace(self.target(), &lease).await {
+                warn!(%error, "the Lease will expire instead");
+            }
+        }
+    }
+
+    async fn renew(&self, mut lease: Value) -> Result<Value> {
+        let began = Instant::now();
+        lease["spec"]["renewTime"] = micro_time(Timestamp::now());
+        let renewed = self.client.replace(self.target(), &lease).await?;
+        self.term.extend(began + VALIDITY);
+        Ok(renewed)
+    }
+
+    fn holds(&self, lease: &Value) -> bool {
+        lease["spec"]["holderIdentity"] == *self.identity
+    }
+
+    fn target(&self) -> Target<'_> {
+        LEASES.at(&self.namespace, NAME)
+    }
+}
+
+fn micro_time(time: Timestamp) -> Value {
+    format!("{time:.6}").into()
+}

@@ -1,0 +1,139 @@
+//! Wires the operator together: arguments, the Lease, certificates, servers and shutdown.
+
+mod arguments;
+pub mod certificates;
+mod health;
+mod lease;
+mod preflight;
+mod registration;
+pub mod server;
+mod serving;
+
+use std::{process::ExitCode, sync::Arc, time::Duration};
+
+use anyhow::{Context as _, anyhow};
+use clap::Parser;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::watch,
+    task::JoinSet,
+};
+use tracing::{error, info};
+
+pub use self::arguments::Arguments;
+use self::{health::Health, lease::Lease, registration::Mirrors};
+use crate::{
+    cluster::{Cache, Client, Term},
+    controller,
+    metrics::Metrics,
+    model::Kind,
+    webhook,
+};
+
+/// What the operator's tasks share.
+struct Operator {
+    arguments: Arguments,
+    client: Client,
+    cache: Arc<Cache>,
+    metrics: Arc<Metrics>,
+    term: Term,
+    mirrors: Mirrors,
+    health: watch::Sender<Health>,
+}
+
+/// Two threads are plenty, and keep memory the same on a machine with a hundred cores.
+#[tokio::main(worker_threads = 2)]
+pub async fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    arguments.start_logging();
+    match run(arguments).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
+    let config = kube::Config::infer()
+        .await
+        .context("cannot find a cluster; run in a pod, or set KUBECONFIG")?;
+    let operator = Arc::new(Operator {
+        arguments,
+        client: Client::new(config)?,
+        cache: Arc::default(),
+        metrics: Arc::default(),
+        term: Term::default(),
+        mirrors: Mirrors::default(),
+        health: watch::Sender::default(),
+    });
+    let lease = Lease::new(&operator);
+    let webhooks = axum_server::Handle::new();
+    let mut tasks = JoinSet::new();
+    tasks.spawn(health::serve(operator.clone()));
+    tasks.spawn(follow_and_serve(operator.clone(), webhooks.clone()));
+    tokio::select! {
+        ended = tasks.join_next() => {
+            ended.context("no task runs")???;
+            return Err(anyhow!("a task has stopped"));
+        }
+        error = lead(&operator, &lease) => return Err(error),
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    info!("shutting down");
+    let was_ready = operator.health.send_replace(Health::Draining) == Health::Ready;
+    lease.release().await;
+    if was_ready {
+        // The API server sends reviews here until it has heard that this pod is going.
+        tokio::time::sleep(Duration::from_secs(operator.arguments.drain_seconds)).await;
+        webhooks.graceful_shutdown(Some(Duration::from_secs(5)));
+        tasks.join_next().await;
+    }
+    Ok(())
+}
+
+/// What every replica does: it keeps the cache, and answers reviews from it.
+async fn follow_and_serve(operator: Arc<Operator>, handle: server::Handle) -> anyhow::Result<()> {
+    preflight::check(&operator.client, &operator.arguments).await?;
+    let mut tasks = JoinSet::new();
+    for kind in Kind::ALL {
+        let operator = operator.clone();
+        tasks.spawn(async move {
+            operator
+                .cache
+                .follow(&operator.client, kind, &operator.arguments.namespace)
+                .await
+        });
+    }
+    let serve = async {
+        operator.cache.warm().await;
+        let router = webhook::router(&operator.cache, &operator.client, &operator.metrics);
+        serving::serve(&operator, router, handle).await
+    };
+    tokio::select! {
+        ended = tasks.join_next() => Err(anyhow!("a watch has stopped: {ended:?}")),
+        () = operator.mirrors.follow(&operator) => Err(anyhow!("a watch has stopped")),
+        served = serve => served,
+    }
+}
+
+/// Takes the Lease whenever it is free, and writes for as long as it is kept.
+async fn lead(operator: &Operator, lease: &Lease) -> anyhow::Error {
+    operator.cache.warm().await;
+    loop {
+        let (held, outage) = lease.acquire().await;
+        info!(identity = %operator.arguments.identity(), "leading");
+        let client = operator.client.during(operator.term.clone());
+        tokio::select! {
+            error = controller::run(client.clone(), operator.cache.clone(), operator.metrics.clone(), outage) => return error,
+            () = registration::keep(operator, &client) => return anyhow!("the webhook registration has stopped"),
+            () = lease.keep(held) => info!("another replica has taken the Lease"),
+        }
+    }
+}

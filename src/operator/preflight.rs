@@ -1,0 +1,134 @@
+//! Says at the start what is missing, instead of failing piecemeal later.
+
+use std::time::Duration;
+
+use anyhow::{anyhow, bail};
+use futures::future::try_join_all;
+use serde_json::{Value, json};
+use tracing::warn;
+
+use super::{Arguments, registration::SECRET};
+use crate::{
+    api::keys::SPOT_PRIORITY_CLASS,
+    cluster::{
+        Client, NAME, Raw, Result, Target,
+        resource::{
+            ACCESS_REVIEWS, CONFIG_MAPS, DAEMON_SETS, EVENTS, GRANTS, LEASES, LIMIT_RANGES,
+            MUTATING_WEBHOOKS, NODES, PODS, POOLS, PRIORITY_CLASSES, SECRETS, SELF_ACCESS_REVIEWS,
+            VALIDATING_WEBHOOKS, VOLUMES,
+        },
+    },
+    model::Kind,
+};
+
+const REMEDY: &str =
+    "install or upgrade the Helm chart, and run the operator under its ServiceAccount";
+
+/// Waits for the API server, however long it takes: after a power cut it may start last.
+pub async fn check(client: &Client, arguments: &Arguments) -> anyhow::Result<()> {
+    loop {
+        match find_missing(client, arguments).await {
+            Ok(missing) if missing.is_empty() => return Ok(()),
+            Ok(missing) => bail!("cannot start without {}; {REMEDY}", missing.join(", ")),
+            Err(error) if error.code() == Some(401) => {
+                return Err(anyhow!("{error}; check the credentials"));
+            }
+            Err(error) => warn!(%error, "waiting for the API server"),
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+async fn find_missing(client: &Client, arguments: &Arguments) -> Result<Vec<String>> {
+    let mut missing = Vec::new();
+    let served = match client.text(&format!("/apis/{}", POOLS.api_version())).await {
+        Err(error) if error.code() == Some(404) => String::new(),
+        other => other?,
+    };
+    for resource in [POOLS, GRANTS]
+        .iter()
+        .filter(|own| !served.contains(&format!("\"{}\"", own.plural)))
+    {
+        missing.push(format!(
+            "the CustomResourceDefinition {}.{}",
+            resource.plural, resource.group
+        ));
+    }
+    let rights = rights(arguments)
+        .into_iter()
+        .map(|(verbs, target)| async move {
+            let denied =
+                try_join_all(verbs.split(' ').map(|verb| denied(client, verb, target))).await?;
+            let denied: Vec<_> = denied.into_iter().flatten().collect();
+            Result::<_>::Ok(
+                (!denied.is_empty()).then(|| format!("the right to {} {target}", denied.join("/"))),
+            )
+        });
+    missing.extend(try_join_all(rights).await?.into_iter().flatten());
+    if missing.is_empty() {
+        let target = Target::of(Kind::Settings, &arguments.namespace);
+        // Defaults would not do: they could make bystanders of pods in the admin's system namespaces.
+        match client
+            .get::<Raw>(target)
+            .await?
+            .map(|raw| Kind::Settings.decode(raw.json()))
+        {
+            Some(Ok(_)) => {}
+            Some(Err(error)) => missing.push(format!("valid settings in {target} ({error})")),
+            None => missing.push(format!(
+                "the ConfigMap {NAME} in namespace {}",
+                arguments.namespace
+            )),
+        }
+    }
+    Ok(missing)
+}
+
+async fn denied(
+    client: &Client,
+    verb: &'static str,
+    target: Target<'_>,
+) -> Result<Option<&'static str>> {
+    let question = json!({"spec": {"resourceAttributes": {
+        "verb": verb,
+        "group": target.resource.group,
+        "resource": target.resource.plural,
+        "subresource": target.subresource,
+        "namespace": target.namespace,
+        "name": target.name,
+    }}});
+    let answer: Value = client.create(SELF_ACCESS_REVIEWS.all(), &question).await?;
+    Ok((answer["status"]["allowed"] != true).then_some(verb))
+}
+
+fn rights(arguments: &Arguments) -> [(&'static str, Target<'_>); 21] {
+    let home = &arguments.namespace;
+    let secret = if arguments.external_certificates {
+        "list watch"
+    } else {
+        "list watch create patch"
+    };
+    [
+        ("list watch", POOLS.all()),
+        ("list watch", GRANTS.all()),
+        ("patch", POOLS.all().sub("status")),
+        ("patch", GRANTS.all().sub("status")),
+        ("get list watch patch", NODES.all()),
+        ("get list watch patch delete", PODS.all()),
+        ("patch", PODS.all().sub("status")),
+        ("create", PODS.all().sub("eviction")),
+        ("get list watch", DAEMON_SETS.all()),
+        ("list watch", VOLUMES.all()),
+        ("list", LIMIT_RANGES.all()),
+        ("create", EVENTS.all()),
+        ("create", ACCESS_REVIEWS.all()),
+        ("list watch create", PRIORITY_CLASSES.all()),
+        ("delete", PRIORITY_CLASSES.named(SPOT_PRIORITY_CLASS)),
+        ("list watch patch", MUTATING_WEBHOOKS.named(NAME)),
+        ("list watch patch", VALIDATING_WEBHOOKS.named(NAME)),
+        ("get list watch", CONFIG_MAPS.at(home, NAME)),
+        (secret, SECRETS.at(home, SECRET)),
+        ("create", LEASES.within(home)),
+        ("get update", LEASES.at(home, NAME)),
+    ]
+}

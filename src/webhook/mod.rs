@@ -1,0 +1,128 @@
+//! Answers admission reviews with what `policy` decides. Nothing here writes, so a dry run is safe.
+
+mod judge;
+mod review;
+
+use std::{sync::Arc, time::Instant};
+
+use axum::{
+    Router,
+    body::{Body, to_bytes},
+    extract::State,
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use prometheus::{Counter, Histogram};
+use tracing::{debug, warn};
+
+use self::{judge::Judge, review::Review};
+use crate::{
+    cluster::{Cache, Client},
+    metrics::Metrics,
+};
+
+/// The chart's entries. Which of them calls decides only what happens while the operator is down.
+const ENTRIES: [&str; 9] = [
+    "pod-guard",
+    "pod-asks",
+    "pod-owner",
+    "node-join",
+    "update-guard",
+    "update-keyless",
+    "daemonset-guard",
+    "workloads",
+    "resources",
+];
+
+/// The API server's largest review, which holds an old and a new object, is about 7 MiB.
+pub const MAX_REVIEW_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Copy)]
+enum Verdict {
+    Allowed,
+    Patched,
+    Refused,
+    Invalid,
+}
+
+struct Entry {
+    judge: Judge,
+    /// Indexed by `Verdict`.
+    verdicts: [Counter; 4],
+    duration: Histogram,
+}
+
+pub fn router(cache: &Arc<Cache>, client: &Client, metrics: &Metrics) -> Router {
+    ENTRIES.into_iter().fold(Router::new(), |router, name| {
+        let entry = Entry {
+            judge: Judge::new(cache.clone(), client),
+            verdicts: ["allowed", "patched", "refused", "invalid"]
+                .map(|result| metrics.admissions.with_label_values(&[name, result])),
+            duration: metrics.admission_duration.with_label_values(&[name]),
+        };
+        router.route(
+            &format!("/{name}"),
+            post(handle).with_state(Arc::new(entry)),
+        )
+    })
+}
+
+async fn handle(State(entry): State<Arc<Entry>>, headers: HeaderMap, body: Body) -> Response {
+    let (verdict, response) = match answer(&entry, &headers, body).await {
+        Ok((verdict, json)) => (
+            verdict,
+            ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
+        ),
+        // An HTTP error leaves the outcome to the entry's failure policy.
+        Err((status, problem)) => {
+            warn!(problem, "cannot answer an admission review");
+            (Verdict::Invalid, (status, problem + "\n").into_response())
+        }
+    };
+    entry.verdicts[verdict as usize].inc();
+    response
+}
+
+async fn answer(
+    entry: &Entry,
+    headers: &HeaderMap,
+    body: Body,
+) -> Result<(Verdict, Vec<u8>), (StatusCode, String)> {
+    let too_large = || {
+        let problem = format!(
+            "the review is cut short, or over the limit of {} MiB",
+            MAX_REVIEW_BYTES >> 20
+        );
+        (StatusCode::PAYLOAD_TOO_LARGE, problem)
+    };
+    let malformed = |error: serde_json::Error| {
+        (
+            StatusCode::BAD_REQUEST,
+            format!("this is not a well-formed admission.k8s.io/v1 AdmissionReview: {error}"),
+        )
+    };
+    let length = headers
+        .get(header::CONTENT_LENGTH)
+        .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
+    if length > Some(MAX_REVIEW_BYTES) {
+        return Err(too_large());
+    }
+    let bytes = to_bytes(body, MAX_REVIEW_BYTES)
+        .await
+        .map_err(|_| too_large())?;
+    let received = Instant::now();
+    let Review { request } = serde_json::from_slice(&bytes).map_err(malformed)?;
+    let answer = entry.judge.judge(&request).await.map_err(malformed)?;
+    let verdict = match &answer.refusal {
+        Some(refusal) => {
+            debug!(kind = %request.kind.kind, namespace = %request.namespace, refusal, "refused");
+            Verdict::Refused
+        }
+        None if answer.patch.is_empty() => Verdict::Allowed,
+        None => Verdict::Patched,
+    };
+    let json = answer.encode(&request.uid).map_err(malformed)?;
+    entry.duration.observe(received.elapsed().as_secs_f64());
+    Ok((verdict, json))
+}

@@ -1,0 +1,131 @@
+//! The wire format. kube's own types decode whole objects, and write a patch as an array of numbers.
+
+use std::borrow::Cow;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, Error as _},
+};
+use serde_json::{Value, json, value::RawValue};
+
+#[derive(Deserialize)]
+pub struct Review<'a> {
+    #[serde(borrow)]
+    pub request: Request<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request<'a> {
+    #[serde(borrow)]
+    pub uid: Cow<'a, str>,
+    #[serde(borrow)]
+    pub kind: Kind<'a>,
+    #[serde(borrow)]
+    pub operation: Cow<'a, str>,
+    #[serde(borrow, default)]
+    pub namespace: Cow<'a, str>,
+    #[serde(borrow, default)]
+    user_info: Option<&'a RawValue>,
+    #[serde(borrow, default)]
+    object: Option<&'a RawValue>,
+    #[serde(borrow, default)]
+    old_object: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+pub struct Kind<'a> {
+    #[serde(borrow)]
+    pub kind: Cow<'a, str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct User {
+    pub username: String,
+    pub uid: String,
+    pub groups: Vec<String>,
+    pub extra: Value,
+}
+
+impl Request<'_> {
+    pub fn json(&self) -> serde_json::Result<&str> {
+        self.object
+            .map(RawValue::get)
+            .ok_or_else(|| serde_json::Error::missing_field("object"))
+    }
+
+    pub fn old_json(&self) -> Option<&str> {
+        self.old_object.map(RawValue::get)
+    }
+
+    pub fn object<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        serde_json::from_str(self.json()?)
+    }
+
+    pub fn old_object<T: DeserializeOwned>(&self) -> serde_json::Result<Option<T>> {
+        self.old_json().map(serde_json::from_str).transpose()
+    }
+
+    pub fn user(&self) -> serde_json::Result<User> {
+        self.user_info.map_or_else(
+            || Ok(User::default()),
+            |raw| serde_json::from_str(raw.get()),
+        )
+    }
+}
+
+#[derive(Default)]
+pub struct Answer {
+    pub refusal: Option<String>,
+    pub patch: Vec<Value>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    response: Response<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    warnings: &'a [String],
+}
+
+impl Answer {
+    pub fn encode(&self, uid: &str) -> serde_json::Result<Vec<u8>> {
+        let patches = self.refusal.is_none() && !self.patch.is_empty();
+        let patch = patches
+            .then(|| serde_json::to_vec(&self.patch))
+            .transpose()?;
+        // Of an `Invalid` status kubectl would print only the list of causes, not the message.
+        let status = (self.refusal.as_ref())
+            .map(|message| json!({"code": 403, "reason": "Forbidden", "message": message}));
+        serde_json::to_vec(&Envelope {
+            api_version: "admission.k8s.io/v1",
+            kind: "AdmissionReview",
+            response: Response {
+                uid,
+                allowed: status.is_none(),
+                status,
+                patch_type: patches.then_some("JSONPatch"),
+                patch: patch.map(|json| STANDARD.encode(json)),
+                warnings: &self.warnings,
+            },
+        })
+    }
+}
