@@ -1,0 +1,23 @@
+//! Condo dedicates contributed Kubernetes nodes to their owners, and lends idle time to spot pods.
+//!
+//! Only [`api`] is a public interface. The other modules serve the binaries and tests, and change
+//! without notice.
+
+pub mod api;
+#[doc(hidden)]
+pub mod model;
+#[doc(hidden)]
+pub mod policy;
+
+#[doc(hidden)]
+pub mod cluster;
+mod controller;
+#[doc(hidden)]
+pub mod metrics;
+#[doc(hidden)]
+pub mod operator;
+#[cfg(feature = "sandbox")]
+#[doc(hidden)]
+pub mod sandbox;
+#[doc(hidden)]
+pub mod webhook;

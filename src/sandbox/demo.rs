@@ -1,0 +1,280 @@
+//! The story of one machine. Every step is checked against what the cluster answers.
+
+use std::time::{Duration, Instant};
+
+use anyhow::ensure;
+use console::style;
+use indicatif::ProgressBar;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{
+    Options, Sandbox, condition,
+    stage::{ADMIN, Stage, check, prompt, quote, scene},
+    text,
+};
+use crate::{
+    api::keys::{EVICT_AT_ANNOTATION, SPOT_PRIORITY_CLASS},
+    cluster::resource::{GRANTS, NODES, PODS, POOLS},
+};
+
+const RESEARCHER: &str = "researcher";
+const GUEST: &str = "guest";
+
+const GRANT: &str = "\
+apiVersion: kubecondo.io/v1alpha1
+kind: NodeGrant
+metadata: {name: vision}
+spec: {nodeNames: [gpu-1], namespaces: [vision]}";
+
+const POOL: &str = "\
+apiVersion: kubecondo.io/v1alpha1
+kind: DedicatedNodePool
+metadata: {name: gpus, namespace: vision}
+spec: {}";
+
+pub async fn play(options: Options) -> anyhow::Result<Sandbox> {
+    options.versions.fetch()?;
+    let (began, spinner) = (Instant::now(), ProgressBar::new_spinner());
+    spinner.set_message(
+        "Starting etcd, the API server, the scheduler, the controller manager and Condo",
+    );
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let sandbox = Sandbox::start(options).await;
+    spinner.finish_and_clear();
+    let sandbox = sandbox?;
+    let version: Value = serde_json::from_str(&sandbox.client.text("/version").await?)?;
+    let (version, took) = (text(&version["gitVersion"]), began.elapsed().as_secs());
+    println!(
+        "{} on Kubernetes {version}, up in {took} s. Only the kubelets are simulated.",
+        style("Condo").bold()
+    );
+    let stage = Stage { sandbox: &sandbox };
+    prepare(&stage).await?;
+    dedicate(&stage).await?;
+    lend(&stage).await?;
+    take_back(&stage).await?;
+    measure(&stage).await?;
+    println!("\nDone in {} s.", began.elapsed().as_secs());
+    Ok(sandbox)
+}
+
+fn pod(namespace: &str, name: &str, gpus: u8) -> Value {
+    let limits = json!({"cpu": "2", "memory": "8Gi", "nvidia.com/gpu": gpus});
+    json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"containers": [{"name": "main", "image": "training", "resources": {"limits": limits}}]},
+    })
+}
+
+fn is_true(object: &Value, kind: &str) -> bool {
+    condition(object, kind).is_some_and(|own| own["status"] == "True")
+}
+
+fn runs(pod: &Value) -> bool {
+    pod["status"]["phase"] == "Running"
+}
+
+async fn submit(stage: &Stage<'_>, user: &str, manifest: &str, gist: &str) -> anyhow::Result<()> {
+    ensure!(
+        stage.apply(user, manifest, gist).await?.0,
+        "the manifest was refused"
+    );
+    Ok(())
+}
+
+async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
+    let node = |name, gpus: u8| {
+        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}},
+               "status": {"capacity": {"cpu": "16", "memory": "64Gi", "pods": "110", "nvidia.com/gpu": gpus}}})
+    };
+    let mut items = vec![node("gpu-1", 4), node("shared-1", 0)];
+    for (namespace, user) in [("vision", RESEARCHER), ("chemistry", GUEST)] {
+        items.push(
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+        );
+        items.push(json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding",
+            "metadata": {"name": user, "namespace": namespace},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "edit"},
+            "subjects": [{"kind": "User", "name": user}],
+        }));
+    }
+    let mut bystander = pod("chemistry", "notebook", 0);
+    bystander["spec"]["nodeName"] = "gpu-1".into();
+    items.push(bystander);
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
+    let (created, output) = stage.run(ADMIN, "create -f -", &list.to_string()).await?;
+    ensure!(created, "cannot set the scene: {output}");
+    stage.until(PODS.at("chemistry", "notebook"), runs).await?;
+    stage
+        .until(NODES.named("gpu-1"), |node| {
+            node["spec"]["taints"].is_null()
+        })
+        .await?;
+    println!(
+        "The vision lab has brought gpu-1, with 4 GPUs. Chemistry's notebook already runs on it."
+    );
+    Ok(())
+}
+
+async fn dedicate(stage: &Stage<'_>) -> anyhow::Result<()> {
+    scene(1, "An admin grants the node to the lab");
+    submit(stage, ADMIN, GRANT, GRANT).await?;
+    stage
+        .until(GRANTS.named("vision"), |grant| is_true(grant, "Ready"))
+        .await?;
+
+    scene(
+        2,
+        "A researcher, who has rights in one namespace only, claims it",
+    );
+    submit(stage, RESEARCHER, POOL, POOL).await?;
+    stage
+        .until(POOLS.at("vision", "gpus"), |pool| is_true(pool, "Ready"))
+        .await?;
+    stage.kubectl(RESEARCHER, "get dnp -n vision").await?;
+    let nodes = stage.kubectl(ADMIN, "get nodes -o custom-columns=NAME:.metadata.name,TAINT:.spec.taints[0].key,VALUE:.spec.taints[0].value").await?;
+    check(
+        nodes.contains("vision.gpus"),
+        "gpu-1 is tainted for the pool vision.gpus",
+    )?;
+
+    scene(3, "A regular pod is kept off");
+    submit(
+        stage,
+        GUEST,
+        &pod("chemistry", "regular", 1).to_string(),
+        "Pod chemistry/regular, 1 GPU",
+    )
+    .await?;
+    let is_refused =
+        |pod: &Value| condition(pod, "PodScheduled").is_some_and(|own| own["status"] == "False");
+    let regular = stage
+        .until(PODS.at("chemistry", "regular"), is_refused)
+        .await?;
+    // EXPLAIN
+    check(
+        regular["spec"]["nodeName"].is_null(),
+        "it stays Pending, although 4 GPUs are idle",
+    )
+}
+
+async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
+    scene(4, "A spot pod borrows the idle GPUs");
+    let mut spot = pod("chemistry", "borrower", 4);
+    spot["metadata"]["labels"] = json!({"kubecondo.io/spot": "true"});
+    submit(
+        stage,
+        GUEST,
+        &spot.to_string(),
+        "Pod chemistry/borrower, 4 GPUs\nlabels: {kubecondo.io/spot: \"true\"}",
+    )
+    .await?;
+    let spot = stage.until(PODS.at("chemistry", "borrower"), runs).await?;
+    // STATUS
+    let is_guest = spot["spec"]["nodeName"] == "gpu-1"
+        && spot["spec"]["priorityClassName"] == SPOT_PRIORITY_CLASS;
+    check(is_guest, "it runs on gpu-1, at low priority")?;
+
+    scene(5, "The owner arrives, with an ordinary pod");
+    submit(
+        stage,
+        RESEARCHER,
+        &pod("vision", "training", 4).to_string(),
+        "Pod vision/training, 4 GPUs",
+    )
+    .await?;
+    let owner = stage.until(PODS.at("vision", "training"), runs).await?;
+    stage
+        .until(PODS.at("chemistry", "borrower"), Value::is_null)
+        .await?;
+    let events = stage.kubectl(GUEST, "get events -n chemistry --field-selector=reason=Preempted -o custom-columns=POD:.involvedObject.name,EVENT:.message").await?;
+    check(
+        owner["spec"]["nodeName"] == "gpu-1" && events.contains("borrower"),
+        "the scheduler preempted the guest, and the owner runs on gpu-1",
+    )?;
+
+    scene(6, "A stolen toleration is refused");
+    let mut thief = pod("chemistry", "thief", 1);
+    thief["spec"]["tolerations"] = json!([{"key": "kubecondo.io/pool", "value": "vision.gpus"}]);
+    let gist = "Pod chemistry/thief\ntolerations: [{key: kubecondo.io/pool, value: vision.gpus}]";
+    let (admitted, answer) = stage.apply(GUEST, &thief.to_string(), gist).await?;
+    check(
+        !admitted && answer.contains("has no right to"),
+        "the pod was never created",
+    )
+}
+
+async fn take_back(stage: &Stage<'_>) -> anyhow::Result<()> {
+    scene(
+        7,
+        "The lab wants the whole machine, and gives 5 seconds' notice",
+    );
+    let patch = r#"{"spec":{"effect":"NoExecute","eviction":{"tolerationSeconds":5}}}"#;
+    stage
+        .kubectl(
+            RESEARCHER,
+            &format!("patch dnp gpus -n vision --type=merge -p {patch}"),
+        )
+        .await?;
+    let notebook = PODS.at("chemistry", "notebook");
+    let noticed = stage
+        .until(notebook, |pod| {
+            pod["metadata"]["annotations"][EVICT_AT_ANNOTATION].is_string()
+        })
+        .await?;
+    let deadline: Timestamp =
+        text(&noticed["metadata"]["annotations"][EVICT_AT_ANNOTATION]).parse()?;
+    let watch = async {
+        stage
+            .until(notebook, |pod| {
+                pod.is_null() || !pod["metadata"]["deletionTimestamp"].is_null()
+            })
+            .await?;
+        anyhow::Ok(Timestamp::now().duration_since(deadline).as_secs_f64())
+    };
+    let show = stage.kubectl(GUEST, "get events -n chemistry --field-selector=reason=EvictionNotice -o custom-columns=POD:.involvedObject.name,EVENT:.message");
+    let (late, _) = tokio::try_join!(watch, show)?;
+    check(
+        (0.0..=2.0).contains(&late),
+        &format!("the notebook left {late:.2} s after its deadline"),
+    )?;
+    stage
+        .until(POOLS.at("vision", "gpus"), |pool| is_true(pool, "Drained"))
+        .await?;
+    let owner = stage.until(PODS.at("vision", "training"), |_| true).await?;
+    check(
+        runs(&owner) && owner["metadata"]["deletionTimestamp"].is_null(),
+        "NoExecute stands, and the owner's pod still runs",
+    )
+}
+
+async fn measure(stage: &Stage<'_>) -> anyhow::Result<()> {
+    scene(8, "Prometheus can see who lent and who borrowed");
+    prompt(
+        ADMIN,
+        &format!("curl {}   # an excerpt", stage.sandbox.metrics_url()),
+    );
+    let metrics = stage.sandbox.metrics().await?;
+    let is_telling = |line: &&str| {
+        let counts = ["condo_pool_nodes", "condo_preemptions", "condo_evictions"]
+            .iter()
+            .any(|name| line.starts_with(name));
+        !line.ends_with(" 0")
+            && (counts || (line.starts_with("condo_resource_seconds") && line.contains("/gpu")))
+    };
+    let excerpt: Vec<_> = metrics.lines().filter(is_telling).collect();
+    quote(&excerpt.join("\n"));
+    let is_one = |name| {
+        excerpt
+            .iter()
+            .any(|line| line.starts_with(name) && line.ends_with(" 1"))
+    };
+    check(
+        is_one("condo_preemptions") && is_one("condo_evictions"),
+        "one preemption and one eviction were counted",
+    )
+}
