@@ -177,4 +177,6 @@ def network_plugin_and_operator_start_unaided():
     assert not pending & kube.uids(release.replicas()), "the operator's pods are not new"
     await_leader()
     pods.assert_steered(pods.dry_run("lab", pods.pod("owner")))
+    for pod in kube.items(plugin_pods):
+        assert "kubecondo.io/evict-at" not in pod["metadata"].get("annotations", {}), "a plugin pod was given notice"
     kube.delete("/apis/apps/v1/namespaces/network/daemonsets/plugin")

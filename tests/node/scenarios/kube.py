@@ -54,7 +54,7 @@ def find(path):
 
 
 def items(path):
-    return get(path)["items"]
+    return get(path).get("items", [])
 
 
 def create(path, body):
