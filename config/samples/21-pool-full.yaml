@@ -1,0 +1,53 @@
+# Every field of a pool. All are optional.
+apiVersion: kubecondo.io/v1alpha1
+kind: DedicatedNodePool
+metadata:
+  name: simulation
+  namespace: chemistry
+spec:
+  # Claims only some of the granted nodes. Set this or nodeNames, not both.
+  nodeSelector:
+    matchLabels:
+      kubernetes.io/arch: amd64
+  # nodeNames: [chem-1, chem-2]
+
+  # Also evicts, after notice, other people's pods that were there first.
+  effect: NoExecute
+
+  # The grant's limits.keys has to allow these keys. A spot pod must tolerate the taint by itself.
+  taints:
+    - key: example.org/infiniband
+      value: "true"
+      effect: NoSchedule
+  labels:
+    example.org/fabric: infiniband
+
+  # Pods in vision count as owners here if they have the label kubecondo.io/pool: chemistry.simulation.
+  memberNamespaces: [vision]
+
+  placement:
+    affinity: Preferred
+    podSelector:
+      matchLabels:
+        workload: simulation
+    strategy: BinPack
+    qos: Require
+
+  spot:
+    policy: Allow
+    maxRunSeconds: 14400
+
+  reservations:
+    - name: paper-deadline
+      start: "2030-05-01T00:00:00Z"
+      end: "2030-05-08T00:00:00Z"
+    - name: lab-course
+      weekly:
+        days: [Tue, Thu]
+        from: "09:00"
+        to: "13:00"
+        timeZone: America/New_York
+
+  eviction:
+    tolerationSeconds: 600
+    disruptionBudgetSeconds: 900
