@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# Cgroups outlive their processes. The cluster gets one of its own as its root, so that all of them can be removed.
+# Each node has a cgroup of its own as its root: a kubelet kills pods there that it does not know,
+# and cgroups outlive their processes, so they have to be found again.
 
-# Prints the folder, in each hierarchy, that the cluster's cgroup goes in.
+# Prints the folder, in each hierarchy, that a node's cgroup goes in.
 cgroup_parents() {
   local controllers path
   if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
@@ -15,17 +16,17 @@ cgroup_parents() {
   done </proc/$$/cgroup
 }
 
-# enter_cgroups NAME: moves the calling shell into a new cgroup.
+# enter_cgroups NODE: moves the calling shell into a new cgroup.
 enter_cgroups() {
-  local parent setting
+  local name=${WORK##*/}.$1 parent setting
   for parent in $(cgroup_parents); do
     [[ -d $parent ]] || continue
-    mkdir "$parent/$1"
+    mkdir "$parent/$name"
     # A new cpuset is empty, and takes no process until it is filled.
     for setting in cpuset.cpus cpuset.mems; do
-      [[ ! -e $parent/$setting ]] || cat "$parent/$setting" >"$parent/$1/$setting"
+      [[ ! -e $parent/$setting ]] || cat "$parent/$setting" >"$parent/$name/$setting"
     done
-    echo $BASHPID >"$parent/$1/cgroup.procs"
+    echo $$ >"$parent/$name/cgroup.procs"
   done
 }
 
@@ -44,10 +45,11 @@ remount_cgroups() {
   fi
 }
 
-# remove_cgroups NAME
 remove_cgroups() {
-  local parent
+  local parent cgroup
   for parent in $(cgroup_parents); do
-    [[ ! -d $parent/$1 ]] || await "$parent/$1 to empty" find "$parent/$1" -depth -type d -delete
+    for cgroup in "$parent/${WORK##*/}".*; do
+      [[ ! -d $cgroup ]] || await "$cgroup to empty" find "$cgroup" -depth -type d -delete
+    done
   done
 }

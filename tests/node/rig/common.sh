@@ -6,11 +6,11 @@ die() {
   exit 1
 }
 
-# start NAME COMMAND...: runs a server until its PID namespace ends.
+# start NAME COMMAND...: runs a server until its PID namespace ends. One that fails before then is listed in logs/crashed.
 start() {
   local name=$1
   shift
-  "$@" >"$WORK/logs/$name.log" 2>&1 &
+  { "$@" >"$WORK/logs/$name.log" 2>&1 || echo "$name" >>"$WORK/logs/crashed"; } &
 }
 
 # await WHAT COMMAND...: waits for the command to succeed, or shows the logs and gives up.

@@ -175,6 +175,7 @@ def network_plugin_and_operator_start_unaided():
         assert_operator_is_down()
 
     assert not pending & kube.uids(release.replicas()), "the operator's pods are not new"
+    release.await_service()
     await_leader()
     pods.assert_steered(pods.dry_run("lab", pods.pod("owner")))
     for pod in kube.items(plugin_pods):

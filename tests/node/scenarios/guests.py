@@ -52,7 +52,7 @@ def spot_pod_gets_sigterm_and_the_owner_runs():
     started = await_owner("first-owner")
 
     assert arrived < signalled < started, f"out of order: {arrived=} {signalled=} {started=}"
-    assert not kube.find(f"{GUESTS}/polite"), "the guest is still there"
+    kube.wait_for("the guest to go", lambda: not kube.find(f"{GUESTS}/polite"), seconds=SLACK)
     preempted = "/api/v1/namespaces/guest/events?fieldSelector=involvedObject.name=polite,reason=Preempted"
     kube.wait_for("the scheduler to report the preemption", lambda: kube.items(preempted))
     return f"the owner waited {started - arrived:.1f} s"

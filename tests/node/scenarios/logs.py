@@ -51,7 +51,12 @@ def dump(since):
         command = ["kubectl", "--request-timeout=5s", "get", *arguments]
         result = subprocess.run(command, check=False, capture_output=True, text=True)
         show(arguments[0], result.stdout + result.stderr)
-    for path in sorted(LOGS.glob("*.log")):
-        if path.name.startswith(("condo-", "apiserver")) and path.stat().st_mtime >= since:
+    lines = (LOGS / "apiserver.log").read_text(errors="replace").splitlines()
+    show("failed webhook calls", "\n".join(line for line in lines if "Failed calling webhook" in line))
+    for path in sorted(LOGS.glob("condo-*.log")):
+        if path.stat().st_mtime >= since:
             show(path.name, path.read_text(errors="replace"))
+    crashed = LOGS / "crashed"
+    for server in crashed.read_text().split() if crashed.exists() else []:
+        show(f"{server} has crashed", (LOGS / f"{server}.log").read_text(errors="replace"))
     print("  --- set CONDO_NODE_LOGS to a folder to keep every log in full")

@@ -28,6 +28,7 @@ def _values(tag):
 
 def install():
     helm("install", "condo", CHART, *_values("test"))
+    await_service()
 
 
 def upgrade(tag):
@@ -86,6 +87,18 @@ def service_address():
     reference = webhooks()[0]["clientConfig"]["service"]
     service = kube.get(f"/api/v1/namespaces/{NAMESPACE}/services/{reference['name']}")
     return service["spec"]["clusterIP"], reference["port"]
+
+
+def await_service():
+    """kube-proxy routes to a pod up to a second after it is ready."""
+    address = service_address()
+
+    def connects():
+        with socket.socket() as connection:
+            connection.settimeout(1)
+            return connection.connect_ex(address) == 0
+
+    kube.wait_for("the Service to reach a replica", connects)
 
 
 def replica_address(pod):
