@@ -557,6 +557,12 @@ spec:
                   open:
                     description: Whether new spot pods may be scheduled here now.
                     type: boolean
+                  remainingPods:
+                    description: "While the pool is closed: how many spot pods have yet to leave."
+                    format: uint
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   requiredTolerations:
                     description: Extra taints that a spot pod has to tolerate by itself.
                     items:

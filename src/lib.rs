@@ -16,6 +16,8 @@ mod controller;
 pub mod metrics;
 #[doc(hidden)]
 pub mod operator;
+#[doc(hidden)]
+pub mod plugin;
 #[cfg(feature = "sandbox")]
 #[doc(hidden)]
 pub mod sandbox;

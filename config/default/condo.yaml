@@ -1,3 +1,4 @@
+# Generated from charts/condo. Do not edit.
 ---
 # Source: condo/templates/pdb.yaml
 apiVersion: policy/v1
@@ -17,7 +18,6 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: condo
-
 ---
 # Source: condo/templates/rbac-operator.yaml
 apiVersion: v1
@@ -44,7 +44,6 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
     app.kubernetes.io/managed-by: Helm
 type: Opaque
-
 ---
 # Source: condo/templates/settings.yaml
 apiVersion: v1
@@ -64,7 +63,901 @@ data:
       mode: Enforce
     spotPriority: -100
     maxGracePeriodSeconds: 120
-
+---
+# Source: condo/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: condo
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/version: 0.1.0
+  name: dedicatednodepools.kubecondo.io
+spec:
+  group: kubecondo.io
+  names:
+    categories:
+    - condo
+    kind: DedicatedNodePool
+    plural: dedicatednodepools
+    shortNames:
+    - dnp
+    singular: dedicatednodepool
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.effect
+      name: Effect
+      type: string
+    - jsonPath: .status.nodeCount
+      name: Nodes
+      type: integer
+    - jsonPath: .status.readyNodeCount
+      name: Online
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="SpotAvailable")].reason
+      name: Spot
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A namespace's claim on nodes that a NodeGrant gives it. Its pods
+          are steered there, and idle time is lent to spot pods.
+        properties:
+          spec:
+            default: {}
+            description: Which granted nodes the pool claims, and on what terms it
+              lends them.
+            properties:
+              effect:
+                default: NoSchedule
+                description: '`NoSchedule` keeps new pods of others off. `NoExecute`
+                  also evicts those that are there, after notice. `PreferNoSchedule`
+                  only discourages them.'
+                enum:
+                - NoSchedule
+                - NoExecute
+                - PreferNoSchedule
+                type: string
+              eviction:
+                default:
+                  disruptionBudgetSeconds: 600
+                  tolerationSeconds: 300
+                description: How pods that have to go are removed.
+                properties:
+                  disruptionBudgetSeconds:
+                    default: 600
+                    description: How many more seconds a PodDisruptionBudget may keep
+                      a pod that is not spot.
+                    format: uint32
+                    maximum: 31622400
+                    minimum: 0
+                    type: integer
+                  tolerationSeconds:
+                    default: 300
+                    description: 'Notice, in seconds: how long a pod is still tolerated
+                      once it has to go.'
+                    format: uint32
+                    maximum: 31622400
+                    minimum: 0
+                    type: integer
+                type: object
+              labels:
+                additionalProperties:
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                  type: string
+                description: Extra node labels.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: each key must be a label key, such as team or example.org/team
+                  rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                - message: keys under kubernetes.io, k8s.io and kubecondo.io are reserved;
+                    use a prefix of your own, such as example.org/
+                  rule: self.all(k, !k.matches('^([^/]*[.])?(kubernetes[.]io|k8s[.]io|kubecondo[.]io)/'))
+              memberNamespaces:
+                description: Other namespaces whose pods may ask for this pool, with
+                  the label `kubecondo.io/pool`.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 1000
+                type: array
+              nodeNames:
+                description: Narrows the claim to these nodes. By default a pool claims
+                  every node granted to its namespace.
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  type: string
+                maxItems: 5000
+                minItems: 1
+                nullable: true
+                type: array
+              nodeSelector:
+                description: Narrows the claim to nodes with these labels. Labels
+                  that Condo wrote are ignored.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Requirements on labels.
+                    items:
+                      description: One requirement of a label selector.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How the label relates to `values`.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for `In` and `NotIn`.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 5000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values; Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as team or example.org/team
+                      rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+              placement:
+                default:
+                  affinity: Required
+                  qos: Warn
+                  strategy: Default
+                description: How owners' pods are steered onto the pool.
+                properties:
+                  affinity:
+                    default: Required
+                    description: Whether owners must, should or merely may run on
+                      the pool.
+                    enum:
+                    - Required
+                    - Preferred
+                    - None
+                    type: string
+                  podSelector:
+                    description: Which of the namespace's pods are steered. By default
+                      all are.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: Requirements on labels.
+                        items:
+                          description: One requirement of a label selector.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: How the label relates to `values`.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: The values for `In` and `NotIn`.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 5000
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .values
+                            message: In and NotIn need values; Exists and DoesNotExist
+                              take none
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 64
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels that must have exactly these values.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: each key must be a label key, such as team or example.org/team
+                          rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    type: object
+                  qos:
+                    default: Warn
+                    description: '`Warn` about owners that can use more memory than
+                      they request, `Require` the Guaranteed class, or `Ignore` it.'
+                    enum:
+                    - Warn
+                    - Require
+                    - Ignore
+                    type: string
+                  strategy:
+                    default: Default
+                    description: Whether the scheduler should spread owners over the
+                      nodes or fill one after another. Zones are balanced first.
+                    enum:
+                    - Default
+                    - Spread
+                    - BinPack
+                    type: string
+                type: object
+              reservations:
+                description: Times without spot pods.
+                items:
+                  description: 'A time without spot pods: once, or every week.'
+                  properties:
+                    end:
+                      description: The first instant that is no longer reserved, in
+                        RFC 3339.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    name:
+                      description: A name, unique in the pool. Guests see it in their
+                        notice.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    start:
+                      description: The first reserved instant, in RFC 3339.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    weekly:
+                      description: Hours that recur, instead of `start` and `end`.
+                      nullable: true
+                      properties:
+                        days:
+                          description: The days on which the hours begin.
+                          items:
+                            description: A day of the week.
+                            enum:
+                            - Mon
+                            - Tue
+                            - Wed
+                            - Thu
+                            - Fri
+                            - Sat
+                            - Sun
+                            type: string
+                          maxItems: 7
+                          minItems: 1
+                          type: array
+                        from:
+                          description: The first reserved minute, as `"HH:MM"`.
+                          maxLength: 5
+                          pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                          type: string
+                        timeZone:
+                          default: UTC
+                          description: An IANA time zone, such as `America/New_York`.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        to:
+                          description: The first free minute, as `"HH:MM"`. At or
+                            before `from`, it is on the next day.
+                          maxLength: 5
+                          pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                          type: string
+                      required:
+                      - days
+                      - from
+                      - to
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either both start and end, or weekly
+                    rule: 'has(self.weekly) ? !has(self.start) && !has(self.end) :
+                      has(self.start) && has(self.end)'
+                  - fieldPath: .end
+                    message: end must be after start
+                    rule: '!has(self.start) || !has(self.end) || self.start < self.end'
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              spot:
+                default:
+                  policy: Allow
+                description: Whether, and for how long, idle time is lent.
+                properties:
+                  maxRunSeconds:
+                    description: How long one spot pod may stay, in seconds from its
+                      binding. By default there is no limit.
+                    format: uint32
+                    maximum: 31622400
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                  policy:
+                    default: Allow
+                    description: '`Deny` keeps spot pods off, and evicts those that
+                      are there after notice.'
+                    enum:
+                    - Allow
+                    - Deny
+                    type: string
+                type: object
+              taints:
+                description: Extra taints. Owners get the tolerations; spot pods must
+                  bring their own.
+                items:
+                  description: An extra taint.
+                  properties:
+                    effect:
+                      description: The effect. `NoExecute` stands as `NoSchedule`
+                        until every pod on the node tolerates it.
+                      enum:
+                      - NoSchedule
+                      - NoExecute
+                      - PreferNoSchedule
+                      type: string
+                    key:
+                      description: The key. The grant's `limits.keys` has to allow
+                        it.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: keys under kubernetes.io, k8s.io and kubecondo.io
+                          are reserved; use a prefix of your own, such as example.org/
+                        rule: '!self.matches(''^([^/]*[.])?(kubernetes[.]io|k8s[.]io|kubecondo[.]io)/'')'
+                    value:
+                      description: The value, if any.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - key
+                - effect
+                x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: taints with one key must have one value
+                  rule: 'self.all(a, self.all(b, a.key != b.key || (has(a.value) ?
+                    has(b.value) && a.value == b.value : !has(b.value))))'
+            type: object
+            x-kubernetes-validations:
+            - message: set at most one of nodeNames and nodeSelector
+              rule: '!(has(self.nodeNames) && has(self.nodeSelector))'
+          status:
+            default:
+              observedGeneration: -1
+            description: What a pool holds, and what stands in its way. Lists are
+              cut to 100 entries.
+            nullable: true
+            properties:
+              allocatable:
+                additionalProperties:
+                  type: string
+                description: The allocatable resources of the pool's nodes, summed.
+                type: object
+              blockers:
+                description: System and DaemonSet pods that hold a NoExecute taint
+                  back, because it would evict them.
+                items:
+                  description: A pod that holds a NoExecute taint back.
+                  properties:
+                    name:
+                      description: The pod's name.
+                      type: string
+                    namespace:
+                      description: The pod's namespace.
+                      type: string
+                    node:
+                      description: The node that it runs on.
+                      type: string
+                    taint:
+                      description: The taint that it would have to tolerate, without
+                        a time limit.
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  - node
+                  - taint
+                  type: object
+                type: array
+              conditions:
+                description: '`Ready`, `SpotAvailable`, `WithinLimits`, `MarksApplied`
+                  and, with a NoExecute taint, `Drained`.'
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              id:
+                description: 'The pool''s id: the value of its taint and label.'
+                type: string
+              keptOff:
+                description: System pods and DaemonSets that the pool's taints keep
+                  off.
+                items:
+                  description: A system pod or DaemonSet that does not tolerate a
+                    pool's taint.
+                  properties:
+                    kind:
+                      description: '`DaemonSet` or `Pod`.'
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                    taint:
+                      description: The taint that it would have to tolerate.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  - taint
+                  type: object
+                type: array
+              nodeCount:
+                default: 0
+                description: How many nodes the pool holds.
+                format: uint
+                minimum: 0
+                type: integer
+              nodes:
+                description: The nodes that the pool holds.
+                items:
+                  type: string
+                type: array
+              observedGeneration:
+                default: 0
+                description: The generation of the spec that this status describes.
+                format: int64
+                type: integer
+              readyNodeCount:
+                default: 0
+                description: How many of them are Ready.
+                format: uint
+                minimum: 0
+                type: integer
+              spot:
+                description: Whether spot pods may come, and until when.
+                nullable: true
+                properties:
+                  open:
+                    description: Whether new spot pods may be scheduled here now.
+                    type: boolean
+                  remainingPods:
+                    description: 'While the pool is closed: how many spot pods have
+                      yet to leave.'
+                    format: uint
+                    minimum: 0
+                    nullable: true
+                    type: integer
+                  requiredTolerations:
+                    description: Extra taints that a spot pod has to tolerate by itself.
+                    items:
+                      type: string
+                    type: array
+                  until:
+                    description: When `open` next changes. Absent if no change is
+                      planned.
+                    format: date-time
+                    nullable: true
+                    type: string
+                required:
+                - open
+                type: object
+              unavailableNodes:
+                description: Nodes that the pool wants but does not hold.
+                items:
+                  description: A node that a pool wants but does not hold.
+                  properties:
+                    message:
+                      description: The same in words, with the remedy.
+                      type: string
+                    name:
+                      description: The node's name.
+                      type: string
+                    reason:
+                      description: Why the pool does not hold it.
+                      enum:
+                      - NotFound
+                      - NotGranted
+                      - HeldByAnotherPool
+                      - ControlPlane
+                      type: string
+                  required:
+                  - message
+                  - name
+                  - reason
+                  type: object
+                type: array
+            type: object
+        title: DedicatedNodePool
+        type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name must be a DNS label: at most 63 characters, and
+            no dot'
+          rule: size(self.metadata.name) <= 63 && !self.metadata.name.contains('.')
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: condo/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: condo
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/version: 0.1.0
+  name: nodegrants.kubecondo.io
+spec:
+  group: kubecondo.io
+  names:
+    categories:
+    - condo
+    kind: NodeGrant
+    plural: nodegrants
+    singular: nodegrant
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.namespaces
+      name: Namespaces
+      type: string
+    - jsonPath: .status.nodeCount
+      name: Nodes
+      type: integer
+    - jsonPath: .status.claimedNodeCount
+      name: Claimed
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: An admin's decision to set nodes aside. They are tainted, and
+          the named namespaces may claim them with a DedicatedNodePool.
+        properties:
+          spec:
+            description: Which nodes are set aside, and who may claim them.
+            properties:
+              limits:
+                default:
+                  effects:
+                  - NoSchedule
+                  - NoExecute
+                  minTolerationSeconds: 0
+                description: What a pool may do with the nodes.
+                properties:
+                  effects:
+                    default:
+                    - NoSchedule
+                    - NoExecute
+                    description: The effects that a pool may use. `PreferNoSchedule`
+                      lets regular pods on, so it has to be listed.
+                    items:
+                      description: The effect of a taint.
+                      enum:
+                      - NoSchedule
+                      - NoExecute
+                      - PreferNoSchedule
+                      type: string
+                    maxItems: 3
+                    minItems: 1
+                    type: array
+                  keys:
+                    description: Extra label and taint keys that a pool may set. A
+                      trailing `*` makes a prefix.
+                    items:
+                      maxLength: 317
+                      minLength: 1
+                      pattern: ^[-A-Za-z0-9_./]*[*]?$
+                      type: string
+                    maxItems: 256
+                    type: array
+                  minTolerationSeconds:
+                    default: 0
+                    description: The least notice that a pool may give, in seconds.
+                    format: uint32
+                    maximum: 31622400
+                    minimum: 0
+                    type: integer
+                type: object
+              namespaces:
+                description: The namespaces that may claim the nodes. With none, the
+                  nodes run spot pods only.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 1000
+                type: array
+              nodeNames:
+                description: The nodes, present or future, by name. Set this or `nodeSelector`.
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  type: string
+                maxItems: 5000
+                minItems: 1
+                nullable: true
+                type: array
+              nodeSelector:
+                description: The nodes, by their labels. Labels that Condo wrote are
+                  ignored.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Requirements on labels.
+                    items:
+                      description: One requirement of a label selector.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How the label relates to `values`.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for `In` and `NotIn`.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 5000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values; Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as team or example.org/team
+                      rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-validations:
+                - message: an empty selector would grant every node; add matchLabels
+                    or matchExpressions
+                  rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0)
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of nodeNames and nodeSelector
+              rule: has(self.nodeNames) != has(self.nodeSelector)
+          status:
+            default:
+              observedGeneration: -1
+            description: Which nodes a grant covers, and who holds them.
+            nullable: true
+            properties:
+              claimedNodeCount:
+                default: 0
+                description: How many of them a pool holds.
+                format: uint
+                minimum: 0
+                type: integer
+              conditions:
+                description: '`Ready` and, with a selector, `SelectorProtected`.'
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              nodeCount:
+                default: 0
+                description: How many present nodes the grant covers. Control-plane
+                  nodes never count.
+                format: uint
+                minimum: 0
+                type: integer
+              nodes:
+                description: The first 100 of them.
+                items:
+                  description: A node that a grant covers.
+                  properties:
+                    name:
+                      description: The node's name.
+                      type: string
+                    pool:
+                      description: The id of the pool that holds it, or `unclaimed`.
+                      type: string
+                  required:
+                  - name
+                  - pool
+                  type: object
+                type: array
+              observedGeneration:
+                default: 0
+                description: The generation of the spec that this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        title: NodeGrant
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
 ---
 # Source: condo/templates/rbac-operator.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -160,7 +1053,6 @@ rules:
   - apiGroups: [kubecondo.io]
     resources: [dedicatednodepools]
     verbs: [get, list, watch]
-
 ---
 # Source: condo/templates/rbac-operator.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -268,7 +1160,6 @@ subjects:
   - kind: ServiceAccount
     name: condo
     namespace: "condo-system"
-
 ---
 # Source: condo/templates/service.yaml
 apiVersion: v1
@@ -291,7 +1182,6 @@ spec:
     - name: metrics
       port: 8080
       targetPort: metrics
-
 ---
 # Source: condo/templates/deployment.yaml
 apiVersion: apps/v1
@@ -406,7 +1296,6 @@ spec:
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/name: condo
-
 ---
 # Source: condo/templates/webhooks-mutating.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -552,7 +1441,6 @@ webhooks:
         apiVersions: [v1]
         operations: [CREATE]
         resources: [nodes]
-
 ---
 # Source: condo/templates/webhooks-validating.yaml
 apiVersion: admissionregistration.k8s.io/v1

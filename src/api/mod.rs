@@ -10,6 +10,7 @@ mod pool;
 mod selector;
 mod status;
 
+#[doc(hidden)]
 pub use crd::definitions;
 pub use grant::{Limits, NodeGrant, NodeGrantSpec};
 pub use pool::{

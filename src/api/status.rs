@@ -74,6 +74,9 @@ pub struct SpotStatus {
     /// When `open` next changes. Absent if no change is planned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Time>,
+    /// While the pool is closed: how many spot pods have yet to leave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remaining_pods: Option<usize>,
     /// Extra taints that a spot pod has to tolerate by itself.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub required_tolerations: Vec<String>,

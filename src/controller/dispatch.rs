@@ -74,7 +74,9 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
             cx.nodes.push(node.clone(), Lane::Normal);
         }
         if let Holder::Pool(id) = &holder
-            && (tenure.evicting_taints().next().is_some() || tenure.class_of(pod) == Class::System)
+            && (tenure.evicting_taints().next().is_some()
+                || tenure.closure.is_some_and(|closure| closure.is_closed())
+                || tenure.class_of(pod) == Class::System)
         {
             cx.statuses
                 .push_at(Some(Key::Pool(id.clone())), in_millis(BATCH_MILLIS));

@@ -28,25 +28,9 @@ pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
         }
         cleared_of(&world, &name, world.pods.on(&name).map(AsRef::as_ref))
     };
-    let mut cleared = Vec::new();
-    if candidates.is_empty() {
-        cx.gates.reset(&name);
-    } else if cx.gates.is_open(&cx.client, &name, &candidates).await? {
-        let selector = format!("spec.nodeName={name}");
-        let pods: Vec<Pod> = cx.client.list(PODS.all().filtered(&selector)).await?;
-        let world = cx.cache.read();
-        // A pod that the cache has not shown yet has not been waited for either.
-        let is_known = |pod: &Pod| {
-            world
-                .pods
-                .get(&pod.key)
-                .is_some_and(|known| known.shape == pod.shape)
-        };
-        if pods.iter().all(|pod| pod.finished || is_known(pod)) {
-            cleared = cleared_of(&world, &name, pods.iter());
-            cleared.retain(|taint| taint.is_in(&candidates));
-        }
-    }
+    // A failure here must not keep the node from its other marks.
+    let confirmed = confirm_cleared(cx, &name, &candidates).await;
+    let cleared = confirmed.as_deref().unwrap_or_default();
     let (node, marks, wake) = {
         let world = cx.cache.read();
         let Some(node) = world
@@ -59,7 +43,7 @@ pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
         let tenure = world.tenure(&name, Timestamp::now());
         let marks = tenure
             .as_ref()
-            .map(|tenure| Marks::new(tenure, &cleared))
+            .map(|tenure| Marks::new(tenure, cleared))
             .unwrap_or_default();
         (
             node.clone(),
@@ -68,11 +52,35 @@ pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
         )
     };
     let settled = write(cx, &node, &marks).await?;
-    let is_waiting = !settled || cleared.len() < candidates.len();
+    let is_waiting = !settled || confirmed?.len() < candidates.len();
     Ok(wake
         .into_iter()
         .chain(is_waiting.then(|| in_millis(POLL_MILLIS)))
         .min())
+}
+
+/// Of the NoExecute taints that the cache shows to be safe, those that may land now.
+async fn confirm_cleared(cx: &Context, node: &Name, candidates: &[Taint]) -> Result<Vec<Taint>> {
+    if candidates.is_empty() {
+        cx.gates.reset(node);
+    }
+    if candidates.is_empty() || !cx.gates.is_open(&cx.client, node, candidates).await? {
+        return Ok(Vec::new());
+    }
+    let selector = format!("spec.nodeName={node}");
+    let pods: Vec<Pod> = cx.client.list(PODS.all().filtered(&selector)).await?;
+    let world = cx.cache.read();
+    // A pod that the cache has not shown yet has not been waited for either.
+    let is_known = |pod: &Pod| {
+        pod.finished
+            || world
+                .pods
+                .get(&pod.key)
+                .is_some_and(|known| known.shape == pod.shape)
+    };
+    let mut cleared = cleared_of(&world, node, pods.iter());
+    cleared.retain(|taint| taint.is_in(candidates) && pods.iter().all(is_known));
+    Ok(cleared)
 }
 
 fn cleared_of<'a>(

@@ -95,8 +95,11 @@ async fn disrupt(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
         "message": pod.notice.as_ref().map(|notice| &notice.explanation),
         "lastTransitionTime": Timestamp::now(),
     });
-    set_condition(cx, pod, condition, json!({})).await?;
-    delete(cx, pod, grace).await
+    match set_condition(cx, pod, condition, json!({})).await {
+        // A pod that is padded to the store's size limit must not stay for want of a condition.
+        Err(error) if !error.reason().contains("too large") => Err(error),
+        _ => delete(cx, pod, grace).await,
+    }
 }
 
 async fn delete(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {

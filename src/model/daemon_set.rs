@@ -7,6 +7,8 @@ use super::{Manifest, NodeConstraint, ObjectKey, Taint, Toleration};
 pub struct DaemonSet {
     pub key: ObjectKey,
     pub uid: String,
+    /// Its controller has let go of it, though a finalizer can keep it for ever.
+    pub deleting: bool,
     pub tolerations: Vec<Toleration>,
     pub nodes: NodeConstraint,
 }
@@ -25,8 +27,9 @@ struct Wire {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 struct WireMetadata {
+    deletion_timestamp: Option<String>,
     namespace: String,
     name: String,
     uid: String,
@@ -42,6 +45,7 @@ impl From<Wire> for DaemonSet {
         Self {
             key: ObjectKey::new(&metadata.namespace, &metadata.name),
             uid: metadata.uid,
+            deleting: metadata.deletion_timestamp.is_some(),
             nodes: spec.template.spec.node_constraint(),
             tolerations: spec.template.spec.tolerations.unwrap_or_default(),
         }

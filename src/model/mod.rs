@@ -24,6 +24,9 @@ mod workload;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
+
 pub use daemon_set::DaemonSet;
 pub use grant::{Grant, NodeSet};
 pub use id::{Holder, ObjectKey, PoolId, digest};
@@ -51,6 +54,11 @@ pub type Labels = BTreeMap<String, String>;
 
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+
+/// For times that a kubelet or user wrote, which can lie past the end of `Timestamp`.
+fn lenient_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
+    Ok(Option::<String>::deserialize(deserializer)?.and_then(|text| text.parse().ok()))
+}
 
 /// A fault in a pool or grant that its schema cannot see.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -114,6 +114,7 @@ struct WireAnnotations {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct WireManager {
+    #[serde(deserialize_with = "super::lenient_time")]
     time: Option<Timestamp>,
     fields_v1: WireFields,
 }

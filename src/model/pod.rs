@@ -3,7 +3,10 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
-use super::{Name, Notice, ObjectKey, PodSpec, Resources, Toleration, pod_spec::OwnerReference};
+use super::{
+    Name, Notice, ObjectKey, PodSpec, Resources, Toleration,
+    pod_spec::{Annotations, OwnerReference},
+};
 use crate::api::keys::{NODE_POOL_LABEL, NOTICE_CONDITION};
 
 /// A pod in the cluster.
@@ -76,21 +79,13 @@ struct WireMetadata {
     deletion_grace_period_seconds: i64,
     owner_references: Vec<OwnerReference>,
     labels: WireLabels,
-    annotations: WireAnnotations,
+    annotations: Annotations,
 }
 
 #[derive(Default, Deserialize)]
 struct WireLabels {
     #[serde(rename = "kubecondo.io/pool")]
     pool: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-struct WireAnnotations {
-    #[serde(rename = "kubecondo.io/evict-at")]
-    evict_at: Option<Box<str>>,
-    #[serde(rename = "kubernetes.io/config.mirror")]
-    mirror: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -107,6 +102,7 @@ struct WireCondition {
     status: String,
     reason: String,
     message: String,
+    #[serde(deserialize_with = "super::lenient_time")]
     last_transition_time: Option<Timestamp>,
 }
 

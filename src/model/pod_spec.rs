@@ -23,7 +23,16 @@ pub struct Manifest {
 #[serde(rename_all = "camelCase", default)]
 pub struct Metadata {
     pub labels: Labels,
+    pub annotations: Annotations,
     pub owner_references: Vec<OwnerReference>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Annotations {
+    #[serde(rename = "kubecondo.io/evict-at")]
+    pub evict_at: Option<Box<str>>,
+    #[serde(rename = "kubernetes.io/config.mirror")]
+    pub mirror: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -125,6 +134,7 @@ pub struct PodAffinityTerm {
 pub struct SpreadConstraint {
     pub topology_key: String,
     pub when_unsatisfiable: String,
+    pub label_selector: Option<Selector>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

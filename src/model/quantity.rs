@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer};
 
 /// A non-negative amount, in thousandths of its unit, rounded up as Kubernetes does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,13 +100,15 @@ impl fmt::Display for Quantity {
     }
 }
 
+/// The API server accepts odd spellings, such as `1e4294967296`. One that is not understood counts
+/// as nothing, because a pod that could not be read could not be evicted either.
 impl<'de> Deserialize<'de> for Quantity {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match serde_json::Value::deserialize(deserializer)? {
+        let parsed = match serde_json::Value::deserialize(deserializer)? {
             serde_json::Value::String(text) => text.parse(),
             other => other.to_string().parse(),
-        }
-        .map_err(de::Error::custom)
+        };
+        Ok(parsed.unwrap_or_default())
     }
 }
 

@@ -1,5 +1,5 @@
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     sync::Arc,
 };
 
@@ -11,7 +11,8 @@ pub struct Rules {
     pub settings: Settings,
     pub priorities: Priorities,
     /// Pools and grants that cannot be decoded and have no last good value.
-    pub unreadable: BTreeSet<Key>,
+    /// The value is the namespace.
+    pub unreadable: BTreeMap<Key, String>,
     grants: BTreeMap<Name, Arc<Grant>>,
     /// Grants by each node that they name; those with a selector are under `None`.
     grants_by_node: HashMap<Option<Name>, Vec<Arc<Grant>>>,

@@ -189,49 +189,41 @@ impl NodeTerm {
     }
 }
 
-/// Where a pod or volume can be: its node selector and its required affinity together.
+/// Where a pod or volume can be: its node selector and its required affinity together. They are
+/// kept apart, since folding the one into each term of the other would square their size.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NodeConstraint {
+    selector: NodeTerm,
     /// Alternatives, or `None` for any node.
     terms: Option<Vec<NodeTerm>>,
 }
 
 impl NodeConstraint {
     pub fn new(node_selector: &Labels, required: &[NodeTerm]) -> Self {
-        let anywhere = [NodeTerm::default()];
-        let alternatives: Vec<_> = match required {
-            [] if node_selector.is_empty() => return Self::default(),
-            [] => anywhere.into(),
-            terms => terms
-                .iter()
-                .filter(|term| !term.is_empty())
-                .cloned()
-                .collect(),
-        };
-        let terms = alternatives.into_iter().map(|mut term| {
-            term.match_expressions.extend(equalities(node_selector));
-            term
-        });
+        let possible = required.iter().filter(|term| !term.is_empty());
         Self {
-            terms: Some(terms.collect()),
+            selector: NodeTerm::of(equalities(node_selector).collect()),
+            terms: (!required.is_empty()).then(|| possible.cloned().collect()),
         }
     }
 
     pub fn allows_any(&self) -> bool {
-        self.terms.is_none()
+        *self == Self::default()
     }
 
     pub fn allows(&self, name: &str, labels: &Labels) -> bool {
         let any = |terms: &Vec<NodeTerm>| terms.iter().any(|term| term.matches(name, labels));
-        self.terms.as_ref().is_none_or(any)
+        self.selector.unmet(name, labels).next().is_none() && self.terms.as_ref().is_none_or(any)
     }
 
     /// Whether every node that it allows meets one of `bounds`.
     pub fn is_within(&self, bounds: &[NodeTerm]) -> bool {
         let bounded = |term: &NodeTerm| bounds.iter().any(|bound| term.implies(bound));
-        self.terms
-            .as_ref()
-            .is_some_and(|terms| terms.iter().all(bounded))
+        bounded(&self.selector)
+            || self
+                .terms
+                .as_ref()
+                .is_some_and(|terms| terms.iter().all(bounded))
     }
 
     /// The values of a label that it is pinned to. Empty if it allows others too.
@@ -241,7 +233,16 @@ impl NodeConstraint {
             let pin = requirements.find(|own| own.key == key && own.operator == Operator::In)?;
             Some(pin.values.clone())
         };
-        let pins: Option<Vec<_>> = self.terms.iter().flatten().map(pin).collect();
-        pins.unwrap_or_default().concat()
+        let by_terms = || {
+            Some(
+                self.terms
+                    .iter()
+                    .flatten()
+                    .map(pin)
+                    .collect::<Option<Vec<_>>>()?
+                    .concat(),
+            )
+        };
+        pin(&self.selector).or_else(by_terms).unwrap_or_default()
     }
 }

@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -114,13 +114,20 @@ impl Toleration {
             }
     }
 
-    /// Whether both match the same taints, for however long.
-    pub fn is(&self, other: &Self) -> bool {
-        self.key == other.key
-            && self.effect == other.effect
-            && self.value == other.value
-            && (self.operator == other.operator
-                || (self.only_value().is_some() && other.only_value().is_some()))
+    /// Equal for tolerations that match the same taints, for however long.
+    fn identity(&self) -> [&str; 4] {
+        let operator = if self.operator.is_empty() {
+            "Equal"
+        } else {
+            &self.operator
+        };
+        [&self.key, operator, &self.value, &self.effect]
+    }
+
+    /// Of `wanted`, each one that is not among `present`, once. Users choose the length of both.
+    pub fn beyond<'a>(wanted: &'a [Self], present: &'a [Self]) -> impl Iterator<Item = &'a Self> {
+        let mut seen: HashSet<_> = present.iter().map(Self::identity).collect();
+        wanted.iter().filter(move |own| seen.insert(own.identity()))
     }
 }
 

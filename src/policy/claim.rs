@@ -42,12 +42,17 @@ pub fn claim(rules: &Rules, node: &Node) -> Claim {
     let grants = rules.grants_over(node);
     let last = node.last_holder();
     if let Some(record) = &node.record {
-        let unreadable = |key| rules.unreadable.contains(&key);
+        let unreadable = |key| rules.unreadable.get(&key);
+        let is_granted = |namespace| {
+            grants
+                .iter()
+                .any(|grant| grant.namespaces.contains(namespace))
+        };
         let pool_unreadable = match &record.holder {
-            Holder::Pool(id) => !grants.is_empty() && unreadable(Key::Pool(id.clone())),
+            Holder::Pool(id) => unreadable(Key::Pool(id.clone())).is_some_and(is_granted),
             Holder::Unclaimed => false,
         };
-        if pool_unreadable || unreadable(Key::Grant(record.grant.as_str().into())) {
+        if pool_unreadable || unreadable(Key::Grant(record.grant.as_str().into())).is_some() {
             return Claim::Frozen(record.holder.clone());
         }
     }

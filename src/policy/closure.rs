@@ -2,14 +2,15 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{after, seconds};
+use super::after;
 use crate::{
     api::SpotPolicy,
     model::{Pool, Settings, Window},
 };
 
-/// Past this, a chain of reservations counts as having no end.
-const HORIZON: SignedDuration = seconds(366 * 24 * 3600);
+/// A longer chain of reservations counts as having no end. Following one costs time under the
+/// cache's lock, and any researcher can write one that never ends.
+const MAX_CHAIN: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Closure<'a> {
@@ -62,16 +63,13 @@ impl<'a> Closure<'a> {
     /// When the pool next opens or closes.
     pub fn until(&self) -> Option<Timestamp> {
         let mut time = self.next_check().filter(|_| !self.is_denied())?;
-        while self.is_reserved()
-            && let Some(next) = self.pool.schedule.next(time)
-            && self.closing(next) <= time
-        {
-            if time > after(self.now, HORIZON) {
-                return None;
+        for _ in 0..MAX_CHAIN {
+            match self.pool.schedule.next(time) {
+                Some(next) if self.is_reserved() && self.closing(next) <= time => time = next.end,
+                _ => return Some(time),
             }
-            time = next.end;
         }
-        Some(time)
+        None
     }
 
     fn closing(&self, window: Window<'_>) -> Timestamp {

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Class, Tenure, after, owner_tolerations, repair::missing, seconds, whole_second};
 use crate::{
     api::Effect,
-    model::{DaemonSet, Disruption, Notice, Pod, Reason, Toleration, first_match},
+    model::{DaemonSet, Disruption, Notice, Pod, Reason, Termination, Toleration, first_match},
 };
 
 /// Notice of a known target is given this much early, so that rounding does not make it late.
@@ -62,7 +62,11 @@ pub fn plan_bound_pod(tenure: Option<&Tenure<'_>>, pod: &Pod, set: Option<&Daemo
     };
     let class = tenure.class_of(pod);
     let (notice, wake) = notice_for(tenure, pod, class);
-    if pod.termination.is_some() {
+    // A long grace period must not outlast a deadline, so a stranger that has one gets notice too.
+    let cap = tenure.rules.settings.max_grace();
+    let lingers =
+        |own: &Termination| class == Class::Regular && own.grace > cap && pod.notice.is_none();
+    if pod.termination.as_deref().is_some_and(|own| !lingers(own)) {
         return plan_terminating(tenure, pod, class, notice.as_ref());
     }
     let untolerated = |taint| first_match(&pod.shape.tolerations, taint).is_none();
@@ -260,8 +264,7 @@ fn plan_terminating(
         (pod.termination.as_ref()).filter(|own| tenure.node.ready && own.grace.is_positive());
     let from = termination.and_then(|termination| match (class, notice) {
         (Class::Spot, _) => Some(termination.began),
-        // Deleting one's own pod with a long grace period must not outlast a deadline.
-        (Class::Regular, Some(notice)) if pod.notice.is_some() && termination.grace > cap => Some(
+        (Class::Regular, Some(notice)) if termination.grace > cap => Some(
             termination
                 .began
                 .max(last_call(tenure, class, notice.deadline)),

@@ -85,6 +85,19 @@ impl Marks {
         })
     }
 
+    /// The node as it would be with these marks.
+    pub fn applied_to(&self, node: &Node) -> Node {
+        let mut labels = node.labels.clone();
+        labels.retain(|key, _| node.foreign_label(key).is_some());
+        labels.extend(self.0.iter().flat_map(labels_of));
+        Node {
+            labels,
+            taints: self.taints_for(node),
+            record: self.0.clone(),
+            ..node.clone()
+        }
+    }
+
     fn taints_for(&self, node: &Node) -> Vec<Taint> {
         let wanted = self.0.as_ref().map_or(&[][..], |record| &record.taints);
         let stays = |taint: &&Taint| {

@@ -5,6 +5,7 @@ mod claim;
 mod class;
 mod closure;
 mod eviction;
+pub mod fit;
 mod limits;
 mod marks;
 mod priority;

@@ -1,5 +1,7 @@
 //! Tolerations for pods that the webhook did not see, or saw before their pool existed.
 
+use std::collections::HashSet;
+
 use super::{Class, PodPlan, Step, spot_class_problem};
 use crate::{
     api::{
@@ -21,19 +23,15 @@ pub fn owner_tolerations(pool: &Pool) -> impl Iterator<Item = Toleration> {
 
 /// Of `wanted`, those that none of the pod's own tolerations covers.
 pub(super) fn missing(pod: &Pod, wanted: impl IntoIterator<Item = Toleration>) -> Vec<Toleration> {
-    let mut missing = Vec::new();
-    for toleration in wanted {
-        let covers = |own: &Toleration| {
-            own.is(&toleration)
-                || (own.operator == "Exists"
-                    && own.effect.is_empty()
-                    && (own.key.is_empty() || own.key == toleration.key))
-        };
-        if !pod.shape.tolerations.iter().chain(&missing).any(covers) {
-            missing.push(toleration);
-        }
-    }
-    missing
+    let own = &pod.shape.tolerations;
+    let broad = own
+        .iter()
+        .filter(|own| own.operator == "Exists" && own.effect.is_empty());
+    let broad: HashSet<&str> = broad.map(|own| &*own.key).collect();
+    let is_open =
+        |toleration: &Toleration| !broad.contains("") && !broad.contains(&*toleration.key);
+    let wanted: Vec<_> = wanted.into_iter().filter(is_open).collect();
+    Toleration::beyond(&wanted, own).cloned().collect()
 }
 
 /// Whether a spot pod with this toleration could land on a closed pool.

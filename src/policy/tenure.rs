@@ -129,9 +129,11 @@ impl<'a> Tenure<'a> {
             // Anybody can add an owner reference, so it undoes a notice only if the DaemonSet
             // itself was admitted to the node.
             _ => set.is_some_and(|set| {
-                Some(&set.uid) == claimed
-                    && (pod.notice.is_none()
-                        || !self.taints.iter().any(|own| set.is_repelled_by(own)))
+                let belongs = || {
+                    set.nodes.allows(&self.node.name, &self.node.labels)
+                        && !self.taints.iter().any(|own| set.is_repelled_by(own))
+                };
+                Some(&set.uid) == claimed && !set.deleting && (pod.notice.is_none() || belongs())
             }),
         }
     }

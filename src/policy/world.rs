@@ -293,10 +293,12 @@ impl World {
             .zip(submission.as_ref())
             .is_some_and(|(a, b)| a.uid == b.uid);
         let spec = decoded.or_else(|| old.filter(|_| same_object).cloned());
-        let flipped = if submission.is_some() && spec.is_none() {
-            rules.unreadable.insert(key.clone())
-        } else {
-            rules.unreadable.remove(key)
+        let flipped = match submission.as_ref().filter(|_| spec.is_none()) {
+            Some(own) => rules
+                .unreadable
+                .insert(key.clone(), own.namespace.clone())
+                .is_none(),
+            None => rules.unreadable.remove(key).is_some(),
         };
         submissions.extend(submission.map(|submission| (key.clone(), submission)));
         (flipped || spec.as_ref() != old).then_some((spec, flipped))

@@ -68,22 +68,28 @@ impl Versions {
             format!("kubernetes-client=={kubernetes}"),
             format!("kubernetes-helm=={helm}"),
         ];
-        let cache = cache()?;
-        let prefix = cache.join(format!("kubernetes-{kubernetes}-helm-{helm}"));
-        let lock = File::create(cache.join("lock"))?;
-        lock.lock()?;
-        if !prefix.join("complete").exists() {
-            eprintln!(
-                "Fetching Kubernetes {kubernetes}, etcd and Helm from conda-forge into {}. This happens once.",
-                prefix.display()
-            );
-            install(&cache, &prefix, &specs).with_context(|| {
-                format!("cannot fetch the binaries; to use your own, set {OWN_BINARIES} to a folder with {}", PROGRAMS.join(", "))
-            })?;
-            File::create(prefix.join("complete"))?;
-        }
-        Ok(prefix.join("bin"))
+        fetch_packages(&format!("kubernetes-{kubernetes}-helm-{helm}"), &specs).with_context(|| {
+            format!("cannot fetch the binaries; to use your own, set {OWN_BINARIES} to a folder with {}", PROGRAMS.join(", "))
+        })
     }
+}
+
+/// Installs conda-forge packages into the user's cache, once, and returns their `bin` folder.
+pub fn fetch_packages(folder: &str, specs: &[String]) -> anyhow::Result<PathBuf> {
+    let cache = cache()?;
+    let prefix = cache.join(folder);
+    let lock = File::create(cache.join("lock"))?;
+    lock.lock()?;
+    if !prefix.join("complete").exists() {
+        eprintln!(
+            "Fetching {} from conda-forge into {}. This happens once.",
+            specs.join(", "),
+            prefix.display()
+        );
+        install(&cache, &prefix, specs)?;
+        File::create(prefix.join("complete"))?;
+    }
+    Ok(prefix.join("bin"))
 }
 
 fn pinned(what: &str, wanted: &str, known: &[&'static str]) -> anyhow::Result<&'static str> {

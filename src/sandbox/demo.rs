@@ -155,9 +155,11 @@ async fn dedicate(stage: &Stage<'_>) -> anyhow::Result<()> {
     let regular = stage
         .until(PODS.at("chemistry", "regular"), is_refused)
         .await?;
-    // EXPLAIN
+    let why = stage
+        .kubectl(ADMIN, "condo explain regular -n chemistry")
+        .await?;
     check(
-        regular["spec"]["nodeName"].is_null(),
+        regular["spec"]["nodeName"].is_null() && why.contains("fits on 0 of 2"),
         "it stays Pending, although 4 GPUs are idle",
     )
 }
@@ -174,7 +176,7 @@ async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
     )
     .await?;
     let spot = stage.until(PODS.at("chemistry", "borrower"), runs).await?;
-    // STATUS
+    stage.kubectl(ADMIN, "condo status -A").await?;
     let is_guest = spot["spec"]["nodeName"] == "gpu-1"
         && spot["spec"]["priorityClassName"] == SPOT_PRIORITY_CLASS;
     check(is_guest, "it runs on gpu-1, at low priority")?;

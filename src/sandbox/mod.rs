@@ -25,16 +25,15 @@ use serde_json::{Value, json};
 use tokio::{process::Command, task::JoinSet};
 
 pub use self::{
-    binaries::Versions,
+    binaries::{Versions, fetch_packages},
     cli::{Cli, main},
     component::Component,
     kubelets::{IGNORE_SIGTERM, OFFLINE, condition, text},
-    processes::free_port,
+    processes::{Processes, free_port},
 };
 use self::{
     component::{loopback, operator_flags},
     layout::Layout,
-    processes::Processes,
 };
 use crate::{
     api::keys::SPOT_PRIORITY_CLASS,

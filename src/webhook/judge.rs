@@ -54,7 +54,17 @@ impl Judge {
         let namespace = &*request.namespace;
         match (&*request.kind.kind, &*request.operation) {
             ("Pod", "CREATE") => {
-                let pod: Manifest = request.object()?;
+                // An error would fail open, and so be a way in.
+                let pod: Manifest = match serde_json::from_str(request.json()?) {
+                    Ok(pod) => pod,
+                    Err(error) => {
+                        let refusal = Some(format!("Condo cannot read this pod: {error}"));
+                        return Ok(Answer {
+                            refusal,
+                            ..Answer::default()
+                        });
+                    }
+                };
                 if is_exempt(&pod, request)? {
                     return Ok(Answer::default());
                 }

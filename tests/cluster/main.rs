@@ -1,1 +1,24 @@
+//! Tests on real Kubernetes, under the chart's RBAC. Names that begin with a letter and a number
+//! are the acceptance scenarios.
 
+#[path = "../support/mod.rs"]
+mod support;
+
+mod admission;
+mod api;
+mod availability;
+mod differential;
+mod eviction;
+mod faults;
+mod lab;
+mod metrics;
+mod nodes;
+mod plugin;
+mod plugin_differential;
+mod prometheus;
+mod random;
+mod refusals;
+mod sandbox;
+mod spot;
+mod staging;
+mod steering;

@@ -83,6 +83,9 @@ impl Review<'_> {
             None => future_claim(&world.rules, name),
         };
         let Some(holder) = claim.holder() else { return };
+        if self.manifest.metadata.annotations.mirror.is_some() {
+            self.faults.push(Fault::ForgedMirror);
+        }
         let node = name.clone();
         let terms = claim.terms();
         let is_closed = terms.is_some_and(|terms| {
@@ -154,16 +157,17 @@ impl Review<'_> {
             is_keyless_pass(own)
                 || toleration_fault(&self.world.rules, self.namespace, own).is_some()
         };
-        let faults = self
+        let tolerations: Vec<_> = self
             .spec
             .tolerations()
             .iter()
             .filter(reaches)
-            .map(|toleration| Fault::DaemonSetReach {
-                toleration: toleration.clone(),
-                nodes: nodes.clone(),
-            });
-        self.faults.extend(faults.collect::<Vec<_>>());
+            .cloned()
+            .collect();
+        if !tolerations.is_empty() {
+            self.faults
+                .push(Fault::DaemonSetReach { tolerations, nodes });
+        }
     }
 }
 

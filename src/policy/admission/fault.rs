@@ -1,4 +1,7 @@
-use crate::model::{Holder, NodeConstraint, PoolId, Toleration};
+use crate::{
+    model::{Holder, NodeConstraint, PoolId, Toleration},
+    policy::list,
+};
 
 /// A reason to refuse a pod. Each message says what is wrong and what to write instead.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -26,13 +29,17 @@ pub enum Fault {
     #[error("spot pods cannot be admitted: {0}")]
     SpotClassUnusable(String),
     #[error(
-        "nodeName {node} is a granted node ({holder}) that this pod has no right to; remove nodeName, and to borrow idle nodes label the pod kubecondo.io/spot: \"true\""
+        "nodeName {node} is a granted node ({holder}) that this pod has no right to; remove nodeName (admins can use a system namespace), and to borrow idle nodes label the pod kubecondo.io/spot: \"true\""
     )]
     ForeignNode { node: String, holder: Holder },
     #[error(
         "nodeName {node} is in pool {pool}, which is closed to spot pods; remove nodeName, or wait until it opens"
     )]
     ClosedNode { node: String, pool: Holder },
+    #[error(
+        "only a kubelet may create a mirror pod on a granted node; remove the annotation kubernetes.io/config.mirror"
+    )]
+    ForgedMirror,
     #[error("the label {key} has the value {value:?}; write {expected}")]
     BadLabel {
         key: &'static str,
@@ -60,10 +67,11 @@ pub enum Fault {
         resource: &'static str,
     },
     #[error(
-        "with the toleration {toleration} this DaemonSet would run on other groups' nodes, present or future; remove it, or select your own pool by the node label node-restriction.kubernetes.io/condo-pool, or have it applied by an admin who may patch nodes"
+        "with the toleration {} this DaemonSet would run on other groups' nodes, present or future; remove it, or select your own pool by the node label node-restriction.kubernetes.io/condo-pool, or have it applied by an admin who may patch nodes",
+        list(tolerations)
     )]
     DaemonSetReach {
-        toleration: Toleration,
+        tolerations: Vec<Toleration>,
         /// Part of the fault, so that an update which moves the DaemonSet is judged anew.
         nodes: NodeConstraint,
     },

@@ -21,6 +21,9 @@ use crate::{
     model::{Manifest, PodSpec, Pool, Rules, Toleration},
 };
 
+/// A pod can have thousands of faulty tolerations.
+const MAX_FAULTS: usize = 10;
+
 #[derive(Clone, Debug)]
 pub struct Decision {
     pub class: Class,
@@ -45,7 +48,12 @@ impl Decision {
 
     /// The message of the refusal, if it is one.
     pub fn refusal(&self) -> Option<String> {
-        let faults: Vec<_> = self.faults.iter().map(Fault::to_string).collect();
+        let faults: Vec<_> = self
+            .faults
+            .iter()
+            .take(MAX_FAULTS)
+            .map(Fault::to_string)
+            .collect();
         (!faults.is_empty()).then(|| faults.join(". Also, "))
     }
 
@@ -86,7 +94,8 @@ impl<'a> Review<'a> {
         }
     }
 
-    fn finish(self, class: Class) -> Decision {
+    fn finish(mut self, class: Class) -> Decision {
+        self.faults.truncate(MAX_FAULTS);
         let (patch, additions) = self.patch.finish();
         Decision {
             class,
@@ -184,10 +193,9 @@ pub fn review_pod_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &Po
     }
     let spot = is_spot(rules, new);
     let mut decision = Decision::untouched(if spot { Class::Spot } else { Class::Regular });
-    let is_new = |own: &&Toleration| !old.tolerations().iter().any(|other| other.is(own));
-    decision
-        .faults
-        .extend(new.tolerations().iter().filter(is_new).filter_map(|added| {
+
+    decision.faults.extend(
+        Toleration::beyond(new.tolerations(), old.tolerations()).filter_map(|added| {
             if added.key.is_empty() {
                 Some(Fault::KeylessUpdate(added.clone()))
             } else if spot {
@@ -195,7 +203,8 @@ pub fn review_pod_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &Po
             } else {
                 access::toleration_fault(rules, namespace, added)
             }
-        }));
+        }),
+    );
     decision.under_mode(rules)
 }
 

@@ -69,19 +69,10 @@ impl<'a> Patch<'a> {
 
     /// Ours go last: the first toleration that matches a taint wins, and the pod's own may have a limit.
     pub fn tolerate(&mut self, tolerations: impl IntoIterator<Item = Toleration>) {
-        let mut added = Vec::new();
-        for toleration in tolerations {
-            if !self
-                .spec
-                .tolerations()
-                .iter()
-                .chain(&added)
-                .any(|own| own.is(&toleration))
-            {
-                self.append("tolerations", self.spec.tolerations.is_some(), &toleration);
-                self.notes.push(format!("toleration {toleration}"));
-                added.push(toleration);
-            }
+        let (spec, wanted) = (self.spec, Vec::from_iter(tolerations));
+        for toleration in Toleration::beyond(&wanted, spec.tolerations()) {
+            self.append("tolerations", spec.tolerations.is_some(), toleration);
+            self.notes.push(format!("toleration {toleration}"));
         }
     }
 

@@ -107,6 +107,11 @@ impl Review<'_> {
         let spans_zones = zones
             .next()
             .is_some_and(|first| zones.any(|zone| zone != first));
+        if spans_zones {
+            // The scheduler adds spread constraints up, so one for zones alone would not come first.
+            self.patch
+                .avoid_peers(ZONE_LABEL, 100, "a preference to balance zones");
+        }
         if strategy == Strategy::Spread {
             if spans_zones {
                 self.patch
@@ -116,10 +121,7 @@ impl Review<'_> {
                 .spread(HOSTNAME_LABEL, 1, "a preference to spread over nodes");
             return;
         }
-        if spans_zones {
-            self.patch
-                .avoid_peers(ZONE_LABEL, 100, "a preference to spread over zones");
-        }
+
         self.patch
             .join_peers(HOSTNAME_LABEL, 50, "a preference to fill one node first");
         // The scheduler spreads the replicas of a pod that has no constraint, and that outweighs

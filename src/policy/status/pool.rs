@@ -81,7 +81,7 @@ pub fn pool_status(
         .take(MAX_LISTED)
         .collect();
     status.unavailable_nodes = unavailable(world, pool);
-    let spot = spot_status(closure, &tenures);
+    let spot = spot_status(world, closure, &tenures);
 
     let ready = match &submission.error {
         Some(error) => Err(invalid(error, true)),
@@ -221,13 +221,21 @@ fn readiness(tenures: &[Tenure<'_>], is_steered: bool) -> State {
     }
 }
 
-fn spot_status(closure: Closure<'_>, tenures: &[Tenure<'_>]) -> SpotStatus {
+fn spot_status(world: &World, closure: Closure<'_>, tenures: &[Tenure<'_>]) -> SpotStatus {
     let extras = tenures
         .iter()
         .flat_map(|tenure| tenure.terms.extra_taints());
     let repelling = extras.filter(|taint| taint.effect != Effect::PreferNoSchedule);
     let required: BTreeSet<_> = repelling.map(|taint| taint.to_string()).collect();
+    let guests = |tenure: &Tenure<'_>| {
+        let pods = world.pods.on(&tenure.node.name);
+        pods.filter(|pod| tenure.class_of(pod) == Class::Spot)
+            .count()
+    };
     SpotStatus {
+        remaining_pods: closure
+            .is_closed()
+            .then(|| tenures.iter().map(guests).sum()),
         open: !closure.is_closed(),
         until: closure.until().map(|time| Time(whole_second(time))),
         required_tolerations: required.into_iter().collect(),

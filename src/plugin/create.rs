@@ -1,0 +1,215 @@
+//! `kubectl condo grant`, `create` and `taint`
+
+use anyhow::{bail, ensure};
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+
+use super::{
+    session::{Connection, dns_name},
+    syntax::{self, TaintEdit},
+    writer::Writer,
+};
+use crate::api::{self, Effect};
+
+#[derive(Debug, clap::Args)]
+struct Nodes {
+    /// Nodes by name, separated by commas
+    #[arg(long, value_delimiter = ',', conflicts_with = "selector")]
+    nodes: Vec<String>,
+    /// Nodes by label, as for kubectl
+    #[arg(short = 'l', long, value_parser = syntax::selector)]
+    selector: Option<Value>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  kubectl condo grant vision --nodes gpu-1,gpu-2 --namespaces vision
+  kubectl condo grant external -l '!node-restriction.kubernetes.io/site'
+  kubectl condo grant vision --nodes gpu-1 --namespaces vision --dry-run -o yaml")]
+pub struct Grant {
+    /// The grant's name
+    #[arg(value_parser = dns_name)]
+    name: String,
+    #[command(flatten)]
+    nodes: Nodes,
+    /// Who may claim the nodes; with none, they run spot pods only
+    #[arg(long, value_delimiter = ',')]
+    namespaces: Vec<String>,
+    /// The effects that a pool may use [default: NoSchedule,NoExecute]
+    #[arg(long, value_delimiter = ',', value_parser = syntax::effect)]
+    effects: Vec<Effect>,
+    /// Extra label and taint keys that a pool may set; a trailing * makes a prefix
+    #[arg(long, value_delimiter = ',')]
+    keys: Vec<String>,
+    /// The least notice that a pool may give, such as 5m
+    #[arg(long, value_name = "DURATION", value_parser = syntax::duration)]
+    min_notice: Option<SignedDuration>,
+    #[command(flatten)]
+    writer: Writer,
+}
+
+impl Grant {
+    pub async fn run(self, connection: &Connection) -> anyhow::Result<()> {
+        ensure!(
+            !self.nodes.nodes.is_empty() || self.nodes.selector.is_some(),
+            "say which nodes, with --nodes or --selector"
+        );
+        let spec = json!({
+            "nodeNames": self.nodes.nodes,
+            "nodeSelector": self.nodes.selector,
+            "namespaces": self.namespaces,
+            "limits": {"effects": self.effects, "keys": self.keys, "minTolerationSeconds": seconds(self.min_notice)},
+        });
+        self.writer
+            .create(connection, "NodeGrant", json!({"name": self.name}), spec)
+            .await
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  kubectl condo create gpus -n vision
+  kubectl condo create gpus --nodes gpu-1 --max-run 12h --notice 10m --members students
+  kubectl condo create gpus -n vision --taint gpu=enabled:NoSchedule --dry-run -o yaml")]
+pub struct Create {
+    /// The pool's name
+    #[arg(value_parser = pool_name)]
+    name: String,
+    #[command(flatten)]
+    nodes: Nodes,
+    /// NoSchedule, NoExecute or PreferNoSchedule [default: NoSchedule]
+    #[arg(long, value_parser = syntax::effect)]
+    effect: Option<Effect>,
+    /// An extra taint; may be repeated
+    #[arg(long = "taint", value_name = "KEY[=VALUE]:EFFECT", value_parser = syntax::taint)]
+    taints: Vec<api::Taint>,
+    /// An extra node label; may be repeated
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = syntax::label)]
+    labels: Vec<(String, String)>,
+    /// Other namespaces that may ask for the pool
+    #[arg(long, value_delimiter = ',')]
+    members: Vec<String>,
+    /// How strongly owners are drawn to the pool
+    #[arg(long, value_parser = ["Required", "Preferred", "None"])]
+    affinity: Option<String>,
+    /// How owners are distributed over its nodes
+    #[arg(long, value_parser = ["Default", "Spread", "BinPack"])]
+    strategy: Option<String>,
+    /// Whether idle time is lent
+    #[arg(long, value_parser = ["Allow", "Deny"])]
+    spot: Option<String>,
+    /// How long one spot pod may stay, such as 12h
+    #[arg(long, value_name = "DURATION", value_parser = syntax::duration)]
+    max_run: Option<SignedDuration>,
+    /// The notice that a pod gets before it is evicted [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = syntax::duration)]
+    notice: Option<SignedDuration>,
+    #[command(flatten)]
+    writer: Writer,
+}
+
+pub fn pool_name(text: &str) -> Result<String, &'static str> {
+    if text.contains('.') || text.len() > 63 {
+        return Err(
+            "a pool's name has at most 63 characters and no dot; give its namespace with -n",
+        );
+    }
+    dns_name(text)
+}
+
+impl Create {
+    pub async fn run(self, connection: &Connection) -> anyhow::Result<()> {
+        let spec = json!({
+            "nodeNames": self.nodes.nodes,
+            "nodeSelector": self.nodes.selector,
+            "effect": self.effect,
+            "taints": self.taints,
+            "labels": Value::from_iter(self.labels),
+            "memberNamespaces": self.members,
+            "placement": {"affinity": self.affinity, "strategy": self.strategy},
+            "spot": {"policy": self.spot, "maxRunSeconds": seconds(self.max_run)},
+            "eviction": {"tolerationSeconds": seconds(self.notice)},
+        });
+        let metadata = json!({"name": self.name, "namespace": connection.namespace().await});
+        self.writer
+            .create(connection, "DedicatedNodePool", metadata, spec)
+            .await
+    }
+}
+
+fn seconds(duration: Option<SignedDuration>) -> Option<i64> {
+    duration.map(|own| own.as_secs())
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  kubectl condo taint gpus gpu=enabled:NoSchedule
+  kubectl condo taint gpus gpu:NoSchedule-    # remove one
+  kubectl condo taint gpus gpu-               # remove all with this key")]
+pub struct Taint {
+    /// The pool
+    #[arg(value_parser = pool_name)]
+    pool: String,
+    /// KEY[=VALUE]:EFFECT to add, with a trailing - to remove
+    #[arg(required = true, value_name = "TAINT", value_parser = syntax::taint_edit)]
+    edits: Vec<TaintEdit>,
+    /// Replace the value of a taint that has the same key
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    writer: Writer,
+}
+
+impl Taint {
+    pub async fn run(self, connection: &Connection) -> anyhow::Result<()> {
+        let edit = |spec: &mut api::DedicatedNodePoolSpec| {
+            self.edits
+                .iter()
+                .try_for_each(|edit| self.apply(edit, &mut spec.taints))?;
+            let adds = self
+                .edits
+                .iter()
+                .any(|edit| matches!(edit, TaintEdit::Add(_)));
+            Ok(if adds { "tainted" } else { "untainted" }.to_owned())
+        };
+        self.writer
+            .edit_pool(&connection.open().await?, &self.pool, edit)
+            .await
+    }
+
+    fn apply(&self, edit: &TaintEdit, taints: &mut Vec<api::Taint>) -> anyhow::Result<()> {
+        match edit {
+            TaintEdit::Add(taint) => {
+                for own in taints
+                    .iter_mut()
+                    .filter(|own| own.key == taint.key && own.value != taint.value)
+                {
+                    ensure!(
+                        self.overwrite,
+                        "pool {} has the taint {} with the value {:?}; pass --overwrite to change it",
+                        self.pool,
+                        own.key,
+                        own.value
+                    );
+                    own.value.clone_from(&taint.value);
+                }
+                if !taints.contains(taint) {
+                    taints.push(taint.clone());
+                }
+            }
+            TaintEdit::Remove { key, effect } => {
+                let is_meant = |own: &mut api::Taint| {
+                    own.key == *key && effect.is_none_or(|effect| own.effect == effect)
+                };
+                if taints.extract_if(.., is_meant).count() == 0 {
+                    bail!(
+                        "pool {} has no such taint: {key}{}",
+                        self.pool,
+                        effect.map(|own| format!(":{own}")).unwrap_or_default()
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}

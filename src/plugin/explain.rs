@@ -1,0 +1,374 @@
+//! `kubectl condo explain`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use console::style;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    input::Reader,
+    output::{Format, Output, count, print, section},
+    scene::{self, Admitted},
+    session::{Connection, Session, dns_name},
+};
+use crate::{
+    api::keys::{CLOSED_TAINT, NODE_POOL_LABEL, POOL_TAINT},
+    cluster::{
+        Raw, Target,
+        resource::{NAMESPACES, PODS},
+    },
+    model::{Kind, Manifest, Name, Pod},
+    policy::{
+        Class, World,
+        fit::{Fit, NOT_MODELLED, Surroundings, Tenant, fit_everywhere},
+        list,
+    },
+};
+
+/// With more nodes than this, those that do not fit are grouped by each reason.
+const FEW: usize = 20;
+const MAX_GROUPS: usize = 12;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  kubectl condo explain training-0 -n vision   # why is it Pending?
+  kubectl condo explain -f job.yaml            # what would happen to it?
+  kubectl condo explain -f job.yaml -o json")]
+pub struct Arguments {
+    /// A pod in the cluster
+    #[arg(required_unless_present = "filename", conflicts_with = "filename", value_parser = pod_name)]
+    pod: Option<String>,
+    /// Pods and workloads that have not been applied: a file, a folder, or - for standard input
+    #[arg(short, long, value_name = "FILE")]
+    filename: Vec<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+fn pod_name(text: &str) -> Result<String, &'static str> {
+    dns_name(
+        ["pod/", "pods/"]
+            .iter()
+            .find_map(|kind| text.strip_prefix(kind))
+            .unwrap_or(text),
+    )
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Explanation {
+    subject: String,
+    class: Class,
+    adds: Vec<String>,
+    warnings: Vec<String>,
+    refusal: Option<String>,
+    /// Where an existing pod is bound.
+    node: Option<Name>,
+    notice: Option<String>,
+    nodes: Vec<Fit>,
+    not_modelled: [&'static str; 7],
+    missing_rights: Vec<String>,
+}
+
+pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
+    let mut documents = Reader::new(&connection.namespace().await).read(&arguments.filename)?;
+    documents.retain(|document| scene::has_pods(document.kind()));
+    ensure!(
+        arguments.pod.is_some() || !documents.is_empty(),
+        "the input holds no pod and no workload"
+    );
+    let mut session = connection.open().await?;
+    if let Some(first) = documents.first() {
+        first.namespace().clone_into(&mut session.namespace);
+    }
+    let mut world = session
+        .load(&[
+            Kind::PriorityClass,
+            Kind::Grant,
+            Kind::Pool,
+            Kind::Node,
+            Kind::Volume,
+        ])
+        .await?;
+    scene::assume_spot_class(&mut world)?;
+    let sees_nodes = session.sees_all(Kind::Node);
+    if !sees_nodes {
+        scene::imagine_nodes(&mut world);
+    }
+    let around = surroundings(&mut session).await?;
+    let mut subjects = Vec::new();
+    if let Some(name) = &arguments.pod {
+        let raw: Option<Raw> = session
+            .client
+            .get(PODS.at(&session.namespace, name))
+            .await?;
+        subjects.push(existing(
+            &world,
+            &raw.with_context(|| {
+                format!("there is no pod {name} in namespace {}", session.namespace)
+            })?,
+        )?);
+    }
+    for document in &documents {
+        let admitted = scene::admit(&world, document.kind(), &document.value, false)
+            .map_err(|error| document.error("", error))?;
+        subjects.push(proposed(document.id(), admitted));
+    }
+    for (index, (mut explanation, tenant)) in subjects.into_iter().enumerate() {
+        if !sees_nodes {
+            explanation
+                .warnings
+                .retain(|warning| !scene::is_about_size(warning));
+        } else if explanation.refusal.is_some() {
+            let refused = |name: &Name| Fit {
+                name: name.clone(),
+                fits: false,
+                reasons: vec!["the pod is refused".to_owned()],
+                preempts: Vec::new(),
+                preferences: Vec::new(),
+            };
+            explanation.nodes = world.nodes.keys().map(refused).collect();
+        } else {
+            explanation.nodes = fit_everywhere(&world, &around, &tenant);
+        }
+        explanation
+            .missing_rights
+            .clone_from(&session.missing_rights);
+        if index > 0 {
+            print(if arguments.output.output == Some(Format::Yaml) {
+                "---\n"
+            } else {
+                "\n"
+            })?;
+        }
+        arguments.output.show(&json!(explanation), || {
+            render(&explanation, session.sees_all(Kind::Pod))
+        })?;
+    }
+    session.mention_missing_rights();
+    Ok(())
+}
+
+async fn surroundings(session: &mut Session) -> anyhow::Result<Surroundings> {
+    let mut around = Surroundings::default();
+    let bound = |raw: Raw| {
+        around.tenants.extend(
+            tenant(&raw)
+                .ok()
+                .filter(|(pod, _)| pod.node.is_some())
+                .map(|(_, tenant)| tenant),
+        )
+    };
+    session.visit(Target::of(Kind::Pod, ""), bound).await?;
+    // Namespace labels matter only to a namespaceSelector, and few may list them.
+    for namespace in session
+        .client
+        .list::<Value>(NAMESPACES.all())
+        .await
+        .unwrap_or_default()
+    {
+        let name = namespace["metadata"]["name"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        around.namespace_labels.insert(
+            name,
+            Deserialize::deserialize(&namespace["metadata"]["labels"]).unwrap_or_default(),
+        );
+    }
+    Ok(around)
+}
+
+fn tenant(raw: &Raw) -> serde_json::Result<(Pod, Tenant)> {
+    let (pod, manifest): (Pod, Manifest) = (
+        serde_json::from_str(raw.json())?,
+        serde_json::from_str(raw.json())?,
+    );
+    let tenant = Tenant {
+        key: pod.key.clone(),
+        priority: manifest.spec.priority.unwrap_or_default(),
+        created: pod.created,
+        manifest,
+    };
+    Ok((pod, tenant))
+}
+
+impl Explanation {
+    fn new(subject: String, class: Class, adds: Vec<String>) -> Self {
+        Self {
+            subject,
+            class,
+            adds,
+            warnings: Vec::new(),
+            refusal: None,
+            node: None,
+            notice: None,
+            nodes: Vec::new(),
+            not_modelled: NOT_MODELLED,
+            missing_rights: Vec::new(),
+        }
+    }
+}
+
+fn proposed(
+    subject: String,
+    Admitted {
+        decision,
+        mut tenant,
+        ..
+    }: Admitted,
+) -> (Explanation, Tenant) {
+    let refusal = decision.refusal();
+    let adds = if refusal.is_none() {
+        decision.additions
+    } else {
+        Vec::new()
+    };
+    // A pod of the same name in the cluster is another pod, and takes up room.
+    tenant.key.name = "".into();
+    (
+        Explanation {
+            refusal,
+            warnings: decision.warnings,
+            ..Explanation::new(subject, decision.class, adds)
+        },
+        tenant,
+    )
+}
+
+/// A bound pod is explained as if it had to be placed again.
+fn existing(world: &World, raw: &Raw) -> anyhow::Result<(Explanation, Tenant)> {
+    let (pod, mut tenant) = tenant(raw)?;
+    let spec = &mut tenant.manifest.spec;
+    spec.node_name.clear();
+    let classes = world
+        .rules
+        .pools()
+        .map(|pool| Some(&**pool))
+        .chain([None])
+        .map(|pool| Class::of(&pod, pool, &world.rules));
+    let class = classes.min().unwrap_or(Class::Regular);
+    let ours = spec
+        .tolerations()
+        .iter()
+        .filter(|own| [POOL_TAINT, CLOSED_TAINT].contains(&&*own.key));
+    let pinned = spec.node_constraint().pinned_values(NODE_POOL_LABEL);
+    let adds = ((class == Class::Spot)
+        .then(|| format!("priorityClassName {}", spec.priority_class_name))
+        .into_iter())
+    .chain(ours.map(|own| format!("toleration {own}")))
+    .chain(
+        (!pinned.is_empty()).then(|| format!("required node affinity to pool {}", list(pinned))),
+    );
+    let mut explanation = Explanation::new(format!("Pod/{}", pod.key), class, adds.collect());
+    explanation.notice = pod
+        .notice
+        .map(|notice| format!("{}. {}", notice.reason, notice.message()));
+    explanation.node = pod.node;
+    Ok((explanation, tenant))
+}
+
+fn render(explanation: &Explanation, sees_pods: bool) -> String {
+    let meaning = match explanation.class {
+        Class::System => "a system pod, which Condo leaves alone",
+        Class::Spot => "a spot pod: it may borrow granted nodes, and can be preempted",
+        Class::Owner => "an owner's pod: it may use its pool",
+        Class::Regular => {
+            "a regular pod: to borrow granted nodes, label it kubecondo.io/spot: \"true\""
+        }
+    };
+    let mut parts = vec![
+        format!("{} is {meaning}.\n", style(&explanation.subject).bold()),
+        explanation
+            .node
+            .as_ref()
+            .map(|node| format!("It is bound to {node}.\n"))
+            .unwrap_or_default(),
+        section("Under notice", &explanation.notice),
+        section("Condo refuses it", &explanation.refusal),
+        section("Condo adds", &explanation.adds),
+        section("Warnings", &explanation.warnings),
+    ];
+    let nodes = &explanation.nodes;
+    if explanation.refusal.is_none() && !nodes.is_empty() {
+        let fitting = nodes.iter().filter(|node| node.fits).count();
+        let caveat = if sees_pods {
+            ""
+        } else {
+            ", counting only the pods that you may see"
+        };
+        let heading = format!(
+            "It fits on {fitting} of {}{caveat}",
+            count(nodes.len(), "node")
+        );
+        parts.push(section(&heading, groups(nodes)));
+        parts.push(format!(
+            "{}\n",
+            style(format!("Not modelled: {}.", NOT_MODELLED.join(", "))).dim()
+        ));
+    }
+    parts.concat()
+}
+
+/// Lines for the nodes, with those that have the same story together.
+fn groups(nodes: &[Fit]) -> Vec<String> {
+    let mut groups: Vec<((u8, Vec<String>), Vec<&Name>)> = Vec::new();
+    for node in nodes {
+        let preempts = match &*node.preempts {
+            [] => None,
+            victims if nodes.len() <= FEW => Some(format!("it would preempt {}", list(victims))),
+            victims => Some(format!("it would preempt {}", count(victims.len(), "pod"))),
+        };
+        let stories = match preempts {
+            _ if node.fits => vec![(0, node.preferences.clone())],
+            Some(preempts) => vec![(
+                1,
+                [&node.reasons[..], &[preempts], &node.preferences].concat(),
+            )],
+            None if nodes.len() <= FEW => vec![(2, node.reasons.clone())],
+            None => node
+                .reasons
+                .iter()
+                .map(|reason| (2, vec![without_pool(reason)]))
+                .collect(),
+        };
+        for story in stories {
+            match groups.iter_mut().find(|(known, _)| *known == story) {
+                Some((_, names)) if names.last() == Some(&&node.name) => {}
+                Some((_, names)) => names.push(&node.name),
+                None => groups.push((story, vec![&node.name])),
+            }
+        }
+    }
+    groups.sort_by_key(|((rank, _), names)| (*rank, std::cmp::Reverse(names.len())));
+    let mut lines = Vec::new();
+    for verdict in groups.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
+        for ((rank, details), names) in verdict.iter().take(MAX_GROUPS) {
+            let mark = [style("✓").green(), style("!").yellow(), style("✗").red()]
+                [usize::from(*rank)]
+            .clone();
+            lines.push(format!("{mark} {}", list(names)));
+            lines.extend(details.iter().map(|detail| format!("    {detail}")));
+        }
+        lines.extend((verdict.len() > MAX_GROUPS).then(|| {
+            format!(
+                "  and {} more such groups; -o json has every node",
+                verdict.len() - MAX_GROUPS
+            )
+        }));
+    }
+    lines
+}
+
+/// Five hundred pools would make five hundred groups.
+fn without_pool(reason: &str) -> String {
+    let ours = [POOL_TAINT, CLOSED_TAINT]
+        .into_iter()
+        .find(|key| reason.starts_with(&format!("taint {key}=")));
+    match ours.zip(reason.split_once(": ")) {
+        Some((key, (_, meaning))) => format!("taint {key}: {meaning}"),
+        None => reason.to_owned(),
+    }
+}

@@ -1,0 +1,58 @@
+//! Bytes to text.
+
+use std::io::Read;
+
+const MAX_MEBIBYTES: u64 = 16;
+
+/// A line number, and what is wrong there.
+pub type Problem = (u64, String);
+
+pub fn read(source: impl Read) -> Result<String, Problem> {
+    let mut bytes = Vec::new();
+    source
+        .take((MAX_MEBIBYTES << 20) + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| (1, error.to_string()))?;
+    if bytes.len() as u64 > MAX_MEBIBYTES << 20 {
+        return Err((
+            1,
+            format!(
+                "the input is over the limit of {MAX_MEBIBYTES} MiB; split it into several files"
+            ),
+        ));
+    }
+    // Windows PowerShell's `>` writes UTF-16.
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match &*bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => String::from_utf8(bytes).map_err(|error| {
+            let before =
+                String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+            (
+                before.matches('\n').count() as u64 + 1,
+                "this is not UTF-8; save the file as UTF-8".to_owned(),
+            )
+        })?,
+    };
+    // Files that were joined with `cat` have a byte-order mark each.
+    let text = text.replace('\u{FEFF}', "").replace("\r\n", "\n");
+    match (1..)
+        .zip(text.lines())
+        .find(|(_, line)| line.trim_start_matches(' ').starts_with('\u{A0}'))
+    {
+        Some((line, _)) => Err((
+            line,
+            "it is indented with non-breaking spaces, as on a web page; use plain spaces"
+                .to_owned(),
+        )),
+        None => Ok(text),
+    }
+}
+
+pub const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
+pub const CURLY_ADVICE: &str =
+    "curly quotes, as pasted from a web page or word processor; use straight quotes (\")";

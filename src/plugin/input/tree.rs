@@ -1,0 +1,224 @@
+//! YAML or JSON text to values, with the line of every field.
+
+use std::{borrow::Cow, collections::HashMap, fmt};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
+};
+use serde_json::{Map, Value};
+use serde_saphyr::Spanned;
+
+use super::text::{CURLY_ADVICE, CURLY_QUOTES, Problem};
+
+/// Line numbers by field path.
+#[derive(Clone, Debug, Default)]
+pub struct Lines(HashMap<String, u64>);
+
+impl Lines {
+    pub fn find(&self, mut field: &str) -> u64 {
+        loop {
+            match self.0.get(field) {
+                Some(line) => return *line,
+                None if field.is_empty() => return 1,
+                None => field = &field[..field.rfind(['.', '[']).unwrap_or(0)],
+            }
+        }
+    }
+}
+
+pub fn child(parent: &str, key: &str) -> String {
+    if parent.is_empty() {
+        key.to_owned()
+    } else {
+        format!("{parent}.{key}")
+    }
+}
+
+enum Tree {
+    Scalar(Value),
+    List(Vec<Spanned<Tree>>),
+    Map(Vec<(Spanned<String>, Spanned<Tree>)>),
+}
+
+/// Each object in the text. Empty documents are dropped, and lists are unpacked.
+pub fn parse(text: &str) -> Result<Vec<(Value, Lines)>, Problem> {
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_depth: 64,
+            max_nodes: 1_000_000,
+            max_events: 4_000_000,
+            max_documents: 100_000,
+            // A file may well refer to one anchor a hundred times; the node limit stops a bomb.
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    let text = &*separate_json(text);
+    let documents: Vec<Spanned<Tree>> = serde_saphyr::from_multiple_with_options(text, options)
+        .map_err(|error| explain(text, &error))?;
+    let mut objects = Vec::new();
+    for document in documents {
+        unpack(document, &mut objects);
+    }
+    Ok(objects)
+}
+
+/// `jq` writes JSON values one after another, which YAML takes only with a `---` before each.
+fn separate_json(text: &str) -> Cow<'_, str> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let (mut separated, mut start, mut count) = (String::new(), 0, 0);
+    while let Some(Ok(_)) = values.next() {
+        let part = &text[start..values.byte_offset()];
+        let (space, value) = part.split_at(part.len() - part.trim_start().len());
+        // Line numbers stay as they are, unless two values share a line.
+        separated.extend([
+            if count == 0 || space.ends_with('\n') {
+                space
+            } else {
+                "\n"
+            },
+            "--- ",
+            value,
+        ]);
+        (start, count) = (values.byte_offset(), count + 1);
+    }
+    if count > 1 && text[start..].trim().is_empty() {
+        separated.into()
+    } else {
+        text.into()
+    }
+}
+
+fn explain(text: &str, error: &serde_saphyr::Error) -> Problem {
+    let line = error
+        .location()
+        .map_or(1, |location| location.line().max(1));
+    let mut recent = (1..=line)
+        .zip(text.lines())
+        .filter(|(number, _)| number + 3 > line);
+    if let Some((line, _)) =
+        recent.find(|(_, own)| own.contains(CURLY_QUOTES) && !own.trim_start().starts_with('#'))
+    {
+        return (line, CURLY_ADVICE.to_owned());
+    }
+    let cause = error
+        .without_snippet()
+        .render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let is_limit = ["budget", "limit", "too large"]
+        .iter()
+        .any(|word| cause.contains(word));
+    let limits = if is_limit {
+        "; a file may nest 64 deep and hold 1,000,000 values, counting what anchors repeat"
+    } else {
+        ""
+    };
+    (line, format!("{cause}{limits}"))
+}
+
+fn unpack(document: Spanned<Tree>, objects: &mut Vec<(Value, Lines)>) {
+    let is_list = |entries: &[(Spanned<String>, Spanned<Tree>)]| {
+        let is_list_kind = |tree: &Tree| matches!(tree, Tree::Scalar(Value::String(kind)) if kind.ends_with("List"));
+        entries
+            .iter()
+            .any(|(key, own)| key.value == "kind" && is_list_kind(&own.value))
+    };
+    match document.value {
+        Tree::Scalar(Value::Null) => {}
+        Tree::List(items) => items.into_iter().for_each(|item| unpack(item, objects)),
+        Tree::Map(entries) if is_list(&entries) => {
+            let items = entries.into_iter().filter(|(key, _)| key.value == "items");
+            items.for_each(|(_, items)| unpack(items, objects));
+        }
+        Tree::Map(entries) if entries.is_empty() => {}
+        tree => {
+            let mut lines = Lines([(String::new(), document.defined.line().max(1))].into());
+            objects.push((tree.into_value("", &mut lines), lines));
+        }
+    }
+}
+
+impl Tree {
+    /// Null fields are dropped, as the API server drops them.
+    fn into_value(self, path: &str, lines: &mut Lines) -> Value {
+        let mut convert = |path: String, line, tree: Self| {
+            let value = tree.into_value(&path, lines);
+            lines.0.insert(path, line);
+            value
+        };
+        match self {
+            Self::Scalar(value) => value,
+            Self::List(items) => (items.into_iter().enumerate())
+                .map(|(index, item)| {
+                    convert(format!("{path}[{index}]"), item.defined.line(), item.value)
+                })
+                .collect(),
+            Self::Map(entries) => {
+                let fields = entries.into_iter().map(|(key, own)| {
+                    let value = convert(child(path, &key.value), key.defined.line(), own.value);
+                    (key.value, value)
+                });
+                fields
+                    .filter(|(_, value)| !value.is_null())
+                    .collect::<Map<_, _>>()
+                    .into()
+            }
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Tree {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TreeVisitor)
+    }
+}
+
+struct TreeVisitor;
+
+impl<'de> Visitor<'de> for TreeVisitor {
+    type Value = Tree;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value that JSON can hold")
+    }
+
+    fn visit_unit<E>(self) -> Result<Tree, E> {
+        Ok(Tree::Scalar(Value::Null))
+    }
+
+    fn visit_none<E>(self) -> Result<Tree, E> {
+        Ok(Tree::Scalar(Value::Null))
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Tree, E> {
+        Ok(Tree::Scalar(value.into()))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Tree, E> {
+        Ok(Tree::Scalar(value.into()))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Tree, E> {
+        Ok(Tree::Scalar(value.into()))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Tree, E> {
+        Ok(Tree::Scalar(value.into()))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Tree, E> {
+        Ok(Tree::Scalar(value.into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Tree, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Tree::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Tree, A::Error> {
+        std::iter::from_fn(|| entries.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Tree::Map)
+    }
+}

@@ -1,0 +1,145 @@
+//! `kubectl condo`: explains, tests and writes with the same `policy` that the operator uses.
+
+mod create;
+mod explain;
+pub mod input;
+mod output;
+mod plan;
+mod reclaim;
+mod report;
+mod scene;
+mod session;
+mod status;
+mod suite;
+pub mod syntax;
+mod test;
+mod writer;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+
+use self::session::Connection;
+
+/// See, explain, test and take back dedicated node pools.
+///
+/// Exit codes: 0 for success, 1 for a failed test or a wait that did not succeed, 2 for an error.
+#[derive(Debug, Parser)]
+#[command(name = "kubectl-condo", bin_name = "kubectl condo", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Show pools, their nodes, and who uses them
+    Status(status::Arguments),
+    /// Say what Condo does with a pod, and why it fits on each node or not
+    Explain(explain::Arguments),
+    /// Show what an install, a grant or a pool would do, without writing anything
+    Plan(plan::Arguments),
+    /// Check manifests against expected outcomes, without a cluster
+    Test(test::Arguments),
+    /// Set nodes aside, and say who may claim them (admins)
+    Grant(create::Grant),
+    /// Claim granted nodes as a pool
+    Create(create::Create),
+    /// Add or remove a pool's extra taints
+    Taint(create::Taint),
+    /// Close a pool to spot pods for a while
+    Reserve(reclaim::Reserve),
+    /// End a reservation
+    Release(reclaim::Release),
+    /// Turn a pool NoExecute, and wait until the bystanders have left
+    Drain(reclaim::Drain),
+    /// Sum up the GPU- and CPU-hours that each group lent and borrowed
+    Report(report::Arguments),
+    /// Print a script that completes kubectl-condo in a shell
+    #[command(after_help = "Examples:\n  source <(kubectl condo completion bash)")]
+    Completion {
+        /// The shell
+        shell: Shell,
+    },
+    /// Answers kubectl's own completion, which calls a script named `kubectl_complete-condo`
+    #[command(name = "complete-words", hide = true, disable_help_flag = true)]
+    Complete {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    Negative = 1,
+    Error = 2,
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn main() -> ExitCode {
+    let exit = run(Cli::parse()).await.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}
+
+async fn run(
+    Cli {
+        command,
+        connection,
+    }: Cli,
+) -> anyhow::Result<Exit> {
+    let done = match command {
+        Command::Test(arguments) => return test::run(&arguments, &connection),
+        Command::Reserve(reserve) => return reserve.run(&connection).await,
+        Command::Drain(drain) => return drain.run(&connection).await,
+        Command::Status(arguments) => status::run(arguments, &connection).await,
+        Command::Explain(arguments) => explain::run(arguments, &connection).await,
+        Command::Plan(arguments) => plan::run(arguments, &connection).await,
+        Command::Grant(grant) => grant.run(&connection).await,
+        Command::Create(create) => create.run(&connection).await,
+        Command::Taint(taint) => taint.run(&connection).await,
+        Command::Release(release) => release.run(&connection).await,
+        Command::Report(arguments) => report::run(&arguments),
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "kubectl-condo", &mut script);
+            output::print(&String::from_utf8(script)?)
+        }
+        Command::Complete { words } => output::print(&complete(&words)),
+    };
+    done.map(|()| Exit::Success)
+}
+
+/// Commands and flags that begin with the last word, in the format that kubectl reads.
+fn complete(words: &[String]) -> String {
+    let mut root = Cli::command();
+    root.build();
+    let (last, before) = words
+        .split_last()
+        .map_or(("", words), |(last, before)| (last, before));
+    let command = before.iter().find_map(|word| root.find_subcommand(word));
+    let candidates: Vec<_> = match command {
+        _ if last.starts_with('-') => (command.unwrap_or(&root).get_arguments())
+            .filter_map(|flag| Some(format!("--{}", flag.get_long()?)))
+            .collect(),
+        None => root
+            .get_subcommands()
+            .filter(|own| !own.is_hide_set())
+            .map(|own| own.get_name().to_owned())
+            .collect(),
+        Some(_) => return ":0\n".to_owned(),
+    };
+    let mut lines: Vec<_> = candidates
+        .into_iter()
+        .filter(|own| own.starts_with(last))
+        .collect();
+    // The directive 4 keeps the shell from offering file names too.
+    lines.push(":4\n".to_owned());
+    lines.join("\n")
+}

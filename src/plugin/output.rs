@@ -1,0 +1,81 @@
+//! Writing to the terminal, or to a pipe that may close.
+
+use std::io::{ErrorKind, Write, stdout};
+
+use clap::ValueEnum;
+use console::{measure_text_width, style};
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Json,
+    Yaml,
+}
+
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Output {
+    /// Print data instead of text
+    #[arg(short, long, value_name = "FORMAT")]
+    pub output: Option<Format>,
+}
+
+impl Output {
+    /// Prints `data` if a format was asked for, and otherwise the text.
+    pub fn show(self, data: &Value, text: impl FnOnce() -> String) -> anyhow::Result<()> {
+        print(&match self.output {
+            Some(Format::Json) => format!("{data:#}\n"),
+            Some(Format::Yaml) => serde_saphyr::to_string(data)?,
+            None => text(),
+        })
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    match stdout()
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout().flush())
+    {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Aligns columns, whatever colours they hold.
+pub fn table(indent: &str, rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| measure_text_width(cell))
+            .max()
+    };
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width - measure_text_width(cell)));
+        format!("{indent}{}", cells.collect::<Vec<_>>().join("   "))
+            .trim_end()
+            .to_owned()
+            + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// A heading with its items, or nothing if there are none.
+pub fn section(heading: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let lines: Vec<_> = items
+        .into_iter()
+        .map(|item| format!("  {}\n", item.as_ref()))
+        .collect();
+    if lines.is_empty() {
+        String::new()
+    } else {
+        format!("{}\n{}", style(heading).bold(), lines.concat())
+    }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

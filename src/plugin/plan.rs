@@ -1,0 +1,449 @@
+//! `kubectl condo plan`
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    input::{Document, Reader},
+    output::{Output, count, section},
+    scene,
+    session::{Connection, Session},
+};
+use crate::{
+    api::{Effect, keys::POOL_TAINT},
+    cluster::{Resource, Target},
+    model::{Kind, Manifest, Name, Node, Object, Taint, Toleration},
+    policy::{
+        Claim, Marks, Step, World,
+        admission::review_submission,
+        fit::{Tenant, obstacles},
+        list, plan_bound_pod, status,
+    },
+};
+
+const WORKLOADS: [(&str, Resource); 8] = [
+    ("CronJob", Resource::v1("batch", "cronjobs")),
+    ("DaemonSet", Resource::v1("apps", "daemonsets")),
+    ("Deployment", Resource::v1("apps", "deployments")),
+    (
+        "DeploymentConfig",
+        Resource::v1("apps.openshift.io", "deploymentconfigs"),
+    ),
+    ("Job", Resource::v1("batch", "jobs")),
+    ("ReplicaSet", Resource::v1("apps", "replicasets")),
+    (
+        "ReplicationController",
+        Resource::v1("", "replicationcontrollers"),
+    ),
+    ("StatefulSet", Resource::v1("apps", "statefulsets")),
+];
+const MAX_LINES: usize = 50;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  kubectl condo plan -f grant.yaml -f pool.yaml
+  kubectl condo grant vision --nodes gpu-1 --namespaces vision --dry-run -o yaml | kubectl condo plan -f -
+  helm template condo charts/condo -n condo-system | kubectl condo plan -f - -f grants/")]
+pub struct Arguments {
+    /// Grants, pools, workloads and the rendered chart: a file, a folder, or - for standard input
+    #[arg(short, long, value_name = "FILE")]
+    filename: Vec<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Plan {
+    nodes: Vec<NodeChange>,
+    refused: Vec<Item>,
+    evicted: Vec<Item>,
+    stranded: Vec<Item>,
+    kept_off: Vec<Agent>,
+    warnings: Vec<Item>,
+    missing_rights: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct NodeChange {
+    name: Name,
+    /// `None` if it would no longer be granted.
+    pool: Option<String>,
+    taints: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Item {
+    object: String,
+    message: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Agent {
+    object: String,
+    nodes: BTreeSet<Name>,
+    tolerations: Vec<Toleration>,
+    blocks_no_execute: bool,
+}
+
+pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
+    let documents = Reader::new(&connection.namespace().await).read(&arguments.filename)?;
+    let mut session = connection.open().await?;
+    let kinds = [
+        Kind::PriorityClass,
+        Kind::Grant,
+        Kind::Pool,
+        Kind::Node,
+        Kind::Volume,
+        Kind::DaemonSet,
+        Kind::Pod,
+    ];
+    let mut world = session.load(&kinds).await?;
+    let before: Vec<Node> = world.nodes.values().map(|node| (**node).clone()).collect();
+    let mut plan = Plan::default();
+    plan.submit(&mut world, &documents)?;
+    plan.mark(&mut world);
+    plan.find_evictions_and_agents(&world);
+    plan.review_workloads(&world, &documents, &mut session)
+        .await?;
+    plan.review_pods(&world, &before, &mut session).await?;
+    plan.missing_rights.clone_from(&session.missing_rights);
+    session.mention_missing_rights();
+    arguments.output.show(&json!(plan), || plan.render())
+}
+
+impl Plan {
+    /// Grants go in first, so that pools are judged by the limits that come with them.
+    fn submit(&mut self, world: &mut World, documents: &[Document]) -> anyhow::Result<()> {
+        let is_pool = |document: &&Document| document.kind() == "DedicatedNodePool";
+        scene::overlay(world, documents.iter().filter(|own| !is_pool(own)))?;
+        for document in documents
+            .iter()
+            .filter(|own| is_pool(own) || own.kind() == "NodeGrant")
+        {
+            let Some(object) = scene::decode(world, document)? else {
+                continue;
+            };
+            let old = match &object {
+                Object::Pool(own, Some(pool)) => world
+                    .rules
+                    .pool(pool.id.as_str())
+                    .map(|old| Object::Pool(own.clone(), Some(old.clone()))),
+                Object::Pool(_, None) => return scene::overlay(world, [document]),
+                _ => None,
+            };
+            let (faults, warnings) = review_submission(world, &object, old.as_ref());
+            if faults.is_empty() {
+                scene::put(world, object);
+            }
+            let item = |message| Item {
+                object: document.id(),
+                message,
+            };
+            self.refused.extend(faults.into_iter().map(item));
+            self.warnings.extend(warnings.into_iter().map(item));
+        }
+        Ok(())
+    }
+
+    /// Leaves the world with the marks on, and NoExecute staged.
+    fn mark(&mut self, world: &mut World) {
+        let now = Timestamp::now();
+        for node in world.nodes.values().cloned().collect::<Vec<_>>() {
+            if matches!(world.claim(&node.name), Claim::Frozen(_)) {
+                continue;
+            }
+            let tenure = world.tenure(&node.name, now);
+            let marks = |landed: bool| {
+                tenure
+                    .as_ref()
+                    .map(|own| Marks::new(own, if landed { &own.taints } else { &[] }))
+                    .unwrap_or_default()
+            };
+            let (staged, last) = (
+                marks(false).applied_to(&node),
+                marks(true).applied_to(&node),
+            );
+            let own_labels = |node: &Node| {
+                node.labels
+                    .iter()
+                    .filter(|(key, _)| !Node::OWN_LABELS.contains(&key.as_str()))
+                    .map(|(k, v)| (k.clone(), v.clone()))
+                    .collect::<Vec<_>>()
+            };
+            if last.taints != node.taints || own_labels(&last) != own_labels(&node) {
+                self.nodes.push(NodeChange {
+                    name: node.name.clone(),
+                    pool: tenure.as_ref().map(|own| own.terms.holder().to_string()),
+                    taints: tenure
+                        .iter()
+                        .flat_map(|own| &own.taints)
+                        .map(Taint::to_string)
+                        .collect(),
+                });
+            }
+            let conflicts = tenure.iter().flat_map(|own| &own.conflicts);
+            self.warnings.extend(conflicts.map(|conflict| Item {
+                object: format!("Node/{}", node.name),
+                message: format!("{conflict}, which Condo would not overwrite"),
+            }));
+            scene::put(world, Object::Node(Box::new(staged)));
+        }
+    }
+
+    fn find_evictions_and_agents(&mut self, world: &World) {
+        let mut agents: BTreeMap<String, Agent> = BTreeMap::new();
+        let now = Timestamp::now();
+        for tenure in world
+            .nodes
+            .keys()
+            .filter_map(|name| world.tenure(name, now))
+        {
+            let mut note = |object: String, tolerations: &[Toleration], blocks: bool| {
+                let agent = agents.entry(object.clone()).or_insert(Agent {
+                    object,
+                    nodes: BTreeSet::new(),
+                    tolerations: Vec::new(),
+                    blocks_no_execute: false,
+                });
+                agent.nodes.insert(tenure.node.name.clone());
+                agent.blocks_no_execute |= blocks;
+                // An agent has to run through a reservation too, though none is on now.
+                let closed = Taint::new(crate::api::keys::CLOSED_TAINT, "", Effect::NoSchedule);
+                let is_lacking = |taint: &&Taint| {
+                    crate::model::first_match(tolerations, taint)
+                        .is_none_or(|own| own.toleration_seconds.is_some())
+                };
+                for key in tenure
+                    .taints
+                    .iter()
+                    .chain([&closed])
+                    .filter(|own| own.effect != Effect::PreferNoSchedule)
+                    .filter(is_lacking)
+                    .map(|own| &own.key)
+                {
+                    if !agent.tolerations.iter().any(|own| own.key == *key) {
+                        agent.tolerations.push(Toleration::exists(key));
+                    }
+                }
+                agent.tolerations.sort_by_key(|own| own.key != POOL_TAINT);
+            };
+            for entry in status::kept_off(world, &tenure) {
+                let key = crate::model::ObjectKey::new(&entry.namespace, &entry.name);
+                let of_set = world
+                    .daemon_sets
+                    .get(&key)
+                    .filter(|_| entry.kind == "DaemonSet")
+                    .map(|set| &set.tolerations);
+                let tolerations = of_set.or(world.pods.get(&key).map(|pod| &pod.shape.tolerations));
+                note(
+                    format!("{}/{key}", entry.kind),
+                    tolerations.map_or(&[], Vec::as_slice),
+                    false,
+                );
+            }
+            for pod in world.pods.on(&tenure.node.name) {
+                let set = world.daemon_set_of(pod);
+                if tenure.staged_taints().any(|taint| {
+                    crate::policy::stance(&tenure, pod, set, taint) == crate::policy::Stance::Blocks
+                }) {
+                    let object = set.map_or_else(
+                        || format!("Pod/{}", pod.key),
+                        |set| format!("DaemonSet/{}", set.key),
+                    );
+                    note(
+                        object,
+                        set.map_or(&pod.shape.tolerations, |set| &set.tolerations),
+                        true,
+                    );
+                }
+                let message = match plan_bound_pod(Some(&tenure), pod, set).step {
+                    Some(Step::Announce(notice)) if pod.notice.is_none() => {
+                        let seconds = notice
+                            .deadline
+                            .duration_since(notice.given)
+                            .as_secs()
+                            .max(0);
+                        format!(
+                            "{} after {seconds} s of notice: {}",
+                            notice.reason, notice.explanation
+                        )
+                    }
+                    _ => continue,
+                };
+                self.evicted.push(Item {
+                    object: format!("Pod/{}", pod.key),
+                    message,
+                });
+            }
+        }
+        self.kept_off = agents.into_values().collect();
+    }
+
+    async fn review_workloads(
+        &mut self,
+        world: &World,
+        documents: &[Document],
+        session: &mut Session,
+    ) -> anyhow::Result<()> {
+        let mut refusals = BTreeMap::new();
+        for (kind, resource) in WORKLOADS {
+            // A DaemonSet that exists is never judged again, and a template's copies say nothing new.
+            let review = |object: Value| {
+                if kind != "DaemonSet" && object["metadata"]["ownerReferences"].is_null() {
+                    let refusal = scene::admit(world, kind, &object, false)
+                        .ok()
+                        .and_then(|own| own.decision.refusal());
+                    refusals.insert(
+                        id(kind, &object),
+                        refusal.map(|refusal| format!("its new pods: {refusal}")),
+                    );
+                }
+            };
+            session.visit(resource.all(), review).await?;
+        }
+        for document in documents.iter().filter(|own| scene::has_pods(own.kind())) {
+            let admitted = scene::admit(world, document.kind(), &document.value, false)
+                .map_err(|error| document.error("", error))?;
+            refusals.insert(document.id(), admitted.decision.refusal());
+        }
+        self.refused
+            .extend(refusals.into_iter().filter_map(|(object, refusal)| {
+                Some(Item {
+                    object,
+                    message: refusal?,
+                })
+            }));
+        Ok(())
+    }
+
+    /// Judges each pod as if it were created again.
+    async fn review_pods(
+        &mut self,
+        world: &World,
+        before: &[Node],
+        session: &mut Session,
+    ) -> anyhow::Result<()> {
+        let changed: BTreeSet<_> = self.nodes.iter().map(|node| node.name.clone()).collect();
+        let review = |mut pod: Value| {
+            let node = pod["spec"]
+                .as_object_mut()
+                .and_then(|spec| spec.remove("nodeName"));
+            let owner = pod["metadata"]["ownerReferences"][0]["kind"].as_str();
+            let Some(admitted) = scene::admit(world, "Pod", &pod, false)
+                .ok()
+                .filter(|_| !matches!(owner, Some("DaemonSet" | "Node")))
+            else {
+                return;
+            };
+            if let Some(refusal) = admitted.decision.refusal() {
+                if owner.is_none_or(|owner| !scene::has_pods(owner)) {
+                    self.refused.push(Item {
+                        object: id("Pod", &pod),
+                        message: format!("if it is created again: {refusal}"),
+                    });
+                }
+            } else if !changed.is_empty()
+                && node
+                    .as_ref()
+                    .and_then(Value::as_str)
+                    .is_none_or(|node| changed.contains(node))
+            {
+                let has_room = |node: &Node, pod: &Tenant| {
+                    pod.manifest.spec.requests().fits_in(&node.allocatable)
+                        && obstacles(world, node, pod).is_empty()
+                };
+                let as_it_is = Tenant {
+                    manifest: serde_json::from_value::<Manifest>(pod.clone()).unwrap_or_default(),
+                    ..admitted.tenant.clone()
+                };
+                if !world
+                    .nodes
+                    .values()
+                    .any(|node| has_room(node, &admitted.tenant))
+                    && before.iter().any(|node| has_room(node, &as_it_is))
+                {
+                    let when = if node.is_some() {
+                        "once it has to start again"
+                    } else {
+                        "while it is pending"
+                    };
+                    self.stranded.push(Item {
+                        object: id("Pod", &pod),
+                        message: format!("no node would take it {when}"),
+                    });
+                }
+            }
+        };
+        session.visit(Target::of(Kind::Pod, ""), review).await
+    }
+
+    fn render(&self) -> String {
+        let mut by_outcome: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for node in &self.nodes {
+            by_outcome
+                .entry((&node.pool, &node.taints))
+                .or_default()
+                .push(&node.name);
+        }
+        let nodes = by_outcome.iter().map(|((pool, taints), names)| match pool {
+            Some(pool) => format!("{} → {pool}, with {}", list(names), taints.join(", ")),
+            None => format!("{} → open to everybody again", list(names)),
+        });
+        let agents = self.kept_off.iter().map(|agent| {
+            let blocks = if agent.blocks_no_execute {
+                ", and holds NoExecute back"
+            } else {
+                ""
+            };
+            format!(
+                "{} is kept off {}{blocks}; add to its tolerations: {}",
+                agent.object,
+                list(&agent.nodes),
+                list(&agent.tolerations)
+            )
+        });
+        let lines = |items: &[Item]| {
+            items
+                .iter()
+                .map(|item| format!("{}: {}", item.object, item.message))
+                .collect::<Vec<_>>()
+        };
+        let sections = [
+            ("Nodes that would be marked", nodes.collect()),
+            ("Refused", lines(&self.refused)),
+            ("Evicted", lines(&self.evicted)),
+            ("Stranded", lines(&self.stranded)),
+            ("Node agents", agents.collect()),
+            ("Warnings", lines(&self.warnings)),
+        ];
+        let sections = sections.map(|(heading, lines): (_, Vec<String>)| {
+            let more = (lines.len() > MAX_LINES)
+                .then(|| format!("and {} more; -o json has all", lines.len() - MAX_LINES));
+            section(heading, lines.into_iter().take(MAX_LINES).chain(more))
+        });
+        format!(
+            "{}Plan: {} to mark, {} refused, {} evicted, {} stranded, {} kept off. Nothing was written.\n",
+            sections.concat(),
+            count(self.nodes.len(), "node"),
+            self.refused.len(),
+            self.evicted.len(),
+            self.stranded.len(),
+            count(self.kept_off.len(), "node agent"),
+        )
+    }
+}
+
+fn id(kind: &str, object: &Value) -> String {
+    let [namespace, name] =
+        ["namespace", "name"].map(|field| object["metadata"][field].as_str().unwrap_or_default());
+    format!("{kind}/{namespace}/{name}")
+}

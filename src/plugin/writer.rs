@@ -1,0 +1,173 @@
+//! Checks, sends and reports the writes of every command that makes one.
+
+use anyhow::{anyhow, bail};
+use clap::ValueEnum;
+use kube::api::Patch;
+use serde_json::{Value, json};
+
+use super::{
+    input::Checker,
+    output::Output,
+    session::{Connection, Session},
+};
+use crate::{
+    api::{DedicatedNodePool, DedicatedNodePoolSpec},
+    cluster::{
+        Client,
+        resource::{GRANTS, POOLS},
+    },
+    model::{Kind, Object},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum DryRun {
+    None,
+    Client,
+    Server,
+}
+
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Writer {
+    /// Write nothing; with "server", let the API server check it
+    #[arg(long, value_name = "WHERE", num_args = 0..=1, require_equals = true, default_value = "none", default_missing_value = "client")]
+    dry_run: DryRun,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Writer {
+    pub fn is_dry(self) -> bool {
+        self.dry_run != DryRun::None
+    }
+
+    /// Needs no cluster for a client-side dry run.
+    pub async fn create(
+        self,
+        connection: &Connection,
+        kind: &str,
+        metadata: Value,
+        spec: Value,
+    ) -> anyhow::Result<()> {
+        let object = manifest(kind, metadata, spec)?;
+        if self.dry_run != DryRun::Client {
+            let session = connection.open().await?;
+            let target = if kind == "NodeGrant" {
+                GRANTS.all()
+            } else {
+                POOLS.within(&session.namespace)
+            };
+            match self.client(&session).create::<Value>(target, &object).await {
+                Err(error) if error.code() == Some(409) => bail!(
+                    "{}; to change it, add --dry-run -o yaml and pipe to kubectl apply -f -",
+                    error.reason()
+                ),
+                Err(error)
+                    if error.code() == Some(404) && !error.reason().contains("namespaces") =>
+                {
+                    bail!("Condo is not installed in this cluster")
+                }
+                created => drop(created?),
+            }
+        }
+        self.report(&object, "created")
+    }
+
+    /// Changes a pool's spec under an optimistic lock. `edit` returns what it did, in words.
+    pub async fn edit_pool(
+        self,
+        session: &Session,
+        name: &str,
+        edit: impl Fn(&mut DedicatedNodePoolSpec) -> anyhow::Result<String>,
+    ) -> anyhow::Result<()> {
+        let mut attempts = 0;
+        loop {
+            let stored = session.pool(name).await?;
+            let mut pool: DedicatedNodePool =
+                serde_json::from_value(json!({"metadata": {}, "spec": stored["spec"]}))?;
+            let before = json!(pool.spec);
+            let done = edit(&mut pool.spec)?;
+            let after = json!(pool.spec);
+            // Only the fields that changed are sent, so those of a newer Condo survive.
+            let fields = [&before, &after]
+                .into_iter()
+                .filter_map(Value::as_object)
+                .flat_map(|own| own.keys());
+            let changes: Value = fields
+                .filter(|field| before[field] != after[field])
+                .map(|field| (field, after[field].clone()))
+                .collect();
+            let metadata = &stored["metadata"];
+            let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"]}, "spec": changes});
+            let identity =
+                json!({"name": name, "namespace": session.namespace, "labels": metadata["labels"]});
+            let object = manifest("DedicatedNodePool", identity, after)?;
+            if self.dry_run != DryRun::Client {
+                attempts += 1;
+                match self
+                    .client(session)
+                    .patch::<Value>(POOLS.at(&session.namespace, name), &Patch::Merge(patch))
+                    .await
+                {
+                    Err(error) if error.code() == Some(409) && attempts < 10 => continue,
+                    patched => drop(patched?),
+                }
+            }
+            return self.report(&object, &done);
+        }
+    }
+
+    fn client(self, session: &Session) -> Client {
+        if self.is_dry() {
+            session.client.dry_run()
+        } else {
+            session.client.clone()
+        }
+    }
+
+    fn report(self, object: &Value, done: &str) -> anyhow::Result<()> {
+        let [kind, name] = [&object["kind"], &object["metadata"]["name"]]
+            .map(|own| own.as_str().unwrap_or_default());
+        let suffix = if self.is_dry() { " (dry run)" } else { "" };
+        self.output.show(object, || {
+            format!(
+                "{}.kubecondo.io/{name} {done}{suffix}\n",
+                kind.to_lowercase()
+            )
+        })
+    }
+}
+
+/// The object without its empty parts, once it has passed the checks that need no cluster.
+fn manifest(kind: &str, metadata: Value, spec: Value) -> anyhow::Result<Value> {
+    let mut object = Value::from_iter([
+        ("apiVersion", "kubecondo.io/v1alpha1".into()),
+        ("kind", kind.into()),
+        ("metadata", metadata),
+        ("spec", spec),
+    ]);
+    for part in ["metadata", "spec"] {
+        prune(&mut object[part]);
+    }
+    Checker::default()
+        .check(&object)
+        .map_err(|(field, problem)| anyhow!("{field}: {problem}"))?;
+    let kind = if kind == "NodeGrant" {
+        Kind::Grant
+    } else {
+        Kind::Pool
+    };
+    match kind.decode(&object.to_string()) {
+        Ok(Object::Pool(own, None) | Object::Grant(own, None)) => {
+            Err(anyhow!(own.error.unwrap_or_default()))
+        }
+        Ok(_) => Ok(object),
+        Err(error) => Err(anyhow!(error)),
+    }
+}
+
+fn prune(value: &mut Value) {
+    if let Some(fields) = value.as_object_mut() {
+        fields.values_mut().for_each(prune);
+        fields.retain(|_, own| !(own.is_null() || *own == json!([]) || *own == json!({})));
+    }
+}

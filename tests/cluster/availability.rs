@@ -1,0 +1,244 @@
+//! Starting, stopping, leadership and certificates.
+
+use std::{
+    process::Command,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use kube_condo::{
+    cluster::resource::{LEASES, MUTATING_WEBHOOKS, SECRETS},
+    sandbox::{NAMESPACE, fetch},
+};
+use rustix::process::Signal;
+
+use crate::{lab::*, support::direct};
+
+fn lease() -> Target<'static> {
+    LEASES.at(NAMESPACE, "condo")
+}
+
+fn start_operator(lab: &Lab) -> Output {
+    let mut operator = Command::new(env!("CARGO_BIN_EXE_condo-operator"));
+    operator
+        .env_clear()
+        .env("KUBECONFIG", lab.sandbox.operator_kubeconfig());
+    run(
+        operator.args([
+            "--metrics-address=127.0.0.1:0",
+            "--webhook-address=127.0.0.1:0",
+        ]),
+        b"",
+    )
+}
+
+#[test]
+fn an_operator_without_its_crds_or_rights_says_what_is_missing() {
+    let lab = Lab::empty();
+    lab.spoil();
+    lab.stop(Component::Operator);
+    assert_eq!(
+        lab.kubectl(
+            &[
+                "delete",
+                "crd/nodegrants.kubecondo.io",
+                "clusterrolebinding/condo"
+            ],
+            ""
+        )
+        .code,
+        0
+    );
+    until("the CRD is no longer served", || {
+        !block_on(lab.client().text("/apis/kubecondo.io/v1alpha1"))
+            .unwrap()
+            .contains("nodegrants")
+    });
+    let ended = start_operator(&lab);
+    assert_eq!(ended.code, 1);
+    let line: Value = serde_json::from_str(&ended.err).unwrap();
+    let parts = [
+        "the CustomResourceDefinition nodegrants.kubecondo.io",
+        "the right to get/list/watch/patch nodes",
+        "Helm chart",
+    ];
+    assert_mentions(text(&line["message"]), &parts);
+}
+
+#[test]
+fn b13_the_network_plugin_and_the_operator_get_pods_while_the_operator_is_down() {
+    let lab = Lab::new();
+    let network = lab.create(
+        &pod("guest", "network")
+            .tolerating(exists(POOL_TAINT))
+            .as_workload("DaemonSet"),
+    );
+    let old_pods = lab.pods_of(&network, 3);
+    lab.stop(Component::Operator);
+    lab.stop(Component::Apiserver);
+    lab.resume(Component::Apiserver);
+    for pod in &old_pods {
+        lab.delete(at(pod));
+    }
+    lab.pods_of(&network, 3);
+    lab.pods_of(
+        &lab.create(
+            &pod("friend", "fresh")
+                .tolerating(keyless())
+                .as_workload("DaemonSet"),
+        ),
+        3,
+    );
+    lab.launch(&pod("friend", "typha").tolerating(keyless()).on("shared"));
+    lab.join(&node("newcomer").label("kubernetes.io/os", "linux"));
+    let operator = resource("Deployment").at(NAMESPACE, "condo");
+    lab.spoil();
+    lab.patch(operator, json!({"spec": {"replicas": 2}}));
+    lab.wait(operator, "has its pods", |own| {
+        own["status"]["readyReplicas"] == 2
+    });
+}
+
+#[test]
+fn b14_no_request_fails_while_certificates_are_renewed() {
+    let lab = Lab::new();
+    let (cluster, done): (&Cluster, _) = (&lab, AtomicBool::new(false));
+    let secret = SECRETS.at(NAMESPACE, "condo-tls");
+    let served = || {
+        cluster
+            .operator_log()
+            .matches("serving a new certificate")
+            .count()
+    };
+    let rotate = |data: Value| {
+        let (before, reloads) = (direct::certificates(cluster), served());
+        cluster.patch(secret, json!({"data": data}));
+        until("a new certificate is served", || served() > reloads);
+        assert_eq!(direct::call(cluster, b"{}").0, 400);
+        direct::certificates(cluster).ca == before.ca
+    };
+    thread::scope(|scope| {
+        let traffic = scope.spawn(|| {
+            while !done.load(Ordering::Relaxed) {
+                assert!(terms(&cluster.dry_run(&pod("lab-a", "owner")).unwrap()).is_array());
+                cluster
+                    .dry_run(
+                        &pod("guest", "guarded")
+                            .spot()
+                            .tolerating(exists(POOL_TAINT)),
+                    )
+                    .unwrap();
+            }
+        });
+        let rotations = scope.spawn(|| {
+            assert!(rotate(json!({"tls.crt": null})));
+            assert!(rotate(
+                json!({"tls.key": STANDARD.encode(direct::certificates(cluster).ca_key)})
+            ));
+            assert!(!rotate(json!({"ca.key": null})));
+            let before = (
+                cluster.get(secret),
+                cluster.get(MUTATING_WEBHOOKS.named("condo")),
+            );
+            block_on(cluster.sandbox.set_values(&[])).unwrap();
+            assert_eq!(cluster.get(secret)["data"], before.0["data"]);
+            assert_eq!(
+                cluster.get(MUTATING_WEBHOOKS.named("condo"))["webhooks"],
+                before.1["webhooks"]
+            );
+        });
+        let rotated = rotations.join();
+        done.store(true, Ordering::Relaxed);
+        traffic.join().and(rotated).unwrap();
+    });
+}
+
+#[test]
+fn a_deleted_secret_and_a_damaged_webhook_configuration_are_mended() {
+    let lab = Lab::new();
+    lab.delete(SECRETS.at(NAMESPACE, "condo-tls"));
+    until("there is a new Secret", || {
+        !direct::certificates(&lab).ca.is_empty()
+    });
+    let damage = json!([{"op": "remove", "path": "/webhooks/2/clientConfig/caBundle"}, {"op": "add", "path": "/webhooks/2/namespaceSelector", "value": {"matchLabels": {"x": "y"}}}]);
+    block_on(lab.client().edit(MUTATING_WEBHOOKS.named("condo"), damage)).unwrap();
+    let entry = &lab.wait(MUTATING_WEBHOOKS.named("condo"), "is mended", |own| {
+        own["webhooks"][2]["clientConfig"]["caBundle"].is_string()
+    })["webhooks"][2];
+    assert_eq!(
+        entry["namespaceSelector"],
+        json!({"matchExpressions": [one_of("kubernetes.io/metadata.name", &["lab-a", "lab-b"])]})
+    );
+    until("owners are steered", || {
+        terms(&lab.dry_run(&pod("lab-a", "owner")).unwrap()).is_array()
+    });
+}
+
+#[test]
+fn only_the_lease_holder_writes_and_a_paused_one_wakes_up_deposed() {
+    let lab = Lab::new();
+    lab.spoil();
+    let (rival, url) = lab.sandbox.start_rival().unwrap();
+    let rival_metrics = || block_on(fetch(url.clone())).unwrap_or_default();
+    until("the follower is ready", || {
+        block_on(fetch(url.replace("metrics", "readyz"))).is_ok()
+    });
+    assert!(
+        sample(&rival_metrics(), "condo_leader", &[]) == Some(0.0)
+            && !rival_metrics().contains("pool=\"")
+    );
+
+    lab.signal(Component::Operator, Signal::STOP);
+    lab.patch(NODES.named("a"), json!({"spec": {"taints": null}}));
+    lab.wait_taints("a", &[A_TAINT]);
+    assert_eq!(lab.get(lease())["spec"]["holderIdentity"], "rival");
+    lab.signal(Component::Operator, Signal::CONT);
+    assert!(!lab.metrics().contains("pool=\"") && rival_metrics().contains("pool=\""));
+    until("it knows", || {
+        lab.operator_log()
+            .contains("another replica has taken the Lease")
+    });
+    assert!(terms(&lab.dry_run(&pod("lab-a", "owner")).unwrap()).is_array());
+
+    signal(rival, Signal::TERM);
+    lab.wait(lease(), "is handed over", |own| {
+        own["spec"]["holderIdentity"] == "sandbox"
+    });
+}
+
+#[test]
+fn sigterm_releases_the_lease_and_ends_the_process() {
+    let lab = Lab::empty();
+    lab.signal(Component::Operator, Signal::TERM);
+    until("it has ended", || {
+        lab.sandbox.process_id(Component::Operator).is_none()
+    });
+    assert_eq!(lab.get(lease())["spec"]["holderIdentity"], "");
+    assert!(
+        lab.operator_log()
+            .lines()
+            .all(|line| serde_json::from_str::<Value>(line).is_ok())
+    );
+}
+
+#[test]
+fn uninstalling_leaves_nodes_tainted_and_nothing_in_the_way() {
+    let lab = Lab::new();
+    lab.spoil();
+    let uninstalled = run(
+        lab.sandbox
+            .tool("helm")
+            .as_std_mut()
+            .args(["uninstall", "condo", "-n", NAMESPACE]),
+        b"",
+    );
+    assert_eq!(uninstalled.code, 0, "{uninstalled:?}");
+    lab.stop(Component::Operator);
+    until("nothing is called", || {
+        lab.dry_run(&pod("guest", "p").tolerating(exists(POOL_TAINT)))
+            .is_ok()
+    });
+    lab.wait_taints("a", &[A_TAINT]);
+    assert!(lab.get(pool_a()).is_object());
+}

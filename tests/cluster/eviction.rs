@@ -1,0 +1,278 @@
+//! Notice, deadlines and deletes.
+
+use kube_condo::sandbox::IGNORE_SIGTERM;
+
+use crate::lab::*;
+
+/// Pods that ran on `a` before it was granted.
+fn with_bystanders<const N: usize>(pods: [Value; N]) -> (Lab, [Value; N]) {
+    let lab = Lab::with_nodes();
+    let pods = pods.map(|pod| lab.launch(&pod.on("a")));
+    lab.dedicate();
+    (lab, pods)
+}
+
+fn take_back(lab: &Lab, notice: i64) {
+    lab.patch(
+        pool_a(),
+        json!({"spec": {"effect": "NoExecute", "eviction": {"tolerationSeconds": notice}}}),
+    );
+}
+
+#[test]
+fn a10_no_execute_evicts_the_bystander_after_its_notice_and_nobody_else() {
+    let (lab, [bystander, old_owner]) =
+        with_bystanders([pod("guest", "bystander"), pod("lab-a", "old-owner")]);
+    let agent = lab.create(
+        &pod("guest", "agent")
+            .tolerating(keyless())
+            .on("a")
+            .as_workload("DaemonSet"),
+    );
+    let stay = [
+        old_owner,
+        lab.launch(&pod("lab-a", "owner")),
+        lab.pods_of(&agent, 1).remove(0),
+        lab.launch(&pod("guest", "spot").spot().on("a")),
+    ];
+    let (departures, edited) = (Departures::watch(&lab), Timestamp::now());
+    take_back(&lab, 30);
+    let deadline = lab.deadline(&bystander, "Dedicated");
+    assert!(deadline >= edited + seconds(30) && deadline < edited + seconds(35));
+    assert_mentions(
+        &lab.event(&bystander, "EvictionNotice"),
+        &[&deadline.to_string(), "lab-a.gpus"],
+    );
+    lab.wait_condition(pool_a(), "Drained", "BystandersLeaving");
+    assert_eq!(taints(&lab.get(NODES.named("a"))), [A_TAINT]);
+
+    let departure = departures.of(&bystander);
+    assert_on_time(&departure, deadline);
+    assert!(is(&departure.pod, "DisruptionTarget", "True"));
+    lab.wait_taints("a", &[A_EVICTS, A_TAINT]);
+    lab.wait_condition(pool_a(), "Drained", "Drained");
+    for pod in &stay {
+        lab.assert_undisturbed(pod);
+    }
+    lab.wait_metric("condo_evictions_total", &[], 1.0);
+}
+
+#[test]
+fn a11_a_pods_own_toleration_seconds_is_kept_without_further_notice() {
+    let lab = Lab::new();
+    let limited =
+        json!({"key": "gpu", "value": "enabled", "effect": "NoExecute", "tolerationSeconds": 30});
+    let [brief, lasting] = [
+        pod("lab-a", "brief").tolerating(limited),
+        pod("lab-a", "lasting"),
+    ]
+    .map(|pod| lab.launch(&pod));
+    let departures = Departures::watch(&lab);
+    let pool = lab.edit(
+        pool_a(),
+        json!({"taints": [{"key": "gpu", "value": "enabled", "effect": "NoExecute"}]}),
+    );
+    assert_eq!(
+        pool["status"]["spot"]["requiredTolerations"],
+        json!(["gpu=enabled:NoExecute"])
+    );
+    let node = lab.wait_taints("a", &["gpu=enabled:NoExecute", A_TAINT]);
+    let added: Timestamp = items(&node["spec"]["taints"])
+        .iter()
+        .find_map(|own| own["timeAdded"].as_str())
+        .unwrap()
+        .parse()
+        .unwrap();
+    assert_eq!(
+        lab.deadline(&brief, "TolerationExpired"),
+        added + seconds(30)
+    );
+    // A new controller manager starts its own timer afresh, so only ours can keep the deadline.
+    until("a third has passed", || {
+        Timestamp::now() > added + seconds(10)
+    });
+    lab.stop(Component::ControllerManager);
+    lab.resume(Component::ControllerManager);
+    assert_on_time(&departures.of(&brief), added + seconds(30));
+    lab.assert_undisturbed(&lasting);
+    lab.wait_metric("condo_evictions_total", &["TolerationExpired"], 1.0);
+}
+
+#[test]
+fn b15_a_deadline_holds_through_a_kill_of_each_component() {
+    let (lab, [bystander]) = with_bystanders([pod("guest", "bystander")]);
+    let departures = Departures::watch(&lab);
+    take_back(&lab, 40);
+    let deadline = lab.deadline(&bystander, "Dedicated");
+    for (component, left) in [
+        (Component::ControllerManager, 38),
+        (Component::Apiserver, 34),
+        (Component::Operator, 12),
+    ] {
+        until("its turn has come", || {
+            Timestamp::now() >= deadline - seconds(left)
+        });
+        lab.stop(component);
+        lab.resume(component);
+    }
+    assert_eq!(lab.deadline(&bystander, "Dedicated"), deadline);
+    assert_on_time(&departures.of(&bystander), deadline);
+}
+
+#[test]
+fn a_pods_author_cannot_move_its_deadline() {
+    let (lab, [bystander]) = with_bystanders([pod("guest", "bystander")]);
+    let decoy = lab.create(&pod("guest", "decoy").on("nowhere").as_workload("DaemonSet"));
+    let departures = Departures::watch(&lab);
+    take_back(&lab, 8);
+    let deadline = lab.deadline(&bystander, "Dedicated");
+    let author = lab.client_as("guest", &[]);
+    let edit =
+        |target, patch| block_on(author.patch::<Value>(target, &kube::api::Patch::Merge(patch)));
+    let owner = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "decoy", "uid": decoy["metadata"]["uid"], "controller": true});
+    for patch in [
+        json!({}).annotate(EVICT_AT, "2099-01-01T00:00:00Z"),
+        json!({"metadata": {"annotations": null}}),
+        json!({}).spot().label("kubecondo.io/pool", "lab-a.gpus"),
+        json!({"metadata": {"ownerReferences": [owner]}}),
+    ] {
+        edit(at(&bystander), patch).unwrap();
+        lab.wait(at(&bystander), "shows its deadline", |own| {
+            own["metadata"]["annotations"][EVICT_AT] == deadline.to_string()
+        });
+    }
+    assert!(
+        edit(
+            at(&bystander).sub("status"),
+            json!({"status": {"conditions": []}})
+        )
+        .is_err()
+    );
+    assert!(lab.add_toleration(&bystander, &exists(POOL_TAINT)).is_err());
+    lab.stop(Component::Operator);
+    lab.add_toleration(&bystander, &keyless()).unwrap();
+    let filled = json!({"metadata": {"annotations": {EVICT_AT: null, "filler": "x".repeat((256 << 10) - 10)}}});
+    edit(at(&bystander), filled).unwrap();
+    lab.resume(Component::Operator);
+    assert_on_time(&departures.of(&bystander), deadline);
+}
+
+#[test]
+fn no_edit_brings_a_deadline_forward_and_notice_is_withdrawn_with_its_reason() {
+    let (lab, [bystander]) = with_bystanders([pod("guest", "bystander")]);
+    take_back(&lab, 600);
+    let deadline = lab.deadline(&bystander, "Dedicated");
+    lab.edit(pool_a(), json!({"eviction": {"tolerationSeconds": 0}}));
+    assert_eq!(lab.deadline(&bystander, "Dedicated"), deadline);
+    take_back(&lab, 900);
+    until("longer notice counts", || {
+        lab.deadline(&bystander, "Dedicated") == deadline + seconds(300)
+    });
+    lab.edit(pool_a(), json!({"effect": "NoSchedule"}));
+    lab.event(&bystander, "NoticeWithdrawn");
+    lab.assert_undisturbed(&bystander);
+    assert!(lab.get(at(&bystander))["metadata"]["annotations"][EVICT_AT].is_null());
+}
+
+#[test]
+fn a_disruption_budget_holds_one_pod_for_a_bounded_time_and_no_other() {
+    let slow = pod("guest", "free")
+        .grace(9999)
+        .annotate(IGNORE_SIGTERM, "true");
+    let (lab, [guarded, doubly, free]) = with_bystanders([
+        pod("guest", "guarded").label("db", "1"),
+        pod("guest", "doubly").label("db", "2"),
+        slow,
+    ]);
+    // The Eviction API fails with a 500 for a pod under two budgets.
+    for (name, values) in [("first", ["1", "2"].as_slice()), ("second", &["2"])] {
+        let spec =
+            json!({"minAvailable": 2, "selector": {"matchExpressions": [one_of("db", values)]}});
+        lab.create(&object("policy/v1", "PodDisruptionBudget", "guest", name).spec(spec));
+    }
+    let departures = Departures::watch(&lab);
+    lab.edit(
+        pool_a(),
+        json!({"eviction": {"disruptionBudgetSeconds": 8}}),
+    );
+    take_back(&lab, 2);
+    let deadlines = [&guarded, &doubly, &free].map(|pod| lab.deadline(pod, "Dedicated"));
+    let departure = departures.of(&free);
+    assert_on_time(&departure, deadlines[2]);
+    assert_eq!(departure.pod["metadata"]["deletionGracePeriodSeconds"], 120);
+    lab.event(&guarded, "EvictionDelayed");
+    for (pod, deadline) in [&guarded, &doubly].into_iter().zip(deadlines) {
+        let departure = departures.of(pod);
+        assert_on_time(&departure, deadline + seconds(8));
+        assert!(is(&departure.pod, "DisruptionTarget", "True"));
+    }
+    lab.wait_metric("condo_evictions_total", &[], 3.0);
+}
+
+#[test]
+fn after_an_outage_pods_get_their_tolerations_and_trespassers_leave() {
+    let (lab, [bystander]) = with_bystanders([pod("guest", "bystander")]);
+    lab.edit(grant_a(), json!({"nodeNames": ["a", "newcomer"]}));
+    lab.edit(pool_a(), json!({"eviction": {"tolerationSeconds": 2}}));
+    let departures = Departures::watch(&lab);
+    lab.stop(Component::Operator);
+    let newcomer = lab.join(&node("newcomer"));
+    let joined: Timestamp = text(&newcomer["metadata"]["creationTimestamp"])
+        .parse()
+        .unwrap();
+    until("a binding counts as later than the join", || {
+        Timestamp::now() > joined + seconds(2)
+    });
+    let slipped = [
+        pod("guest", "by-name").node_name("a"),
+        pod("guest", "keyless").tolerating(keyless()).on("a"),
+        pod("guest", "early").on("newcomer"),
+    ];
+    let slipped = slipped.map(|pod| lab.launch(&pod));
+    let missed = [pod("lab-a", "owner"), pod("guest", "spot").spot_class()]
+        .map(|pod| lab.create(&pod.on("a")));
+    let not_spot = lab.create(&pod("guest", "labelled").spot().on("a"));
+    assert_mentions(
+        &lab.refusal(&pod("guest", "thief").tolerating(exists(POOL_TAINT))),
+        &["failed calling webhook"],
+    );
+    lab.dry_run(&pod("lab-a", "p").tolerating(equal(POOL_TAINT, "lab-a.gpus")))
+        .unwrap();
+    lab.dry_run(
+        &pod("guest", "p")
+            .spot_class()
+            .tolerating(exists(POOL_TAINT)),
+    )
+    .unwrap();
+
+    lab.resume(Component::Operator);
+    let missed = missed.map(|pod| lab.running(&pod));
+    for pod in &slipped {
+        assert_eq!(
+            condition(&departures.of(pod).pod, NOTICE).unwrap()["reason"],
+            "Trespass"
+        );
+    }
+    for pod in missed.iter().chain([&bystander]) {
+        lab.assert_undisturbed(pod);
+    }
+    assert_eq!(lab.placement(&not_spot), None);
+}
+
+#[test]
+fn a_removed_member_is_a_bystander_and_no_trespasser() {
+    let lab = Lab::new();
+    lab.edit(
+        pool_a(),
+        json!({"memberNamespaces": ["friend"], "eviction": {"tolerationSeconds": 600}}),
+    );
+    let marked = Timestamp::now();
+    until("a binding counts as later than the marks", || {
+        Timestamp::now() > marked + seconds(2)
+    });
+    let member = lab.launch(&pod("friend", "member").label("kubecondo.io/pool", "lab-a.gpus"));
+    lab.edit(pool_a(), json!({"memberNamespaces": null}));
+    lab.assert_undisturbed(&member);
+    take_back(&lab, 600);
+    lab.deadline(&member, "Dedicated");
+}

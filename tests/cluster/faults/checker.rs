@@ -1,0 +1,151 @@
+//! Watches the cluster and notes every broken promise. It shares no code with `policy`.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use futures::{StreamExt, stream};
+use kube_runtime::watcher::Event;
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+
+use crate::lab::*;
+
+/// A pod with this label has to outlive the run.
+pub const STAYS: &str = "stays";
+/// The run changes this annotation whenever it removes one of Condo's taints itself.
+pub const DRIFT: &str = "drift";
+/// A node with this label is granted all the time.
+pub const GRANTED: &str = "always-granted";
+/// No pool in the run gives less.
+pub const LEAST_NOTICE: i64 = 2;
+
+#[derive(Default)]
+pub struct Findings {
+    pub violations: BTreeSet<String>,
+    pub evictions: usize,
+    last_seen: HashMap<Value, Value>,
+}
+
+pub struct Checker {
+    pub findings: Arc<Mutex<Findings>>,
+    _watch: JoinSet<()>,
+}
+
+impl Checker {
+    pub fn watch(cluster: &Cluster) -> Self {
+        let findings: Arc<Mutex<Findings>> = Arc::default();
+        let mut events = stream::select(
+            cluster.client().watch(PODS.all()),
+            cluster.client().watch(NODES.all()),
+        );
+        let (shared, mut watch) = (findings.clone(), JoinSet::new());
+        let (listed, lists) = std::sync::mpsc::channel();
+        let follow = async move {
+            while let Some(event) = events.next().await {
+                match event {
+                    Some(Event::Apply(raw) | Event::InitApply(raw) | Event::Delete(raw)) => {
+                        shared.lock().see(serde_json::from_str(raw.json()).unwrap());
+                    }
+                    Some(Event::InitDone) => drop(listed.send(())),
+                    _ => {}
+                }
+            }
+        };
+        watch.spawn_on(follow, RUNTIME.handle());
+        assert_eq!(lists.iter().take(2).count(), 2);
+        Self {
+            findings,
+            _watch: watch,
+        }
+    }
+}
+
+fn deadline(pod: &Value) -> Option<(Timestamp, Timestamp)> {
+    let given = text(&condition(pod, NOTICE)?["lastTransitionTime"])
+        .parse()
+        .unwrap();
+    Some((
+        given,
+        text(&pod["metadata"]["annotations"][EVICT_AT])
+            .parse()
+            .unwrap(),
+    ))
+}
+
+impl Findings {
+    fn see(&mut self, new: Value) {
+        if let Some(old) = self.last_seen.remove(&new["metadata"]["uid"]) {
+            let name = text(&new["metadata"]["name"]);
+            let broken = if new["spec"]["containers"].is_array() {
+                self.judge_pod(&old, &new)
+            } else {
+                judge_node(&old, &new)
+            };
+            self.violations.extend(
+                broken
+                    .into_iter()
+                    .map(|promise| format!("{promise}: {name}")),
+            );
+        }
+        self.last_seen.insert(new["metadata"]["uid"].clone(), new);
+    }
+
+    fn judge_pod(&mut self, old: &Value, new: &Value) -> Vec<&'static str> {
+        let mut broken = Vec::new();
+        if let (Some((was_given, was)), Some((given, is))) = (deadline(old), deadline(new))
+            && was_given == given
+            && is < was
+        {
+            broken.push("a deadline was brought forward");
+        }
+        if old["metadata"]["deletionTimestamp"].is_null()
+            && new["metadata"]["deletionTimestamp"].is_string()
+        {
+            self.evictions += 1;
+            let was_fair = deadline(new).is_some_and(|(given, at)| {
+                Timestamp::now() >= at && at >= given + seconds(LEAST_NOTICE)
+            });
+            if new["metadata"]["labels"][STAYS].is_string() {
+                broken.push("a pod that should stay was evicted");
+            } else if !was_fair {
+                broken.push("a pod left before its deadline");
+            }
+        }
+        broken
+    }
+}
+
+fn judge_node(old: &Value, new: &Value) -> Vec<&'static str> {
+    let mut broken = Vec::new();
+    let is_shut = |node: &Value| {
+        taints(node)
+            .iter()
+            .any(|own| own.starts_with(POOL_TAINT) && own.ends_with(":NoSchedule"))
+    };
+    let drift = |node: &Value| node["metadata"]["annotations"][DRIFT].clone();
+    if new["metadata"]["labels"][GRANTED].is_string()
+        && is_shut(old)
+        && !is_shut(new)
+        && drift(old) == drift(new)
+    {
+        broken.push("a granted node was opened");
+    }
+    let foreign = |node: &Value| {
+        let labels = node["metadata"]["labels"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .cloned();
+        taints(node)
+            .into_iter()
+            .chain(labels)
+            .filter(|mark| mark.starts_with("foreign"))
+            .collect::<BTreeSet<_>>()
+    };
+    if !foreign(old).is_subset(&foreign(new)) {
+        broken.push("a foreign mark was lost");
+    }
+    broken
+}

@@ -1,0 +1,239 @@
+//! Gives each test an empty cluster to itself. Sandboxes are emptied and used again, since
+//! starting one takes longer than most tests.
+
+use std::{
+    cell::Cell,
+    ops::Deref,
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
+
+pub use jiff::{SignedDuration, Timestamp};
+pub use kube_condo::{
+    cluster::{
+        Target,
+        resource::{GRANTS, NODES, PODS, POOLS, PRIORITY_CLASSES},
+    },
+    sandbox::{Component, condition, text},
+};
+use parking_lot::Mutex;
+pub use serde_json::{Value, json};
+
+pub use crate::support::{cluster::*, departures::*, objects::*, programs::*};
+
+pub const NAMESPACES: [&str; 5] = ["lab-a", "lab-b", "guest", "friend", "openshift-dns"];
+pub const NOTICE: &str = "kubecondo.io/EvictionNotice";
+pub const EVICT_AT: &str = "kubecondo.io/evict-at";
+pub const A_TAINT: &str = "kubecondo.io/pool=lab-a.gpus:NoSchedule";
+pub const A_EVICTS: &str = "kubecondo.io/pool=lab-a.gpus:NoExecute";
+pub const UNCLAIMED: &str = "kubecondo.io/pool=unclaimed:NoSchedule";
+
+static IDLE: Mutex<Vec<Cluster>> = Mutex::new(Vec::new());
+static STARTED: AtomicUsize = AtomicUsize::new(0);
+
+pub fn pool_a() -> Target<'static> {
+    POOLS.at("lab-a", "gpus")
+}
+
+pub fn grant_a() -> Target<'static> {
+    GRANTS.named("lab-a")
+}
+
+pub struct Lab {
+    cluster: Option<Cluster>,
+    values_changed: Cell<bool>,
+    spoilt: Cell<bool>,
+}
+
+impl Lab {
+    /// No nodes. In each namespace the user of the same name may edit.
+    pub fn empty() -> Self {
+        let idle = IDLE.lock().pop();
+        let cluster = idle.unwrap_or_else(|| {
+            let cluster = Cluster::start(
+                &format!("lab-{}", STARTED.fetch_add(1, Ordering::Relaxed)),
+                true,
+            );
+            for name in NAMESPACES {
+                cluster.create(&object("v1", "Namespace", "", name));
+                cluster.create(
+                    &object("rbac.authorization.k8s.io/v1", "RoleBinding", name, "edit").with(
+                        json!({
+                            "roleRef": {"kind": "ClusterRole", "name": "edit"},
+                            "subjects": [{"kind": "User", "name": name}],
+                        }),
+                    ),
+                );
+            }
+            cluster
+        });
+        Self {
+            cluster: Some(cluster),
+            values_changed: Cell::new(false),
+            spoilt: Cell::new(false),
+        }
+    }
+
+    /// Nodes `a`, `b` and `shared`, none of them granted.
+    pub fn with_nodes() -> Self {
+        let lab = Self::empty();
+        for name in ["a", "b", "shared"] {
+            lab.join(&node(name));
+        }
+        lab
+    }
+
+    /// Pool `lab-a.gpus` holds `a`, and `lab-b.gpus` holds `b`.
+    pub fn new() -> Self {
+        let lab = Self::with_nodes();
+        lab.dedicate();
+        lab
+    }
+
+    pub fn dedicate(&self) {
+        for (namespace, node) in [("lab-a", "a"), ("lab-b", "b")] {
+            self.create(
+                &grant(namespace, &[node], &[namespace])
+                    .spec(json!({"limits": {"keys": ["gpu", "example.org/*"]}})),
+            );
+            self.create(&pool(namespace, "gpus"));
+        }
+        self.ready(pool_a());
+        self.ready(POOLS.at("lab-b", "gpus"));
+    }
+
+    pub fn set(&self, value: &str) {
+        self.values_changed.set(true);
+        block_on(self.sandbox.set_values(&[value.to_owned()])).unwrap();
+    }
+
+    /// Sets the longest grace period, and waits until it applies.
+    pub fn cap_grace(&self, seconds: u32) {
+        self.set(&format!("maxGracePeriodSeconds={seconds}"));
+        until("the cap applies", || {
+            grace_cap(self) == Some(seconds.into())
+        });
+    }
+
+    /// Keeps a cluster that emptying would not restore from being used again.
+    pub fn spoil(&self) {
+        self.spoilt.set(true);
+    }
+
+    #[track_caller]
+    pub fn refusal(&self, object: &Value) -> String {
+        self.dry_run(object).expect_err("it should be refused")
+    }
+
+    /// Waits for a pod's notice, and returns its deadline.
+    #[track_caller]
+    pub fn deadline(&self, pod: &Value, reason: &str) -> Timestamp {
+        let has_notice =
+            |own: &Value| condition(own, NOTICE).is_some_and(|own| own["reason"] == reason);
+        let pod = self.wait(at(pod), &format!("has notice for {reason}"), has_notice);
+        text(&pod["metadata"]["annotations"][EVICT_AT])
+            .parse()
+            .unwrap()
+    }
+
+    #[track_caller]
+    pub fn assert_undisturbed(&self, pod: &Value) {
+        let now = self.get(at(pod));
+        assert_eq!(
+            now["metadata"]["uid"],
+            pod["metadata"]["uid"],
+            "{} has gone",
+            at(pod)
+        );
+        assert!(
+            now["metadata"]["deletionTimestamp"].is_null() && condition(&now, NOTICE).is_none(),
+            "{now:#}"
+        );
+    }
+}
+
+fn grace_cap(cluster: &Cluster) -> Option<u64> {
+    cluster
+        .dry_run(&pod("guest", "probe").spot().grace(99_999))
+        .ok()?["spec"]["terminationGracePeriodSeconds"]
+        .as_u64()
+}
+
+/// Never early. Punctuality to the second is the benchmark's to measure: here the bound only has
+/// to tell a kept deadline from a restarted timer, on a busy machine.
+#[track_caller]
+pub fn assert_on_time(departure: &Departure, deadline: Timestamp) {
+    let late = departure.seen.duration_since(deadline).as_secs_f64();
+    assert!(
+        (0.0..5.0).contains(&late),
+        "it left {late} s after its deadline"
+    );
+}
+
+pub fn seconds(count: i64) -> SignedDuration {
+    SignedDuration::from_secs(count)
+}
+
+impl Deref for Lab {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        self.cluster.as_ref().unwrap()
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        let cluster = self.cluster.take().unwrap();
+        if thread::panicking() {
+            let log = cluster.operator_log();
+            let lines: Vec<_> = log.lines().collect();
+            println!(
+                "The operator's log ends:\n{}",
+                lines[lines.len().saturating_sub(15)..].join("\n")
+            );
+        } else if !self.spoilt.get() {
+            empty(&cluster, self.values_changed.get());
+            IDLE.lock().push(cluster);
+        }
+    }
+}
+
+fn empty(cluster: &Cluster, values_changed: bool) {
+    if cluster.sandbox.process_id(Component::Operator).is_none() {
+        cluster.resume(Component::Operator);
+    }
+    if values_changed {
+        let defaults = [
+            "admission.mode=Enforce",
+            "maxGracePeriodSeconds=120",
+            "spotPriority=-100",
+            "viewer.enabled=false",
+        ];
+        block_on(cluster.sandbox.set_values(&defaults.map(str::to_owned))).unwrap();
+    }
+    let kinds = "CronJob Job Deployment StatefulSet DaemonSet ReplicaSet ReplicationController PodDisruptionBudget LimitRange \
+                 Pod PersistentVolumeClaim PersistentVolume DedicatedNodePool NodeGrant Node PriorityClass Event";
+    for kind in kinds.split_whitespace().map(resource) {
+        until(&format!("no {} are left", kind.plural), || {
+            let mut left = cluster.list(kind.all());
+            left.retain(|own| {
+                let is_lasting = text(&own["metadata"]["name"]).starts_with("system-")
+                    || own["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "condo";
+                own["metadata"]["namespace"] != "condo-system" && !is_lasting
+            });
+            for own in &left {
+                cluster.delete(kind.at(
+                    text(&own["metadata"]["namespace"]),
+                    text(&own["metadata"]["name"]),
+                ));
+            }
+            left.is_empty() || kind.plural == "events"
+        });
+    }
+    until("the operator has seen it all", || {
+        !cluster.metrics().contains("pool=\"")
+            && cluster.get(PRIORITY_CLASSES.named("spot-low-priority"))["value"] == -100
+            && grace_cap(cluster) == Some(120)
+    });
+}

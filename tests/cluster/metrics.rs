@@ -1,0 +1,70 @@
+use crate::lab::*;
+
+#[test]
+fn gauges_describe_the_pool_and_b16_forget_what_is_gone() {
+    let lab = Lab::new();
+    lab.join(&node("a2").spec(json!({"unschedulable": true})));
+    lab.edit(grant_a(), json!({"nodeNames": ["a", "a2"]}));
+    lab.launch(&pod("lab-a", "owner").cpu("1500m"));
+    lab.launch(&pod("guest", "spot").spot().on("a").cpu("2"));
+    let pool = "pool=\"lab-a.gpus\"";
+    for (name, labels, value) in [
+        ("condo_pool_nodes", ["state=\"ready\"", ""], 1.0),
+        ("condo_pool_nodes", ["state=\"cordoned\"", ""], 1.0),
+        ("condo_pool_allocatable", ["resource=\"cpu\"", ""], 8.0),
+        (
+            "condo_pool_requested",
+            ["resource=\"cpu\"", "class=\"owner\""],
+            1.5,
+        ),
+        (
+            "condo_pool_requested",
+            ["resource=\"cpu\"", "class=\"spot\""],
+            2.0,
+        ),
+        ("condo_pool_ready", ["", ""], 1.0),
+    ] {
+        lab.wait_metric(name, &[pool, labels[0], labels[1]], value);
+    }
+    lab.delete(NODES.named("a2"));
+    lab.wait(pool_a(), "has one node", |own| {
+        own["status"]["nodes"] == json!(["a"])
+    });
+    lab.wait_metric("condo_pool_nodes", &[pool], 1.0);
+    lab.wait_metric("condo_pool_allocatable", &[pool, "cpu"], 4.0);
+    lab.delete(pool_a());
+    until("no series names the pool", || {
+        !lab.metrics().contains("lab-a.gpus")
+    });
+    lab.wait_metric("condo_pool_requested", &["unclaimed", "cpu"], 3.5);
+}
+
+#[test]
+fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
+    let lab = Lab::new();
+    lab.launch(&pod("lab-a", "owner"));
+    let lease = kube_condo::cluster::resource::LEASES.at("condo-system", "condo");
+    let renewal = || {
+        let last = lab.get(lease);
+        lab.wait(lease, "is renewed", |own| *own != last);
+    };
+    let reconciles = || sample(&lab.metrics(), "condo_reconciles_total", &[]);
+    let settled = until_some("it has settled", || {
+        let before = reconciles();
+        renewal();
+        (reconciles() == before).then_some(before)
+    });
+    let versions = || {
+        [pool_a(), grant_a(), PODS.at("lab-a", "owner")]
+            .map(|target| lab.get(target)["metadata"]["resourceVersion"].clone())
+    };
+    let before = versions();
+    for name in ["a", "shared"] {
+        let beat = json!({"status": {"conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": Timestamp::now()}]}});
+        lab.patch(NODES.named(name).sub("status"), beat);
+    }
+    lab.delete(at(&lab.launch(&pod("guest", "stranger"))));
+    renewal();
+    renewal();
+    assert_eq!((reconciles(), versions()), (settled, before));
+}

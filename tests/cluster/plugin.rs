@@ -1,0 +1,212 @@
+//! What the plugin prints on a real cluster, for an admin and for a researcher.
+
+use insta::assert_snapshot;
+use kube_condo::sandbox::OFFLINE;
+
+use crate::lab::*;
+
+pub fn plugin(lab: &Lab, command: &str, input: &str) -> Output {
+    lab.kubectl(
+        &["condo"]
+            .into_iter()
+            .chain(command.split(' '))
+            .collect::<Vec<_>>(),
+        input,
+    )
+}
+
+fn transcript(lab: &Lab, commands: &[&str], input: &Value) -> String {
+    let text: String = commands
+        .iter()
+        .map(|command| plugin(lab, command, &input.to_string()).transcript(command))
+        .collect();
+    let times = regex::bytes::RegexBuilder::new(r"202\d-\d\d-\d\dT[\d:]+Z")
+        .unicode(false)
+        .build()
+        .unwrap();
+    String::from_utf8(times.replace_all(text.as_bytes(), b"<time>").into_owned()).unwrap()
+}
+
+/// On `a`: an owner, a guest, and a bystander under notice. `b` is offline.
+fn busy_lab() -> Lab {
+    let lab = Lab::with_nodes();
+    let bystander = lab.launch(&pod("guest", "notebook").cpu("400m").on("a"));
+    lab.dedicate();
+    lab.launch(&pod("lab-a", "training").cpu("1").label("app", "training"));
+    lab.launch(&pod("guest", "borrower").spot().cpu("2").on("a"));
+    lab.patch(NODES.named("b"), json!({}).annotate(OFFLINE, "true"));
+    lab.wait(NODES.named("b"), "is tainted", |own| {
+        own.to_string().contains("not-ready")
+    });
+    let reservation =
+        json!({"name": "paper", "start": "2040-01-01T00:00:00Z", "end": "2040-01-02T00:00:00Z"});
+    lab.edit(
+        pool_a(),
+        json!({"effect": "NoExecute", "reservations": [reservation]}),
+    );
+    lab.deadline(&bystander, "Dedicated");
+    lab
+}
+
+#[test]
+fn status() {
+    let lab = busy_lab();
+    let commands = [
+        "status -A",
+        "status gpus -n lab-b -o yaml",
+        "status -n lab-a --as lab-a",
+        "status",
+        "status nope",
+    ];
+    assert_snapshot!(transcript(&lab, &commands, &Value::Null));
+}
+
+#[test]
+fn explain() {
+    let lab = busy_lab();
+    lab.create(&pod("guest", "waiting").cpu("5"));
+    let apart =
+        json!({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": "training"}}});
+    let files = json!([
+        pod("lab-a", "big").cpu("2").as_workload("Job"),
+        pod("lab-a", "apart")
+            .label("kubecondo.io/affinity", "preferred")
+            .spec(json!({"affinity": {"podAntiAffinity": {REQUIRED: [apart]}}})),
+        pod("guest", "thief").tolerating(exists(POOL_TAINT)),
+    ]);
+    let commands = [
+        "explain waiting -n guest",
+        "explain -f -",
+        "explain pod/notebook -n guest -o json",
+        "explain training -n lab-a --as lab-a",
+        "explain nope",
+    ];
+    assert_snapshot!(transcript(&lab, &commands, &files));
+}
+
+#[test]
+fn explain_groups_many_nodes_by_reason() {
+    let lab = Lab::new();
+    for index in 0..30 {
+        lab.create(&node(&format!("n{index:02}")).spec(json!({"unschedulable": index % 3 == 0})));
+    }
+    until("all are ready", || {
+        lab.list(NODES.all())
+            .iter()
+            .all(|own| is(own, "Ready", "True") && !own["spec"].to_string().contains("not-ready"))
+    });
+    assert_snapshot!(transcript(&lab, &["explain -f -"], &pod("guest", "p")));
+}
+
+#[test]
+fn the_viewer_role_lets_anybody_find_spot_capacity() {
+    let lab = busy_lab();
+    lab.set("viewer.enabled=true");
+    until("the role applies", || {
+        plugin(&lab, "status -A --as guest", "")
+            .out
+            .contains("offline")
+    });
+    assert_snapshot!(transcript(
+        &lab,
+        &["status -A --as guest", "explain -f - --as guest"],
+        &pod("guest", "p").spot()
+    ));
+}
+
+#[test]
+fn plan_works_before_condo_is_installed_and_writes_nothing() {
+    let lab = Lab::with_nodes();
+    lab.spoil();
+    lab.stop(Component::Operator);
+    run(
+        lab.sandbox
+            .tool("helm")
+            .as_std_mut()
+            .args(["uninstall", "condo", "-n", "condo-system"]),
+        b"",
+    )
+    .success();
+    lab.kubectl(&["delete", "crd", "--all"], "").success();
+    lab.launch(&pod("guest", "tied").on("a"));
+    lab.launch(&pod("lab-a", "owner").on("a"));
+    lab.launch(
+        &pod("guest", "tolerant")
+            .tolerating(exists(POOL_TAINT))
+            .on("shared"),
+    );
+    lab.create(
+        &pod("friend", "pinned")
+            .node_name("b")
+            .as_workload("Deployment")
+            .spec(json!({"replicas": 0})),
+    );
+    lab.pods_of(
+        &lab.create(&pod("friend", "gpu-driver").as_workload("DaemonSet")),
+        3,
+    );
+    let files = json!([
+        pool("lab-a", "gpus").spec(json!({"effect": "NoExecute"})),
+        pool("lab-a", "open").spec(json!({"effect": "PreferNoSchedule"})),
+        grant("lab-a", &["a"], &["lab-a"]),
+        grant("external", &["b"], &[]),
+    ]);
+    let before = lab.list(NODES.all());
+    assert_snapshot!(transcript(&lab, &["plan -f -", "plan", "status"], &files));
+    assert_eq!(lab.list(NODES.all()), before);
+}
+
+#[test]
+fn grant_create_and_taint() {
+    let lab = Lab::with_nodes();
+    let commands = [
+        "grant lab-a --nodes a --namespaces lab-a --as lab-a",
+        "grant lab-a --nodes a --namespaces lab-a --keys gpu",
+        "create gpus -n lab-a --as lab-a --effect PreferNoSchedule --dry-run=server",
+        "create gpus -n lab-a --as lab-a --notice 1m",
+        "create gpus -n lab-a --as lab-a",
+        "taint gpus -n lab-a --as lab-a gpu=old:NoSchedule",
+        "taint gpus -n lab-a gpu=new:NoSchedule",
+        "taint gpus -n lab-a gpu=new:NoSchedule --overwrite",
+        "taint gpus -n lab-a gpu:NoExecute-",
+        "taint gpus -n lab-a gpu- --dry-run -o yaml",
+        "taint nope -n lab-a gpu-",
+    ];
+    assert_snapshot!(transcript(&lab, &commands, &Value::Null));
+    lab.wait_taints("a", &["gpu=new:NoSchedule", A_TAINT]);
+    plugin(&lab, "taint gpus -n lab-a gpu-", "").success();
+    lab.wait_taints("a", &[A_TAINT]);
+}
+
+#[test]
+fn reserve_and_release() {
+    let lab = Lab::new();
+    lab.edit(pool_a(), json!({"eviction": {"tolerationSeconds": 3}}));
+    let guest = lab.launch(&pod("guest", "spot").spot().on("a"));
+    let reserve = ["reserve gpus -n lab-a --as lab-a --for 48h --name now --wait"];
+    let reserved = transcript(&lab, &reserve, &Value::Null);
+    assert!(lab.get(at(&guest)).is_null());
+    let commands = [
+        "reserve gpus -n lab-a --for 2d --from 2040-01-01T09:00+01:00",
+        "release gpus -n lab-a --as lab-a",
+        "release gpus nope -n lab-a",
+        "reserve gpus -n lab-a --for 1h --from 2001-01-01T00:00Z",
+    ];
+    assert_snapshot!(reserved + &transcript(&lab, &commands, &Value::Null));
+    lab.wait_taints("a", &[A_TAINT]);
+}
+
+#[test]
+fn drain() {
+    let lab = Lab::with_nodes();
+    let bystander = lab.launch(&pod("guest", "bystander").on("a"));
+    lab.launch(&pod("openshift-dns", "dns").on("b"));
+    lab.dedicate();
+    lab.edit(pool_a(), json!({"eviction": {"tolerationSeconds": 3}}));
+    assert_snapshot!(transcript(
+        &lab,
+        &["drain gpus -n lab-a --as lab-a", "drain gpus -n lab-b"],
+        &Value::Null
+    ));
+    assert!(lab.get(at(&bystander)).is_null());
+}

@@ -1,0 +1,94 @@
+//! What the chart renders, and its alert rules.
+
+use std::process::Command;
+
+use kube_condo::{metrics::catalog, sandbox::Versions};
+use serde_json::Value;
+
+use crate::programs::*;
+
+const EVERYTHING: &str = "viewer.enabled=true,certManager.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
+
+pub fn helm(version: &str, arguments: &str) -> Output {
+    let folder = Versions {
+        helm: version.to_owned(),
+        ..Versions::default()
+    }
+    .fetch()
+    .unwrap();
+    run(
+        Command::new(folder.join("helm"))
+            .args(arguments.split_whitespace())
+            .env("KUBECONFIG", "/dev/null")
+            .current_dir(ROOT),
+        b"",
+    )
+}
+
+pub fn render(version: &str, flags: &str) -> String {
+    helm(
+        version,
+        &format!("template condo charts/condo --namespace condo-system {flags}"),
+    )
+    .success()
+}
+
+#[test]
+fn helm_3_and_4_lint_it_and_render_the_same_objects_every_time() {
+    let flags = format!("--set {EVERYTHING}");
+    let renders = ["3", "4"].map(|version| {
+        helm(version, &format!("lint --strict charts/condo {flags}")).success();
+        let text = render(version, &flags);
+        assert_eq!(render(version, &flags), text);
+        serde_saphyr::from_multiple::<Value>(&text).unwrap()
+    });
+    assert_eq!(renders[0], renders[1]);
+    assert!(
+        renders[0]
+            .iter()
+            .any(|object| object["kind"] == "PrometheusRule")
+    );
+}
+
+#[test]
+fn the_values_schema_is_strict() {
+    for value in [
+        "replicas=3",
+        "admission.mode=warn",
+        "spotPriority=high",
+        "systemNamespaces={a'b}",
+        "maxGracePeriodSeconds=0",
+    ] {
+        let refused = helm("4", &format!("template condo charts/condo --set {value}"));
+        assert_mentions(&refused.err, &["schema"]);
+    }
+}
+
+#[test]
+fn the_alert_rules_pass_their_unit_tests() {
+    let mut promtool = Command::new(prometheus().join("promtool"));
+    run(
+        promtool
+            .args(["test", "rules", "tests/monitoring/alerts_test.yaml"])
+            .current_dir(ROOT),
+        b"",
+    )
+    .success();
+}
+
+#[test]
+fn alerts_and_the_dashboard_name_only_metrics_that_exist() {
+    let text = ["alerts.yaml", "dashboard.json"]
+        .map(|file| std::fs::read_to_string(format!("{ROOT}/charts/condo/files/{file}")).unwrap())
+        .concat();
+    let names = text
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .filter(|word| word.starts_with("condo_"));
+    for name in names {
+        let is_it = |metric: &catalog::Metric| {
+            name.strip_prefix(metric.name)
+                .is_some_and(|rest| ["", "_bucket", "_sum", "_count"].contains(&rest))
+        };
+        assert!(catalog::ALL.iter().any(is_it), "{name}");
+    }
+}

@@ -1,0 +1,97 @@
+//! The plugin's commands that need no cluster.
+
+use std::{
+    fs,
+    process::{Command, Stdio},
+};
+
+use insta::assert_snapshot;
+
+use crate::programs::*;
+
+const WRONG: &str = "\
+apiVersion: kubecondo.io/v1alpha1
+kind: AdmissionTest
+metadata: {name: wrong}
+files: [config/policy-tests/cluster.yaml, config/policy-tests/manifests.yaml]
+cases:
+  - {name: '<a> & \"b\"', manifest: owner, class: spot, unchanged: true, warnings: [fenced]}
+  - {manifest: thief}
+  - {manifest: regular, refused: no right, adds: {priorityClassName: high}}
+";
+
+fn transcript(commands: &[&str]) -> String {
+    commands
+        .iter()
+        .map(|command| condo(command, b"").transcript(command))
+        .collect()
+}
+
+#[test]
+fn test_passes_the_sample_suite() {
+    assert_snapshot!(transcript(&[
+        "test config/policy-tests",
+        "test config/samples",
+        "test missing.yaml"
+    ]));
+}
+
+#[test]
+fn test_reports_mismatches_as_text_and_as_junit() {
+    let folder = tempfile::tempdir().unwrap();
+    let report = folder.path().join("report.xml");
+    let failed = condo(
+        &format!("test - --junit {}", report.display()),
+        WRONG.as_bytes(),
+    );
+    assert_snapshot!(failed.transcript("test -") + &fs::read_to_string(report).unwrap());
+}
+
+#[test]
+fn grant_and_create_write_manifests_for_git() {
+    assert_snapshot!(transcript(&[
+        "grant vision --nodes gpu-1,gpu-2 --namespaces vision --keys example.org/* --min-notice 1m --dry-run -o yaml",
+        "grant external -l !site --dry-run=client -o yaml",
+        "create gpus -n vision --dry-run -o yaml",
+        "create gpus -n vision --taint gpu=on:NoExecute --label example.org/n=1 --max-run 12h --strategy BinPack --dry-run -o yaml",
+        "grant vision --dry-run",
+        "grant vision --nodes GPU_1 --dry-run",
+        "create gpus --taint gpu=on:noexecute",
+        "create gpus --label kubernetes.io/os=x --dry-run",
+        "reserve gpus --for 48",
+    ]));
+}
+
+#[test]
+fn without_a_cluster_a_command_says_so() {
+    let failed = condo("status", b"");
+    assert_eq!(failed.code, 2);
+    assert_mentions(&failed.err, &["cannot find a cluster; set KUBECONFIG"]);
+}
+
+#[test]
+fn completion_offers_commands_and_flags() {
+    assert_mentions(
+        &condo("completion bash", b"").success(),
+        &["reserve", "--dry-run"],
+    );
+    assert_snapshot!(transcript(&[
+        "complete-words re",
+        "complete-words reserve gpus --f"
+    ]));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut plugin = Command::new(env!("CARGO_BIN_EXE_kubectl-condo"));
+    let output = plugin
+        .args(["test", "config/policy-tests"])
+        .current_dir(ROOT)
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}

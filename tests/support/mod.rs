@@ -1,0 +1,7 @@
+//! Shared by the tests that need a cluster, and by the benchmark.
+
+pub mod cluster;
+pub mod departures;
+pub mod direct;
+pub mod objects;
+pub mod programs;

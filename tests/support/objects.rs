@@ -1,0 +1,212 @@
+//! Small builders for manifests.
+
+#![allow(dead_code, reason = "each test crate uses its own share")]
+
+use serde_json::{Value, json};
+
+pub const POOL_TAINT: &str = "kubecondo.io/pool";
+pub const CLOSED_TAINT: &str = "kubecondo.io/closed";
+pub const POOL_LABEL: &str = "node-restriction.kubernetes.io/condo-pool";
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
+pub fn object(api_version: &str, kind: &str, namespace: &str, name: &str) -> Value {
+    let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
+    if !namespace.is_empty() {
+        object["metadata"]["namespace"] = namespace.into();
+    }
+    object
+}
+
+pub fn node(name: &str) -> Value {
+    let capacity = json!({"cpu": "4", "memory": "16Gi", "pods": "1000"});
+    let status = json!({"status": {"capacity": capacity, "allocatable": capacity}});
+    object("v1", "Node", "", name)
+        .label(HOSTNAME, name)
+        .with(status)
+}
+
+pub fn grant(name: &str, nodes: &[&str], namespaces: &[&str]) -> Value {
+    object("kubecondo.io/v1alpha1", "NodeGrant", "", name)
+        .spec(json!({"nodeNames": nodes, "namespaces": namespaces}))
+}
+
+pub fn pool(namespace: &str, name: &str) -> Value {
+    object(
+        "kubecondo.io/v1alpha1",
+        "DedicatedNodePool",
+        namespace,
+        name,
+    )
+    .spec(json!({}))
+}
+
+pub fn pod(namespace: &str, name: &str) -> Value {
+    object("v1", "Pod", namespace, name)
+        .spec(json!({"containers": [{"name": "main", "image": "app"}]}))
+        .cpu("10m")
+}
+
+pub fn priority_class(name: &str, value: i32) -> Value {
+    object("scheduling.k8s.io/v1", "PriorityClass", "", name).with(json!({"value": value}))
+}
+
+pub fn equal(key: &str, value: &str) -> Value {
+    json!({"key": key, "operator": "Equal", "value": value})
+}
+
+pub fn exists(key: &str) -> Value {
+    json!({"key": key, "operator": "Exists"})
+}
+
+pub fn keyless() -> Value {
+    json!({"operator": "Exists"})
+}
+
+pub fn one_of(key: &str, values: &[&str]) -> Value {
+    json!({"key": key, "operator": "In", "values": values})
+}
+
+pub trait Build: Sized {
+    /// Applies a JSON merge patch.
+    fn with(self, patch: Value) -> Value;
+
+    fn spec(self, patch: Value) -> Value {
+        self.with(Value::from_iter([("spec", patch)]))
+    }
+
+    fn label(self, key: &str, value: &str) -> Value {
+        self.with(json!({"metadata": {"labels": {key: value}}}))
+    }
+
+    fn annotate(self, key: &str, value: &str) -> Value {
+        self.with(json!({"metadata": {"annotations": {key: value}}}))
+    }
+
+    fn spot(self) -> Value {
+        self.label("kubecondo.io/spot", "true")
+    }
+
+    fn spot_class(self) -> Value {
+        self.spec(json!({"priorityClassName": "spot-low-priority"}))
+    }
+
+    /// Through the scheduler.
+    fn on(self, node: &str) -> Value {
+        self.spec(json!({"nodeSelector": {HOSTNAME: node}}))
+    }
+
+    /// Past the scheduler.
+    fn node_name(self, node: &str) -> Value {
+        self.spec(json!({"nodeName": node}))
+    }
+
+    fn terms(self, terms: Value) -> Value {
+        self.spec(json!({"affinity": {"nodeAffinity": {REQUIRED: Value::from_iter([("nodeSelectorTerms", terms)])}}}))
+    }
+
+    fn grace(self, seconds: u32) -> Value {
+        self.spec(json!({"terminationGracePeriodSeconds": seconds}))
+    }
+
+    fn tolerating(self, toleration: Value) -> Value {
+        let mut pod = self.with(json!({}));
+        let mut tolerations = pod["spec"]["tolerations"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default();
+        tolerations.push(toleration);
+        pod["spec"]["tolerations"] = tolerations.into();
+        pod
+    }
+
+    fn container(self, patch: Value) -> Value {
+        let mut pod = self.with(json!({}));
+        pod["spec"]["containers"][0] = pod["spec"]["containers"][0].take().with(patch);
+        pod
+    }
+
+    fn cpu(self, amount: &str) -> Value {
+        let amounts = json!({"cpu": amount, "memory": "16Mi"});
+        self.container(json!({"resources": {"requests": amounts, "limits": amounts}}))
+    }
+
+    /// A workload of this kind, with the pod as its template.
+    fn as_workload(self, kind: &str) -> Value {
+        let pod = self.with(json!({}));
+        let [namespace, name] =
+            ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap());
+        let labels = pod.clone().label("app", name)["metadata"]["labels"].take();
+        let template = json!({"metadata": {"labels": labels}, "spec": pod["spec"]});
+        let once = template.clone().spec(json!({"restartPolicy": "Never"}));
+        let (version, spec) = match kind {
+            "Job" => ("batch/v1", json!({"template": once})),
+            "CronJob" => (
+                "batch/v1",
+                json!({"schedule": "0 0 1 1 *", "jobTemplate": {"spec": {"template": once}}}),
+            ),
+            "ReplicationController" => ("v1", json!({"template": template})),
+            "DeploymentConfig" => ("apps.openshift.io/v1", json!({"template": template})),
+            _ => (
+                "apps/v1",
+                json!({"selector": {"matchLabels": {"app": name}}, "template": template}),
+            ),
+        };
+        object(version, kind, namespace, name).spec(spec)
+    }
+}
+
+impl Build for Value {
+    fn with(mut self, patch: Value) -> Value {
+        json_patch::merge(&mut self, &patch);
+        self
+    }
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A node's taints as kubectl spells them, sorted.
+pub fn taints(node: &Value) -> Vec<String> {
+    let spell = |taint: &Value| {
+        let [key, value, effect] =
+            ["key", "value", "effect"].map(|field| taint[field].as_str().unwrap_or_default());
+        format!("{key}={value}:{effect}")
+    };
+    let mut taints: Vec<_> = items(&node["spec"]["taints"]).iter().map(spell).collect();
+    taints.sort();
+    taints
+}
+
+/// A pod's tolerations, without the two that the API server gives to every pod.
+pub fn tolerations(pod: &Value) -> Vec<Value> {
+    let is_default = |own: &&Value| {
+        own["key"]
+            .as_str()
+            .is_some_and(|key| key.starts_with("node.kubernetes.io/"))
+    };
+    items(&pod["spec"]["tolerations"])
+        .iter()
+        .filter(|own| !is_default(own))
+        .cloned()
+        .collect()
+}
+
+pub fn terms(pod: &Value) -> &Value {
+    &pod["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]
+}
+
+/// The sum of the samples of a metric whose lines contain all of `labels`, if there are any.
+pub fn sample(metrics: &str, name: &str, labels: &[&str]) -> Option<f64> {
+    let lines = metrics.lines().filter(|line| {
+        line.strip_prefix(name)
+            .is_some_and(|rest| rest.starts_with(['{', ' ']))
+            && labels.iter().all(|label| line.contains(label))
+    });
+    lines
+        .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+        .reduce(|a, b| a + b)
+}
