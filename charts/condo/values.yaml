@@ -52,6 +52,7 @@ certManager:
 
 viewer:
   enabled: false
+  pods: false
   subjects:
     - kind: Group
       name: system:authenticated

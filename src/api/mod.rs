@@ -3,6 +3,11 @@
 //! Structs and enums are `non_exhaustive` so that the API can grow: start from `default()` or
 //! deserialize, then set fields.
 
+#![allow(
+    clippy::duplicated_attributes,
+    reason = "each printer column has a type of its own"
+)]
+
 mod crd;
 mod grant;
 pub mod keys;

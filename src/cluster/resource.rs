@@ -114,7 +114,7 @@ impl<'a> Target<'a> {
         }
     }
 
-    pub fn sub(self, subresource: &'a str) -> Self {
+    pub fn subresource(self, subresource: &'a str) -> Self {
         Self {
             subresource,
             ..self

@@ -19,7 +19,7 @@ use crate::{
 
 pub const POLL_MILLIS: u64 = 400;
 /// The wait where the Lease cannot be read, as on some managed clusters.
-const BLIND_WAIT: Duration = Duration::from_secs(60);
+const BLIND_WAIT: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub struct Gates {

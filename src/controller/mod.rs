@@ -74,19 +74,19 @@ pub async fn run(
     tasks.spawn(async move {
         cx.nodes
             .run(&cx.metrics, |name| nodes::reconcile(&cx, name))
-            .await
+            .await;
     });
     let cx = context.clone();
     tasks.spawn(async move {
         cx.pods
             .run(&cx.metrics, |key| pods::reconcile(&cx, key))
-            .await
+            .await;
     });
     let cx = context.clone();
     tasks.spawn(async move {
         cx.statuses
             .run(&cx.metrics, |key| status::reconcile(&cx, key))
-            .await
+            .await;
     });
     let cx = context.clone();
     tasks.spawn(async move {
@@ -94,13 +94,13 @@ pub async fn run(
             .run(&cx.metrics, |holder| {
                 std::future::ready(Ok(meter(&cx, &holder)))
             })
-            .await
+            .await;
     });
     let cx = context;
     tasks.spawn(async move {
         cx.priority
             .run(&cx.metrics, |()| priority::reconcile(&cx))
-            .await
+            .await;
     });
     anyhow::anyhow!("a controller has stopped: {:?}", tasks.join_next().await)
 }

@@ -103,7 +103,7 @@ async fn announce(cx: &Context, pod: &Pod, notice: &Notice) -> Result<()> {
     match set_condition(cx, pod, notice.condition(), shown).await {
         // Annotations have a total size limit, and filling it must not escape the notice.
         Err(error) if error.code() == Some(422) => {
-            set_condition(cx, pod, notice.condition(), json!({})).await?
+            set_condition(cx, pod, notice.condition(), json!({})).await?;
         }
         other => other?,
     }
@@ -139,7 +139,9 @@ pub async fn set_condition(
         "metadata": {"uid": pod.uid, "annotations": annotations},
         "status": {"conditions": [condition]},
     });
-    let target = PODS.at(&pod.key.namespace, &pod.key.name).sub("status");
+    let target = PODS
+        .at(&pod.key.namespace, &pod.key.name)
+        .subresource("status");
     cx.client
         .patch::<IgnoredAny>(target, &Patch::Strategic(patch))
         .await

@@ -79,7 +79,9 @@ async fn evict(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
         "metadata": {"name": pod.key.name},
         "deleteOptions": options(pod, grace),
     });
-    let target = PODS.at(&pod.key.namespace, &pod.key.name).sub("eviction");
+    let target = PODS
+        .at(&pod.key.namespace, &pod.key.name)
+        .subresource("eviction");
     cx.client
         .create::<IgnoredAny>(target, &eviction)
         .await

@@ -20,8 +20,8 @@ pub struct Reread(tokio::sync::Mutex<Option<(Instant, Arc<Rules>)>>);
 
 impl Context {
     pub(super) async fn fresh_rules(&self, not_before: Instant) -> Result<Arc<Rules>> {
-        let mut last = self.reread.0.lock().await;
-        if let Some((_, rules)) = last.as_ref().filter(|(began, _)| *began >= not_before) {
+        let mut previous = self.reread.0.lock().await;
+        if let Some((_, rules)) = previous.as_ref().filter(|(began, _)| *began >= not_before) {
             return Ok(rules.clone());
         }
         let began = Instant::now();
@@ -43,7 +43,7 @@ impl Context {
             // What cannot be decoded keeps its last good value here too.
             match &mut object {
                 Object::Grant(grant, spec @ None) => {
-                    *spec = cached.rules.grant(&grant.name).cloned()
+                    *spec = cached.rules.grant(&grant.name).cloned();
                 }
                 Object::Pool(pool, spec @ None) => {
                     *spec = cached
@@ -56,7 +56,7 @@ impl Context {
             fresh.apply(Change::Put(object), Timestamp::now());
         }
         let rules = Arc::new(fresh.into_rules());
-        *last = Some((began, rules.clone()));
+        *previous = Some((began, rules.clone()));
         Ok(rules)
     }
 

@@ -59,7 +59,7 @@ pub async fn reconcile(cx: &Context, key: Option<Key>) -> Outcome {
     ]);
     let target = resource
         .at(&submission.namespace, &submission.name)
-        .sub("status");
+        .subresource("status");
     unless_gone(cx.client.edit(target, operations).await)?;
     Ok(wake)
 }

@@ -45,7 +45,7 @@ pub use schedule::{Schedule, Window};
 pub use selector::{NodeConstraint, NodeTerm, Operator, Requirement, Selector};
 pub use settings::{Mode, Settings, pattern_matches};
 pub use snapshot::Snapshot;
-pub use taint::{Taint, Toleration, first_match};
+pub use taint::{Taint, Toleration, first_match, tolerates_for_good};
 pub use volume::Volume;
 pub use workload::Workload;
 

@@ -1,7 +1,6 @@
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::{Holder, Labels, Name, Record, Resources, Taint};
 use crate::api::keys::{
@@ -128,7 +127,7 @@ struct WireFields {
 #[derive(Default, Deserialize)]
 struct WireMetadataFields {
     #[serde(rename = "f:labels", default)]
-    labels: BTreeMap<String, IgnoredAny>,
+    labels: Map<String, Value>,
 }
 
 #[derive(Default, Deserialize)]

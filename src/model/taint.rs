@@ -150,3 +150,8 @@ impl fmt::Display for Toleration {
 pub fn first_match<'a>(tolerations: &'a [Toleration], taint: &Taint) -> Option<&'a Toleration> {
     tolerations.iter().find(|own| own.tolerates(taint))
 }
+
+/// Whether a taint is tolerated, and without a time limit.
+pub fn tolerates_for_good(tolerations: &[Toleration], taint: &Taint) -> bool {
+    first_match(tolerations, taint).is_some_and(|own| own.toleration_seconds.is_none())
+}

@@ -137,7 +137,7 @@ impl Certificates {
     deprecated,
     reason = "kube links ring already, and a second library would need CMake"
 )]
-fn provider() -> Arc<CryptoProvider> {
+pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 

@@ -108,7 +108,7 @@ async fn follow_and_serve(operator: Arc<Operator>, handle: server::Handle) -> an
             operator
                 .cache
                 .follow(&operator.client, kind, &operator.arguments.namespace)
-                .await
+                .await;
         });
     }
     let serve = async {

@@ -99,7 +99,7 @@ async fn next_certificate(
                     "ignoring the Secret {SECRET} for now"
                 ),
                 Some(Ok(_)) if !is_trusted(&offered) => {
-                    info!("waiting until every caBundle trusts the certificate for {name}")
+                    info!("waiting until every caBundle trusts the certificate for {name}");
                 }
                 Some(Ok(config)) => {
                     let since = earlier

@@ -159,7 +159,7 @@ async fn surroundings(session: &mut Session) -> anyhow::Result<Surroundings> {
                 .ok()
                 .filter(|(pod, _)| pod.node.is_some())
                 .map(|(_, tenant)| tenant),
-        )
+        );
     };
     session.visit(Target::of(Kind::Pod, ""), bound).await?;
     // Namespace labels matter only to a namespaceSelector, and few may list them.
@@ -312,9 +312,12 @@ fn render(explanation: &Explanation, sees_pods: bool) -> String {
     parts.concat()
 }
 
+/// Whether a pod fits (0), would preempt (1) or does not fit (2), and the details.
+type Story = (u8, Vec<String>);
+
 /// Lines for the nodes, with those that have the same story together.
 fn groups(nodes: &[Fit]) -> Vec<String> {
-    let mut groups: Vec<((u8, Vec<String>), Vec<&Name>)> = Vec::new();
+    let mut groups: Vec<(Story, Vec<&Name>)> = Vec::new();
     for node in nodes {
         let preempts = match &*node.preempts {
             [] => None,

@@ -103,7 +103,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
                 "",
                 &[header]
                     .into_iter()
-                    .chain(rows.iter().map(|row| row.cells(1)))
+                    .chain(rows.iter().map(|row| row.cells(2)))
                     .collect::<Vec<_>>(),
             ))
         }

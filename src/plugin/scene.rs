@@ -78,10 +78,11 @@ pub fn decode(world: &World, document: &Document) -> anyhow::Result<Option<Objec
         }
         Key::Grant(name) => {
             value["metadata"]["creationTimestamp"] =
-                json!(world.rules.grant(&name).and_then(|old| known(old.created)))
+                json!(world.rules.grant(&name).and_then(|old| known(old.created)));
         }
         Key::DaemonSet(key) => {
-            value["metadata"]["uid"] = json!(world.daemon_sets.get(&key).map_or("", |old| &old.uid))
+            value["metadata"]["uid"] =
+                json!(world.daemon_sets.get(&key).map_or("", |old| &old.uid));
         }
         _ => {}
     }

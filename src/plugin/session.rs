@@ -126,7 +126,7 @@ impl Session {
     ) -> anyhow::Result<()> {
         match self.client.for_each(target, &mut visit).await {
             Err(error) if error.code() == Some(404) => {
-                self.is_installed &= target.resource.group != POOLS.group
+                self.is_installed &= target.resource.group != POOLS.group;
             }
             Err(error) if error.code() == Some(403) && !error.reason().contains("impersonate") => {
                 let mut own = target;
@@ -165,11 +165,11 @@ impl Session {
             drop(
                 raw.decode(kind)
                     .map(|object| world.apply(Change::Put(object), Timestamp::now())),
-            )
+            );
         };
         match self.client.get(Target::of(Kind::Settings, &home)).await {
             Err(error) if error.code() == Some(403) => {
-                self.lack(format!("get {} in namespace {home}", CONFIG_MAPS.plural))
+                self.lack(format!("get {} in namespace {home}", CONFIG_MAPS.plural));
             }
             settings => settings?
                 .into_iter()
@@ -197,11 +197,20 @@ impl Session {
 
     /// Goes to standard error, so that it never mixes with data.
     pub fn mention_missing_rights(&self) {
-        if !self.missing_rights.is_empty() {
-            eprintln!(
-                "Note: this is only what you may see. You lack the right to {}. An admin can open nodes, pools and grants to you with the chart value viewer.enabled.",
-                self.missing_rights.join(", ")
-            );
+        if self.missing_rights.is_empty() {
+            return;
+        }
+        let value = if self.sees_all(Kind::Node) {
+            "viewer.pods"
+        } else {
+            "viewer.enabled"
+        };
+        eprintln!(
+            "Note: this is only what you may see. You lack the right to {}.",
+            self.missing_rights.join(", ")
+        );
+        if !self.sees_all(Kind::Node) || !self.sees_all(Kind::Pod) {
+            eprintln!("An admin can show you more with the chart value {value}.");
         }
     }
 }

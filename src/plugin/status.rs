@@ -172,10 +172,10 @@ fn view(world: &World, holder: &Holder, sees_pods: bool) -> PoolView {
         }
         shares(&allocatable, sees_pods.then_some(&used))
     };
-    let noticed = nodes
+    let residents = nodes
         .iter()
         .flat_map(|node| world.pods.on(&node.name).map(move |pod| (node, pod)));
-    let mut notices: Vec<_> = (noticed
+    let mut notices: Vec<_> = (residents
         .filter_map(|(node, pod)| Some((node, pod, pod.notice.as_ref()?))))
     .map(|(node, pod, notice)| NoticeView {
         pod: pod.key.to_string(),

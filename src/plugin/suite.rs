@@ -185,7 +185,7 @@ fn compare(case: &Case, outcome: &Outcome) -> Vec<String> {
         (None, Some(refusal)) => return vec![format!("it is refused: {refusal}")],
         (Some(_), None) => mismatches.push("it should be refused, but is admitted".to_owned()),
         (Some(part), Some(refusal)) if !refusal.contains(part) => {
-            mismatches.push(format!("the refusal lacks {part:?}: {refusal}"))
+            mismatches.push(format!("the refusal lacks {part:?}: {refusal}"));
         }
         _ => {}
     }

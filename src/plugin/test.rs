@@ -159,7 +159,7 @@ fn junit(suites: &[(String, Vec<Verdict>)]) -> String {
 /// XML has no way to write most control characters.
 fn escape(text: &str) -> String {
     let text = text.replace(
-        |c: char| c.is_control() || c >= '\u{FFFE}' && c <= '\u{FFFF}',
+        |c: char| c.is_control() || ('\u{FFFE}'..='\u{FFFF}').contains(&c),
         " ",
     );
     text.replace('&', "&amp;")

@@ -3,7 +3,7 @@
 use super::Tenure;
 use crate::{
     api::Effect,
-    model::{DaemonSet, Pod, Taint, Toleration, first_match},
+    model::{DaemonSet, Pod, Taint, first_match, tolerates_for_good},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,15 +17,12 @@ pub enum Stance {
 
 /// `set` is the DaemonSet that the pod names.
 pub fn stance(tenure: &Tenure<'_>, pod: &Pod, set: Option<&DaemonSet>, taint: &Taint) -> Stance {
-    let for_good = |tolerations: &[Toleration]| {
-        first_match(tolerations, taint).is_some_and(|own| own.toleration_seconds.is_none())
-    };
     if pod.termination.is_some() || pod.finished {
         Stance::Clear
     } else if tenure.never_evicts(pod, set) {
         // The DaemonSet controller goes by the template, and removes pods that it would not place.
-        let safe =
-            for_good(&pod.shape.tolerations) && set.is_none_or(|set| !set.is_repelled_by(taint));
+        let safe = tolerates_for_good(&pod.shape.tolerations, taint)
+            && set.is_none_or(|set| !set.is_repelled_by(taint));
         if safe { Stance::Clear } else { Stance::Blocks }
     } else if first_match(&pod.shape.tolerations, taint).is_some() {
         Stance::Clear

@@ -47,10 +47,10 @@ pub async fn run(client: Client, run_pods: bool) {
     while let Some(event) = events.next().await {
         match event {
             (true, Some(Event::Apply(raw) | Event::InitApply(raw))) => {
-                kubelets.see_node(&client, parse(raw))
+                kubelets.see_node(&client, parse(raw));
             }
             (false, Some(Event::Apply(raw) | Event::InitApply(raw))) => {
-                kubelets.see_pod(&client, parse(raw))
+                kubelets.see_pod(&client, parse(raw));
             }
             (true, Some(Event::Delete(raw))) => drop(
                 kubelets
@@ -58,7 +58,7 @@ pub async fn run(client: Client, run_pods: bool) {
                     .remove(text(&parse(raw)["metadata"]["name"])),
             ),
             (false, Some(Event::Delete(raw))) => {
-                kubelets.forget(text(&parse(raw)["metadata"]["uid"]))
+                kubelets.forget(text(&parse(raw)["metadata"]["uid"]));
             }
             _ => {}
         }
@@ -142,7 +142,9 @@ async fn report_node(client: &Client, node: &Value, ready: &str) -> Result<()> {
             }
         }
     }
-    let target = NODES.named(text(&node["metadata"]["name"])).sub("status");
+    let target = NODES
+        .named(text(&node["metadata"]["name"]))
+        .subresource("status");
     client
         .patch::<IgnoredAny>(target, &Patch::Strategic(json!({"status": status})))
         .await
@@ -177,7 +179,7 @@ async fn report_pod(client: &Client, pod: &Value, phase: &str) -> Result<()> {
     });
     let target = PODS
         .at(text(&metadata["namespace"]), text(&metadata["name"]))
-        .sub("status");
+        .subresource("status");
     client
         .patch::<IgnoredAny>(target, &Patch::Strategic(patch))
         .await

@@ -120,7 +120,7 @@ impl Sandbox {
         let request = json!({"spec": {"expirationSeconds": 365 * 24 * 3600}});
         let account = Resource::v1("", "serviceaccounts")
             .at(NAMESPACE, NAME)
-            .sub("token");
+            .subresource("token");
         let token: Value = self.client.create(account, &request).await?;
         self.layout
             .write_kubeconfig("state/operator.kubeconfig", text(&token["status"]["token"]))?;

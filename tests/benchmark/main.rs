@@ -1,1 +1,41 @@
-fn main() {}
+//! `cargo bench [-- SECTION...]`. Machines are noisy, so each timing is set against a baseline that
+//! is measured in turn with it. `docs/performance.md` has the method and the figures.
+
+#![allow(
+    clippy::wildcard_imports,
+    reason = "as in the tests, whose helpers it shares"
+)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod admission;
+mod deadline;
+mod measure;
+mod noop;
+mod scale;
+mod throughput;
+
+fn main() {
+    let arguments: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|own| own != "--bench")
+        .collect();
+    if let [mode, port, secret, answer] = &*arguments
+        && mode == noop::MODE
+    {
+        return noop::serve(port, secret, answer);
+    }
+    let sections: [(&str, fn()); 4] = [
+        ("admission", admission::run),
+        ("throughput", throughput::run),
+        ("deadline", deadline::run),
+        ("scale", scale::run),
+    ];
+    for (name, run) in sections {
+        if arguments.is_empty() || arguments.iter().any(|own| own == name) {
+            println!("\n== {name}");
+            run();
+        }
+    }
+}

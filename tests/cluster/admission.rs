@@ -135,7 +135,7 @@ fn b3_b7_a_second_pass_changes_nothing_and_unknown_fields_survive() {
 #[test]
 fn b6_a_deployment_stays_as_it_is_in_git() {
     let lab = Lab::new();
-    let git = pod("lab-a", "web").as_workload("Deployment");
+    let git = pod("lab-a", "web").into_workload("Deployment");
     lab.apply(&git);
     assert_eq!(
         lab.kubectl(

@@ -3,6 +3,7 @@
 use crate::lab::*;
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "a table of cases")]
 fn a_malformed_pool_or_grant_is_refused_by_field() {
     let lab = Lab::empty();
     let pool = |spec| pool("lab-a", "gpus").spec(spec);

@@ -9,7 +9,8 @@ use std::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kube_condo::{
     cluster::resource::{LEASES, MUTATING_WEBHOOKS, SECRETS},
-    sandbox::{NAMESPACE, fetch},
+    operator::certificates::Certificates,
+    sandbox::{NAMESPACE, Processes, fetch},
 };
 use rustix::process::Signal;
 
@@ -72,7 +73,7 @@ fn b13_the_network_plugin_and_the_operator_get_pods_while_the_operator_is_down()
     let network = lab.create(
         &pod("guest", "network")
             .tolerating(exists(POOL_TAINT))
-            .as_workload("DaemonSet"),
+            .into_workload("DaemonSet"),
     );
     let old_pods = lab.pods_of(&network, 3);
     lab.stop(Component::Operator);
@@ -86,7 +87,7 @@ fn b13_the_network_plugin_and_the_operator_get_pods_while_the_operator_is_down()
         &lab.create(
             &pod("friend", "fresh")
                 .tolerating(keyless())
-                .as_workload("DaemonSet"),
+                .into_workload("DaemonSet"),
         ),
         3,
     );
@@ -152,6 +153,69 @@ fn b14_no_request_fails_while_certificates_are_renewed() {
         done.store(true, Ordering::Relaxed);
         traffic.join().and(rotated).unwrap();
     });
+}
+
+#[test]
+fn external_certificates_are_followed_through_a_mismatch_and_a_new_ca_and_never_written() {
+    let lab = Lab::new();
+    lab.spoil();
+    lab.stop(Component::Operator);
+    let issue = || {
+        Certificates::default()
+            .renewed("127.0.0.1", Timestamp::now())
+            .unwrap()
+            .unwrap()
+    };
+    let secret = SECRETS.at(NAMESPACE, "condo-tls");
+    let store = |certificates: &Certificates| {
+        let mut data = certificates.secret_data();
+        data["ca.key"] = Value::Null;
+        lab.patch(secret, json!({"data": data}))
+    };
+    let guarded = || lab.dry_run(&pod("guest", "p").spot().tolerating(exists(POOL_TAINT)));
+    let (first, second) = (issue(), issue());
+    store(&first);
+    let operator = Processes::new(lab.sandbox.dir().join("logs")).unwrap();
+    let address = lab
+        .sandbox
+        .webhook_url()
+        .replace("https://", "--webhook-address=");
+    let flags = [
+        &address,
+        "--metrics-address=127.0.0.1:0",
+        "--tls-name=127.0.0.1",
+        "--identity=sandbox",
+        "--external-certificates",
+    ];
+    let program = env!("CARGO_BIN_EXE_condo-operator").as_ref();
+    operator
+        .spawn(
+            "external",
+            program,
+            &flags.map(str::to_owned),
+            &lab.sandbox.operator_kubeconfig(),
+        )
+        .unwrap();
+    until("it serves", || guarded().is_ok());
+
+    let mismatched = Certificates {
+        key: first.key,
+        ..second.clone()
+    };
+    for (certificates, sign) in [
+        (mismatched, "are no pair"),
+        (second, "serving a new certificate"),
+    ] {
+        let stored = store(&certificates);
+        until(sign, || {
+            guarded().unwrap();
+            std::fs::read_to_string(operator.log_path("external"))
+                .unwrap()
+                .contains(sign)
+        });
+        assert_eq!(lab.get(secret), stored);
+    }
+    assert_eq!(direct::call(&lab, b"{}").0, 400);
 }
 
 #[test]

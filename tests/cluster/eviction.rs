@@ -27,7 +27,7 @@ fn a10_no_execute_evicts_the_bystander_after_its_notice_and_nobody_else() {
         &pod("guest", "agent")
             .tolerating(keyless())
             .on("a")
-            .as_workload("DaemonSet"),
+            .into_workload("DaemonSet"),
     );
     let stay = [
         old_owner,
@@ -122,7 +122,11 @@ fn b15_a_deadline_holds_through_a_kill_of_each_component() {
 #[test]
 fn a_pods_author_cannot_move_its_deadline() {
     let (lab, [bystander]) = with_bystanders([pod("guest", "bystander")]);
-    let decoy = lab.create(&pod("guest", "decoy").on("nowhere").as_workload("DaemonSet"));
+    let decoy = lab.create(
+        &pod("guest", "decoy")
+            .on("nowhere")
+            .into_workload("DaemonSet"),
+    );
     let departures = Departures::watch(&lab);
     take_back(&lab, 8);
     let deadline = lab.deadline(&bystander, "Dedicated");
@@ -143,7 +147,7 @@ fn a_pods_author_cannot_move_its_deadline() {
     }
     assert!(
         edit(
-            at(&bystander).sub("status"),
+            at(&bystander).subresource("status"),
             json!({"status": {"conditions": []}})
         )
         .is_err()

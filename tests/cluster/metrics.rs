@@ -61,7 +61,7 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     let before = versions();
     for name in ["a", "shared"] {
         let beat = json!({"status": {"conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": Timestamp::now()}]}});
-        lab.patch(NODES.named(name).sub("status"), beat);
+        lab.patch(NODES.named(name).subresource("status"), beat);
     }
     lab.delete(at(&lab.launch(&pod("guest", "stranger"))));
     renewal();

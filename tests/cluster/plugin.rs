@@ -20,7 +20,11 @@ fn transcript(lab: &Lab, commands: &[&str], input: &Value) -> String {
         .iter()
         .map(|command| plugin(lab, command, &input.to_string()).transcript(command))
         .collect();
-    let times = regex::bytes::RegexBuilder::new(r"202\d-\d\d-\d\dT[\d:]+Z")
+    // Whether these lines of progress are seen depends on how fast the machine is.
+    let is_lasting =
+        |line: &&str| !line.starts_with("Waiting for") && !line.starts_with("NoExecute waits");
+    let text: String = text.split_inclusive('\n').filter(is_lasting).collect();
+    let times = regex::bytes::RegexBuilder::new(r"20[23]\d-\d\d-\d\dT[\d:]+Z")
         .unicode(false)
         .build()
         .unwrap();
@@ -39,7 +43,7 @@ fn busy_lab() -> Lab {
         own.to_string().contains("not-ready")
     });
     let reservation =
-        json!({"name": "paper", "start": "2040-01-01T00:00:00Z", "end": "2040-01-02T00:00:00Z"});
+        json!({"name": "paper", "start": "2100-01-01T00:00:00Z", "end": "2100-01-02T00:00:00Z"});
     lab.edit(
         pool_a(),
         json!({"effect": "NoExecute", "reservations": [reservation]}),
@@ -68,7 +72,7 @@ fn explain() {
     let apart =
         json!({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": "training"}}});
     let files = json!([
-        pod("lab-a", "big").cpu("2").as_workload("Job"),
+        pod("lab-a", "big").cpu("2").into_workload("Job"),
         pod("lab-a", "apart")
             .label("kubecondo.io/affinity", "preferred")
             .spec(json!({"affinity": {"podAntiAffinity": {REQUIRED: [apart]}}})),
@@ -138,11 +142,11 @@ fn plan_works_before_condo_is_installed_and_writes_nothing() {
     lab.create(
         &pod("friend", "pinned")
             .node_name("b")
-            .as_workload("Deployment")
+            .into_workload("Deployment")
             .spec(json!({"replicas": 0})),
     );
     lab.pods_of(
-        &lab.create(&pod("friend", "gpu-driver").as_workload("DaemonSet")),
+        &lab.create(&pod("friend", "gpu-driver").into_workload("DaemonSet")),
         3,
     );
     let files = json!([
@@ -181,13 +185,13 @@ fn grant_create_and_taint() {
 #[test]
 fn reserve_and_release() {
     let lab = Lab::new();
-    lab.edit(pool_a(), json!({"eviction": {"tolerationSeconds": 3}}));
+    lab.edit(pool_a(), json!({"eviction": {"tolerationSeconds": 5}}));
     let guest = lab.launch(&pod("guest", "spot").spot().on("a"));
     let reserve = ["reserve gpus -n lab-a --as lab-a --for 48h --name now --wait"];
     let reserved = transcript(&lab, &reserve, &Value::Null);
     assert!(lab.get(at(&guest)).is_null());
     let commands = [
-        "reserve gpus -n lab-a --for 2d --from 2040-01-01T09:00+01:00",
+        "reserve gpus -n lab-a --for 2d --from 2100-01-01T09:00+01:00",
         "release gpus -n lab-a --as lab-a",
         "release gpus nope -n lab-a",
         "reserve gpus -n lab-a --for 1h --from 2001-01-01T00:00Z",
@@ -202,7 +206,7 @@ fn drain() {
     let bystander = lab.launch(&pod("guest", "bystander").on("a"));
     lab.launch(&pod("openshift-dns", "dns").on("b"));
     lab.dedicate();
-    lab.edit(pool_a(), json!({"eviction": {"tolerationSeconds": 3}}));
+    lab.edit(pool_a(), json!({"eviction": {"tolerationSeconds": 5}}));
     assert_snapshot!(transcript(
         &lab,
         &["drain gpus -n lab-a --as lab-a", "drain gpus -n lab-b"],

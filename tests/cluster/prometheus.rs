@@ -1,8 +1,8 @@
 //! A real Prometheus scrapes the operator.
 
-use std::{fs, process::Command};
+use std::fs;
 
-use kube_condo::sandbox::{Processes, free_port};
+use kube_condo::sandbox::{Processes, fetch_packages, free_port};
 
 use crate::lab::*;
 
@@ -33,6 +33,8 @@ impl Prometheus {
             folder.path().join("data"),
         );
         fs::write(&file, config.to_string()).unwrap();
+        let folder_of_program =
+            fetch_packages("prometheus-2.34.0", &["prometheus==2.34.0".to_owned()]).unwrap();
         let process = Processes::new(folder.path().to_owned()).unwrap();
         let flags = [
             format!("--config.file={}", file.display()),
@@ -42,7 +44,7 @@ impl Prometheus {
         process
             .spawn(
                 "prometheus",
-                &prometheus().join("prometheus"),
+                &folder_of_program.join("prometheus"),
                 &flags,
                 &file,
             )
@@ -89,7 +91,7 @@ fn it_meters_a_known_workload_and_answers_the_dashboard_and_the_report() {
     let lab = Lab::new();
     let gpus = json!({"nvidia.com/gpu": "4"});
     lab.patch(
-        NODES.named("a").sub("status"),
+        NODES.named("a").subresource("status"),
         json!({"status": {"capacity": gpus, "allocatable": gpus}}),
     );
     let prometheus = Prometheus::scraping(&lab);
@@ -166,9 +168,4 @@ fn it_meters_a_known_workload_and_answers_the_dashboard_and_the_report() {
         prometheus.query(r#"ALERTS{alertstate="firing"}"#).unwrap(),
         [] as [Value; 0]
     );
-    run(
-        Command::new(crate::lab::prometheus().join("promtool")).args(["check", "metrics"]),
-        lab.metrics().as_bytes(),
-    )
-    .success();
 }

@@ -278,7 +278,7 @@ fn b11_a_fault_in_a_template_shows_when_the_workload_is_applied() {
     for kind in KINDS {
         let thief = pod("guest", "p")
             .tolerating(equal(POOL_TAINT, "lab-a.gpus"))
-            .as_workload(kind);
+            .into_workload(kind);
         assert_mentions(
             &block_on(post(&guest, &thief)).unwrap_err(),
             &["the toleration {key: kubecondo.io/pool"],
@@ -286,7 +286,7 @@ fn b11_a_fault_in_a_template_shows_when_the_workload_is_applied() {
     }
     for kind in ["Deployment", "DeploymentConfig"] {
         let refusal = lab
-            .try_create(&pod("guest", "p").node_name("a").as_workload(kind))
+            .try_create(&pod("guest", "p").node_name("a").into_workload(kind))
             .unwrap_err();
         assert_mentions(&refusal, &["nodeName a is a granted node"]);
     }
@@ -296,7 +296,11 @@ fn b11_a_fault_in_a_template_shows_when_the_workload_is_applied() {
 #[test]
 fn a_workload_from_before_the_grant_can_be_changed_but_not_made_worse() {
     let lab = Lab::with_nodes();
-    let old = lab.create(&pod("guest", "old").node_name("a").as_workload("Deployment"));
+    let old = lab.create(
+        &pod("guest", "old")
+            .node_name("a")
+            .into_workload("Deployment"),
+    );
     lab.dedicate();
     let template = |patch: Value| json!({"spec": {"replicas": 0, "template": patch}});
     lab.patch(at(&old), template(json!({}).label("version", "2")));
@@ -316,7 +320,7 @@ fn a_daemon_set_that_reaches_others_nodes_takes_the_right_to_patch_nodes() {
     let apply_as = |user, pod: Value| {
         block_on(post(
             &lab.client_as(user, &[]),
-            &pod.as_workload("DaemonSet"),
+            &pod.into_workload("DaemonSet"),
         ))
     };
     for pod in [
@@ -340,7 +344,7 @@ fn a_daemon_set_that_reaches_others_nodes_takes_the_right_to_patch_nodes() {
         3,
     );
     lab.pods_of(
-        &lab.create(&agent("guest", exists(POOL_TAINT)).as_workload("DaemonSet")),
+        &lab.create(&agent("guest", exists(POOL_TAINT)).into_workload("DaemonSet")),
         3,
     );
 }
@@ -367,7 +371,7 @@ fn warnings_reach_the_author_of_a_pod_or_a_template() {
         ),
         (pod("guest", "tolerant").tolerating(keyless()), "fenced"),
     ] {
-        for object in [pod.clone().as_workload("CronJob"), pod] {
+        for object in [pod.clone().into_workload("CronJob"), pod] {
             let applied = lab.apply(&object);
             assert_eq!(applied.code, 0);
             assert_mentions(&applied.err, &["Warning", expected]);
@@ -382,7 +386,7 @@ fn required_qos_lets_a_template_rely_on_a_limit_range() {
     lab.edit(pool_a(), json!({"placement": {"qos": "Require"}}));
     let bare = pod("lab-a", "bare")
         .container(json!({"resources": null}))
-        .as_workload("Deployment");
+        .into_workload("Deployment");
     assert_mentions(&lab.refusal(&bare), &["requires the Guaranteed QoS class"]);
     let defaults =
         json!({"limits": [{"type": "Container", "default": {"cpu": "1", "memory": "1Gi"}}]});

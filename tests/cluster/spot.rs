@@ -142,7 +142,7 @@ fn a_guest_leaves_max_run_seconds_after_its_binding_and_its_job_loses_no_retry()
         json!({"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]});
     let job = lab.create(
         &guest("job")
-            .as_workload("Job")
+            .into_workload("Job")
             .spec(json!({"backoffLimit": 0, "podFailurePolicy": policy})),
     );
     let first = lab.pods_of(&job, 1).remove(0);

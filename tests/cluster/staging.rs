@@ -41,7 +41,7 @@ fn no_owner_is_lost_while_the_controller_manager_is_paused() {
 fn a_system_or_daemon_set_pod_blocks_no_execute_and_is_named() {
     let lab = Lab::with_nodes();
     let dns = lab.launch(&pod("openshift-dns", "dns").on("a"));
-    let set = lab.create(&pod("guest", "agent").on("a").as_workload("DaemonSet"));
+    let set = lab.create(&pod("guest", "agent").on("a").into_workload("DaemonSet"));
     let agent = lab.pods_of(&set, 1).remove(0);
     lab.dedicate();
     lab.edit(

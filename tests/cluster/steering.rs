@@ -21,7 +21,7 @@ fn distribute(strategy: &str, nodes: &[&str], replicas: usize) -> BTreeMap<Strin
     let workload = lab.create(
         &pod("lab-a", "work")
             .cpu("500m")
-            .as_workload("Deployment")
+            .into_workload("Deployment")
             .spec(json!({"replicas": replicas})),
     );
     let mut counts = BTreeMap::new();
@@ -156,7 +156,7 @@ fn an_empty_pool_strands_nobody_and_a_pod_pinned_to_a_deleted_one_is_told() {
 fn b12_no_pod_of_an_owners_daemon_set_is_stranded() {
     let lab = Lab::new();
     let nodes = |set: Value, count| {
-        let pods = lab.pods_of(&lab.create(&set.as_workload("DaemonSet")), count);
+        let pods = lab.pods_of(&lab.create(&set.into_workload("DaemonSet")), count);
         let mut nodes: Vec<_> = pods
             .iter()
             .map(|pod| text(&pod["spec"]["nodeName"]).to_owned())
@@ -192,7 +192,7 @@ fn b18_a_stateful_set_returns_to_its_local_volume() {
         "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [one_of(HOSTNAME, &["shared"])]}]}},
     })));
     let claims = json!({"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}]});
-    let database = lab.create(&pod("lab-a", "db").as_workload("StatefulSet").spec(claims));
+    let database = lab.create(&pod("lab-a", "db").into_workload("StatefulSet").spec(claims));
     let first = lab.pods_of(&database, 1).remove(0);
     lab.dedicate();
     lab.delete(at(&first));

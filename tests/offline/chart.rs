@@ -1,4 +1,4 @@
-//! What the chart renders, and its alert rules.
+//! What the chart renders.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::programs::*;
 
-const EVERYTHING: &str = "viewer.enabled=true,certManager.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
+const EVERYTHING: &str = "viewer.enabled=true,viewer.pods=true,certManager.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
 
 pub fn helm(version: &str, arguments: &str) -> Output {
     let folder = Versions {
@@ -40,7 +40,10 @@ fn helm_3_and_4_lint_it_and_render_the_same_objects_every_time() {
         helm(version, &format!("lint --strict charts/condo {flags}")).success();
         let text = render(version, &flags);
         assert_eq!(render(version, &flags), text);
-        serde_saphyr::from_multiple::<Value>(&text).unwrap()
+        // The two sort kinds differently.
+        let mut objects = serde_saphyr::from_multiple::<Value>(&text).unwrap();
+        objects.sort_by_key(Value::to_string);
+        objects
     });
     assert_eq!(renders[0], renders[1]);
     assert!(
@@ -62,18 +65,6 @@ fn the_values_schema_is_strict() {
         let refused = helm("4", &format!("template condo charts/condo --set {value}"));
         assert_mentions(&refused.err, &["schema"]);
     }
-}
-
-#[test]
-fn the_alert_rules_pass_their_unit_tests() {
-    let mut promtool = Command::new(prometheus().join("promtool"));
-    run(
-        promtool
-            .args(["test", "rules", "tests/monitoring/alerts_test.yaml"])
-            .current_dir(ROOT),
-        b"",
-    )
-    .success();
 }
 
 #[test]

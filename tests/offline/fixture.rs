@@ -160,7 +160,7 @@ impl Fixture {
                     .fold(stored.clone(), |pod, own| pod.tolerating(json!(own))),
             ),
             Step::Announce(given) => {
-                self.put(notice(json!([given.condition()]), json!(given.deadline)))
+                self.put(notice(json!([given.condition()]), json!(given.deadline)));
             }
             Step::Withdraw => self.put(notice(json!([]), Value::Null)),
             _ => self.remove(pod),

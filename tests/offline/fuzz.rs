@@ -144,14 +144,12 @@ fn distort(rng: &mut Rng, value: &mut Value) {
             *value = rng
                 .choice([i64::MIN, -1, 0, i64::from(u32::MAX), i64::MAX])
                 .unwrap()
-                .into()
+                .into();
         }
-        Value::String(text) if text.ends_with('Z') => {
-            *text = rng
-                .choice(["0001-01-01T00:00:00Z", "9999-12-30T00:00:00Z"])
-                .unwrap()
-                .to_owned()
-        }
+        Value::String(text) if text.ends_with('Z') => rng
+            .choice(["0001-01-01T00:00:00Z", "9999-12-30T00:00:00Z"])
+            .unwrap()
+            .clone_into(text),
         Value::String(text) => *text = mutate(rng, text),
         _ => {}
     }

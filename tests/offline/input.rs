@@ -187,7 +187,13 @@ fn input_past_a_limit_is_refused() {
         ("#".repeat(17 << 20), "16 MiB"),
         ("[".repeat(100_000), "nest 64 deep"),
         ("- ".repeat(100_000), "nest 64 deep"),
-        (bomb, "anchors repeat")] { assert_mentions(&condo("test -", text.as_bytes()).err, &["standard input:", expected]); }
+        (bomb, "anchors repeat"),
+    ] {
+        assert_mentions(
+            &condo("test -", text.as_bytes()).err,
+            &["standard input:", expected],
+        );
+    }
 }
 
 #[test]

@@ -151,13 +151,13 @@ fn an_owner_reference_undoes_a_notice_only_for_a_daemon_set_that_belongs_on_the_
     let tolerant = pod("guest", "agent").tolerating(keyless());
     let deleting = json!({"metadata": {"deletionTimestamp": "2026-03-02T12:00:00Z"}});
     for (set, undoes) in [
-        (tolerant.clone().as_workload("DaemonSet"), true),
+        (tolerant.clone().into_workload("DaemonSet"), true),
         (
-            tolerant.clone().as_workload("DaemonSet").with(deleting),
+            tolerant.clone().into_workload("DaemonSet").with(deleting),
             false,
         ),
-        (tolerant.on("elsewhere").as_workload("DaemonSet"), false),
-        (pod("guest", "agent").as_workload("DaemonSet"), false),
+        (tolerant.on("elsewhere").into_workload("DaemonSet"), false),
+        (pod("guest", "agent").into_workload("DaemonSet"), false),
     ] {
         let orphan = daemon_pod(
             pod("guest", "p"),

@@ -176,7 +176,7 @@ impl History {
                 .tolerating(equal(POOL_TAINT, "lab-b.gpus")),
             Role::Spot => plain.spot_class().tolerating(exists(POOL_TAINT)),
             Role::Daemon => {
-                let set = plain.clone().as_workload("DaemonSet");
+                let set = plain.clone().into_workload("DaemonSet");
                 self.fixture.put(set.clone());
                 daemon_pod(plain, self.fixture.get(&set), "a")
             }

@@ -134,7 +134,7 @@ pub trait Build: Sized {
     }
 
     /// A workload of this kind, with the pod as its template.
-    fn as_workload(self, kind: &str) -> Value {
+    fn into_workload(self, kind: &str) -> Value {
         let pod = self.with(json!({}));
         let [namespace, name] =
             ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap());
@@ -209,4 +209,16 @@ pub fn sample(metrics: &str, name: &str, labels: &[&str]) -> Option<f64> {
     lines
         .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
         .reduce(|a, b| a + b)
+}
+
+/// About as large as a real training pod.
+pub fn typical_pod(namespace: &str, name: &str) -> Value {
+    let env: Vec<_> = ["DATASET", "CHECKPOINTS", "BATCH_SIZE", "LEARNING_RATE"]
+        .map(|name| json!({"name": name, "value": "/data/experiments/run-0001"}))
+        .into();
+    let container = json!({"command": ["python", "train.py"], "env": env, "volumeMounts": [{"name": "scratch", "mountPath": "/data"}]});
+    pod(namespace, name)
+        .label("app", "training")
+        .container(container)
+        .spec(json!({"volumes": [{"name": "scratch", "emptyDir": {}}]}))
 }

@@ -4,7 +4,6 @@
 
 use std::{
     io::Write,
-    path::PathBuf,
     process::{Command, Stdio},
 };
 
@@ -67,12 +66,6 @@ pub fn condo(arguments: &str, input: &[u8]) -> Output {
             .current_dir(ROOT),
         input,
     )
-}
-
-/// The folder with `prometheus` and `promtool`.
-pub fn prometheus() -> PathBuf {
-    kube_condo::sandbox::fetch_packages("prometheus-2.34.0", &["prometheus==2.34.0".to_owned()])
-        .unwrap()
 }
 
 #[track_caller]

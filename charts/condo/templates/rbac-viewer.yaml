@@ -1,5 +1,5 @@
 {{- if .Values.viewer.enabled -}}
-# Enough to find spot capacity. Pods are left out, since their specs can hold other people's secrets.
+# Enough to find spot capacity. Pods are left out unless asked for, since their specs can hold other people's secrets.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -13,6 +13,11 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch]
+  {{- if .Values.viewer.pods }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  {{- end }}
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [get, list, watch]

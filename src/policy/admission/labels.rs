@@ -34,9 +34,7 @@ impl<'a> Wishes<'a> {
                 &strengths,
                 "required, preferred or none",
             ),
-            pool: pool(review, spot)
-                .map_err(|fault| review.faults.push(fault))
-                .unwrap_or_default(),
+            pool: pool(review, spot),
         }
     }
 }
@@ -60,19 +58,20 @@ fn choice<T: Copy>(
     chosen.map(|(_, meaning)| *meaning)
 }
 
-fn pool<'a>(review: &Review<'a>, spot: bool) -> Result<Option<&'a Arc<Pool>>, Fault> {
-    let Some(label) = review.manifest.label(POOL_LABEL) else {
-        return Ok(None);
-    };
-    match review.world.rules.resolve(review.namespace, label) {
-        None => Err(Fault::UnknownPool(label.to_owned())),
-        Some(pool) if spot && pool.spot == SpotPolicy::Deny => {
-            Err(Fault::PoolDeniesSpot(pool.id.clone()))
-        }
-        Some(pool) if !spot && !pool.welcomes(review.namespace) => Err(Fault::NotAMember {
-            pool: pool.id.clone(),
-            namespace: review.namespace.to_owned(),
-        }),
-        Some(pool) => Ok(Some(pool)),
-    }
+fn pool<'a>(review: &mut Review<'a>, spot: bool) -> Option<&'a Arc<Pool>> {
+    let label = review.manifest.label(POOL_LABEL)?;
+    review
+        .faults
+        .push(match review.world.rules.resolve(review.namespace, label) {
+            None => Fault::UnknownPool(label.to_owned()),
+            Some(pool) if spot && pool.spot == SpotPolicy::Deny => {
+                Fault::PoolDeniesSpot(pool.id.clone())
+            }
+            Some(pool) if !spot && !pool.welcomes(review.namespace) => Fault::NotAMember {
+                pool: pool.id.clone(),
+                namespace: review.namespace.to_owned(),
+            },
+            Some(pool) => return Some(pool),
+        });
+    None
 }

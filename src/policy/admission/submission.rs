@@ -22,7 +22,7 @@ pub fn review_submission(
             warnings.push(format!(
                 "{} is a system namespace, so its pods get no tolerations and are not steered",
                 pool.namespace
-            ))
+            ));
         }
         _ => {}
     }

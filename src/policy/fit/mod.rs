@@ -82,7 +82,9 @@ pub fn fit_everywhere(world: &World, around: &Surroundings, pod: &Tenant) -> Vec
     let may_preempt =
         spec.preemption_policy.as_deref() != Some("Never") && spec.node_name.is_empty();
     if !may_preempt || fits.iter().any(|fit| fit.fits) {
-        fits.iter_mut().for_each(|fit| fit.preempts.clear());
+        for fit in &mut fits {
+            fit.preempts.clear();
+        }
     }
     fits
 }
@@ -101,10 +103,7 @@ fn fit(
         reasons.extend(neighbours.unmet_affinity(node));
         conflicts = neighbours.conflicts(node);
     }
-    let (wanted, mut free) = (demand(pod), node.allocatable.clone());
-    residents
-        .iter()
-        .for_each(|other| free.subtract(&demand(other)));
+    let (wanted, free) = (demand(pod), room_beside(node, residents));
     let is_curable = reasons.is_empty();
     for (resource, amount) in wanted
         .iter()
@@ -143,6 +142,14 @@ fn demand(pod: &Tenant) -> Resources {
     let mut requests = pod.manifest.spec.requests();
     requests.set("pods", Quantity::ONE);
     requests
+}
+
+fn room_beside(node: &Node, residents: &[&Tenant]) -> Resources {
+    let mut free = node.allocatable.clone();
+    for resident in residents {
+        free.subtract(&demand(resident));
+    }
+    free
 }
 
 /// What keeps a pod off a node whoever else runs there.
@@ -221,10 +228,7 @@ fn victims(
         .iter()
         .partition(|other| other.priority < pod.priority);
     let is_among = |pods: &[&Tenant], pod: &Tenant| pods.iter().any(|other| other.key == pod.key);
-    let (wanted, mut free) = (demand(pod), node.allocatable.clone());
-    staying
-        .iter()
-        .for_each(|other| free.subtract(&demand(other)));
+    let (wanted, mut free) = (demand(pod), room_beside(node, &staying));
     if !wanted.fits_in(&free) || !rivals.iter().all(|rival| is_among(&lesser, rival)) {
         return None;
     }

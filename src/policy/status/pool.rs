@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::{Conditions, MAX_LISTED, blockers, invalid, kept_off};
+use super::{Conditions, MAX_LISTED, blockers, invalid, is_true, kept_off};
 use crate::{
     api::{
         Blocker, DedicatedNodePoolStatus, Effect, SpotStatus, UnavailableNode, UnavailableReason,
@@ -27,6 +27,12 @@ pub fn pool_status(
     now: Timestamp,
 ) -> (DedicatedNodePoolStatus, Option<Timestamp>) {
     let old: DedicatedNodePoolStatus = serde_json::from_str(&submission.status).unwrap_or_default();
+    // A restarted operator sees every namespace anew, and Ready must not flicker for that.
+    let settling = if is_true(&old.conditions, "Ready") {
+        SignedDuration::ZERO
+    } else {
+        SETTLING
+    };
     let mut conditions = Conditions::new(submission, old.conditions, now);
     let id = PoolId::new(&submission.namespace, &submission.name);
     let nodes: Vec<_> = world.held_by(&Holder::Pool(id.clone())).collect();
@@ -69,7 +75,7 @@ pub fn pool_status(
     let steered_from = world
         .steered
         .get(&pool.namespace)
-        .map(|seen| after(*seen, SETTLING));
+        .map(|seen| after(*seen, settling));
     let kept_off: BTreeSet<_> = tenures
         .iter()
         .flat_map(|tenure| kept_off(world, tenure))

@@ -27,14 +27,15 @@ impl Churn {
             1 => self.keep(pod("guest", &name).on("shared")).await,
             2 => {
                 self.keep(pod("openshift-dns", &name).tolerating(keyless()).on(node))
-                    .await
+                    .await;
             }
             3 | 4 => {
                 self.create(&pod("guest", &name).spot_class().on(node))
-                    .await
+                    .await;
             }
             5 => {
-                self.create(&pod("guest", &name).on(if node == "a" { "loan" } else { "b" })).await
+                self.create(&pod("guest", &name).on(if node == "a" { "loan" } else { "b" }))
+                    .await;
             }
             6..=9 => {
                 let spec = match self.rng.u8(..4) {
@@ -71,7 +72,7 @@ impl Churn {
             }
             13 => self
                 .rewrite("b", json!({}).annotate(DRIFT, &name), |taints| {
-                    taints.retain(|own| own["key"] != POOL_TAINT)
+                    taints.retain(|own| own["key"] != POOL_TAINT);
                 })
                 .await
                 .map_or((), drop),
@@ -80,7 +81,7 @@ impl Churn {
                 let taint = json!({"key": key, "effect": "PreferNoSchedule"});
                 if self
                     .rewrite(node, json!({}).label(&key, "x"), |taints| {
-                        taints.push(taint)
+                        taints.push(taint);
                     })
                     .await
                     .is_some()

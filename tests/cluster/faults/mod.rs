@@ -109,7 +109,7 @@ fn every_promise_holds_under_churn_and_faults() {
             .label(STAYS, "yes")
             .tolerating(keyless())
             .on("b")
-            .as_workload("DaemonSet"),
+            .into_workload("DaemonSet"),
     );
     let mut churn = Churn {
         client: lab.client().with_deadline(Duration::from_secs(1)),

@@ -1,5 +1,7 @@
 //! `kubectl condo plan`
 
+mod agents;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
@@ -9,6 +11,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use self::agents::Agent;
 use super::{
     input::{Document, Reader},
     output::{Output, count, section},
@@ -16,14 +19,13 @@ use super::{
     session::{Connection, Session},
 };
 use crate::{
-    api::{Effect, keys::POOL_TAINT},
     cluster::{Resource, Target},
-    model::{Kind, Manifest, Name, Node, Object, Taint, Toleration},
+    model::{Kind, Manifest, Name, Node, Object, Taint},
     policy::{
         Claim, Marks, Step, World,
         admission::review_submission,
         fit::{Tenant, obstacles},
-        list, plan_bound_pod, status,
+        list, plan_bound_pod,
     },
 };
 
@@ -83,15 +85,6 @@ struct NodeChange {
 struct Item {
     object: String,
     message: String,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Agent {
-    object: String,
-    nodes: BTreeSet<Name>,
-    tolerations: Vec<Toleration>,
-    blocks_no_execute: bool,
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
@@ -200,92 +193,38 @@ impl Plan {
     }
 
     fn find_evictions_and_agents(&mut self, world: &World) {
-        let mut agents: BTreeMap<String, Agent> = BTreeMap::new();
         let now = Timestamp::now();
-        for tenure in world
+        let tenures: Vec<_> = world
             .nodes
             .keys()
             .filter_map(|name| world.tenure(name, now))
-        {
-            let mut note = |object: String, tolerations: &[Toleration], blocks: bool| {
-                let agent = agents.entry(object.clone()).or_insert(Agent {
-                    object,
-                    nodes: BTreeSet::new(),
-                    tolerations: Vec::new(),
-                    blocks_no_execute: false,
-                });
-                agent.nodes.insert(tenure.node.name.clone());
-                agent.blocks_no_execute |= blocks;
-                // An agent has to run through a reservation too, though none is on now.
-                let closed = Taint::new(crate::api::keys::CLOSED_TAINT, "", Effect::NoSchedule);
-                let is_lacking = |taint: &&Taint| {
-                    crate::model::first_match(tolerations, taint)
-                        .is_none_or(|own| own.toleration_seconds.is_some())
-                };
-                for key in tenure
-                    .taints
-                    .iter()
-                    .chain([&closed])
-                    .filter(|own| own.effect != Effect::PreferNoSchedule)
-                    .filter(is_lacking)
-                    .map(|own| &own.key)
+            .collect();
+        self.kept_off = agents::find(world, &tenures);
+        for tenure in &tenures {
+            for pod in world
+                .pods
+                .on(&tenure.node.name)
+                .filter(|pod| pod.notice.is_none())
+            {
+                if let Some(Step::Announce(notice)) =
+                    plan_bound_pod(Some(tenure), pod, world.daemon_set_of(pod)).step
                 {
-                    if !agent.tolerations.iter().any(|own| own.key == *key) {
-                        agent.tolerations.push(Toleration::exists(key));
-                    }
-                }
-                agent.tolerations.sort_by_key(|own| own.key != POOL_TAINT);
-            };
-            for entry in status::kept_off(world, &tenure) {
-                let key = crate::model::ObjectKey::new(&entry.namespace, &entry.name);
-                let of_set = world
-                    .daemon_sets
-                    .get(&key)
-                    .filter(|_| entry.kind == "DaemonSet")
-                    .map(|set| &set.tolerations);
-                let tolerations = of_set.or(world.pods.get(&key).map(|pod| &pod.shape.tolerations));
-                note(
-                    format!("{}/{key}", entry.kind),
-                    tolerations.map_or(&[], Vec::as_slice),
-                    false,
-                );
-            }
-            for pod in world.pods.on(&tenure.node.name) {
-                let set = world.daemon_set_of(pod);
-                if tenure.staged_taints().any(|taint| {
-                    crate::policy::stance(&tenure, pod, set, taint) == crate::policy::Stance::Blocks
-                }) {
-                    let object = set.map_or_else(
-                        || format!("Pod/{}", pod.key),
-                        |set| format!("DaemonSet/{}", set.key),
+                    let seconds = notice
+                        .deadline
+                        .duration_since(notice.given)
+                        .as_secs()
+                        .max(0);
+                    let message = format!(
+                        "{} after {seconds} s of notice: {}",
+                        notice.reason, notice.explanation
                     );
-                    note(
-                        object,
-                        set.map_or(&pod.shape.tolerations, |set| &set.tolerations),
-                        true,
-                    );
+                    self.evicted.push(Item {
+                        object: format!("Pod/{}", pod.key),
+                        message,
+                    });
                 }
-                let message = match plan_bound_pod(Some(&tenure), pod, set).step {
-                    Some(Step::Announce(notice)) if pod.notice.is_none() => {
-                        let seconds = notice
-                            .deadline
-                            .duration_since(notice.given)
-                            .as_secs()
-                            .max(0);
-                        format!(
-                            "{} after {seconds} s of notice: {}",
-                            notice.reason, notice.explanation
-                        )
-                    }
-                    _ => continue,
-                };
-                self.evicted.push(Item {
-                    object: format!("Pod/{}", pod.key),
-                    message,
-                });
             }
         }
-        self.kept_off = agents.into_values().collect();
     }
 
     async fn review_workloads(

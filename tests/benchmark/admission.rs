@@ -1,0 +1,162 @@
+//! What Condo adds to the creation of a pod.
+
+use kube_condo::cluster::resource::MUTATING_WEBHOOKS;
+use serde_json::{Value, json};
+
+use crate::{
+    measure::*,
+    noop::Noop,
+    support::{cluster::*, direct, objects::*},
+};
+
+const ROUNDS: usize = 1500;
+
+/// A cluster with one pool, `lab-a.gpus`.
+pub fn small_cluster(name: &str, namespaces: &[&str]) -> Cluster {
+    let cluster = Cluster::start(name, false);
+    create_all(
+        &cluster,
+        ["lab-a", "guest"]
+            .iter()
+            .chain(namespaces)
+            .map(|name| object("v1", "Namespace", "", name)),
+    );
+    cluster.join(&node("a"));
+    cluster.create(&grant("lab-a", &["a"], &["lab-a"]));
+    cluster.ready(at(&cluster.create(&pool("lab-a", "gpus"))));
+    quieten(&cluster);
+    cluster
+}
+
+/// A copy of the chart's pod entries for one namespace, answered by `server`.
+fn copy_entries(cluster: &Cluster, namespace: &str, is_owner: bool, server: &Noop) {
+    let original = cluster.get(MUTATING_WEBHOOKS.named("condo"));
+    let selector =
+        json!({"matchExpressions": [one_of("kubernetes.io/metadata.name", &[namespace])]});
+    let redirect = json!({"namespaceSelector": selector, "clientConfig": {"url": format!("https://127.0.0.1:{}/", server.port)}});
+    let entries = items(&original["webhooks"])
+        .iter()
+        .take(if is_owner { 3 } else { 2 })
+        .map(|entry| entry.clone().with(redirect.clone()));
+    let copy = json!({"metadata": {"name": namespace}, "webhooks": entries.collect::<Vec<_>>()});
+    block_on(
+        cluster
+            .client()
+            .create::<Value>(MUTATING_WEBHOOKS.all(), &copy),
+    )
+    .unwrap();
+}
+
+pub fn run() {
+    let copies = ["noop-owner", "noop-spot", "replay-owner", "replay-spot"];
+    let cluster = small_cluster("bench-admission", &copies);
+    let make = |namespace: &str, name: &str| {
+        if namespace.ends_with("spot") {
+            pod(namespace, name).spot()
+        } else {
+            pod(namespace, name)
+        }
+    };
+    let condos_answer = |pod: Value| {
+        let (_, answer) = direct::call(
+            &cluster,
+            direct::review(
+                &cluster
+                    .dry_run(&pod)
+                    .unwrap()
+                    .with(json!({"metadata": {"namespace": "lab-a"}})),
+            )
+            .to_string()
+            .as_bytes(),
+        );
+        serde_json::from_str::<Value>(&answer).unwrap()["response"]
+            .take()
+            .with(json!({"uid": null}))
+    };
+    let nothing = || json!({"allowed": true});
+    let answers = [
+        nothing(),
+        nothing(),
+        condos_answer(pod("kube-system", "p")),
+        condos_answer(pod("kube-system", "p").spot()),
+    ];
+    let servers = answers.map(|answer| Noop::start(&cluster, &answer));
+    block_on(cluster.sandbox.set_values(&[format!(
+        "systemNamespaces={{openshift-*,{}}}",
+        copies.join(",")
+    )]))
+    .unwrap();
+    for (namespace, server) in copies.iter().zip(&servers) {
+        copy_entries(&cluster, namespace, namespace.ends_with("owner"), server);
+    }
+    until("the copies answer", || {
+        !tolerations(&cluster.dry_run(&make("replay-spot", "p")).unwrap()).is_empty()
+    });
+
+    let mut samples = [const { Vec::new() }; 8];
+    let (mut order, mut rng) = ([0, 1, 2, 3, 4, 5, 6, 7], fastrand::Rng::with_seed(1));
+    for round in 0..ROUNDS {
+        let name = &format!("p{round}");
+        let ours = [
+            pod("kube-system", name),
+            pod("guest", name),
+            pod("lab-a", name),
+            pod("guest", &format!("s{round}")).spot(),
+        ];
+        let pods = [ours, copies.map(|namespace| make(namespace, name))].concat();
+        rng.shuffle(&mut order);
+        for index in order {
+            samples[index].push(timed(|| drop(cluster.create(&pods[index]))));
+        }
+    }
+    conclude(&cluster, samples.map(|own| median(&own)));
+}
+
+fn conclude(cluster: &Cluster, medians: [f64; 8]) {
+    let [
+        exempt,
+        regular,
+        owner,
+        spot,
+        noop_owner,
+        noop_spot,
+        replay_owner,
+        replay_spot,
+    ] = medians;
+    report(
+        "median creation in an exempt namespace",
+        exempt * 1000.0,
+        "ms",
+    );
+    at_most("regular pod, to that", regular / exempt, "x", 1.2);
+    for (class, ours, noop, replay) in [
+        ("owner", owner, noop_owner, replay_owner),
+        ("spot", spot, noop_spot, replay_spot),
+    ] {
+        at_most(&format!("{class} pod, to that"), ours / exempt, "x", 2.0);
+        at_most(
+            "  to the same entries answered by a no-op server",
+            ours / noop,
+            "x",
+            1.05,
+        );
+        report(
+            "  to a server that replays Condo's patch unread",
+            ours / replay,
+            "x",
+        );
+    }
+    let handler = |part| {
+        sample(
+            &cluster.metrics(),
+            &format!("condo_admission_duration_seconds_{part}"),
+            &["\"pod-"],
+        )
+        .unwrap()
+    };
+    report(
+        "mean time inside Condo's handler",
+        handler("sum") / handler("count") * 1000.0,
+        "ms",
+    );
+}
