@@ -16,11 +16,11 @@ use crate::{
 /// Statuses and usage are sums, so changes that come together are taken together.
 const BATCH_MILLIS: u64 = 200;
 
-pub async fn run(cx: &Context, mut deltas: UnboundedReceiver<Delta>) {
+pub async fn run(cx: Arc<Context>, mut deltas: UnboundedReceiver<Delta>) {
     let nodes = cx.cache.read().nodes.keys().cloned().collect();
-    dispatch(cx, Delta::Rules(nodes));
+    dispatch(&cx, Delta::Rules(nodes));
     while let Some(delta) = deltas.recv().await {
-        dispatch(cx, delta);
+        dispatch(&cx, delta);
     }
 }
 

@@ -110,7 +110,8 @@ impl Events {
     }
 }
 
-pub async fn send(client: &Client, mut outbox: mpsc::Receiver<(String, String)>) {
+pub async fn send(client: Client, mut outbox: mpsc::Receiver<(String, String)>) {
+    let client = &client;
     let events = stream::poll_fn(|cx| outbox.poll_recv(cx));
     let send = |(namespace, text): (String, String)| async move {
         let event = serde_json::from_str(&text).unwrap_or_default();

@@ -11,8 +11,9 @@ mod removal;
 mod reread;
 mod status;
 
-use std::sync::Arc;
+use std::{hash::Hash, sync::Arc};
 
+use futures::{FutureExt, future::BoxFuture};
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 
@@ -65,44 +66,44 @@ pub async fn run(
         usage: Queue::new("usage", 1),
         priority: Queue::new("priority_class", 1),
     });
+    let cx = || context.clone();
     let mut tasks = JoinSet::new();
-    let cx = context.clone();
-    tasks.spawn(async move { dispatch::run(&cx, deltas).await });
-    let cx = context.clone();
-    tasks.spawn(async move { events::send(&cx.client, outbox).await });
-    let cx = context.clone();
-    tasks.spawn(async move {
-        cx.nodes
-            .run(&cx.metrics, |name| nodes::reconcile(&cx, name))
-            .await;
-    });
-    let cx = context.clone();
-    tasks.spawn(async move {
-        cx.pods
-            .run(&cx.metrics, |key| pods::reconcile(&cx, key))
-            .await;
-    });
-    let cx = context.clone();
-    tasks.spawn(async move {
-        cx.statuses
-            .run(&cx.metrics, |key| status::reconcile(&cx, key))
-            .await;
-    });
-    let cx = context.clone();
-    tasks.spawn(async move {
-        cx.usage
-            .run(&cx.metrics, |holder| {
-                std::future::ready(Ok(meter(&cx, &holder)))
-            })
-            .await;
-    });
-    let cx = context;
-    tasks.spawn(async move {
-        cx.priority
-            .run(&cx.metrics, |()| priority::reconcile(&cx))
-            .await;
-    });
+    tasks.spawn(dispatch::run(cx(), deltas));
+    tasks.spawn(events::send(context.client.clone(), outbox));
+    tasks.spawn(work(
+        cx(),
+        |cx| &cx.nodes,
+        |cx, name| nodes::reconcile(cx, name).boxed(),
+    ));
+    tasks.spawn(work(
+        cx(),
+        |cx| &cx.pods,
+        |cx, key| pods::reconcile(cx, key).boxed(),
+    ));
+    tasks.spawn(work(
+        cx(),
+        |cx| &cx.statuses,
+        |cx, key| status::reconcile(cx, key).boxed(),
+    ));
+    tasks.spawn(work(
+        cx(),
+        |cx| &cx.usage,
+        |cx, holder| async move { Ok(meter(cx, &holder)) }.boxed(),
+    ));
+    tasks.spawn(work(
+        cx(),
+        |cx| &cx.priority,
+        |cx, ()| priority::reconcile(cx).boxed(),
+    ));
     anyhow::anyhow!("a controller has stopped: {:?}", tasks.join_next().await)
+}
+
+async fn work<K: Clone + Ord + Hash>(
+    cx: Arc<Context>,
+    queue: fn(&Context) -> &Queue<K>,
+    reconcile: fn(&Context, K) -> BoxFuture<'_, Outcome>,
+) {
+    queue(&cx).run(&cx.metrics, |key| reconcile(&cx, key)).await;
 }
 
 fn meter(cx: &Context, holder: &Holder) -> Option<Timestamp> {

@@ -27,6 +27,14 @@ impl Metric {
         Self { buckets, ..self }
     }
 
+    pub fn kind(self) -> &'static str {
+        match self.buckets {
+            [] if self.name.ends_with("_total") => "counter",
+            [] => "gauge",
+            _ => "histogram",
+        }
+    }
+
     pub(super) fn counter(self) -> CounterVec {
         CounterVec::new(Opts::new(self.name, self.help), self.labels).expect(INVALID)
     }

@@ -1,11 +1,11 @@
 //! The leader's counters for each pool.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use prometheus::{HistogramVec, core::Collector, proto::MetricFamily};
+use prometheus::HistogramVec;
 
-use super::{catalog, pools};
+use super::{catalog, family::Family, pools};
 use crate::{
     model::{Holder, Name, Reason},
     policy::{Class, Usage, World},
@@ -15,8 +15,8 @@ use crate::{
 const RETENTION: SignedDuration = SignedDuration::from_hours(1);
 
 pub struct Ledger {
-    accounts: HashMap<Holder, Account>,
-    owner_wait: HistogramVec,
+    accounts: BTreeMap<Holder, Account>,
+    pub(super) owner_wait: HistogramVec,
 }
 
 #[derive(Default)]
@@ -55,7 +55,7 @@ impl Meter {
 impl Default for Ledger {
     fn default() -> Self {
         Self {
-            accounts: HashMap::new(),
+            accounts: BTreeMap::new(),
             owner_wait: catalog::OWNER_WAIT.histogram(),
         }
     }
@@ -117,42 +117,46 @@ impl Ledger {
         }
     }
 
-    pub(super) fn collect(&mut self, world: &World, now: Timestamp) -> Vec<MetricFamily> {
+    pub(super) fn collect(&self, world: &World, now: Timestamp) -> [Family; 5] {
         use catalog::{EVICTIONS, FORCED_DELETES, PREEMPTIONS, REQUESTED, RESOURCE_SECONDS};
-        self.prune(world, now);
-        let counters = [PREEMPTIONS, FORCED_DELETES, EVICTIONS, RESOURCE_SECONDS]
-            .map(catalog::Metric::counter);
-        let [preemptions, forced_deletes, evictions, resource_seconds] = &counters;
-        let requested = REQUESTED.gauge();
+        let mut families = [
+            PREEMPTIONS,
+            FORCED_DELETES,
+            EVICTIONS,
+            RESOURCE_SECONDS,
+            REQUESTED,
+        ]
+        .map(Family::new);
+        let [
+            preemptions,
+            forced_deletes,
+            evictions,
+            resource_seconds,
+            requested,
+        ] = &mut families;
         for (holder, account) in &self.accounts {
             let id = holder.as_str();
             let owner = world.rules.pool(id).map_or("", |pool| &pool.namespace);
-            preemptions
-                .with_label_values(&[id])
-                .inc_by(account.preemptions.into());
-            forced_deletes
-                .with_label_values(&[id])
-                .inc_by(account.forced_deletes.into());
+            preemptions.add(&[id], account.preemptions);
+            forced_deletes.add(&[id], account.forced_deletes);
             for reason in Reason::ALL {
-                let count = account.evictions.get(&reason).copied().unwrap_or_default();
-                evictions
-                    .with_label_values(&[id, &reason.to_string()])
-                    .inc_by(count.into());
+                evictions.add(
+                    &[id, &reason.to_string()],
+                    account.evictions.get(&reason).copied().unwrap_or_default(),
+                );
             }
+            let mut rates: BTreeMap<_, f64> = BTreeMap::new();
             for ((class, tenant, resource), meter) in &account.meters {
-                let class = class.as_str();
-                resource_seconds
-                    .with_label_values(&[id, owner, class, tenant, resource])
-                    .inc_by(meter.read(now));
-                requested
-                    .with_label_values(&[id, resource, class])
-                    .add(meter.rate);
+                resource_seconds.add(
+                    &[id, owner, class.as_str(), tenant, resource],
+                    meter.read(now),
+                );
+                *rates.entry((resource, class.as_str())).or_default() += meter.rate;
+            }
+            for ((resource, class), rate) in rates {
+                requested.add(&[id, resource, class], rate);
             }
         }
-        let counters = counters.iter().flat_map(Collector::collect);
-        counters
-            .chain(requested.collect())
-            .chain(self.owner_wait.collect())
-            .collect()
+        families
     }
 }

@@ -2,6 +2,7 @@
 //! double a sum.
 
 pub mod catalog;
+mod family;
 mod ledger;
 mod pools;
 
@@ -72,13 +73,20 @@ impl Metrics {
             &self.certificate_expiry,
         ];
         let mut families: Vec<_> = lasting.iter().flat_map(|own| own.collect()).collect();
+        let mut text = String::new();
         if let Some(world) = world {
-            let now = Timestamp::now();
-            families.extend(pools::collect(&world, now));
-            families.extend(self.ledger.lock().collect(&world, now));
+            let (now, mut ledger) = (Timestamp::now(), self.ledger.lock());
+            ledger.prune(&world, now);
+            families.extend(ledger.owner_wait.collect());
+            for family in pools::collect(&world, now)
+                .into_iter()
+                .chain(ledger.collect(&world, now))
+            {
+                family.write_to(&mut text);
+            }
         }
         families.retain(|family| !family.get_metric().is_empty());
-        families.sort_by(|a, b| a.name().cmp(b.name()));
-        TextEncoder::new().encode_to_string(&families)
+        TextEncoder::new().encode_utf8(&families, &mut text)?;
+        Ok(text)
     }
 }

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use prometheus::{core::Collector, proto::MetricFamily};
 
-use super::{NO_LABELS, catalog};
+use super::{catalog, family::Family};
 use crate::{
     api::DedicatedNodePoolStatus,
     model::{Holder, Key, Node, Resources},
@@ -43,11 +42,11 @@ fn state(node: &Node) -> &'static str {
     }
 }
 
-pub fn collect(world: &World, now: Timestamp) -> Vec<MetricFamily> {
+pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
     use catalog::{
         ALLOCATABLE, BLOCKED, NODES, OVERDUE, READY, SPOT_CLASS_VALID, SPOT_OPEN, UNDER_NOTICE,
     };
-    let gauges = [
+    let mut families = [
         NODES,
         ALLOCATABLE,
         READY,
@@ -57,7 +56,7 @@ pub fn collect(world: &World, now: Timestamp) -> Vec<MetricFamily> {
         BLOCKED,
         SPOT_CLASS_VALID,
     ]
-    .map(catalog::Metric::gauge);
+    .map(Family::new);
     let [
         nodes,
         room,
@@ -67,47 +66,65 @@ pub fn collect(world: &World, now: Timestamp) -> Vec<MetricFamily> {
         overdue,
         blocked,
         class_valid,
-    ] = &gauges;
-    class_valid
-        .with_label_values(NO_LABELS)
-        .set(spot_class_problem(&world.rules).is_none().into());
+    ] = &mut families;
+    class_valid.add(&[], spot_class_problem(&world.rules).is_none());
     for holder in holders(world) {
         let id = holder.as_str();
-        for state in ["ready", "not_ready", "cordoned"] {
-            nodes.with_label_values(&[id, state]);
+        for wanted in ["ready", "not_ready", "cordoned"] {
+            nodes.add(
+                &[id, wanted],
+                count(world.held_by(&holder).filter(|node| state(node) == wanted)),
+            );
         }
         for (resource, amount) in allocatable(world, &holder) {
-            room.with_label_values(&[id, &resource]).set(amount);
+            room.add(&[id, &resource], amount);
         }
         let pool = world.rules.pool(id);
-        let is_closed = pool.is_some_and(|pool| status::closure_of(world, pool, now).is_closed());
-        open.with_label_values(&[id]).set((!is_closed).into());
+        open.add(
+            &[id],
+            !pool.is_some_and(|pool| status::closure_of(world, pool, now).is_closed()),
+        );
         if let Some(submission) =
             pool.and_then(|pool| world.submissions.get(&Key::Pool(pool.id.clone())))
         {
             let reported: DedicatedNodePoolStatus =
                 serde_json::from_str(&submission.status).unwrap_or_default();
-            ready
-                .with_label_values(&[id])
-                .set(status::is_true(&reported.conditions, "Ready").into());
+            ready.add(&[id], status::is_true(&reported.conditions, "Ready"));
         }
-        let [noticed, overdue, blocked] =
-            [noticed, overdue, blocked].map(|gauge| gauge.with_label_values(&[id]));
-        for node in world.held_by(&holder) {
-            nodes.with_label_values(&[id, state(node)]).inc();
-            let Some(tenure) = world.tenure(&node.name, now) else {
-                continue;
-            };
-            blocked.add((!status::blockers(world, &tenure).is_empty()).into());
-            for pod in world
+        let tenures: Vec<_> = world
+            .held_by(&holder)
+            .filter_map(|node| world.tenure(&node.name, now))
+            .collect();
+        blocked.add(
+            &[id],
+            count(
+                tenures
+                    .iter()
+                    .filter(|tenure| !status::blockers(world, tenure).is_empty()),
+            ),
+        );
+        let pods = tenures.iter().flat_map(|tenure| {
+            world
                 .pods
-                .on(&node.name)
-                .filter(|pod| pod.notice.is_some() && pod.termination.is_none())
-            {
-                noticed.inc();
-                overdue.add(is_overdue(&tenure, pod).into());
-            }
-        }
+                .on(&tenure.node.name)
+                .map(move |pod| (tenure, pod))
+        });
+        let leaving: Vec<_> = pods
+            .filter(|(_, pod)| pod.notice.is_some() && pod.termination.is_none())
+            .collect();
+        noticed.add(&[id], count(leaving.iter()));
+        overdue.add(
+            &[id],
+            count(
+                leaving
+                    .iter()
+                    .filter(|(tenure, pod)| is_overdue(tenure, pod)),
+            ),
+        );
     }
-    gauges.iter().flat_map(Collector::collect).collect()
+    families
+}
+
+fn count(items: impl Iterator) -> u32 {
+    items.count().try_into().unwrap_or(u32::MAX)
 }

@@ -1,40 +1,46 @@
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    hash::Hash,
+    borrow::Borrow,
+    cmp::Ordering,
+    collections::{BTreeSet, HashMap, HashSet},
+    hash::{Hash, Hasher},
     sync::Arc,
 };
 
 use super::{Name, ObjectKey, Pod, Shape};
 
-/// Every unfinished pod, by key and by node.
+/// Every unfinished pod, by key and by node. Each index holds only a pointer for a pod.
 #[derive(Debug, Default)]
 pub struct Pods {
-    by_key: HashMap<ObjectKey, Arc<Pod>>,
+    by_key: HashSet<Keyed>,
     /// Pending pods are under `None`.
-    by_node: HashMap<Option<Name>, BTreeMap<ObjectKey, Arc<Pod>>>,
+    by_node: HashMap<Option<Name>, BTreeSet<Keyed>>,
     names: Interner<str>,
     shapes: Interner<Shape>,
 }
 
 impl Pods {
     pub fn get(&self, key: &ObjectKey) -> Option<&Arc<Pod>> {
-        self.by_key.get(key)
+        self.by_key.get(key).map(|own| &own.0)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.by_key.values()
+        self.by_key.iter().map(|own| &own.0)
     }
 
     pub fn on(&self, node: &Name) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
-        let pods = self.by_node.get(&Some(node.clone()));
-        pods.into_iter().flat_map(BTreeMap::values)
+        self.by_node
+            .get(&Some(node.clone()))
+            .into_iter()
+            .flatten()
+            .map(|own| &own.0)
     }
 
     pub fn pending(&self) -> impl Iterator<Item = &Arc<Pod>> {
         self.by_node
             .get(&None)
             .into_iter()
-            .flat_map(BTreeMap::values)
+            .flatten()
+            .map(|own| &own.0)
     }
 
     /// Adds a pod whose key is not present.
@@ -45,14 +51,16 @@ impl Pods {
             self.names.share(node);
         }
         let pod = Arc::new(pod);
-        self.by_key.insert(pod.key.clone(), pod.clone());
-        let neighbours = self.by_node.entry(pod.node.clone()).or_default();
-        neighbours.insert(pod.key.clone(), pod.clone());
+        self.by_key.insert(Keyed(pod.clone()));
+        self.by_node
+            .entry(pod.node.clone())
+            .or_default()
+            .insert(Keyed(pod.clone()));
         pod
     }
 
     pub fn remove(&mut self, key: &ObjectKey) -> Option<Arc<Pod>> {
-        let pod = self.by_key.remove(key)?;
+        let Keyed(pod) = self.by_key.take(key)?;
         let neighbours = self.by_node.get_mut(&pod.node)?;
         neighbours.remove(key);
         if neighbours.is_empty() {
@@ -61,6 +69,42 @@ impl Pods {
         Some(pod)
     }
 }
+
+/// A pod that compares and hashes as its key does.
+#[derive(Debug)]
+struct Keyed(Arc<Pod>);
+
+impl Borrow<ObjectKey> for Keyed {
+    fn borrow(&self) -> &ObjectKey {
+        &self.0.key
+    }
+}
+
+impl Hash for Keyed {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.key.hash(state);
+    }
+}
+
+impl Ord for Keyed {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.key.cmp(&other.0.key)
+    }
+}
+
+impl PartialOrd for Keyed {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Keyed {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.key == other.0.key
+    }
+}
+
+impl Eq for Keyed {}
 
 /// Makes equal values share one allocation.
 #[derive(Debug)]

@@ -141,8 +141,11 @@ impl fmt::Display for Toleration {
             ("effect", &self.effect),
         ];
         let set = fields.iter().filter(|(_, value)| !value.is_empty());
-        let parts: Vec<_> = set.map(|(key, value)| format!("{key}: {value}")).collect();
-        write!(f, "{{{}}}", parts.join(", "))
+        f.write_str("{")?;
+        for (index, (key, value)) in set.enumerate() {
+            write!(f, "{}{key}: {value}", if index == 0 { "" } else { ", " })?;
+        }
+        f.write_str("}")
     }
 }
 

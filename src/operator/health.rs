@@ -55,12 +55,8 @@ async fn metrics(State(operator): State<Arc<Operator>>) -> Response {
             .with_label_values(&[Target::of(kind, "").resource.plural]);
         gauge.set(operator.cache.is_synced(kind).into());
     }
-    let render = || {
-        operator
-            .metrics
-            .render(operator.term.is_valid().then(|| operator.cache.read()))
-    };
-    match tokio::task::block_in_place(render) {
+    let world = operator.term.is_valid().then(|| operator.cache.read());
+    match operator.metrics.render(world) {
         Ok(text) => ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }

@@ -1,6 +1,6 @@
 //! `kubectl condo explain`
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, ensure};
 use console::style;
@@ -8,18 +8,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    input::Reader,
+    input::{Document, Reader},
     output::{Format, Output, count, print, section},
     scene::{self, Admitted},
     session::{Connection, Session, dns_name},
 };
 use crate::{
-    api::keys::{CLOSED_TAINT, NODE_POOL_LABEL, POOL_TAINT},
+    api::keys::{CLOSED_TAINT, NODE_POOL_LABEL, POOL_LABEL, POOL_TAINT},
     cluster::{
         Raw, Target,
         resource::{NAMESPACES, PODS},
     },
-    model::{Kind, Manifest, Name, Pod},
+    model::{Kind, Manifest, Name, Pod, Pool},
     policy::{
         Class, World,
         fit::{Fit, NOT_MODELLED, Surroundings, Tenant, fit_everywhere},
@@ -48,12 +48,13 @@ pub struct Arguments {
 }
 
 fn pod_name(text: &str) -> Result<String, &'static str> {
-    dns_name(
-        ["pod/", "pods/"]
-            .iter()
-            .find_map(|kind| text.strip_prefix(kind))
-            .unwrap_or(text),
-    )
+    match text.split_once('/') {
+        None => dns_name(text),
+        Some(("pod" | "pods", name)) => dns_name(name),
+        Some(_) => Err(
+            "name a pod, or pipe a workload in: kubectl get KIND NAME -o yaml | kubectl condo explain -f -",
+        ),
+    }
 }
 
 #[derive(Serialize)]
@@ -67,8 +68,10 @@ struct Explanation {
     /// Where an existing pod is bound.
     node: Option<Name>,
     notice: Option<String>,
+    /// The scheduler's own word on why an existing pod is pending.
+    scheduler: Option<String>,
     nodes: Vec<Fit>,
-    not_modelled: [&'static str; 7],
+    not_modelled: &'static [&'static str],
     missing_rights: Vec<String>,
 }
 
@@ -104,17 +107,13 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
             .client
             .get(PODS.at(&session.namespace, name))
             .await?;
-        subjects.push(existing(
-            &world,
-            &raw.with_context(|| {
-                format!("there is no pod {name} in namespace {}", session.namespace)
-            })?,
-        )?);
+        let raw = raw.with_context(|| {
+            format!("there is no pod {name} in namespace {}", session.namespace)
+        })?;
+        subjects.push(existing(&mut world, &session, &raw)?);
     }
     for document in &documents {
-        let admitted = scene::admit(&world, document.kind(), &document.value, false)
-            .map_err(|error| document.error("", error))?;
-        subjects.push(proposed(document.id(), admitted));
+        subjects.push(proposed(&mut world, &session, document)?);
     }
     for (index, (mut explanation, tenant)) in subjects.into_iter().enumerate() {
         if !sees_nodes {
@@ -205,51 +204,84 @@ impl Explanation {
             refusal: None,
             node: None,
             notice: None,
+            scheduler: None,
             nodes: Vec::new(),
-            not_modelled: NOT_MODELLED,
+            not_modelled: &NOT_MODELLED,
             missing_rights: Vec::new(),
         }
     }
 }
 
 fn proposed(
-    subject: String,
-    Admitted {
+    world: &mut World,
+    session: &Session,
+    document: &Document,
+) -> anyhow::Result<(Explanation, Tenant)> {
+    let picked = scene::pod_of(document.kind(), &document.value)["metadata"]["labels"][POOL_LABEL]
+        .as_str()
+        .unwrap_or_default();
+    let is_assumed =
+        !session.sees_all(Kind::Pool) && scene::assume_pool(world, picked, document.namespace())?;
+    let admitted = scene::admit(world, document.kind(), &document.value, false);
+    let Admitted {
         decision,
         mut tenant,
         ..
-    }: Admitted,
-) -> (Explanation, Tenant) {
-    let refusal = decision.refusal();
+    } = admitted.map_err(|error| document.error("", error))?;
+    let class = &*tenant.manifest.spec.priority_class_name;
+    let is_unknown = !class.is_empty()
+        && session.sees_all(Kind::PriorityClass)
+        && !world.rules.priorities.0.contains_key(class);
+    let refusal = decision.refusal().or(is_unknown
+        .then(|| format!("there is no PriorityClass {class}; see: kubectl get priorityclasses")));
     let adds = if refusal.is_none() {
         decision.additions
     } else {
         Vec::new()
     };
+    let mut warnings = decision.warnings;
+    if is_assumed {
+        warnings.retain(|warning| !warning.contains(picked));
+        warnings.push(format!("you may not read pool {picked}, so this assumes that it takes the pod; kubectl create --dry-run=server would tell"));
+    }
     // A pod of the same name in the cluster is another pod, and takes up room.
     tenant.key.name = "".into();
-    (
+    Ok((
         Explanation {
+            warnings,
             refusal,
-            warnings: decision.warnings,
-            ..Explanation::new(subject, decision.class, adds)
+            ..Explanation::new(document.id(), decision.class, adds)
         },
         tenant,
-    )
+    ))
 }
 
 /// A bound pod is explained as if it had to be placed again.
-fn existing(world: &World, raw: &Raw) -> anyhow::Result<(Explanation, Tenant)> {
+fn existing(
+    world: &mut World,
+    session: &Session,
+    raw: &Raw,
+) -> anyhow::Result<(Explanation, Tenant)> {
     let (pod, mut tenant) = tenant(raw)?;
     let spec = &mut tenant.manifest.spec;
     spec.node_name.clear();
-    let classes = world
-        .rules
-        .pools()
-        .map(|pool| Some(&**pool))
-        .chain([None])
-        .map(|pool| Class::of(&pod, pool, &world.rules));
-    let class = classes.min().unwrap_or(Class::Regular);
+    // Admission has checked these tolerations, so they are evidence of pools that cannot be seen.
+    for named in spec
+        .tolerations()
+        .iter()
+        .filter(|own| own.key == POOL_TAINT && !session.sees_all(Kind::Pool))
+    {
+        scene::assume_pool(world, &named.value, &pod.key.namespace)?;
+    }
+    let towards = |pool: Option<&Arc<Pool>>| Class::of(&pod, pool.map(AsRef::as_ref), &world.rules);
+    let class = match pod.node.as_ref().and_then(|node| world.claim(node).terms()) {
+        Some(terms) => towards(terms.pool.as_ref()),
+        None => world
+            .rules
+            .pools()
+            .map(|pool| towards(Some(pool)))
+            .fold(towards(None), Class::min),
+    };
     let ours = spec
         .tolerations()
         .iter()
@@ -267,6 +299,12 @@ fn existing(world: &World, raw: &Raw) -> anyhow::Result<(Explanation, Tenant)> {
         .notice
         .map(|notice| format!("{}. {}", notice.reason, notice.message()));
     explanation.node = pod.node;
+    let status = serde_json::from_str::<Value>(raw.json())?["status"].take();
+    let mut conditions = status["conditions"].as_array().into_iter().flatten();
+    let waiting = conditions.find(|own| own["type"] == "PodScheduled" && own["status"] == "False");
+    explanation.scheduler = waiting
+        .and_then(|own| own["message"].as_str())
+        .map(str::to_owned);
     Ok((explanation, tenant))
 }
 
@@ -287,8 +325,9 @@ fn render(explanation: &Explanation, sees_pods: bool) -> String {
             .map(|node| format!("It is bound to {node}.\n"))
             .unwrap_or_default(),
         section("Under notice", &explanation.notice),
-        section("Condo refuses it", &explanation.refusal),
+        section("It is refused", &explanation.refusal),
         section("Condo adds", &explanation.adds),
+        section("The scheduler says", &explanation.scheduler),
         section("Warnings", &explanation.warnings),
     ];
     let nodes = &explanation.nodes;

@@ -109,7 +109,10 @@ async fn run(
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "kubectl-condo", &mut script);
-            output::print(&String::from_utf8(script)?)
+            // The Bash generator spells a hyphen in the program's name in two ways.
+            output::print(
+                &String::from_utf8(script)?.replace("kubectl__subcmd__condo", "kubectl__condo"),
+            )
         }
         Command::Complete { words } => output::print(&complete(&words)),
     };

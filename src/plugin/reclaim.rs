@@ -129,7 +129,7 @@ impl Reserve {
         };
         let session = connection.open().await?;
         self.writer.edit_pool(&session, &self.pool, edit).await?;
-        if !self.wait || self.writer.is_dry() {
+        if !(self.wait || self.patience.timeout.is_some()) || self.writer.is_dry() {
             return Ok(Exit::Success);
         }
         let judge = |status: &DedicatedNodePoolStatus| {

@@ -1,6 +1,9 @@
 //! `kubectl condo report`
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
@@ -157,6 +160,7 @@ fn query(arguments: &Arguments) -> anyhow::Result<Vec<Value>> {
 /// A group's spot pods on its own nodes are neither lent nor borrowed.
 fn tally(series: &[Value], gpus: &[String]) -> Vec<Row> {
     let mut rows: BTreeMap<&str, Row> = BTreeMap::new();
+    let mut uncounted = BTreeSet::new();
     for one in series {
         let [owner, tenant, resource] = ["owner", "tenant", "resource"]
             .map(|label| one["metric"][label].as_str().unwrap_or_default());
@@ -170,6 +174,11 @@ fn tally(series: &[Value], gpus: &[String]) -> Vec<Row> {
         } else {
             gpus.iter().any(|own| own == resource)
         };
+        if !is_gpu && resource.contains('/') && uncounted.insert(resource) {
+            eprintln!(
+                "Note: {resource} is not counted; if it is a GPU, list it in --gpu-resource."
+            );
+        }
         if owner == tenant || !(is_gpu || resource == "cpu") {
             continue;
         }

@@ -143,6 +143,19 @@ pub fn assume_grants(world: &mut World) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Takes it on trust that a pool out of the user's sight exists, and has `member` as a member.
+/// Returns whether that was needed.
+pub fn assume_pool(world: &mut World, id: &str, member: &str) -> anyhow::Result<bool> {
+    let unseen = id
+        .split_once('.')
+        .filter(|(namespace, _)| *namespace != member && world.rules.pool(id).is_none());
+    let Some((namespace, name)) = unseen else {
+        return Ok(false);
+    };
+    let pool = json!({"metadata": {"namespace": namespace, "name": name}, "spec": {"memberNamespaces": [member]}});
+    put_json(world, Kind::Pool, &pool).map(|()| true)
+}
+
 /// Where no node is known: each node that a grant names, and one that suits each selector, so that
 /// pools hold something. Nothing is known of their size.
 pub fn imagine_nodes(world: &mut World) {
@@ -216,6 +229,15 @@ pub fn has_pods(kind: &str) -> bool {
     kind == "Pod" || Workload::KINDS.contains(&kind)
 }
 
+/// The object itself, or its template.
+pub fn pod_of<'a>(kind: &str, object: &'a Value) -> &'a Value {
+    match kind {
+        "Pod" => object,
+        "CronJob" => &object["spec"]["jobTemplate"]["spec"]["template"],
+        _ => &object["spec"]["template"],
+    }
+}
+
 /// `may_patch_nodes` is about whoever applies it.
 pub fn admit(
     world: &World,
@@ -225,12 +247,7 @@ pub fn admit(
 ) -> anyhow::Result<Admitted> {
     let [namespace, name] =
         ["namespace", "name"].map(|field| object["metadata"][field].as_str().unwrap_or_default());
-    let mut pod = match kind {
-        "Pod" => object,
-        "CronJob" => &object["spec"]["jobTemplate"]["spec"]["template"],
-        _ => &object["spec"]["template"],
-    }
-    .clone();
+    let mut pod = pod_of(kind, object).clone();
     anyhow::ensure!(pod["spec"].is_object(), "it has no pod spec");
     let (manifest, now) = (Manifest::deserialize(&pod)?, Timestamp::now());
     let mut decision = match kind {
@@ -243,7 +260,7 @@ pub fn admit(
     if decision.faults.is_empty() {
         json_patch::patch(
             &mut pod,
-            &serde_json::from_value::<json_patch::Patch>(decision.patch.clone().into())?,
+            &serde_json::from_slice::<json_patch::Patch>(&decision.patch.to_json())?,
         )?;
     }
     let mut manifest = Manifest::deserialize(&pod)?;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{bail, ensure};
 use console::style;
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Serialize;
 use serde_json::json;
 
@@ -14,8 +15,11 @@ use super::{
 };
 use crate::{
     api::{DedicatedNodePoolStatus, Effect, SpotStatus},
-    model::{Holder, Key, Kind, Name, Node, Reason, Resources},
-    policy::{Class, World, list},
+    model::{Holder, Key, Kind, Name, Node, Reason, Resources, Submission},
+    policy::{
+        Class, World, list,
+        status::{closure_of, is_true},
+    },
 };
 
 const BAR_WIDTH: usize = 10;
@@ -158,7 +162,17 @@ fn view(world: &World, holder: &Holder, sees_pods: bool) -> PoolView {
     let status: DedicatedNodePoolStatus = submission
         .and_then(|own| serde_json::from_str(&own.status).ok())
         .unwrap_or_default();
-    let nodes: Vec<&Node> = world.held_by(holder).map(AsRef::as_ref).collect();
+    let mut nodes: Vec<&Node> = world.held_by(holder).map(AsRef::as_ref).collect();
+    // Only the first few are shown.
+    nodes.sort_by_key(|node| (node.ready, !node.cordoned));
+    let mut spot = status.spot.clone().unwrap_or(SpotStatus {
+        open: submission.is_none(),
+        ..SpotStatus::default()
+    });
+    // The status lags a moment behind `reserve` and `release`.
+    if let Some(closure) = pool.map(|pool| closure_of(world, pool, Timestamp::now())) {
+        (spot.open, spot.until) = (!closure.is_closed(), closure.until().map(Time));
+    }
     let shares = |nodes: &[&Node]| {
         let (mut allocatable, mut used) =
             (Resources::default(), BTreeMap::<Class, Resources>::new());
@@ -185,38 +199,12 @@ fn view(world: &World, holder: &Holder, sees_pods: bool) -> PoolView {
     })
     .collect();
     notices.sort_by_key(|notice| notice.deadline);
-    let failing = status
-        .conditions
-        .iter()
-        .filter(|own| own.status == "False" && !["Denied", "Reserved"].contains(&&*own.reason));
-    let kept_off = status.kept_off.iter().map(|own| {
-        format!(
-            "{} {}/{} is kept off by {}",
-            own.kind, own.namespace, own.name, own.taint
-        )
-    });
-    let unavailable = status
-        .unavailable_nodes
-        .iter()
-        .skip((status.node_count == 0).into())
-        .map(|own| own.message.clone());
-    let mut problems: Vec<_> = failing
-        .map(|own| own.message.clone())
-        .chain(unavailable)
-        .chain(kept_off)
-        .collect();
-    if submission.is_some_and(|own| own.generation != status.observed_generation) {
-        problems.push("The operator has not seen the latest change yet".to_owned());
-    }
     let reported: Resources = serde_json::from_value(json!(status.allocatable)).unwrap_or_default();
     PoolView {
         id: holder.to_string(),
         effect: pool.map(|pool| pool.effect).unwrap_or_default(),
-        ready: submission.is_none() || crate::policy::status::is_true(&status.conditions, "Ready"),
-        spot: status.spot.unwrap_or(SpotStatus {
-            open: submission.is_none(),
-            ..SpotStatus::default()
-        }),
+        ready: submission.is_none() || is_true(&status.conditions, "Ready"),
+        spot,
         node_count: nodes.len().max(status.node_count),
         resources: if nodes.is_empty() {
             self::shares(&reported, None)
@@ -243,9 +231,38 @@ fn view(world: &World, holder: &Holder, sees_pods: bool) -> PoolView {
                 })
                 .collect()
         },
-        problems,
+        problems: submission
+            .map(|own| problems(own, &status))
+            .unwrap_or_default(),
         notices,
     }
+}
+
+fn problems(submission: &Submission, status: &DedicatedNodePoolStatus) -> Vec<String> {
+    let failing = status
+        .conditions
+        .iter()
+        .filter(|own| own.status == "False" && !["Denied", "Reserved"].contains(&&*own.reason));
+    let kept_off = status.kept_off.iter().map(|own| {
+        format!(
+            "{} {}/{} is kept off by {}",
+            own.kind, own.namespace, own.name, own.taint
+        )
+    });
+    let unavailable = status
+        .unavailable_nodes
+        .iter()
+        .skip((status.node_count == 0).into())
+        .map(|own| own.message.clone());
+    let mut problems: Vec<_> = failing
+        .map(|own| own.message.clone())
+        .chain(unavailable)
+        .chain(kept_off)
+        .collect();
+    if submission.generation != status.observed_generation {
+        problems.push("The operator has not seen the latest change yet".to_owned());
+    }
+    problems
 }
 
 fn state(node: &Node) -> &'static str {
@@ -341,6 +358,7 @@ fn render(pool: &PoolView, limit: usize) -> String {
         .map(|time| format!(" until {}", time.0))
         .unwrap_or_default();
     let spot = match (pool.spot.open, &*pool.spot.required_tolerations) {
+        _ if pool.node_count == 0 => "nothing to lend".to_owned(),
         (true, []) => format!("open to spot pods{until}"),
         (true, taints) => format!("open{until} to spot pods that tolerate {}", list(taints)),
         (false, _) if until.is_empty() => "closed to spot pods".to_owned(),

@@ -32,7 +32,7 @@ pub struct Case {
     class: Option<Class>,
     /// A part of the refusal.
     refused: Option<String>,
-    /// Parts of the pod's spec after admission.
+    /// Parts that the pod's spec has after admission, and not before.
     adds: Option<Map<String, Value>>,
     /// Whether Condo adds nothing.
     unchanged: Option<bool>,
@@ -138,7 +138,11 @@ pub fn run(
             outcome
                 .warnings
                 .retain(|warning| has_nodes || !scene::is_about_size(warning));
-            let mismatches = compare(case, &outcome);
+            let mismatches = compare(
+                case,
+                &outcome,
+                &scene::pod_of(subject.kind(), &subject.value)["spec"],
+            );
             Ok(Verdict {
                 name: case.name.clone().unwrap_or_else(|| subject.id()),
                 place: test.place(&format!("cases[{index}]")),
@@ -179,7 +183,7 @@ fn outcome(world: &World, case: &Case, subject: &Document) -> anyhow::Result<Out
     })
 }
 
-fn compare(case: &Case, outcome: &Outcome) -> Vec<String> {
+fn compare(case: &Case, outcome: &Outcome, original: &Value) -> Vec<String> {
     let mut mismatches = Vec::new();
     match (&case.refused, &outcome.refusal) {
         (None, Some(refusal)) => return vec![format!("it is refused: {refusal}")],
@@ -198,16 +202,17 @@ fn compare(case: &Case, outcome: &Outcome) -> Vec<String> {
             outcome.class.map_or("none", Class::as_str)
         ));
     }
-    for (field, expected) in case
-        .adds
-        .iter()
-        .flatten()
-        .filter(|(field, expected)| !includes(&outcome.spec[field], expected))
-    {
-        mismatches.push(format!(
-            "spec.{field} should include {expected}, but is {}",
-            outcome.spec[field]
-        ));
+    for (field, expected) in case.adds.iter().flatten() {
+        if !includes(&outcome.spec[field], expected) {
+            mismatches.push(format!(
+                "spec.{field} should include {expected}, but is {}",
+                outcome.spec[field]
+            ));
+        } else if includes(&original[field], expected) {
+            mismatches.push(format!(
+                "spec.{field} should gain {expected}, but had it already"
+            ));
+        }
     }
     match (case.unchanged, outcome.adds.is_empty()) {
         (Some(true), false) => mismatches.push(format!(

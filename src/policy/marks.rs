@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::{Tenure, claim, whole_second};
+use super::{JsonPatch, Tenure, claim, whole_second};
 use crate::{
     api::{
         Effect,
@@ -148,10 +148,11 @@ fn labels_of(record: &Record) -> Labels {
 
 /// The JSON patch for a node that is registering. NodeRestriction would reject the protected
 /// labels, and without them there is no record, so extra marks wait for the controller too.
-pub fn join_patch(rules: &Rules, node: &Node, now: Timestamp) -> Vec<Value> {
+pub fn join_patch(rules: &Rules, node: &Node, now: Timestamp) -> JsonPatch {
+    let mut patch = JsonPatch::default();
     let claim = claim(rules, node);
     let Some(terms) = claim.terms() else {
-        return Vec::new();
+        return patch;
     };
     let own = Tenure::new(rules, node, terms, None, now).taints;
     let own = own.iter().filter(|taint| {
@@ -160,8 +161,7 @@ pub fn join_patch(rules: &Rules, node: &Node, now: Timestamp) -> Vec<Value> {
     let taints: Vec<_> = node.foreign_taints().chain(own).collect();
     let mut labels = node.labels.clone();
     labels.insert(NODE_GRANTED_LABEL.to_owned(), "true".to_owned());
-    vec![
-        json!({"op": "add", "path": "/spec/taints", "value": taints}),
-        json!({"op": "add", "path": "/metadata/labels", "value": labels}),
-    ]
+    patch.add(&["/spec/taints"], &taints);
+    patch.add(&["/metadata/labels"], &labels);
+    patch
 }

@@ -14,7 +14,7 @@ use crate::{
     },
     model::{Kind, Manifest, Object, OwnerReference, Workload},
     policy::{
-        World,
+        JsonPatch, World,
         admission::{
             Decision, Fault, review_pod, review_pod_update, review_submission, review_template,
         },
@@ -152,7 +152,7 @@ impl Judge {
         }
         // Templates are never changed, so that GitOps sees no drift.
         Ok(Answer {
-            patch: Vec::new(),
+            patch: JsonPatch::default(),
             ..decision.into()
         })
     }

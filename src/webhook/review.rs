@@ -9,6 +9,8 @@ use serde::{
 };
 use serde_json::{Value, json, value::RawValue};
 
+use crate::policy::JsonPatch;
+
 #[derive(Deserialize)]
 pub struct Review<'a> {
     #[serde(borrow)]
@@ -79,7 +81,7 @@ impl Request<'_> {
 #[derive(Default)]
 pub struct Answer {
     pub refusal: Option<String>,
-    pub patch: Vec<Value>,
+    pub patch: JsonPatch,
     pub warnings: Vec<String>,
 }
 
@@ -109,9 +111,7 @@ struct Response<'a> {
 impl Answer {
     pub fn encode(&self, uid: &str) -> serde_json::Result<Vec<u8>> {
         let patches = self.refusal.is_none() && !self.patch.is_empty();
-        let patch = patches
-            .then(|| serde_json::to_vec(&self.patch))
-            .transpose()?;
+
         // Of an `Invalid` status kubectl would print only the list of causes, not the message.
         let status = (self.refusal.as_ref())
             .map(|message| json!({"code": 403, "reason": "Forbidden", "message": message}));
@@ -123,7 +123,7 @@ impl Answer {
                 allowed: status.is_none(),
                 status,
                 patch_type: patches.then_some("JSONPatch"),
-                patch: patch.map(|json| STANDARD.encode(json)),
+                patch: patches.then(|| STANDARD.encode(self.patch.to_json())),
                 warnings: &self.warnings,
             },
         })

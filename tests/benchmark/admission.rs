@@ -29,15 +29,20 @@ pub fn small_cluster(name: &str, namespaces: &[&str]) -> Cluster {
 }
 
 /// A copy of the chart's pod entries for one namespace, answered by `server`.
-fn copy_entries(cluster: &Cluster, namespace: &str, is_owner: bool, server: &Noop) {
-    let original = cluster.get(MUTATING_WEBHOOKS.named("condo"));
+fn copy_entries(cluster: &Cluster, original: &Value, namespace: &str, server: &Noop) {
     let selector =
         json!({"matchExpressions": [one_of("kubernetes.io/metadata.name", &[namespace])]});
     let redirect = json!({"namespaceSelector": selector, "clientConfig": {"url": format!("https://127.0.0.1:{}/", server.port)}});
-    let entries = items(&original["webhooks"])
+    let entries = items(&original["webhooks"]);
+    let (entries, change) = match namespace {
+        // The most that any cheaper conditions could save: one entry, with none at all.
+        "bare" => (&entries[2..3], json!({"matchConditions": null})),
+        _ if namespace.ends_with("owner") => (&entries[..3], json!({})),
+        _ => (&entries[..2], json!({})),
+    };
+    let entries = entries
         .iter()
-        .take(if is_owner { 3 } else { 2 })
-        .map(|entry| entry.clone().with(redirect.clone()));
+        .map(|entry| entry.clone().with(redirect.clone()).with(change.clone()));
     let copy = json!({"metadata": {"name": namespace}, "webhooks": entries.collect::<Vec<_>>()});
     block_on(
         cluster
@@ -48,7 +53,13 @@ fn copy_entries(cluster: &Cluster, namespace: &str, is_owner: bool, server: &Noo
 }
 
 pub fn run() {
-    let copies = ["noop-owner", "noop-spot", "replay-owner", "replay-spot"];
+    let copies = [
+        "noop-owner",
+        "noop-spot",
+        "replay-owner",
+        "replay-spot",
+        "bare",
+    ];
     let cluster = small_cluster("bench-admission", &copies);
     let make = |namespace: &str, name: &str| {
         if namespace.ends_with("spot") {
@@ -79,7 +90,10 @@ pub fn run() {
         nothing(),
         condos_answer(pod("kube-system", "p")),
         condos_answer(pod("kube-system", "p").spot()),
+        condos_answer(pod("kube-system", "p")),
     ];
+    // Read first: afterwards its conditions skip the copies' namespaces.
+    let original = cluster.get(MUTATING_WEBHOOKS.named("condo"));
     let servers = answers.map(|answer| Noop::start(&cluster, &answer));
     block_on(cluster.sandbox.set_values(&[format!(
         "systemNamespaces={{openshift-*,{}}}",
@@ -87,14 +101,16 @@ pub fn run() {
     )]))
     .unwrap();
     for (namespace, server) in copies.iter().zip(&servers) {
-        copy_entries(&cluster, namespace, namespace.ends_with("owner"), server);
+        copy_entries(&cluster, &original, namespace, server);
     }
     until("the copies answer", || {
-        !tolerations(&cluster.dry_run(&make("replay-spot", "p")).unwrap()).is_empty()
+        copies[2..].iter().all(|namespace| {
+            !tolerations(&cluster.dry_run(&make(namespace, "p")).unwrap()).is_empty()
+        })
     });
 
-    let mut samples = [const { Vec::new() }; 8];
-    let (mut order, mut rng) = ([0, 1, 2, 3, 4, 5, 6, 7], fastrand::Rng::with_seed(1));
+    let mut samples = [const { Vec::new() }; 9];
+    let (mut order, mut rng) = ([0, 1, 2, 3, 4, 5, 6, 7, 8], fastrand::Rng::with_seed(1));
     for round in 0..ROUNDS {
         let name = &format!("p{round}");
         let ours = [
@@ -103,7 +119,7 @@ pub fn run() {
             pod("lab-a", name),
             pod("guest", &format!("s{round}")).spot(),
         ];
-        let pods = [ours, copies.map(|namespace| make(namespace, name))].concat();
+        let pods = [&ours[..], &copies.map(|namespace| make(namespace, name))].concat();
         rng.shuffle(&mut order);
         for index in order {
             samples[index].push(timed(|| drop(cluster.create(&pods[index]))));
@@ -112,7 +128,7 @@ pub fn run() {
     conclude(&cluster, samples.map(|own| median(&own)));
 }
 
-fn conclude(cluster: &Cluster, medians: [f64; 8]) {
+fn conclude(cluster: &Cluster, medians: [f64; 9]) {
     let [
         exempt,
         regular,
@@ -122,6 +138,7 @@ fn conclude(cluster: &Cluster, medians: [f64; 8]) {
         noop_spot,
         replay_owner,
         replay_spot,
+        bare,
     ] = medians;
     report(
         "median creation in an exempt namespace",
@@ -146,6 +163,11 @@ fn conclude(cluster: &Cluster, medians: [f64; 8]) {
             "x",
         );
     }
+    report(
+        "that replay for an owner with no matchConditions, to an exempt pod",
+        bare / exempt,
+        "x",
+    );
     let handler = |part| {
         sample(
             &cluster.metrics(),

@@ -301,19 +301,34 @@ impl Site {
         });
         report("loading the pods", timed(|| create_all(cluster, pods)), "s");
         self.settle();
+        report("peak memory so far", peak_memory(cluster), "MiB");
         // A restarted API server has no history, so a watch that slept through a write has expired.
         cluster.signal(Component::Operator, Signal::STOP);
+        cluster.create(&object("v1", "Namespace", "", "missed"));
         cluster.stop(Component::Apiserver);
         cluster.resume(Component::Apiserver);
         let patient = cluster.client().with_deadline(Duration::from_mins(5));
         until("it serves pods", || {
             block_on(post(&patient, &pod("kube-system", "marker"))).is_ok()
         });
+        let pages = || self.requests(&["resource=\"pods\"", "verb=\"LIST\"", "code=\"200\""]);
+        // The API server has listed the pods for itself by now.
+        let (began, wanted) = (
+            Instant::now(),
+            pages() + f64::from(self.size * PODS_PER_NODE / 500),
+        );
+        let expiries = || {
+            cluster
+                .operator_log()
+                .lines()
+                .filter(|line| line.contains("watch pods") && line.contains("Expired"))
+                .count()
+        };
+        let before = expiries();
         cluster.signal(Component::Operator, Signal::CONT);
-        let is_synced = || sample(&cluster.metrics(), "condo_cache_synced", &["pods"]) == Some(1.0);
-        let (began, pages) = (Instant::now(), f64::from(self.size * PODS_PER_NODE / 500));
-        while self.requests(&["resource=\"pods\"", "verb=\"LIST\"", "code=\"200\""]) < pages
-            || !is_synced()
+        until("its watch has expired", || expiries() > before);
+        while pages() < wanted
+            || sample(&cluster.metrics(), "condo_cache_synced", &["pods"]) != Some(1.0)
         {
             assert!(
                 began.elapsed() < Duration::from_mins(10),

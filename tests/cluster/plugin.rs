@@ -68,7 +68,12 @@ fn status() {
 #[test]
 fn explain() {
     let lab = busy_lab();
-    lab.create(&pod("guest", "waiting").cpu("5"));
+    // The scheduler's own wording differs between versions, and this keeps it out.
+    lab.create(
+        &pod("guest", "waiting")
+            .cpu("5")
+            .spec(json!({"schedulerName": "nobody"})),
+    );
     let apart =
         json!({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": "training"}}});
     let files = json!([
@@ -86,6 +91,44 @@ fn explain() {
         "explain nope",
     ];
     assert_snapshot!(transcript(&lab, &commands, &files));
+}
+
+#[test]
+fn a_researcher_is_told_what_cannot_be_seen_and_never_that_all_is_well() {
+    let lab = Lab::new();
+    lab.edit(pool_a(), json!({"memberNamespaces": ["friend"]}));
+    let member = pod("friend", "member")
+        .label("kubecondo.io/pool", "lab-a.gpus")
+        .cpu("9");
+    assert_eq!(lab.placement(&lab.create(&member)), None);
+    let as_member = |command: &str| {
+        plugin(
+            &lab,
+            &format!("{command} -n friend --as friend"),
+            &member.to_string(),
+        )
+        .success()
+    };
+    assert_mentions(
+        &as_member("explain -f -"),
+        &["an owner's pod", "you may not read pool lab-a.gpus"],
+    );
+    assert_mentions(
+        &as_member("explain member"),
+        &["an owner's pod", "The scheduler says", "Insufficient cpu"],
+    );
+    let planned = plugin(
+        &lab,
+        "plan -f - -n lab-a --as lab-a",
+        &pool("lab-a", "gpus")
+            .spec(json!({"effect": "NoExecute"}))
+            .to_string(),
+    );
+    assert!(
+        planned.out.contains("incomplete")
+            && !planned.out.contains("0 evicted")
+            && planned.err.contains("list nodes")
+    );
 }
 
 #[test]

@@ -126,7 +126,15 @@ fn a_mistake_gets_its_file_line_and_cause() {
         ),
         (
             POOL.replace("  effect", "\u{A0}\u{A0}effect"),
-            "f.yaml:6: it is indented with non-breaking spaces",
+            "f.yaml:6: it has non-breaking spaces",
+        ),
+        (
+            POOL.replace("effect: ", "effect:\u{A0}"),
+            "f.yaml:6: it has non-breaking spaces",
+        ),
+        (
+            format!("```yaml\n{POOL}```\n"),
+            "f.yaml:1: this is a Markdown fence",
         ),
         (POOL.replace("  effect", "\teffect"), "f.yaml:6: "),
         (

@@ -17,6 +17,7 @@ files: [config/policy-tests/cluster.yaml, config/policy-tests/manifests.yaml]
 cases:
   - {name: '<a> & \"b\"', manifest: owner, class: spot, unchanged: true, warnings: [fenced]}
   - {manifest: thief}
+  - {manifest: explicit-spot, adds: {priorityClassName: spot-low-priority}}
   - {manifest: regular, refused: no right, adds: {priorityClassName: high}}
 ";
 
@@ -71,9 +72,11 @@ fn without_a_cluster_a_command_says_so() {
 
 #[test]
 fn completion_offers_commands_and_flags() {
-    assert_mentions(
-        &condo("completion bash", b"").success(),
-        &["reserve", "--dry-run"],
+    let press_tab = "COMP_WORDS=(kubectl-condo status --al) COMP_CWORD=2; f=$(complete -p kubectl-condo | grep -o '_kubectl[^ ]*'); $f kubectl-condo --al status; echo $COMPREPLY";
+    let script = condo("completion bash", b"").success() + press_tab;
+    assert_eq!(
+        run(&mut Command::new("bash"), script.as_bytes()).success(),
+        "--all-namespaces\n"
     );
     assert_snapshot!(transcript(&[
         "complete-words re",

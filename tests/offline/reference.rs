@@ -116,14 +116,9 @@ pub fn values() -> String {
 
 pub fn metrics() -> String {
     let rows = catalog::ALL.map(|metric| {
-        let kind = match metric.buckets {
-            [] if metric.name.ends_with("_total") => "counter",
-            [] => "gauge",
-            _ => "histogram",
-        };
         vec![
             format!("`{}`", metric.name),
-            kind.to_owned(),
+            metric.kind().to_owned(),
             metric.labels.join(", "),
             metric.help.to_owned(),
         ]

@@ -3,6 +3,7 @@
 mod schema;
 mod text;
 mod tree;
+mod walk;
 
 use std::{
     fs::{self, File},

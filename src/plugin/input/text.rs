@@ -40,14 +40,20 @@ pub fn read(source: impl Read) -> Result<String, Problem> {
     };
     // Files that were joined with `cat` have a byte-order mark each.
     let text = text.replace('\u{FEFF}', "").replace("\r\n", "\n");
+    let is_spaced_oddly = |line: &str| {
+        let line = line.trim_start_matches([' ', '-']);
+        line.starts_with('\u{A0}')
+            || line
+                .split_once(":\u{A0}")
+                .is_some_and(|(key, _)| !key.contains([' ', '#']))
+    };
     match (1..)
         .zip(text.lines())
-        .find(|(_, line)| line.trim_start_matches(' ').starts_with('\u{A0}'))
+        .find(|(_, line)| is_spaced_oddly(line))
     {
         Some((line, _)) => Err((
             line,
-            "it is indented with non-breaking spaces, as on a web page; use plain spaces"
-                .to_owned(),
+            "it has non-breaking spaces, as on a web page; use plain spaces".to_owned(),
         )),
         None => Ok(text),
     }

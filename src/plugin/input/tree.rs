@@ -102,6 +102,16 @@ fn explain(text: &str, error: &serde_saphyr::Error) -> Problem {
     {
         return (line, CURLY_ADVICE.to_owned());
     }
+    let at_fault = (1..)
+        .zip(text.lines())
+        .find(|(number, _)| *number == line)
+        .map_or("", |(_, own)| own);
+    if at_fault.starts_with("```") {
+        return (
+            line,
+            "this is a Markdown fence, as copied from a page; remove the line".to_owned(),
+        );
+    }
     let cause = error
         .without_snippet()
         .render_with_formatter(&serde_saphyr::UserMessageFormatter);

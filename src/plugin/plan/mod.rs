@@ -369,6 +369,12 @@ impl Plan {
                 .then(|| format!("and {} more; -o json has all", lines.len() - MAX_LINES));
             section(heading, lines.into_iter().take(MAX_LINES).chain(more))
         });
+        if !self.missing_rights.is_empty() {
+            return format!(
+                "{}This plan is incomplete: there may be more, among what you may not see. Nothing was written.\n",
+                sections.concat()
+            );
+        }
         format!(
             "{}Plan: {} to mark, {} refused, {} evicted, {} stranded, {} kept off. Nothing was written.\n",
             sections.concat(),

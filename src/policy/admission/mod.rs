@@ -11,11 +11,10 @@ mod submission;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 pub use self::{fault::Fault, submission::review_submission};
 use self::{labels::Wishes, patch::Patch};
-use super::{Class, World, owner_tolerations, repair::defies_closure};
+use super::{Class, JsonPatch, World, owner_tolerations, repair::defies_closure};
 use crate::{
     api::keys::{POOL_TAINT, SPOT_LABEL, SPOT_PRIORITY_CLASS},
     model::{Manifest, PodSpec, Pool, Rules, Toleration},
@@ -27,8 +26,8 @@ const MAX_FAULTS: usize = 10;
 #[derive(Clone, Debug)]
 pub struct Decision {
     pub class: Class,
-    /// JSON patch operations. Those for a template say what its pods will get, and are not applied.
-    pub patch: Vec<Value>,
+    /// That of a template says what its pods will get, and is not applied.
+    pub patch: JsonPatch,
     /// The patch in words.
     pub additions: Vec<String>,
     pub faults: Vec<Fault>,
@@ -39,7 +38,7 @@ impl Decision {
     pub fn untouched(class: Class) -> Self {
         Self {
             class,
-            patch: Vec::new(),
+            patch: JsonPatch::default(),
             additions: Vec::new(),
             faults: Vec::new(),
             warnings: Vec::new(),

@@ -1,12 +1,15 @@
 //! A JSON patch that names only the paths it changes, so that fields unknown to Condo survive.
 //! Each method adds nothing if the pod has it already.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
     api::keys::SPOT_LABEL,
     model::{NodeTerm, Operator, PodAffinity, PodSpec, Requirement, Selector, Toleration},
+    policy::JsonPatch,
 };
 
 const REQUIRED: &str = "affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution";
@@ -14,7 +17,7 @@ const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 pub struct Patch<'a> {
     spec: &'a PodSpec,
-    operations: Vec<Value>,
+    operations: JsonPatch,
     notes: Vec<String>,
     /// Paths under `spec` that this patch has made.
     created: Vec<String>,
@@ -33,14 +36,14 @@ impl<'a> Patch<'a> {
     pub fn new(spec: &'a PodSpec) -> Self {
         Self {
             spec,
-            operations: Vec::new(),
+            operations: JsonPatch::default(),
             notes: Vec::new(),
             created: Vec::new(),
         }
     }
 
     /// The operations, and the same in words.
-    pub fn finish(self) -> (Vec<Value>, Vec<String>) {
+    pub fn finish(self) -> (JsonPatch, Vec<String>) {
         (self.operations, self.notes)
     }
 
@@ -62,8 +65,7 @@ impl<'a> Patch<'a> {
             ("preemptionPolicy", self.spec.preemption_policy.is_some()),
         ];
         for (field, _) in derived.iter().filter(|(_, present)| *present) {
-            self.operations
-                .push(json!({"op": "remove", "path": format!("/spec/{field}")}));
+            self.operations.remove(&["/spec/", field]);
         }
     }
 
@@ -85,7 +87,10 @@ impl<'a> Patch<'a> {
         let own = self.spec.required_terms();
         if own.is_empty() {
             self.ensure_affinity("nodeAffinity", self.spec.node_affinity().is_some());
-            self.add(REQUIRED, json!({"nodeSelectorTerms": alternatives}));
+            self.add(
+                REQUIRED,
+                BTreeMap::from([("nodeSelectorTerms", alternatives)]),
+            );
         }
         let term = |index: usize| format!("{REQUIRED}/nodeSelectorTerms/{index}");
         let mut count = own.len();
@@ -98,12 +103,8 @@ impl<'a> Patch<'a> {
             for (position, alternative) in alternatives.iter().enumerate().rev() {
                 let target = if position == 0 { index } else { count };
                 if position > 0 {
-                    let (from, path) = (
-                        format!("/spec/{}", term(index)),
-                        format!("/spec/{REQUIRED}/nodeSelectorTerms/-"),
-                    );
-                    self.operations
-                        .push(json!({"op": "copy", "from": from, "path": path}));
+                    let end = ["/spec/", REQUIRED, "/nodeSelectorTerms/-"];
+                    self.operations.copy(&["/spec/", &term(index)], &end);
                     count += 1;
                 }
                 let path = format!("{}/matchExpressions", term(target));
@@ -198,7 +199,7 @@ impl<'a> Patch<'a> {
 
     fn append(&mut self, list: &str, present: bool, value: impl Serialize) {
         self.ensure(list, present, json!([]));
-        self.add(&format!("{list}/-"), value);
+        self.operations.add(&["/spec/", list, "/-"], &value);
     }
 
     fn ensure(&mut self, path: &str, present: bool, empty: Value) {
@@ -209,7 +210,6 @@ impl<'a> Patch<'a> {
     }
 
     fn add(&mut self, path: &str, value: impl Serialize) {
-        self.operations
-            .push(json!({"op": "add", "path": format!("/spec/{path}"), "value": value}));
+        self.operations.add(&["/spec/", path], &value);
     }
 }

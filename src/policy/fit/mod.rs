@@ -17,7 +17,8 @@ use crate::{
     model::{Labels, Manifest, Name, Node, ObjectKey, Quantity, Resources, Taint, first_match},
 };
 
-pub const NOT_MODELLED: [&str; 7] = [
+pub const NOT_MODELLED: [&str; 8] = [
+    "what LimitRanges, RuntimeClasses and other webhooks add",
     "hard spread constraints",
     "host ports",
     "unbound volumes",

@@ -1,0 +1,53 @@
+use serde::Serialize;
+
+/// A JSON patch, written straight to its text, since a tree of values would cost more than the decision.
+#[derive(Clone, Debug, Default)]
+pub struct JsonPatch(Vec<u8>);
+
+impl JsonPatch {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        [b"[", &*self.0, b"]"].concat()
+    }
+
+    /// A path is given in parts, and is made of field names and indexes, which need no escaping.
+    pub(super) fn add(&mut self, path: &[&str], value: &impl Serialize) {
+        self.begin("add", path);
+        self.0.extend(b",\"value\":");
+        serde_json::to_writer(&mut self.0, value)
+            .expect("values have only text keys, and a Vec takes any write");
+        self.0.push(b'}');
+    }
+
+    pub(super) fn remove(&mut self, path: &[&str]) {
+        self.begin("remove", path);
+        self.0.push(b'}');
+    }
+
+    pub(super) fn copy(&mut self, from: &[&str], to: &[&str]) {
+        self.begin("copy", to);
+        self.field("from", from);
+        self.0.push(b'}');
+    }
+
+    fn begin(&mut self, operation: &str, path: &[&str]) {
+        let separator = if self.is_empty() { "" } else { "," };
+        self.text(&[separator, "{\"op\":\"", operation, "\""]);
+        self.field("path", path);
+    }
+
+    fn field(&mut self, name: &str, parts: &[&str]) {
+        self.text(&[",\"", name, "\":\""]);
+        self.text(parts);
+        self.0.push(b'"');
+    }
+
+    fn text(&mut self, parts: &[&str]) {
+        for part in parts {
+            self.0.extend(part.as_bytes());
+        }
+    }
+}
