@@ -28,6 +28,8 @@ pub use status::{
     UnavailableNode, UnavailableReason,
 };
 
+pub(crate) const API_VERSION: &str = "kubecondo.io/v1alpha1";
+
 pub(crate) const DNS_LABEL: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 pub(crate) const DNS_NAME: &str =
     r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";

@@ -37,11 +37,14 @@ impl Cache {
     }
 
     /// Starts a term of leadership. Every later change is delivered, in order.
-    pub fn subscribe(&self, outage: Outage) -> mpsc::UnboundedReceiver<Delta> {
+    pub fn subscribe(&self) -> mpsc::UnboundedReceiver<Delta> {
         let (sender, receiver) = mpsc::unbounded_channel();
-        self.world.write().outage = Some(outage);
         *self.subscriber.lock() = Some(sender);
         receiver
+    }
+
+    pub fn note_outage(&self, outage: Outage) {
+        self.world.write().outage = Some(outage);
     }
 
     pub fn rules_changed(&self) -> watch::Receiver<()> {

@@ -3,7 +3,7 @@
 use std::{error::Error as _, time::Duration};
 
 use kube::{
-    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams},
+    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
     core::{Request, Status},
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -262,6 +262,14 @@ impl Client {
             ))),
         }
     }
+}
+
+/// Options that delete this very object, and never a newer one of the same name.
+pub fn by_uid(uid: &str) -> DeleteParams {
+    DeleteParams::default().preconditions(Preconditions {
+        uid: Some(uid.to_owned()),
+        resource_version: None,
+    })
 }
 
 fn request(target: Target<'_>) -> Request {

@@ -7,7 +7,7 @@ mod term;
 mod watch;
 
 pub use cache::Cache;
-pub use client::{Client, Error, Result};
+pub use client::{Client, Error, Result, by_uid};
 pub use resource::{Resource, Target};
 pub use term::Term;
 pub use watch::{Raw, mirror};

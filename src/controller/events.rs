@@ -1,7 +1,7 @@
 //! Kubernetes Events, sent in the background and dropped rather than waited for. kube-runtime's
 //! recorder would fold Events with different messages, and so hide a new deadline.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
@@ -11,8 +11,10 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tracing::warn;
 
+use super::Context;
 use crate::{
-    cluster::{Client, NAME, resource::EVENTS},
+    api::API_VERSION,
+    cluster::{NAME, resource::EVENTS},
     model::{Pod, Submission, digest},
 };
 
@@ -41,7 +43,7 @@ impl<'a> Subject<'a> {
 
     pub fn pool(pool: &'a Submission) -> Self {
         Self {
-            api_version: "kubecondo.io/v1alpha1",
+            api_version: API_VERSION,
             kind: "DedicatedNodePool",
             namespace: &pool.namespace,
             name: &pool.name,
@@ -50,14 +52,20 @@ impl<'a> Subject<'a> {
     }
 }
 
+/// An Event that waits to be sent. As text it is a fraction of the size.
+pub struct Letter {
+    id: String,
+    namespace: String,
+    json: String,
+}
+
 pub struct Events {
-    outbox: mpsc::Sender<(String, String)>,
+    outbox: mpsc::Sender<Letter>,
     sent: Mutex<HashSet<String>>,
 }
 
 impl Events {
-    /// The receiver gets each Event's namespace and JSON text.
-    pub fn new() -> (Self, mpsc::Receiver<(String, String)>) {
+    pub fn new() -> (Self, mpsc::Receiver<Letter>) {
         let (outbox, receiver) = mpsc::channel(BACKLOG);
         (
             Self {
@@ -102,7 +110,11 @@ impl Events {
         });
         if self
             .outbox
-            .try_send((subject.namespace.to_owned(), event.to_string()))
+            .try_send(Letter {
+                id: id.clone(),
+                namespace: subject.namespace.to_owned(),
+                json: event.to_string(),
+            })
             .is_err()
         {
             sent.remove(&id);
@@ -110,18 +122,23 @@ impl Events {
     }
 }
 
-pub async fn send(client: Client, mut outbox: mpsc::Receiver<(String, String)>) {
-    let client = &client;
-    let events = stream::poll_fn(|cx| outbox.poll_recv(cx));
-    let send = |(namespace, text): (String, String)| async move {
-        let event = serde_json::from_str(&text).unwrap_or_default();
-        match client
-            .create::<IgnoredAny>(EVENTS.within(&namespace), &event)
+pub async fn send(cx: Arc<Context>, mut outbox: mpsc::Receiver<Letter>) {
+    let cx = &cx;
+    let send = |letter: Letter| async move {
+        let event = serde_json::from_str(&letter.json).unwrap_or_default();
+        match cx
+            .client
+            .create::<IgnoredAny>(EVENTS.within(&letter.namespace), &event)
             .await
         {
-            Err(error) if error.code() != Some(409) => warn!(%error, "an Event is lost"),
+            Err(error) if error.code() != Some(409) => {
+                warn!(%error, "an Event is lost, unless its cause comes up again");
+                cx.events.sent.lock().remove(&letter.id);
+            }
             _ => {}
         }
     };
-    events.for_each_concurrent(2, send).await;
+    stream::poll_fn(|task| outbox.poll_recv(task))
+        .for_each_concurrent(2, send)
+        .await;
 }

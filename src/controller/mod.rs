@@ -22,7 +22,7 @@ use crate::{
     cluster::{Cache, Client},
     metrics::{Ledger, Metrics},
     model::{Holder, Key, Name, ObjectKey},
-    policy::{Outage, usage_of},
+    policy::usage_of,
 };
 
 /// When to look at an object again if nothing changes before.
@@ -44,14 +44,9 @@ struct Context {
 }
 
 /// Runs until it is dropped, and returns only if one of its tasks has died.
-pub async fn run(
-    client: Client,
-    cache: Arc<Cache>,
-    metrics: Arc<Metrics>,
-    outage: Outage,
-) -> anyhow::Error {
+pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> anyhow::Error {
     *metrics.ledger.lock() = Ledger::default();
-    let deltas = cache.subscribe(outage);
+    let deltas = cache.subscribe();
     let (events, outbox) = Events::new();
     let context = Arc::new(Context {
         client,
@@ -61,7 +56,7 @@ pub async fn run(
         gates: Gates::default(),
         reread: Reread::default(),
         nodes: Queue::new("nodes", 8),
-        pods: Queue::new("pods", 16),
+        pods: Queue::new("pods", 32),
         statuses: Queue::new("status", 2),
         usage: Queue::new("usage", 1),
         priority: Queue::new("priority_class", 1),
@@ -69,7 +64,7 @@ pub async fn run(
     let cx = || context.clone();
     let mut tasks = JoinSet::new();
     tasks.spawn(dispatch::run(cx(), deltas));
-    tasks.spawn(events::send(context.client.clone(), outbox));
+    tasks.spawn(events::send(cx(), outbox));
     tasks.spawn(work(
         cx(),
         |cx| &cx.nodes,

@@ -52,11 +52,10 @@ pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
         )
     };
     let settled = write(cx, &node, &marks).await?;
-    let is_waiting = !settled || confirmed?.len() < candidates.len();
-    Ok(wake
-        .into_iter()
-        .chain(is_waiting.then(|| in_millis(POLL_MILLIS)))
-        .min())
+    if !settled || confirmed?.len() < candidates.len() {
+        cx.nodes.retry_in(name, POLL_MILLIS);
+    }
+    Ok(wake)
 }
 
 /// Of the NoExecute taints that the cache shows to be safe, those that may land now.

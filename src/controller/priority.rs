@@ -1,6 +1,5 @@
 //! Keeps the spot PriorityClass.
 
-use kube::api::{DeleteParams, Preconditions};
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tracing::info;
@@ -8,7 +7,7 @@ use tracing::info;
 use super::{Context, Outcome};
 use crate::{
     api::keys::SPOT_PRIORITY_CLASS,
-    cluster::resource::PRIORITY_CLASSES,
+    cluster::{by_uid, resource::PRIORITY_CLASSES},
     model::MANAGED_BY,
     policy::{PriorityStep, plan_priority_class},
 };
@@ -18,16 +17,8 @@ pub async fn reconcile(cx: &Context) -> Outcome {
     let result = match step {
         None => return Ok(None),
         Some(PriorityStep::Delete { uid }) => {
-            let preconditions = Some(Preconditions {
-                uid: Some(uid),
-                resource_version: None,
-            });
-            let params = DeleteParams {
-                preconditions,
-                ..DeleteParams::default()
-            };
             cx.client
-                .delete(PRIORITY_CLASSES.named(SPOT_PRIORITY_CLASS), &params)
+                .delete(PRIORITY_CLASSES.named(SPOT_PRIORITY_CLASS), &by_uid(&uid))
                 .await
         }
         Some(PriorityStep::Create { value }) => {

@@ -27,7 +27,7 @@ pub enum Lane {
 
 pub struct Queue<K> {
     name: &'static str,
-    /// How many keys are worked on at once. Urgent ones may use as many again.
+    /// How many keys of each lane are worked on at once, so that neither can starve the other.
     width: usize,
     state: Mutex<State<K>>,
     changed: Notify,
@@ -73,6 +73,14 @@ impl<K: Clone + Ord + Hash> Queue<K> {
         self.changed.notify_one();
     }
 
+    /// For polling, which must not get in the way of what is urgent.
+    pub fn retry_in(&self, key: K, millis: u64) {
+        self.state
+            .lock()
+            .push_at(key, in_millis(millis), Lane::Normal);
+        self.changed.notify_one();
+    }
+
     pub fn backlog(&self) -> usize {
         self.state.lock().waiting.len()
     }
@@ -81,23 +89,25 @@ impl<K: Clone + Ord + Hash> Queue<K> {
     pub async fn run<F: Future<Output = Outcome>>(&self, metrics: &Metrics, work: impl Fn(K) -> F) {
         let [done, failed] = [&metrics.reconciles, &metrics.reconcile_errors]
             .map(|own| own.with_label_values(&[self.name]));
-        let mut running = FuturesUnordered::new();
+        let (mut running, mut busy) = (FuturesUnordered::new(), [0, 0]);
         loop {
             let sleep = {
                 let mut state = self.state.lock();
                 let next_timer = state.fire_timers();
-                for (lane, limit) in [(Lane::Urgent, self.width * 2), (Lane::Normal, self.width)] {
-                    while running.len() < limit
+                for lane in [Lane::Urgent, Lane::Normal] {
+                    while busy[lane as usize] < self.width
                         && let Some(key) = state.start(lane)
                     {
                         let work = &work;
-                        running.push(async move { (work(key.clone()).await, key) });
+                        busy[lane as usize] += 1;
+                        running.push(async move { (work(key.clone()).await, key, lane) });
                     }
                 }
                 next_timer.map_or(Duration::from_hours(1), |wait| wait.min(LONGEST_SLEEP))
             };
             tokio::select! {
-                Some((outcome, key)) = running.next() => {
+                Some((outcome, key, lane)) = running.next() => {
+                    busy[lane as usize] -= 1;
                     done.inc();
                     if let Err(error) = &outcome {
                         failed.inc();

@@ -3,14 +3,14 @@
 use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
-use kube::api::{DeleteParams, Preconditions};
+use kube::api::DeleteParams;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tracing::info;
 
 use super::{Context, Outcome, events::Subject, in_millis, pods::set_condition, unless_gone};
 use crate::{
-    cluster::{Result, resource::PODS},
+    cluster::{Result, by_uid, resource::PODS},
     model::{DaemonSet, Pod},
     policy::{Step, Tenure, claim, plan_bound_pod},
 };
@@ -38,7 +38,8 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
                 );
                 cx.events
                     .warn(Subject::pod(pod), "EvictionDelayed", message);
-                return Ok(Some(in_millis(BUDGET_RETRY_MILLIS)));
+                cx.pods.retry_in(pod.key.clone(), BUDGET_RETRY_MILLIS);
+                Ok(())
             }
             other => other,
         },
@@ -61,14 +62,7 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
 }
 
 fn options(pod: &Pod, grace: SignedDuration) -> DeleteParams {
-    DeleteParams {
-        grace_period_seconds: Some(grace.as_secs().try_into().unwrap_or(u32::MAX)),
-        preconditions: Some(Preconditions {
-            uid: Some(pod.uid.to_string()),
-            resource_version: None,
-        }),
-        ..DeleteParams::default()
-    }
+    by_uid(&pod.uid).grace_period(grace.as_secs().try_into().unwrap_or(u32::MAX))
 }
 
 /// The Eviction API sets `DisruptionTarget` itself.

@@ -30,9 +30,14 @@ pub struct Pod {
 
 /// What the pods of one workload have in common, and so share in memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "independent facts about a pod"
+)]
 pub struct Shape {
     pub spot_class: bool,
     pub mirror: bool,
+    pub has_claims: bool,
     /// The name and UID of the DaemonSet that it claims to belong to.
     pub daemon_set: Option<(String, String)>,
     pub tolerations: Vec<Toleration>,
@@ -157,6 +162,7 @@ fn shape(metadata: &WireMetadata, spec: &PodSpec) -> Shape {
     let mut shape = Shape {
         spot_class: spec.has_spot_class(),
         mirror: metadata.annotations.mirror.is_some(),
+        has_claims: spec.has_claims(),
         daemon_set: daemon_set.map(|owner| (owner.name.clone(), owner.uid.clone())),
         tolerations: spec.tolerations().to_vec(),
         requests: spec.requests(),

@@ -1,7 +1,7 @@
 //! The parts of a pod's manifest that Condo reads. Patches are built against these types, so a
 //! list or parent that may be missing is an `Option`.
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
     HOSTNAME_LABEL, Labels, NodeConstraint, NodeTerm, Quantity, Requirement, Resources, Selector,
@@ -183,6 +183,7 @@ pub struct Sleep {
 #[serde(rename_all = "camelCase")]
 pub struct PodVolume {
     persistent_volume_claim: Option<ClaimSource>,
+    ephemeral: Option<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -254,6 +255,12 @@ impl PodSpec {
                 && (term.namespaces.iter().any(|other| other != namespace)
                     || term.namespace_selector.as_ref().is_some_and(is_wider))
         })
+    }
+
+    pub fn has_claims(&self) -> bool {
+        self.volumes
+            .iter()
+            .any(|own| own.persistent_volume_claim.is_some() || own.ephemeral.is_some())
     }
 
     pub fn claim_names(&self) -> impl Iterator<Item = &str> {

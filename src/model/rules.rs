@@ -70,8 +70,8 @@ impl Rules {
         self.pool(label).or_else(by_name)
     }
 
-    /// Replaces or removes a grant, and returns the old one.
-    pub fn set_grant(&mut self, name: &Name, grant: Option<Arc<Grant>>) -> Option<Arc<Grant>> {
+    /// Replaces or removes a grant.
+    pub fn set_grant(&mut self, name: &Name, grant: Option<Arc<Grant>>) {
         let old = self.grants.remove(name);
         for key in old.iter().flat_map(|old| index_keys(old)) {
             remove_from(&mut self.grants_by_node, &key, |other| other.name == *name);
@@ -85,11 +85,10 @@ impl Rules {
             }
             self.grants.insert(name.clone(), grant);
         }
-        old
     }
 
-    /// Replaces or removes a pool, and returns the old one.
-    pub fn set_pool(&mut self, id: &PoolId, pool: Option<Arc<Pool>>) -> Option<Arc<Pool>> {
+    /// Replaces or removes a pool.
+    pub fn set_pool(&mut self, id: &PoolId, pool: Option<Arc<Pool>>) {
         let old = self.pools.remove(id);
         if let Some(old) = &old {
             remove_from(&mut self.pools_by_namespace, &old.namespace, |other| {
@@ -105,7 +104,6 @@ impl Rules {
             siblings.sort_by(|a, b| a.seniority().cmp(&b.seniority()));
             self.pools.insert(id.clone(), pool);
         }
-        old
     }
 }
 

@@ -1,7 +1,10 @@
 //! Leader election. Written by hand so that leadership lapses by the local clock: it must end
 //! even if the API server cannot be reached to say so.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -10,19 +13,21 @@ use tracing::warn;
 
 use super::Operator;
 use crate::{
-    cluster::{Client, NAME, Result, Target, Term, resource::LEASES},
+    cluster::{Cache, Client, NAME, Result, Target, Term, resource::LEASES},
     policy::Outage,
 };
 
 /// How long others wait for a silent holder.
 const DURATION: Duration = Duration::from_secs(15);
-/// How long a renewal lets the holder write. The rest of `DURATION` is for writes under way.
+/// How long a renewal lets the holder begin writes. One that outlasts the rest of `DURATION` is still
+/// held in check by its precondition.
 const VALIDITY: Duration = Duration::from_secs(10);
 const RENEWAL: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(500);
 
 pub struct Lease {
     client: Client,
+    cache: Arc<Cache>,
     namespace: String,
     identity: String,
     term: Term,
@@ -32,14 +37,15 @@ impl Lease {
     pub(super) fn new(operator: &Operator) -> Self {
         Self {
             client: operator.client.with_deadline(Duration::from_secs(4)),
+            cache: operator.cache.clone(),
             namespace: operator.arguments.namespace.clone(),
             identity: operator.arguments.identity().to_owned(),
             term: operator.term.clone(),
         }
     }
 
-    /// Waits for the Lease. Returns it, and the time for which nobody led.
-    pub async fn acquire(&self) -> (Value, Outage) {
+    /// Waits for the Lease, and returns it.
+    pub async fn acquire(&self) -> Value {
         let mut sighting = (Value::Null, Instant::now());
         loop {
             match self.try_acquire(&mut sighting).await {
@@ -51,10 +57,7 @@ impl Lease {
         }
     }
 
-    async fn try_acquire(
-        &self,
-        sighting: &mut (Value, Instant),
-    ) -> Result<Option<(Value, Outage)>> {
+    async fn try_acquire(&self, sighting: &mut (Value, Instant)) -> Result<Option<Value>> {
         let Some(mut lease) = self.client.get::<Value>(self.target()).await? else {
             let lease = json!({"metadata": {"name": NAME}, "spec": {"leaseTransitions": 0}});
             return self
@@ -73,15 +76,11 @@ impl Lease {
             return Ok(None);
         }
         let now = Timestamp::now();
-        let from = spec["renewTime"]
-            .as_str()
-            .and_then(|time| time.parse().ok())
-            .unwrap_or(now);
         spec["holderIdentity"] = json!(self.identity);
         spec["leaseDurationSeconds"] = json!(DURATION.as_secs());
         spec["leaseTransitions"] = json!(spec["leaseTransitions"].as_i64().unwrap_or_default() + 1);
         spec["acquireTime"] = micro_time(now);
-        Ok(Some((self.renew(lease).await?, Outage { from, to: now })))
+        self.renew(lease).await.map(Some)
     }
 
     /// Renews until somebody else holds the Lease. While renewals fail, the term lapses by itself.
@@ -118,8 +117,18 @@ impl Lease {
     }
 
     async fn renew(&self, mut lease: Value) -> Result<Value> {
-        let began = Instant::now();
-        lease["spec"]["renewTime"] = micro_time(Timestamp::now());
+        let (began, now) = (Instant::now(), Timestamp::now());
+        if !self.term.is_valid() {
+            // Nobody has led since the last renewal, whether that was a rival's or our own.
+            let last = lease["spec"]["renewTime"]
+                .as_str()
+                .and_then(|time| time.parse().ok());
+            self.cache.note_outage(Outage {
+                from: last.unwrap_or(now),
+                to: now,
+            });
+        }
+        lease["spec"]["renewTime"] = micro_time(now);
         let renewed = self.client.replace(self.target(), &lease).await?;
         self.term.extend(began + VALIDITY);
         Ok(renewed)

@@ -127,11 +127,11 @@ async fn follow_and_serve(operator: Arc<Operator>, handle: server::Handle) -> an
 async fn lead(operator: &Operator, lease: &Lease) -> anyhow::Error {
     operator.cache.warm().await;
     loop {
-        let (held, outage) = lease.acquire().await;
+        let held = lease.acquire().await;
         info!(identity = %operator.arguments.identity(), "leading");
         let client = operator.client.during(operator.term.clone());
         tokio::select! {
-            error = controller::run(client.clone(), operator.cache.clone(), operator.metrics.clone(), outage) => return error,
+            error = controller::run(client.clone(), operator.cache.clone(), operator.metrics.clone()) => return error,
             () = registration::keep(operator, &client) => return anyhow!("the webhook registration has stopped"),
             () = lease.keep(held) => info!("another replica has taken the Lease"),
         }

@@ -11,7 +11,7 @@ use super::{
     session::{Connection, Session},
 };
 use crate::{
-    api::{DedicatedNodePool, DedicatedNodePoolSpec},
+    api::{API_VERSION, DedicatedNodePool, DedicatedNodePoolSpec},
     cluster::{
         Client,
         resource::{GRANTS, POOLS},
@@ -140,7 +140,7 @@ impl Writer {
 /// The object without its empty parts, once it has passed the checks that need no cluster.
 fn manifest(kind: &str, metadata: Value, spec: Value) -> anyhow::Result<Value> {
     let mut object = Value::from_iter([
-        ("apiVersion", "kubecondo.io/v1alpha1".into()),
+        ("apiVersion", API_VERSION.into()),
         ("kind", kind.into()),
         ("metadata", metadata),
         ("spec", spec),

@@ -14,6 +14,8 @@ const LEAD: SignedDuration = seconds(2);
 const DELIVERY: SignedDuration = SignedDuration::from_millis(1249);
 /// How long past the longest grace period a guest may hold a node.
 const PATIENCE: SignedDuration = seconds(10);
+/// How long the scheduler waits for volumes between choosing a node and binding the pod to it.
+const PROVISIONING: SignedDuration = seconds(600);
 /// Times that the API server stored were cut to seconds, so the event itself was up to this later.
 const ROUNDING: SignedDuration = seconds(1);
 
@@ -169,7 +171,7 @@ fn causes(tenure: &Tenure<'_>, pod: &Pod, class: Class) -> Vec<Cause> {
     let is_open = terms.effect() == Effect::PreferNoSchedule;
     let is_stranger = class == Class::Regular && !is_open;
     let is_unruly = class == Class::Spot && pod.shape.repels_strangers && !is_open;
-    if (is_stranger || is_unruly) && pod.bound > tenure.since && !rules.settings.only_warns() {
+    if (is_stranger || is_unruly) && came_after(pod, tenure.since) && !rules.settings.only_warns() {
         add(
             Reason::Trespass,
             None,
@@ -212,6 +214,17 @@ fn causes(tenure: &Tenure<'_>, pod: &Pod, class: Class) -> Vec<Cause> {
         }
     }
     causes
+}
+
+/// Whether the scheduler chose the pod's node after `time`.
+fn came_after(pod: &Pod, time: Timestamp) -> bool {
+    let may_have_waited = pod.shape.has_claims && pod.created <= time;
+    pod.bound
+        > if may_have_waited {
+            after(time, PROVISIONING)
+        } else {
+            time
+        }
 }
 
 fn due_time(notice: &Notice) -> Timestamp {

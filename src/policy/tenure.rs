@@ -11,7 +11,7 @@ use crate::{
     model::{DaemonSet, Labels, Node, NodeSet, Pod, Rules, Taint, pattern_matches},
 };
 
-/// From the last sign of the previous leader until this one took over.
+/// The last time for which nobody led.
 #[derive(Clone, Copy, Debug)]
 pub struct Outage {
     pub from: Timestamp,

@@ -7,14 +7,14 @@ use std::{
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
-use kube::api::{DeleteParams, Patch, Preconditions};
+use kube::api::Patch;
 use kube_runtime::watcher::Event;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::{sync::Semaphore, task::JoinSet};
 
 use crate::cluster::{
-    Client, Raw, Result,
+    Client, Raw, Result, by_uid,
     resource::{NODES, PODS},
 };
 
@@ -192,14 +192,7 @@ async fn stop_pod(client: &Client, pod: &Value) -> Result<()> {
     if !metadata["finalizers"].is_null() && pod["status"]["phase"] != "Succeeded" {
         report_pod(client, pod, "Failed").await?;
     }
-    let params = DeleteParams {
-        grace_period_seconds: Some(0),
-        preconditions: Some(Preconditions {
-            uid: Some(text(&metadata["uid"]).to_owned()),
-            resource_version: None,
-        }),
-        ..DeleteParams::default()
-    };
+    let params = by_uid(text(&metadata["uid"])).grace_period(0);
     client
         .delete(
             PODS.at(text(&metadata["namespace"]), text(&metadata["name"])),

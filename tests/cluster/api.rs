@@ -233,6 +233,28 @@ fn a_pool_that_cannot_be_decoded_keeps_its_last_good_value_and_harms_nobody() {
 }
 
 #[test]
+fn the_api_server_accepts_the_kustomize_install() {
+    let folder = format!("{ROOT}/config/default");
+    let lab = Lab::empty();
+    lab.spoil();
+    // The sandbox's own entries have URLs, which cannot be merged with a Service.
+    lab.kubectl(
+        &[
+            "delete",
+            "mutatingwebhookconfiguration/condo",
+            "validatingwebhookconfiguration/condo",
+        ],
+        "",
+    )
+    .success();
+    let applied = lab.kubectl(&["apply", "--dry-run=server", "-k", &folder], "");
+    assert_mentions(
+        &applied.success(),
+        &["deployment.apps/condo", "nodegrants.kubecondo.io"],
+    );
+}
+
+#[test]
 fn the_samples_apply() {
     let lab = Lab::empty();
     lab.spoil();

@@ -102,12 +102,12 @@ fn a11_a_pods_own_toleration_seconds_is_kept_without_further_notice() {
 fn b15_a_deadline_holds_through_a_kill_of_each_component() {
     let (lab, [bystander]) = with_bystanders([pod("guest", "bystander")]);
     let departures = Departures::watch(&lab);
-    take_back(&lab, 40);
+    take_back(&lab, 50);
     let deadline = lab.deadline(&bystander, "Dedicated");
     for (component, left) in [
-        (Component::ControllerManager, 38),
-        (Component::Apiserver, 34),
-        (Component::Operator, 12),
+        (Component::ControllerManager, 49),
+        (Component::Apiserver, 47),
+        (Component::Operator, 15),
     ] {
         until("its turn has come", || {
             Timestamp::now() >= deadline - seconds(left)
@@ -128,7 +128,7 @@ fn a_pods_author_cannot_move_its_deadline() {
             .into_workload("DaemonSet"),
     );
     let departures = Departures::watch(&lab);
-    take_back(&lab, 8);
+    take_back(&lab, 20);
     let deadline = lab.deadline(&bystander, "Dedicated");
     let author = lab.client_as("guest", &[]);
     let edit =
@@ -261,6 +261,22 @@ fn after_an_outage_pods_get_their_tolerations_and_trespassers_leave() {
         lab.assert_undisturbed(pod);
     }
     assert_eq!(lab.placement(&not_spot), None);
+}
+
+#[test]
+fn a_node_that_joins_while_the_only_operator_is_paused_has_trespassers_too() {
+    let lab = Lab::with_nodes();
+    let by_label = json!({"nodeNames": null, "nodeSelector": {"matchLabels": {"site": "lent"}}});
+    lab.ready(at(&lab.create(&grant("external", &[], &[]).spec(by_label))));
+    let paused = Timestamp::now();
+    lab.signal(Component::Operator, rustix::process::Signal::STOP);
+    lab.join(&node("newcomer").label("site", "lent"));
+    until("its term has lapsed", || {
+        Timestamp::now() > paused + seconds(11)
+    });
+    let slipped = lab.launch(&pod("guest", "slipped").on("newcomer"));
+    lab.signal(Component::Operator, rustix::process::Signal::CONT);
+    lab.deadline(&slipped, "Trespass");
 }
 
 #[test]

@@ -18,6 +18,7 @@ pub use kube_condo::{
 };
 use parking_lot::Mutex;
 pub use serde_json::{Value, json};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub use crate::support::{cluster::*, departures::*, objects::*, programs::*};
 
@@ -29,6 +30,8 @@ pub const A_EVICTS: &str = "kubecondo.io/pool=lab-a.gpus:NoExecute";
 pub const UNCLAIMED: &str = "kubecondo.io/pool=unclaimed:NoSchedule";
 
 static IDLE: Mutex<Vec<Cluster>> = Mutex::new(Vec::new());
+/// Each control plane takes half a gigabyte, and a machine may have a hundred test threads.
+static TURNS: Semaphore = Semaphore::const_new(6);
 static STARTED: AtomicUsize = AtomicUsize::new(0);
 
 pub fn pool_a() -> Target<'static> {
@@ -41,6 +44,7 @@ pub fn grant_a() -> Target<'static> {
 
 pub struct Lab {
     cluster: Option<Cluster>,
+    _turn: SemaphorePermit<'static>,
     values_changed: Cell<bool>,
     spoilt: Cell<bool>,
 }
@@ -48,6 +52,7 @@ pub struct Lab {
 impl Lab {
     /// No nodes. In each namespace the user of the same name may edit.
     pub fn empty() -> Self {
+        let turn = block_on(TURNS.acquire()).unwrap();
         let idle = IDLE.lock().pop();
         let cluster = idle.unwrap_or_else(|| {
             let cluster = Cluster::start(
@@ -69,6 +74,7 @@ impl Lab {
         });
         Self {
             cluster: Some(cluster),
+            _turn: turn,
             values_changed: Cell::new(false),
             spoilt: Cell::new(false),
         }

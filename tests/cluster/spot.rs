@@ -18,6 +18,15 @@ fn reservation(start: Timestamp, end: Timestamp) -> Value {
     json!({"reservations": [{"name": "paper", "start": start, "end": end}]})
 }
 
+/// A notice that a busy machine writes late moves the deadline by as much, and never forward.
+#[track_caller]
+fn assert_near(deadline: Timestamp, target: Timestamp) {
+    assert!(
+        (target..=target + seconds(2)).contains(&deadline),
+        "{deadline} for {target}"
+    );
+}
+
 fn whole_seconds_from_now(count: i64) -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second() + count).unwrap()
 }
@@ -150,7 +159,7 @@ fn a_guest_leaves_max_run_seconds_after_its_binding_and_its_job_loses_no_retry()
         .parse()
         .unwrap();
     let deadline = lab.deadline(&first, "MaxRun");
-    assert_eq!(deadline, bound + seconds(8));
+    assert_near(deadline, bound + seconds(8));
     assert_on_time(&departures.of(&first), deadline);
     until("the Job tries again", || {
         lab.list(PODS.within("guest"))
@@ -166,7 +175,7 @@ fn a_reservation_finds_the_pool_empty_and_opens_it_afterwards() {
     lab.cap_grace(4);
     let spot = lab.launch(&guest("spot").grace(3).annotate(IGNORE_SIGTERM, "true"));
     let departures = Departures::watch(&lab);
-    let (start, end) = (whole_seconds_from_now(14), whole_seconds_from_now(17));
+    let (start, end) = (whole_seconds_from_now(16), whole_seconds_from_now(22));
     let pool = lab.edit(
         pool_a(),
         reservation(start, end).with(json!({"eviction": {"tolerationSeconds": 3}})),
@@ -184,8 +193,9 @@ fn a_reservation_finds_the_pool_empty_and_opens_it_afterwards() {
     );
     lab.wait_taints("a", &[CLOSED, A_TAINT]);
     let waiting = lab.create(&guest("waiting"));
-    assert_eq!(lab.deadline(&spot, "Reserved"), start - seconds(3));
-    assert_on_time(&departures.of(&spot), start - seconds(3));
+    let deadline = lab.deadline(&spot, "Reserved");
+    assert_near(deadline, start - seconds(3));
+    assert_on_time(&departures.of(&spot), deadline);
     lab.running(&waiting);
     assert!(Timestamp::now() >= end);
 }

@@ -130,6 +130,21 @@ fn prefer_no_schedule_has_no_trespassers_even_after_it_ends() {
 }
 
 #[test]
+fn a_pod_that_was_waiting_for_its_volume_as_the_taint_came_is_no_trespasser() {
+    let claim =
+        json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]});
+    let [waiting, plain] = [pod("guest", "waiting").spec(claim), pod("guest", "plain")];
+    let mut fixture = dedicated(json!({}), &[&waiting, &plain]);
+    fixture.pass(90);
+    let bound = json!({"status": {"conditions": [{"type": "PodScheduled", "status": "True", "lastTransitionTime": fixture.now}]}});
+    let reasons = [waiting, plain].map(|pod| {
+        fixture.put(pod.clone().node_name("a").with(bound.clone()));
+        reason(fixture.step(&pod))
+    });
+    assert_eq!(reasons, [None, Some(Reason::Trespass)]);
+}
+
+#[test]
 fn a_far_deadline_is_not_announced_so_an_earlier_reason_can_win() {
     let mut fixture = dedicated(json!({"spot": {"maxRunSeconds": 86_400}}), &[]);
     let spot = pod("guest", "spot").spot_class().node_name("a");

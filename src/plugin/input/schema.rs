@@ -20,10 +20,12 @@ use super::{
     text::{CURLY_ADVICE, CURLY_QUOTES},
     walk::{Walk, nearest},
 };
-use crate::{api, plugin::suite::Suite};
+use crate::{
+    api::{self, API_VERSION},
+    plugin::suite::Suite,
+};
 
 pub const TEST_KIND: &str = "AdmissionTest";
-const OUR_VERSION: &str = "kubecondo.io/v1alpha1";
 
 /// A field's path, and what is wrong with it.
 pub type Finding = (String, String);
@@ -117,7 +119,7 @@ impl Default for Checker {
                 "scheduling.k8s.io/v1",
                 generator.subschema_for::<PriorityClass>(),
             ),
-            (TEST_KIND, OUR_VERSION, generator.subschema_for::<Suite>()),
+            (TEST_KIND, API_VERSION, generator.subschema_for::<Suite>()),
         ];
         let mut kinds: HashMap<_, _> = built_in
             .into_iter()
@@ -139,7 +141,7 @@ impl Default for Checker {
                     .as_str()
                     .unwrap_or_default()
                     .to_owned(),
-                (OUR_VERSION, schema),
+                (API_VERSION, schema),
             );
         }
         let mut definitions = generator.take_definitions(true);
@@ -182,8 +184,8 @@ impl Checker {
             Some((expected, schema)) if *expected == version => schema,
             // Another project may have a kind of the same name, in a group with a domain.
             Some((expected, _))
-                if *expected == OUR_VERSION
-                    && nearest(version, [OUR_VERSION].into_iter()).is_some()
+                if *expected == API_VERSION
+                    && nearest(version, [API_VERSION].into_iter()).is_some()
                     || is_ours
                     || !group(version).contains('.') =>
             {

@@ -226,7 +226,17 @@ fn the_checker_notices_a_broken_operator() {
     );
     lab.edit(pool_a(), json!({"effect": "NoExecute"}));
     lab.wait(at(&system), "is gone", Value::is_null);
-    // No setting makes it do the rest, so the test does that under its account.
+    // No setting makes it break the other promises, so the test stands in for it.
+    let hurried = lab.launch(&pod("guest", "hurried").spot().on("a"));
+    lab.edit(
+        pool_a(),
+        json!({"spot": {"policy": "Deny"}, "eviction": {"tolerationSeconds": 600}}),
+    );
+    let sooner = lab.deadline(&hurried, "Closed") - seconds(60);
+    lab.patch(
+        at(&hurried),
+        json!({}).annotate(EVICT_AT, &sooner.to_string()),
+    );
     block_on(async {
         let operator = Client::new(
             config_from(&lab.sandbox.operator_kubeconfig())
@@ -246,12 +256,13 @@ fn the_checker_notices_a_broken_operator() {
             .unwrap();
     });
     let expected = [
+        "a deadline was brought forward: hurried",
         "a foreign mark was lost: b",
         "a granted node was opened: b",
         "a pod left before its deadline: spot",
         "a pod that should stay was evicted: dns",
     ];
-    until("it has seen all four", || {
+    until("it has seen all five", || {
         checker.findings.lock().violations.iter().eq(expected)
     });
 }
