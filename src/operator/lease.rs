@@ -19,8 +19,8 @@ use crate::{
 
 /// How long others wait for a silent holder.
 const DURATION: Duration = Duration::from_secs(15);
-/// How long a renewal lets the holder begin writes. One that outlasts the rest of `DURATION` is still
-/// held in check by its precondition.
+/// How long a renewal lets the holder begin writes. The rest of `DURATION` lets those under way
+/// finish, though a very slow one can still land after a takeover.
 const VALIDITY: Duration = Duration::from_secs(10);
 const RENEWAL: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(500);

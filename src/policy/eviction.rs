@@ -169,7 +169,7 @@ fn causes(tenure: &Tenure<'_>, pod: &Pod, class: Class) -> Vec<Cause> {
         });
     };
     let is_open = terms.effect() == Effect::PreferNoSchedule;
-    let is_stranger = class == Class::Regular && !is_open;
+    let is_stranger = tenure.excludes(class);
     let is_unruly = class == Class::Spot && pod.shape.repels_strangers && !is_open;
     if (is_stranger || is_unruly) && came_after(pod, tenure.since) && !rules.settings.only_warns() {
         add(

@@ -120,6 +120,11 @@ impl<'a> Tenure<'a> {
         Class::of(pod, self.terms.pool.as_deref(), self.rules)
     }
 
+    /// Whether pods of this class have no right to the node.
+    pub fn excludes(&self, class: Class) -> bool {
+        class == Class::Regular && self.terms.effect() != Effect::PreferNoSchedule
+    }
+
     /// Whether Condo leaves a pod alone whatever it tolerates. `set` is the DaemonSet that it names.
     pub fn never_evicts(&self, pod: &Pod, set: Option<&DaemonSet>) -> bool {
         let claimed = pod.shape.daemon_set.as_ref().map(|(_, uid)| uid);

@@ -318,8 +318,7 @@ fn drained(world: &World, tenures: &[Tenure<'_>], blockers: &[Blocker]) -> State
         let is_bystander = move |pod: &Pod| {
             let set = world.daemon_set_of(pod);
             let class = tenure.class_of(pod);
-            let is_stranger =
-                class == Class::Regular && tenure.terms.effect() != Effect::PreferNoSchedule;
+            let is_stranger = tenure.excludes(class);
             class != Class::Owner
                 && !tenure.never_evicts(pod, set)
                 && (tenure.evicting_taints())
