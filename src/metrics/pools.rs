@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{catalog, family::Family};
 use crate::{
     api::DedicatedNodePoolStatus,
-    model::{Holder, Key, Node, Resources},
+    model::{Holder, Key, Node},
     policy::{World, is_overdue, spot_class_problem, status},
 };
 
@@ -21,11 +21,8 @@ pub fn holders(world: &World) -> BTreeSet<Holder> {
 }
 
 pub fn allocatable(world: &World, holder: &Holder) -> Vec<(String, f64)> {
-    let mut sum = Resources::default();
-    for node in world.held_by(holder) {
-        sum.add(&node.allocatable);
-    }
-    let mut amounts: Vec<_> = sum
+    let mut amounts: Vec<_> = world
+        .allocatable(holder)
         .iter()
         .map(|(name, amount)| (name.to_owned(), amount.as_f64()))
         .collect();
@@ -87,8 +84,7 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
         if let Some(submission) =
             pool.and_then(|pool| world.submissions.get(&Key::Pool(pool.id.clone())))
         {
-            let reported: DedicatedNodePoolStatus =
-                serde_json::from_str(&submission.status).unwrap_or_default();
+            let reported: DedicatedNodePoolStatus = submission.read_status();
             ready.add(&[id], status::is_true(&reported.conditions, "Ready"));
         }
         let tenures: Vec<_> = world

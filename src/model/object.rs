@@ -63,6 +63,13 @@ pub struct Submission {
     pub error: Option<String>,
 }
 
+impl Submission {
+    /// The stored status. One that is absent or cannot be read counts as empty.
+    pub fn read_status<T: Default + DeserializeOwned>(&self) -> T {
+        serde_json::from_str(&self.status).unwrap_or_default()
+    }
+}
+
 impl Kind {
     pub const ALL: [Self; 9] = [
         Self::Settings,

@@ -128,8 +128,7 @@ pub fn assume_spot_class(world: &mut World) -> anyhow::Result<()> {
 /// A user who may not read grants can still tell from a pool's status which nodes it holds.
 pub fn assume_grants(world: &mut World) -> anyhow::Result<()> {
     for pool in world.submissions.values().cloned().collect::<Vec<_>>() {
-        let status: DedicatedNodePoolStatus =
-            serde_json::from_str(&pool.status).unwrap_or_default();
+        let status: DedicatedNodePoolStatus = pool.read_status();
         let limits =
             json!({"keys": ["*"], "effects": ["NoSchedule", "NoExecute", "PreferNoSchedule"]});
         let spec =

@@ -169,15 +169,10 @@ fn outcome(world: &World, case: &Case, subject: &Document) -> anyhow::Result<Out
     let scene::Admitted {
         decision, mut pod, ..
     } = admitted.map_err(|error| subject.error("", error))?;
-    let refusal = decision.refusal();
     Ok(Outcome {
         class: Some(decision.class),
-        adds: if refusal.is_none() {
-            decision.additions
-        } else {
-            Vec::new()
-        },
-        refusal,
+        adds: decision.adds().to_vec(),
+        refusal: decision.refusal(),
         warnings: decision.warnings,
         spec: pod["spec"].take(),
     })

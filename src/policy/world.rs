@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use super::{Claim, Outage, Tenure, claim};
 use crate::model::{
     DaemonSet, Grant, Holder, Key, Name, Node, NodeSet, Object, ObjectKey, Pod, Pool, PoolId,
-    Rules, Snapshot, Submission,
+    Resources, Rules, Snapshot, Submission,
 };
 
 #[derive(Debug, Default)]
@@ -81,6 +81,14 @@ impl World {
 
     pub fn held_by(&self, holder: &Holder) -> impl Iterator<Item = &Arc<Node>> + use<'_> {
         self.lookup(self.held.get(holder))
+    }
+
+    pub fn allocatable(&self, holder: &Holder) -> Resources {
+        let mut sum = Resources::default();
+        for node in self.held_by(holder) {
+            sum.add(&node.allocatable);
+        }
+        sum
     }
 
     pub fn covered_by(&self, grant: &str) -> impl Iterator<Item = &Arc<Node>> + use<'_> {

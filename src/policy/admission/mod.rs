@@ -29,7 +29,7 @@ pub struct Decision {
     /// That of a template says what its pods will get, and is not applied.
     pub patch: JsonPatch,
     /// The patch in words.
-    pub additions: Vec<String>,
+    additions: Vec<String>,
     pub faults: Vec<Fault>,
     pub warnings: Vec<String>,
 }
@@ -54,6 +54,15 @@ impl Decision {
             .map(Fault::to_string)
             .collect();
         (!faults.is_empty()).then(|| faults.join(". Also, "))
+    }
+
+    /// What is added, in words. A pod that is refused gets nothing.
+    pub fn adds(&self) -> &[String] {
+        if self.faults.is_empty() {
+            &self.additions
+        } else {
+            &[]
+        }
     }
 
     /// Turns refusals into warnings under `admission.mode: Warn`.
@@ -142,11 +151,7 @@ impl<'a> Review<'a> {
         if !self.steer_owner(&wishes) {
             self.fence(&pools);
         }
-        self.finish(if pools.is_empty() {
-            Class::Regular
-        } else {
-            Class::Owner
-        })
+        self.finish(class_with(&pools))
     }
 
     /// Its pods never reach the webhook, so labels do nothing and nothing can be added.
@@ -164,11 +169,16 @@ impl<'a> Review<'a> {
         }
         let pools = self.own_pools(None);
         self.check_daemon_set(&pools);
-        self.finish(if pools.is_empty() {
-            Class::Regular
-        } else {
-            Class::Owner
-        })
+        self.finish(class_with(&pools))
+    }
+}
+
+/// The class of a pod that is not spot.
+fn class_with(own_pools: &[&Arc<Pool>]) -> Class {
+    if own_pools.is_empty() {
+        Class::Regular
+    } else {
+        Class::Owner
     }
 }
 

@@ -1,23 +1,21 @@
 use jiff::Timestamp;
 
-use super::{Conditions, MAX_LISTED, invalid};
+use super::{Conditions, MAX_LISTED, invalid, marking};
 use crate::{
     api::{GrantedNode, NodeGrantStatus},
     model::{Holder, NodeSet, Submission},
-    policy::{Marks, World, grant_warnings, list},
+    policy::{World, grant_warnings, list},
 };
 
 pub fn grant_status(world: &World, submission: &Submission, now: Timestamp) -> NodeGrantStatus {
-    let old: NodeGrantStatus = serde_json::from_str(&submission.status).unwrap_or_default();
+    let old: NodeGrantStatus = submission.read_status();
     let mut conditions = Conditions::new(submission, old.conditions, now);
     let grant = world.rules.grant(&submission.name);
     let nodes: Vec<_> = (world.covered_by(&submission.name))
         .filter_map(|node| Some((node, world.claim(&node.name).holder()?)))
         .collect();
-    let unmarked: Vec<_> = (nodes.iter())
+    let tenures: Vec<_> = (nodes.iter())
         .filter_map(|(node, _)| world.tenure(&node.name, now))
-        .filter(|tenure| Marks::new(tenure, &[]).patch(tenure.node).is_some())
-        .map(|tenure| &tenure.node.name)
         .collect();
     let skipped: Vec<_> = (grant.iter().flat_map(|grant| grant.nodes.names()))
         .filter_map(|name| match world.nodes.get(name) {
@@ -29,9 +27,7 @@ pub fn grant_status(world: &World, submission: &Submission, now: Timestamp) -> N
         .collect();
     let ready = match &submission.error {
         Some(error) => Err(invalid(error, grant.is_some())),
-        None if !unmarked.is_empty() => {
-            Err(("Marking", format!("Still to be marked: {}", list(unmarked))))
-        }
+        None if let Some(marking) = marking(&tenures) => Err(marking),
         None if skipped.is_empty() => {
             Ok(("Marked", "Every node that it covers is marked".to_owned()))
         }

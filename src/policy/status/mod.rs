@@ -3,6 +3,7 @@
 mod agents;
 mod grant;
 mod pool;
+mod unavailable;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
@@ -12,7 +13,7 @@ pub use self::{
     grant::grant_status,
     pool::{closure_of, pool_status},
 };
-use super::whole_second;
+use super::{Marks, Tenure, list, whole_second};
 use crate::model::Submission;
 
 /// Status lists are cut to this length, so that a large pool stays a small object.
@@ -54,6 +55,15 @@ impl Conditions {
                 .map_or(Time(self.now), |old| old.last_transition_time.clone()),
         });
     }
+}
+
+/// Why a pool or grant is not Ready, if any of its nodes lacks a mark.
+fn marking(tenures: &[Tenure<'_>]) -> Option<(&'static str, String)> {
+    let unmarked: Vec<_> = (tenures.iter())
+        .filter(|tenure| Marks::new(tenure, &[]).patch(tenure.node).is_some())
+        .map(|tenure| &tenure.node.name)
+        .collect();
+    (!unmarked.is_empty()).then(|| ("Marking", format!("Still to be marked: {}", list(unmarked))))
 }
 
 fn invalid(error: &str, has_last_good: bool) -> (&'static str, String) {

@@ -3,15 +3,16 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::{Conditions, MAX_LISTED, blockers, invalid, is_true, kept_off};
+use super::{
+    Conditions, MAX_LISTED, blockers, invalid, is_true, kept_off, marking,
+    unavailable::{no_nodes, unavailable},
+};
 use crate::{
-    api::{
-        Blocker, DedicatedNodePoolStatus, Effect, SpotStatus, UnavailableNode, UnavailableReason,
-    },
-    model::{Holder, Name, NodeSet, Pod, Pool, PoolId, Resources, Submission},
+    api::{Blocker, DedicatedNodePoolStatus, Effect, SpotStatus},
+    model::{Holder, Pod, Pool, PoolId, Submission},
     policy::{
-        Class, Closure, Marks, Stance, Tenure, Terms, World, after, list, seconds,
-        spot_class_problem, stance, whole_second,
+        Class, Closure, Stance, Tenure, Terms, World, after, list, seconds, spot_class_problem,
+        stance, whole_second,
     },
 };
 
@@ -26,7 +27,7 @@ pub fn pool_status(
     submission: &Submission,
     now: Timestamp,
 ) -> (DedicatedNodePoolStatus, Option<Timestamp>) {
-    let old: DedicatedNodePoolStatus = serde_json::from_str(&submission.status).unwrap_or_default();
+    let old: DedicatedNodePoolStatus = submission.read_status();
     // A restarted operator sees every namespace anew, and Ready must not flicker for that.
     let settling = if is_true(&old.conditions, "Ready") {
         SignedDuration::ZERO
@@ -35,11 +36,8 @@ pub fn pool_status(
     };
     let mut conditions = Conditions::new(submission, old.conditions, now);
     let id = PoolId::new(&submission.namespace, &submission.name);
-    let nodes: Vec<_> = world.held_by(&Holder::Pool(id.clone())).collect();
-    let mut allocatable = Resources::default();
-    for node in &nodes {
-        allocatable.add(&node.allocatable);
-    }
+    let holder = Holder::Pool(id.clone());
+    let nodes: Vec<_> = world.held_by(&holder).collect();
     let mut status = DedicatedNodePoolStatus {
         observed_generation: submission.generation,
         id: id.to_string(),
@@ -50,7 +48,8 @@ pub fn pool_status(
             .take(MAX_LISTED)
             .map(|node| node.name.to_string())
             .collect(),
-        allocatable: allocatable
+        allocatable: world
+            .allocatable(&holder)
             .iter()
             .map(|(name, amount)| (name.to_owned(), amount.to_string()))
             .collect(),
@@ -123,97 +122,9 @@ pub fn closure_of<'a>(world: &World, pool: &'a Pool, now: Timestamp) -> Closure<
     Closure::new(pool, notice, &world.rules.settings, now)
 }
 
-fn unavailable(world: &World, pool: &Pool) -> Vec<UnavailableNode> {
-    let grants: Vec<_> = world.rules.grants_to(&pool.namespace).collect();
-    let wanted: BTreeSet<&Name> = match &pool.nodes {
-        NodeSet::Named(names) => names.iter().collect(),
-        NodeSet::Selected(selector) => {
-            let covered = grants
-                .iter()
-                .flat_map(|grant| world.covered_by(&grant.name));
-            let named = grants.iter().flat_map(|grant| grant.nodes.names());
-            let is_wanted = |name: &&Name| match world.nodes.get(*name) {
-                Some(node) => pool.nodes.contains(node),
-                None => selector.0.is_empty(),
-            };
-            covered
-                .map(|node| &node.name)
-                .chain(named)
-                .filter(is_wanted)
-                .collect()
-        }
-    };
-    let explain = |name: &Name| {
-        let holder = world.claim(name).holder();
-        let (reason, message) = match (world.nodes.get(name), holder) {
-            (_, Some(holder)) if holder == pool.holder() => return None,
-            (None, _) => (
-                UnavailableReason::NotFound,
-                "has not joined the cluster; check its name".to_owned(),
-            ),
-            (Some(node), _) if node.is_control_plane() => (
-                UnavailableReason::ControlPlane,
-                "is a control-plane node, which Condo never touches".to_owned(),
-            ),
-            (Some(node), Some(holder)) if grants.iter().any(|grant| grant.nodes.contains(node)) => {
-                (
-                    UnavailableReason::HeldByAnotherPool,
-                    format!("is held by pool {holder}, which has to give it up"),
-                )
-            }
-            (Some(_), holder) => {
-                let held = holder.filter(|holder| *holder != Holder::Unclaimed);
-                let held = held
-                    .map(|holder| format!(", and is held by pool {holder}"))
-                    .unwrap_or_default();
-                let message = format!(
-                    "is not granted to namespace {}{held}; ask an admin for a NodeGrant",
-                    pool.namespace
-                );
-                (UnavailableReason::NotGranted, message)
-            }
-        };
-        Some(UnavailableNode {
-            name: name.to_string(),
-            reason,
-            message: format!("{name} {message}"),
-        })
-    };
-    wanted
-        .into_iter()
-        .filter_map(explain)
-        .take(MAX_LISTED)
-        .collect()
-}
-
-fn no_nodes(world: &World, pool: &Pool, unavailable: &[UnavailableNode]) -> (&'static str, String) {
-    let namespace = &pool.namespace;
-    if let Some(first) = unavailable.first() {
-        ("NoNodes", format!("It holds no node: {}", first.message))
-    } else if world.rules.grants_to(namespace).next().is_none() {
-        (
-            "NoGrant",
-            format!("No NodeGrant names namespace {namespace}; ask an admin for one"),
-        )
-    } else {
-        (
-            "NoNodes",
-            format!(
-                "It holds no node: none that is granted to namespace {namespace} has joined and matches its nodeSelector"
-            ),
-        )
-    }
-}
-
 fn readiness(tenures: &[Tenure<'_>], is_steered: bool) -> State {
-    let is_unmarked = |tenure: &&Tenure<'_>| Marks::new(tenure, &[]).patch(tenure.node).is_some();
-    let unmarked: Vec<_> = tenures
-        .iter()
-        .filter(is_unmarked)
-        .map(|tenure| &tenure.node.name)
-        .collect();
-    if !unmarked.is_empty() {
-        Err(("Marking", format!("Still to be marked: {}", list(unmarked))))
+    if let Some(marking) = marking(tenures) {
+        Err(marking)
     } else if !is_steered {
         Err((
             "NotSteering",

@@ -1,28 +1,29 @@
 //! `kubectl condo status`
 
+mod render;
+
 use std::collections::BTreeMap;
 
 use anyhow::{bail, ensure};
-use console::style;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Serialize;
 use serde_json::json;
 
+use self::render::render;
 use super::{
-    output::{Output, count, section, table},
+    output::Output,
     session::{Connection, dns_name},
 };
 use crate::{
     api::{DedicatedNodePoolStatus, Effect, SpotStatus},
     model::{Holder, Key, Kind, Name, Node, Reason, Resources, Submission},
     policy::{
-        Class, World, list,
+        Class, World,
         status::{closure_of, is_true},
     },
 };
 
-const BAR_WIDTH: usize = 10;
 /// Nodes shown for each pool, unless one pool is asked for.
 const GLIMPSE: usize = 8;
 
@@ -143,14 +144,8 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     } else {
         GLIMPSE
     };
-    arguments.output.show(&json!({"pools": pools, "missingRights": session.missing_rights}), || {
-        let mut blocks: Vec<_> = pools.iter().map(|pool| render(pool, limit)).collect();
-        if pools.iter().flat_map(|pool| pool.resources.values()).any(|share| share.taken.is_some()) {
-            let [owner, spot, other, free] = [0, 1, 2, 3].map(|kind| cells(kind, 1));
-            blocks.push(format!("{owner} owner  {spot} spot  {other} other  {free} free; figures are requested/allocatable\n"));
-        }
-        blocks.join("\n")
-    })
+    let data = json!({"pools": pools, "missingRights": session.missing_rights});
+    arguments.output.show(&data, || render(&pools, limit))
 }
 
 fn view(world: &World, holder: &Holder, sees_pods: bool) -> PoolView {
@@ -159,9 +154,8 @@ fn view(world: &World, holder: &Holder, sees_pods: bool) -> PoolView {
         Holder::Pool(id) => world.submissions.get(&Key::Pool(id.clone())),
         Holder::Unclaimed => None,
     };
-    let status: DedicatedNodePoolStatus = submission
-        .and_then(|own| serde_json::from_str(&own.status).ok())
-        .unwrap_or_default();
+    let status: DedicatedNodePoolStatus =
+        submission.map(Submission::read_status).unwrap_or_default();
     let mut nodes: Vec<&Node> = world.held_by(holder).map(AsRef::as_ref).collect();
     // Only the first few are shown.
     nodes.sort_by_key(|node| (node.ready, !node.cordoned));
@@ -297,134 +291,4 @@ fn shares(allocatable: &Resources, used: Option<&BTreeMap<Class, Resources>>) ->
     shown
         .map(|(name, amount)| (name.to_owned(), share(name, amount.as_f64())))
         .collect()
-}
-
-/// The shapes differ too, so that a bar reads without colour.
-fn cells(kind: usize, width: usize) -> String {
-    let text = ["█", "▒", "+", "·"][kind].repeat(width);
-    [
-        style(&text).green(),
-        style(&text).yellow(),
-        style(&text).magenta(),
-        style(&text).dim(),
-    ][kind]
-        .to_string()
-}
-
-#[expect(
-    clippy::cast_possible_truncation,
-    clippy::cast_sign_loss,
-    clippy::cast_precision_loss,
-    reason = "a few cells"
-)]
-fn bar(resource: &str, share: Share) -> String {
-    let (scale, unit) = if resource == "memory" {
-        (f64::from(1 << 30), "Gi")
-    } else {
-        (1.0, "")
-    };
-    let figure = |amount: f64| (amount / scale * 10.0).round() / 10.0;
-    let Some(Taken {
-        owner, spot, other, ..
-    }) = share.taken
-    else {
-        return format!("{}{unit}", figure(share.allocatable));
-    };
-    let edge = |amount: f64| {
-        ((amount / share.allocatable * BAR_WIDTH as f64).ceil() as usize).min(BAR_WIDTH)
-    };
-    let edges = [
-        0,
-        edge(owner),
-        edge(owner + spot),
-        edge(owner + spot + other),
-        BAR_WIDTH,
-    ];
-    let bar: String = (0..4)
-        .map(|kind| cells(kind, edges[kind + 1] - edges[kind]))
-        .collect();
-    format!(
-        "{bar} {}/{}{unit}",
-        figure(owner + spot + other),
-        figure(share.allocatable)
-    )
-}
-
-fn render(pool: &PoolView, limit: usize) -> String {
-    let until = pool
-        .spot
-        .until
-        .as_ref()
-        .map(|time| format!(" until {}", time.0))
-        .unwrap_or_default();
-    let spot = match (pool.spot.open, &*pool.spot.required_tolerations) {
-        _ if pool.node_count == 0 => "nothing to lend".to_owned(),
-        (true, []) => format!("open to spot pods{until}"),
-        (true, taints) => format!("open{until} to spot pods that tolerate {}", list(taints)),
-        (false, _) if until.is_empty() => "closed to spot pods".to_owned(),
-        (false, _) => format!("reserved{until}"),
-    };
-    let ready = if pool.ready {
-        style("Ready").green()
-    } else {
-        style("not Ready").red()
-    };
-    let title = format!(
-        "{}  {ready}, {}, {}, {spot}\n",
-        style(&pool.id).bold(),
-        count(pool.node_count, "node"),
-        pool.effect
-    );
-    let row = |name: &str, state: &str, shares: &Shares| {
-        let bars = pool.resources.keys().map(|name| {
-            shares
-                .get(name)
-                .map(|share| bar(name, *share))
-                .unwrap_or_default()
-        });
-        [name.to_owned(), state.to_owned()]
-            .into_iter()
-            .chain(bars)
-            .collect::<Vec<_>>()
-    };
-    let mut rows: Vec<_> = pool
-        .nodes
-        .iter()
-        .take(limit)
-        .map(|node| row(&node.name, node.state, &node.resources))
-        .collect();
-    let hidden = pool.node_count.saturating_sub(rows.len());
-    rows.extend((hidden > 0).then(|| vec![format!("({hidden} more)")]));
-    if pool.node_count > 1 || pool.nodes.iter().any(|node| node.resources.is_empty()) {
-        rows.push(row("total", "", &pool.resources));
-    }
-    if !rows.is_empty() {
-        rows.insert(
-            0,
-            ["NODE", "STATE"]
-                .into_iter()
-                .chain(pool.resources.keys().map(String::as_str))
-                .map(str::to_uppercase)
-                .collect(),
-        );
-    }
-    let notices = pool.notices.iter().take(limit).map(|own| {
-        format!(
-            "  {} leaves {} at {} ({})",
-            own.pod, own.node, own.deadline, own.reason
-        )
-    });
-    let problems = pool
-        .problems
-        .iter()
-        .take(limit)
-        .map(|problem| format!("  {problem}"));
-    let heading = format!("  {} under notice", count(pool.notices.len(), "pod"));
-    [
-        title,
-        table("  ", &rows),
-        section(&heading, notices),
-        section("  To know", problems),
-    ]
-    .concat()
 }
