@@ -257,6 +257,23 @@ impl PodSpec {
         })
     }
 
+    /// Whether any of its pod affinities picks namespaces by their labels.
+    pub fn selects_namespaces(&self) -> bool {
+        let affinities = self
+            .pod_affinity()
+            .into_iter()
+            .chain(self.pod_anti_affinity());
+        let mut terms = affinities.flat_map(|own| {
+            let preferred = own.preferred.iter().flatten();
+            (own.required.iter()).chain(preferred.map(|own| &own.pod_affinity_term))
+        });
+        terms.any(|term| {
+            term.namespace_selector
+                .as_ref()
+                .is_some_and(|own| !own.0.is_empty())
+        })
+    }
+
     pub fn has_claims(&self) -> bool {
         self.volumes
             .iter()

@@ -17,7 +17,7 @@ use crate::{
     },
     policy::{
         Change, PriorityStep, World,
-        admission::{Decision, Fault, review_pod, review_template},
+        admission::{Decision, review_pod, review_template},
         fit::Tenant,
         plan_priority_class,
     },
@@ -255,7 +255,7 @@ pub fn admit(
     };
     decision
         .faults
-        .retain(|fault| !(may_patch_nodes && matches!(fault, Fault::DaemonSetReach { .. })));
+        .retain(|fault| !(may_patch_nodes && fault.is_reach()));
     if decision.faults.is_empty() {
         json_patch::patch(
             &mut pod,

@@ -139,9 +139,10 @@ impl Judge {
                 review_template(world, kind, namespace, &template, old.as_ref(), now)
             })
             .await;
-        let is_reach = |fault: &Fault| matches!(fault, Fault::DaemonSetReach { .. });
-        if decision.faults.iter().any(is_reach) && self.may_patch_nodes(&request.user()?).await {
-            decision.faults.retain(|fault| !is_reach(fault));
+        if decision.faults.iter().any(Fault::is_reach)
+            && self.may_patch_nodes(&request.user()?).await
+        {
+            decision.faults.retain(|fault| !fault.is_reach());
         }
         let is_qos = |fault: &Fault| matches!(fault, Fault::NotGuaranteed { .. });
         if decision.faults.iter().any(is_qos) && self.has_limit_range(namespace).await {

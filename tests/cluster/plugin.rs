@@ -1,5 +1,7 @@
 //! What the plugin prints on a real cluster, for an admin and for a researcher.
 
+use std::fs;
+
 use insta::assert_snapshot;
 use kube_condo::sandbox::OFFLINE;
 
@@ -256,4 +258,57 @@ fn drain() {
         &Value::Null
     ));
     assert!(lab.get(at(&bystander)).is_null());
+}
+
+#[test]
+fn context_picks_the_cluster_and_the_namespace() {
+    let lab = Lab::new();
+    let mut config: Value =
+        serde_json::from_slice(&fs::read(lab.sandbox.kubeconfig()).unwrap()).unwrap();
+    config["current-context"] = "elsewhere".into();
+    config["contexts"][0]["context"]["namespace"] = "lab-b".into();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, config.to_string()).unwrap();
+    let status = |flags| {
+        condo(
+            &format!("status --kubeconfig {}{flags}", file.path().display()),
+            b"",
+        )
+    };
+    let shown = status(" --context sandbox").success();
+    assert!(shown.contains("lab-b.gpus") && !shown.contains("lab-a.gpus"));
+    assert_mentions(&status("").err, &["cannot find a cluster", "elsewhere"]);
+}
+
+#[test]
+fn explain_names_the_right_to_list_namespaces_only_where_it_matters() {
+    let lab = Lab::new();
+    let apart = json!({
+        "topologyKey": HOSTNAME,
+        "labelSelector": {},
+        "namespaceSelector": {"matchLabels": {"team": "red"}},
+    });
+    let choosy =
+        pod("guest", "p").spec(json!({"affinity": {"podAntiAffinity": {REQUIRED: [apart]}}}));
+    let lacks_it = |pod: &Value| {
+        let answer = plugin(&lab, "explain -f - -o json --as guest", &pod.to_string());
+        answer.success().contains("list namespaces")
+    };
+    assert!(lacks_it(&choosy) && !lacks_it(&pod("guest", "p")));
+}
+
+#[test]
+fn plan_names_a_daemon_set_that_got_past_admission() {
+    let lab = Lab::new();
+    lab.stop(Component::Operator);
+    for namespace in ["guest", "kube-system"] {
+        let set = pod(namespace, "everywhere").tolerating(keyless());
+        lab.create(&set.into_workload("DaemonSet"));
+    }
+    let plan: Value = serde_json::from_str(&plugin(&lab, "plan -o json", "").success()).unwrap();
+    let [warning] = items(&plan["warnings"]) else {
+        panic!("{plan:#}");
+    };
+    assert_eq!(warning["object"], "DaemonSet/guest/everywhere");
+    assert_eq!(plan["refused"], json!([]));
 }

@@ -5,7 +5,8 @@ mod render;
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, ensure};
-use serde::{Deserialize, Serialize};
+use k8s_openapi::api::core::v1::Namespace;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::render::render;
@@ -98,7 +99,6 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     if !sees_nodes {
         scene::imagine_nodes(&mut world);
     }
-    let around = surroundings(&mut session).await?;
     let mut subjects = Vec::new();
     if let Some(name) = &arguments.pod {
         let raw: Option<Raw> = session
@@ -113,6 +113,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     for document in &documents {
         subjects.push(proposed(&mut world, &session, document)?);
     }
+    let around = surroundings(&mut session, &subjects).await?;
     for (index, (mut explanation, tenant)) in subjects.into_iter().enumerate() {
         if !sees_nodes {
             explanation
@@ -148,7 +149,10 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     Ok(())
 }
 
-async fn surroundings(session: &mut Session) -> anyhow::Result<Surroundings> {
+async fn surroundings(
+    session: &mut Session,
+    subjects: &[(Explanation, Tenant)],
+) -> anyhow::Result<Surroundings> {
     let mut around = Surroundings::default();
     let bound = |raw: Raw| {
         around.tenants.extend(
@@ -159,21 +163,17 @@ async fn surroundings(session: &mut Session) -> anyhow::Result<Surroundings> {
         );
     };
     session.visit(Target::of(Kind::Pod, ""), bound).await?;
-    // Namespace labels matter only to a namespaceSelector, and few may list them.
-    for namespace in session
-        .client
-        .list::<Value>(NAMESPACES.all())
-        .await
-        .unwrap_or_default()
-    {
-        let name = namespace["metadata"]["name"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
-        around.namespace_labels.insert(
-            name,
-            Deserialize::deserialize(&namespace["metadata"]["labels"]).unwrap_or_default(),
-        );
+    // Few may list namespaces, so that right is asked for only if some pod selects them.
+    let mut pods = subjects.iter().map(|(_, pod)| pod).chain(&around.tenants);
+    if pods.any(|pod| pod.manifest.spec.selects_namespaces()) {
+        let note = |Namespace { metadata, .. }| {
+            let (name, labels) = (
+                metadata.name.unwrap_or_default(),
+                metadata.labels.unwrap_or_default(),
+            );
+            around.namespace_labels.insert(name, labels);
+        };
+        session.visit(NAMESPACES.all(), note).await?;
     }
     Ok(around)
 }

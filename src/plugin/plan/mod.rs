@@ -16,7 +16,7 @@ use self::agents::Agent;
 use super::{
     input::{Document, Reader},
     output::Output,
-    scene,
+    scene::{self, Admitted},
     session::{Connection, Session},
 };
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
     model::{Kind, Manifest, Name, Node, Object, Taint},
     policy::{
         Claim, Marks, Step, World,
-        admission::review_submission,
+        admission::{Fault, review_submission},
         fit::{Tenant, obstacles},
         plan_bound_pod,
     },
@@ -235,16 +235,23 @@ impl Plan {
     ) -> anyhow::Result<()> {
         let mut refusals = BTreeMap::new();
         for (kind, resource) in WORKLOADS {
-            // A DaemonSet that exists is never judged again, and a template's copies say nothing new.
             let review = |object: Value| {
-                if kind != "DaemonSet" && object["metadata"]["ownerReferences"].is_null() {
-                    let refusal = scene::admit(world, kind, &object, false)
-                        .ok()
-                        .and_then(|own| own.decision.refusal());
-                    refusals.insert(
-                        id(kind, &object),
-                        refusal.map(|refusal| format!("its new pods: {refusal}")),
-                    );
+                let admitted = scene::admit(world, kind, &object, false);
+                let Ok(Admitted { decision, .. }) = admitted else {
+                    return;
+                };
+                if kind == "DaemonSet" {
+                    // One that exists is never judged again, and nothing says who applied it.
+                    self.warnings.extend(decision.faults.iter().any(Fault::is_reach).then(|| Item {
+                        object: id(kind, &object),
+                        message: "its tolerations reach other groups' nodes, and Condo never evicts its pods; delete it unless an admin meant that".to_owned(),
+                    }));
+                } else if object["metadata"]["ownerReferences"].is_null() {
+                    // A template's copies say nothing new.
+                    let refusal = decision
+                        .refusal()
+                        .map(|refusal| format!("its new pods: {refusal}"));
+                    refusals.insert(id(kind, &object), refusal);
                 }
             };
             session.visit(resource.all(), review).await?;

@@ -76,3 +76,10 @@ pub enum Fault {
         nodes: NodeConstraint,
     },
 }
+
+impl Fault {
+    /// Whether it is the one fault that is forgiven a user who may patch nodes.
+    pub fn is_reach(&self) -> bool {
+        matches!(self, Self::DaemonSetReach { .. })
+    }
+}

@@ -241,9 +241,7 @@ pub fn review_template(
         .into_iter()
         .partition(|fault| old_faults.contains(fault));
     decision.faults = added;
-    let inherited = inherited
-        .iter()
-        .filter(|fault| !matches!(fault, Fault::DaemonSetReach { .. }));
+    let inherited = inherited.iter().filter(|fault| !fault.is_reach());
     decision
         .warnings
         .extend(inherited.map(|fault| format!("Condo refuses such pods: {fault}")));
