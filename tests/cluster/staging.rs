@@ -1,5 +1,6 @@
 //! A NoExecute taint takes no pod by surprise.
 
+use kube_condo::cluster::resource::LEASES;
 use rustix::process::Signal;
 
 use crate::lab::*;
@@ -19,7 +20,7 @@ fn no_owner_is_lost_while_the_controller_manager_is_paused() {
         });
     }
     // The operator renews its Lease as often as a live controller manager would.
-    let lease = kube_condo::cluster::resource::LEASES.at("condo-system", "condo");
+    let lease = LEASES.at("condo-system", "condo");
     for _ in 0..3 {
         let last = lab.get(lease);
         lab.wait(lease, "is renewed", |own| *own != last);
@@ -109,4 +110,22 @@ fn an_owner_is_still_evicted_from_a_dead_node() {
         condition(&departures.of(&owner).pod, "DisruptionTarget").unwrap()["reason"],
         "DeletionByTaintManager"
     );
+}
+
+#[test]
+fn without_the_controller_managers_lease_no_execute_waits_a_minute() {
+    let lab = Lab::new();
+    lab.spoil();
+    lab.delete(resource("RoleBinding").at("kube-system", "condo-controller-manager-lease"));
+    let operator = lab.client_as("system:serviceaccount:condo-system:condo", &[]);
+    until("the right has gone", || {
+        block_on(operator.get::<Value>(LEASES.at("kube-system", "kube-controller-manager")))
+            .is_err()
+    });
+    let edited = Timestamp::now();
+    lab.edit(pool_a(), json!({"effect": "NoExecute"}));
+    until("NoExecute stands", || {
+        taints(&lab.get(NODES.named("a"))) == [A_EVICTS, A_TAINT]
+    });
+    assert!(Timestamp::now() >= edited + seconds(60));
 }

@@ -2,10 +2,12 @@
 
 use std::{
     fs,
+    io::Read,
     process::{Command, Stdio},
 };
 
 use insta::assert_snapshot;
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
 use crate::programs::*;
 
@@ -97,4 +99,30 @@ fn a_closed_pipe_is_no_error() {
         .output()
         .unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn a_terminal_gets_colour_unless_no_color_is_set() {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let is_coloured = |variables: &[(&str, &str)]| {
+        let mut screen = fs::File::from(openpt(flags).unwrap());
+        unlockpt(&screen).unwrap();
+        let terminal = ioctl_tiocgptpeer(&screen, flags).unwrap();
+        let mut plugin = Command::new(env!("CARGO_BIN_EXE_kubectl-condo"))
+            .args(["test", "config/policy-tests"])
+            .env_clear()
+            .env("TERM", "xterm")
+            .envs(variables.iter().copied())
+            .current_dir(ROOT)
+            .stdout(terminal)
+            .spawn()
+            .unwrap();
+        // A terminal whose other end has closed gives an error, not an end of file.
+        let mut shown = Vec::new();
+        screen.read_to_end(&mut shown).unwrap_err();
+        assert!(plugin.wait().unwrap().success() && !shown.is_empty());
+        shown.contains(&0x1b)
+    };
+    assert!(is_coloured(&[]));
+    assert!(!is_coloured(&[("NO_COLOR", "1")]));
 }
