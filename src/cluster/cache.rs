@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::{Client, Target};
 use crate::{
-    model::{Kind, Node, Object},
+    model::{Kind, Name, Node, Object},
     policy::{Change, Delta, Outage, World},
 };
 
@@ -45,6 +45,12 @@ impl Cache {
 
     pub fn note_outage(&self, outage: Outage) {
         self.world.write().outage = Some(outage);
+    }
+
+    /// See [`World::postpone_if_late`].
+    pub fn postpone_if_late(&self, node: &Name, since: Timestamp) -> bool {
+        let mut world = self.world.write();
+        world.postpone_if_late(node, since, Timestamp::now())
     }
 
     pub fn rules_changed(&self) -> watch::Receiver<()> {

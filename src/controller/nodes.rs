@@ -31,7 +31,7 @@ pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
     // A failure here must not keep the node from its other marks.
     let confirmed = confirm_cleared(cx, &name, &candidates).await;
     let cleared = confirmed.as_deref().unwrap_or_default();
-    let (node, marks, wake) = {
+    let (node, marks, begins, wake) = {
         let world = cx.cache.read();
         let Some(node) = world
             .nodes
@@ -48,11 +48,17 @@ pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
         (
             node.clone(),
             marks,
+            tenure
+                .as_ref()
+                .filter(|own| own.is_new)
+                .map(|own| own.since),
             tenure.and_then(|tenure| tenure.closure?.next_check()),
         )
     };
-    let settled = write(cx, &node, &marks).await?;
-    if !settled || confirmed?.len() < candidates.len() {
+    let settled = write(cx, &node, &marks).await;
+    // Even a write that timed out may have landed.
+    let is_late = begins.is_some_and(|since| cx.cache.postpone_if_late(&name, since));
+    if !settled? || is_late || confirmed?.len() < candidates.len() {
         cx.nodes.retry_in(name, POLL_MILLIS);
     }
     Ok(wake)

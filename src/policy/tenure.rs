@@ -26,6 +26,8 @@ pub struct Tenure<'a> {
     pub now: Timestamp,
     pub closure: Option<Closure<'a>>,
     pub since: Timestamp,
+    /// Whether the entitlements begin only with the next write to the node.
+    pub is_new: bool,
     pub admits: Vec<String>,
     /// Our taints once staging is over, without those that somebody else has set.
     pub taints: Vec<Taint>,
@@ -46,8 +48,10 @@ impl<'a> Tenure<'a> {
         let closure = (terms.pool.as_deref())
             .map(|pool| Closure::new(pool, terms.notice(), &rules.settings, now));
         let admits = admits(rules, terms);
+        let began = began(node, terms, &admits, outage);
         let mut tenure = Self {
-            since: since(node, terms, &admits, outage, now),
+            since: began.unwrap_or_else(|| since_for_write(now)),
+            is_new: began.is_none(),
             admits,
             taints: own_taints(terms, closure.is_some_and(|closure| closure.is_closed())),
             labels: Labels::new(),
@@ -171,25 +175,26 @@ fn admits(rules: &Rules, terms: &Terms) -> Vec<String> {
         .collect()
 }
 
-fn since(
+/// When the node's entitlements began, unless they are about to.
+fn began(
     node: &Node,
     terms: &Terms,
     admits: &[String],
     outage: Option<Outage>,
-    now: Timestamp,
-) -> Timestamp {
+) -> Option<Timestamp> {
     let still_admitted = |old: &String| admits.iter().any(|new| pattern_matches(new, old));
     match &node.record {
-        Some(record)
-            if record.holder == terms.holder() && record.admits.iter().all(still_admitted) =>
-        {
-            record.since
-        }
-        None if joined_under_grant(node, terms, outage) => node.created,
-        // Binding times are cut to seconds. Rounding leaves the write at least half a second to
-        // reach the scheduler before a binding can count as later.
-        _ => whole_second(after(now, SignedDuration::from_millis(500))),
+        Some(record) => (record.holder == terms.holder()
+            && record.admits.iter().all(still_admitted))
+        .then_some(record.since),
+        None => joined_under_grant(node, terms, outage).then_some(node.created),
     }
+}
+
+/// Binding times are cut to seconds. Rounding leaves a write at least half a second to reach the
+/// scheduler before a binding can count as later.
+pub(super) fn since_for_write(now: Timestamp) -> Timestamp {
+    whole_second(after(now, SignedDuration::from_millis(500)))
 }
 
 /// Whether an unrecorded node has been granted for all its life. A wrong yes would make

@@ -10,7 +10,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Claim, Outage, Tenure, claim};
+use super::{Claim, Outage, Tenure, claim, tenure::since_for_write, whole_second};
 use crate::model::{
     DaemonSet, Grant, Holder, Key, Name, Node, NodeSet, Object, ObjectKey, Pod, Pool, PoolId,
     Resources, Rules, Snapshot, Submission,
@@ -23,6 +23,8 @@ pub struct World {
     claims: HashMap<Name, (Claim, Vec<Name>)>,
     held: HashMap<Holder, BTreeSet<Name>>,
     covered: HashMap<Name, BTreeSet<Name>>,
+    /// The earliest `since` for nodes whose marks were slow to land.
+    late_marks: HashMap<Name, Timestamp>,
     pub outage: Option<Outage>,
 }
 
@@ -66,13 +68,21 @@ impl World {
 
     pub fn tenure(&self, node: &str, now: Timestamp) -> Option<Tenure<'_>> {
         let terms = self.claim(node).terms()?;
-        Some(Tenure::new(
-            &self.rules,
-            self.nodes.get(node)?,
-            terms,
-            self.outage,
-            now,
-        ))
+        let mut tenure = Tenure::new(&self.rules, self.nodes.get(node)?, terms, self.outage, now);
+        if let Some(landed) = self.late_marks.get(node) {
+            tenure.since = tenure.since.max(*landed);
+        }
+        Some(tenure)
+    }
+
+    /// Notes that the write which begins a tenure at `since` has ended. If it was slow, pods bound
+    /// meanwhile came by right: the tenure then begins now, and the answer is true.
+    pub fn postpone_if_late(&mut self, node: &Name, since: Timestamp, now: Timestamp) -> bool {
+        let is_late = whole_second(now) > since;
+        if is_late {
+            self.late_marks.insert(node.clone(), since_for_write(now));
+        }
+        is_late
     }
 
     pub fn holders(&self) -> impl Iterator<Item = &Holder> {
@@ -182,6 +192,7 @@ impl World {
             Key::Pool(id) => Some(self.set_pool(id, None, None)),
             Key::Node(name) => {
                 snapshot.nodes.remove(name)?;
+                self.late_marks.remove(name);
                 self.reclaim(name);
                 Some(Delta::Node(name.clone()))
             }

@@ -1,6 +1,12 @@
 //! Notice, deadlines and deletes.
 
-use kube_condo::sandbox::IGNORE_SIGTERM;
+use std::{
+    net::{Ipv4Addr, TcpListener},
+    time::Duration,
+};
+
+use kube::api::Patch;
+use kube_condo::{cluster::resource::VALIDATING_WEBHOOKS, model::Record, sandbox::IGNORE_SIGTERM};
 
 use crate::lab::*;
 
@@ -131,8 +137,7 @@ fn a_pods_author_cannot_move_its_deadline() {
     take_back(&lab, 20);
     let deadline = lab.deadline(&bystander, "Dedicated");
     let author = lab.client_as("guest", &[]);
-    let edit =
-        |target, patch| block_on(author.patch::<Value>(target, &kube::api::Patch::Merge(patch)));
+    let edit = |target, patch| block_on(author.patch::<Value>(target, &Patch::Merge(patch)));
     let owner = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "decoy", "uid": decoy["metadata"]["uid"], "controller": true});
     for patch in [
         json!({}).annotate(EVICT_AT, "2099-01-01T00:00:00Z"),
@@ -295,4 +300,90 @@ fn a_removed_member_is_a_bystander_and_no_trespasser() {
     lab.assert_undisturbed(&member);
     take_back(&lab, 600);
     lab.deadline(&member, "Dedicated");
+}
+
+#[test]
+fn a_pod_that_is_bound_while_the_taint_is_slow_to_land_is_no_trespasser() {
+    let lab = Lab::with_nodes();
+    lab.spoil();
+    // Somebody else's webhook, which hangs until the API server gives up on it.
+    let silent = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    silent.set_nonblocking(true).unwrap();
+    let hanging = json!({"metadata": {"name": "hanging"}, "webhooks": [{
+        "name": "hanging.example.org",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "failurePolicy": "Ignore",
+        "timeoutSeconds": 8,
+        "clientConfig": {"url": format!("https://{}/", silent.local_addr().unwrap())},
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]}],
+    }]});
+    block_on(
+        lab.client()
+            .create::<Value>(VALIDATING_WEBHOOKS.all(), &hanging),
+    )
+    .unwrap();
+    let impatient = lab.client().dry_run().with_deadline(Duration::from_secs(1));
+    let touch = Patch::Merge(json!({}).label("touched", "yes"));
+    until("the webhook is called", || {
+        block_on(impatient.patch::<Value>(NODES.named("b"), &touch)).is_err()
+            && silent.accept().is_ok()
+    });
+
+    lab.create(&grant("lab-a", &["a"], &["lab-a"]));
+    let granted = Timestamp::now();
+    until("a binding counts as later than the grant", || {
+        Timestamp::now() > granted + seconds(3)
+    });
+    let punctual = lab.launch(&pod("guest", "punctual").on("a"));
+    let bound: Timestamp =
+        text(&condition(&punctual, "PodScheduled").unwrap()["lastTransitionTime"])
+            .parse()
+            .unwrap();
+    lab.wait(
+        NODES.named("a"),
+        "has a record that begins after the binding",
+        |own| {
+            let record = text(&own["metadata"]["annotations"]["kubecondo.io/record"]);
+            serde_json::from_str::<Record>(record).is_ok_and(|record| record.since >= bound)
+        },
+    );
+    lab.wait(at(&punctual), "has no notice", |own| {
+        condition(own, NOTICE).is_none()
+    });
+    lab.assert_undisturbed(&punctual);
+}
+
+#[test]
+fn a_crowd_of_failing_evictions_delays_no_other_pods_notice_or_delete() {
+    let lab = Lab::with_nodes();
+    // More than the operator works on at once.
+    let crowd: Vec<_> = (0..80)
+        .map(|index| lab.create(&pod("guest", &format!("p{index}")).node_name("a")))
+        .collect();
+    let other = lab.launch(&pod("friend", "other").on("b"));
+    for pod in &crowd {
+        lab.running(pod);
+    }
+    lab.create(
+        &object("policy/v1", "PodDisruptionBudget", "guest", "all")
+            .spec(json!({"minAvailable": 80, "selector": {}})),
+    );
+    lab.dedicate();
+    take_back(&lab, 0);
+    for pod in &crowd {
+        lab.event(pod, "EvictionDelayed");
+    }
+    let (departures, edited) = (Departures::watch(&lab), Timestamp::now());
+    lab.patch(
+        POOLS.at("lab-b", "gpus"),
+        json!({"spec": {"effect": "NoExecute", "eviction": {"tolerationSeconds": 5}}}),
+    );
+    let departure = departures.of(&other);
+    let deadline: Timestamp = text(&departure.pod["metadata"]["annotations"][EVICT_AT])
+        .parse()
+        .unwrap();
+    assert!(deadline < edited + seconds(15), "its notice was late");
+    assert_on_time(&departure, deadline);
+    assert_eq!(departures.by_uid.lock().len(), 1);
 }
