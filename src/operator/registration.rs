@@ -115,13 +115,13 @@ struct Keeper {
 pub(super) async fn keep(operator: &Operator, client: &Client) {
     let mut rules_changed = operator.cache.rules_changed();
     let mut keeper = Keeper::default();
-    let errors = operator
-        .metrics
-        .reconcile_errors
-        .with_label_values(&["webhooks"]);
+    let metrics = &operator.metrics;
+    let [rounds, errors] = [&metrics.reconciles, &metrics.reconcile_errors]
+        .map(|counter| counter.with_label_values(&["webhooks"]));
     loop {
         let (view, changed) = operator.mirrors.view();
         let mut recheck = RECHECK;
+        rounds.inc();
         if let Some(view) = view
             && let Err(error) = keeper.reconcile(operator, client, &view).await
         {

@@ -47,7 +47,9 @@ pub fn run() {
         let time = site.dedicate();
         site.drift();
         site.rest();
-        (time, site.fill())
+        let memory = site.fill();
+        site.ask();
+        (time, memory)
     });
     at_most(
         "time to dedicate at 5,000 nodes, to that at 500",
@@ -141,15 +143,11 @@ impl Site {
         });
     }
 
-    fn reconciles(&self) -> f64 {
-        sample(&self.cluster.metrics(), "condo_reconciles_total", &[]).unwrap()
-    }
-
     fn settle(&self) {
         until("the operator is idle", || {
-            let before = self.reconciles();
+            let before = self.cluster.reconciles();
             thread::sleep(Duration::from_secs(1));
-            self.reconciles() <= before
+            self.cluster.reconciles() <= before
         });
     }
 
@@ -269,7 +267,7 @@ impl Site {
                 - writes(&["resource=\"leases\""])
                 - writes(&["resource=\"nodes\"", "subresource=\"status\""])
         };
-        let (began, before) = (Instant::now(), (writes(), self.reconciles()));
+        let (began, before) = (Instant::now(), (writes(), self.cluster.reconciles()));
         while began.elapsed() < Duration::from_secs(10) {
             let beat = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": jiff::Timestamp::now()});
             self.patch_all("status", &json!({"status": {"conditions": [beat]}}));
@@ -280,7 +278,36 @@ impl Site {
             "",
             0.0,
         );
-        at_most("  reconciles", self.reconciles() - before.1, "", 0.0);
+        at_most(
+            "  reconciles",
+            self.cluster.reconciles() - before.1,
+            "",
+            0.0,
+        );
+    }
+
+    /// The plugin, which reads the whole cluster each time.
+    fn ask(&self) {
+        let drained = pool("lab-1", "gpus").spec(json!({"effect": "NoExecute"}));
+        let revoked = grant("fourth", &["node-0"], &["lab-0"]);
+        for (title, command, input) in [
+            ("status -A", "status -A", Value::Null),
+            ("explain", "explain -f -", pod("lab-1", "p").spot().cpu("5")),
+            ("plan, for one pool", "plan -f -", drained),
+            ("plan, for every node", "plan -f -", revoked),
+        ] {
+            let arguments: Vec<_> = ["condo"].into_iter().chain(command.split(' ')).collect();
+            let began = Instant::now();
+            let text = self
+                .cluster
+                .kubectl(&arguments, &input.to_string())
+                .success();
+            report(
+                &format!("kubectl condo {title}, in {} lines", text.lines().count()),
+                began.elapsed().as_secs_f64(),
+                "s",
+            );
+        }
     }
 
     /// Loads the pods, and returns the peak memory.

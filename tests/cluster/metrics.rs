@@ -48,11 +48,10 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
         let last = lab.get(lease);
         lab.wait(lease, "is renewed", |own| *own != last);
     };
-    let reconciles = || sample(&lab.metrics(), "condo_reconciles_total", &[]);
     let settled = until_some("it has settled", || {
-        let before = reconciles();
+        let before = lab.reconciles();
         renewal();
-        (reconciles() == before).then_some(before)
+        (lab.reconciles() == before).then_some(before)
     });
     let versions = || {
         [pool_a(), grant_a(), PODS.at("lab-a", "owner")]
@@ -66,5 +65,5 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     lab.delete(at(&lab.launch(&pod("guest", "stranger"))));
     renewal();
     renewal();
-    assert_eq!((reconciles(), versions()), (settled, before));
+    assert_eq!((lab.reconciles(), versions()), (settled, before));
 }

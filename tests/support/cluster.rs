@@ -303,6 +303,13 @@ impl Cluster {
         })
     }
 
+    /// Without the certificate's check, which comes round every minute whatever happens.
+    pub fn reconciles(&self) -> f64 {
+        let metrics = self.metrics();
+        let count = |labels| sample(&metrics, "condo_reconciles_total", labels).unwrap();
+        count(&[]) - count(&["webhooks"])
+    }
+
     pub fn metrics(&self) -> String {
         block_on(self.sandbox.metrics()).unwrap()
     }
