@@ -377,6 +377,13 @@ fn warnings_reach_the_author_of_a_pod_or_a_template() {
             assert_mentions(&applied.err, &["Warning", expected]);
         }
     }
+    let slow = pod("guest", "slow")
+        .grace(600)
+        .spec(json!({"priorityClassName": "spot-low-priority"}));
+    assert_mentions(
+        &lab.apply(&slow.into_workload("DaemonSet")).err,
+        &["Warning", "write 120 or less"],
+    );
     assert_eq!(lab.apply(&pod("lab-a", "fine")).err, "");
 }
 

@@ -159,6 +159,7 @@ impl<'a> Review<'a> {
         let wishes = Wishes::read(&mut self);
         if is_spot(&self.world.rules, self.spec) {
             self.check_spot();
+            self.warn_of_uncut_grace();
             return self.finish(Class::Spot);
         }
         if wishes.spot {

@@ -37,6 +37,16 @@ impl Review<'_> {
         self.cap_grace();
     }
 
+    pub(super) fn warn_of_uncut_grace(&mut self) {
+        let cap = self.world.rules.settings.max_grace_period_seconds;
+        let seconds = self.spec.grace_seconds();
+        if seconds > i64::from(cap) {
+            self.warnings.push(format!(
+                "spec.terminationGracePeriodSeconds is {seconds}, but a spot pod that takes over {cap} s to stop is deleted by force; write {cap} or less"
+            ));
+        }
+    }
+
     /// An owner waits out its victim's whole grace period, and no later delete shortens it.
     fn cap_grace(&mut self) {
         let cap = i64::from(self.world.rules.settings.max_grace_period_seconds);
