@@ -7,9 +7,9 @@ use kube::{
     core::{Request, Status},
 };
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Target, Term};
+use super::{Target, Term, resource::SELF_ACCESS_REVIEWS};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 const PAGE_SIZE: u32 = 500;
@@ -154,6 +154,20 @@ impl Client {
             sub => request(target).create_subresource(sub, target.name, &params, body),
         };
         self.write("create", target, request).await
+    }
+
+    /// Whether this client's user has a right.
+    pub async fn may(&self, verb: &str, target: Target<'_>) -> Result<bool> {
+        let question = json!({"spec": {"resourceAttributes": {
+            "verb": verb,
+            "group": target.resource.group,
+            "resource": target.resource.plural,
+            "subresource": target.subresource,
+            "namespace": target.namespace,
+            "name": target.name,
+        }}});
+        let answer: Value = self.create(SELF_ACCESS_REVIEWS.all(), &question).await?;
+        Ok(answer["status"]["allowed"] == true)
     }
 
     /// Only for objects that were read whole, as JSON: a typed copy would lose unknown fields.

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail};
 use futures::future::try_join_all;
-use serde_json::{Value, json};
 use tracing::warn;
 
 use super::{Arguments, registration::SECRET};
@@ -14,8 +13,8 @@ use crate::{
         Client, NAME, Raw, Result, Target,
         resource::{
             ACCESS_REVIEWS, CONFIG_MAPS, DAEMON_SETS, EVENTS, GRANTS, LEASES, LIMIT_RANGES,
-            MUTATING_WEBHOOKS, NODES, PODS, POOLS, PRIORITY_CLASSES, SECRETS, SELF_ACCESS_REVIEWS,
-            VALIDATING_WEBHOOKS, VOLUMES,
+            MUTATING_WEBHOOKS, NODES, PODS, POOLS, PRIORITY_CLASSES, SECRETS, VALIDATING_WEBHOOKS,
+            VOLUMES,
         },
     },
     model::Kind,
@@ -89,16 +88,7 @@ async fn denied(
     verb: &'static str,
     target: Target<'_>,
 ) -> Result<Option<&'static str>> {
-    let question = json!({"spec": {"resourceAttributes": {
-        "verb": verb,
-        "group": target.resource.group,
-        "resource": target.resource.plural,
-        "subresource": target.subresource,
-        "namespace": target.namespace,
-        "name": target.name,
-    }}});
-    let answer: Value = client.create(SELF_ACCESS_REVIEWS.all(), &question).await?;
-    Ok((answer["status"]["allowed"] != true).then_some(verb))
+    Ok((!client.may(verb, target).await?).then_some(verb))
 }
 
 fn rights(arguments: &Arguments) -> [(&'static str, Target<'_>); 21] {

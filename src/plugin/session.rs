@@ -8,11 +8,14 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::scene;
+use super::{
+    input::Document,
+    scene::{self, Admitted},
+};
 use crate::{
     cluster::{
         Client, Raw, Target,
-        resource::{CONFIG_MAPS, POOLS},
+        resource::{CONFIG_MAPS, NODES, POOLS},
     },
     model::Kind,
     policy::{Change, World},
@@ -167,22 +170,36 @@ impl Session {
                     .map(|object| world.apply(Change::Put(object), Timestamp::now())),
             );
         };
+        let mut is_elsewhere = false;
         match self.client.get(Target::of(Kind::Settings, &home)).await {
+            Ok(Some(raw)) => put(Kind::Settings, raw),
+            Ok(None) => is_elsewhere = true,
             Err(error) if error.code() == Some(403) => {
                 self.lack(format!("get {} in namespace {home}", CONFIG_MAPS.plural));
             }
-            settings => settings?
-                .into_iter()
-                .for_each(|raw| put(Kind::Settings, raw)),
+            Err(error) => return Err(error.into()),
         }
         for kind in kinds {
             self.visit(Target::of(*kind, &home), |raw| put(*kind, raw))
                 .await?;
         }
+        if is_elsewhere && self.is_installed {
+            eprintln!(
+                "Note: Condo's settings are not in namespace {home}, so the defaults are assumed. If it is installed elsewhere, pass --condo-namespace."
+            );
+        }
         if !self.sees_all(Kind::Grant) {
             scene::assume_grants(&mut world)?;
         }
         Ok(world)
+    }
+
+    /// What admission would make of a document that this user applied.
+    pub async fn admit(&self, world: &World, document: &Document) -> anyhow::Result<Admitted> {
+        let kind = document.kind();
+        let may_patch_nodes = kind == "DaemonSet" && self.client.may("patch", NODES.all()).await?;
+        scene::admit(world, kind, &document.value, may_patch_nodes)
+            .map_err(|error| document.error("", error))
     }
 
     pub async fn pool(&self, name: &str) -> anyhow::Result<Value> {

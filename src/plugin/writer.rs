@@ -19,6 +19,8 @@ use crate::{
     model::{Kind, Object},
 };
 
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum DryRun {
     None,
@@ -98,8 +100,13 @@ impl Writer {
                 .collect();
             let metadata = &stored["metadata"];
             let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"]}, "spec": changes});
-            let identity =
-                json!({"name": name, "namespace": session.namespace, "labels": metadata["labels"]});
+            let mut identity = json!({
+                "name": name,
+                "namespace": session.namespace,
+                "labels": metadata["labels"],
+                "annotations": metadata["annotations"],
+            });
+            identity["annotations"][LAST_APPLIED] = Value::Null;
             let object = manifest("DedicatedNodePool", identity, after)?;
             if self.dry_run != DryRun::Client {
                 attempts += 1;

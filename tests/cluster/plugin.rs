@@ -312,3 +312,68 @@ fn plan_names_a_daemon_set_that_got_past_admission() {
     assert_eq!(warning["object"], "DaemonSet/guest/everywhere");
     assert_eq!(plan["refused"], json!([]));
 }
+
+#[test]
+fn plan_looks_past_warn_mode_and_into_a_custom_resources_workloads() {
+    let lab = Lab::new();
+    lab.set("admission.mode=Warn");
+    // An owner of a kind that does not exist is never collected as garbage.
+    let owner =
+        json!({"apiVersion": "example.org/v1", "kind": "Notebook", "name": "n", "uid": "1"});
+    let thief = pod("guest", "thief")
+        .tolerating(exists(POOL_TAINT))
+        .into_workload("StatefulSet")
+        .spec(json!({"replicas": 0}))
+        .with(json!({"metadata": {"ownerReferences": [owner]}}));
+    until("it is admitted", || lab.apply(&thief).code == 0);
+    assert_mentions(
+        &plugin(&lab, "plan", "").success(),
+        &[
+            "StatefulSet/guest/thief: its new pods",
+            "admission.mode is Warn",
+            "1 refused",
+        ],
+    );
+}
+
+#[test]
+fn a_daemon_set_is_judged_by_the_rights_of_whoever_asks() {
+    let lab = Lab::new();
+    let set = pod("guest", "agent")
+        .tolerating(keyless())
+        .into_workload("DaemonSet");
+    for command in ["explain", "plan"] {
+        let is_refused = |flags| {
+            let answer = plugin(
+                &lab,
+                &format!("{command} -f - -o json{flags}"),
+                &set.to_string(),
+            );
+            answer.success().contains("who may patch nodes")
+        };
+        assert!(is_refused(" --as guest") && !is_refused(""), "{command}");
+    }
+}
+
+#[test]
+fn settings_that_are_not_found_are_mentioned() {
+    let lab = Lab::new();
+    let note = |command| plugin(&lab, command, "").err;
+    assert_mentions(
+        &note("status -A --condo-namespace elsewhere"),
+        &["not in namespace elsewhere", "--condo-namespace"],
+    );
+    assert_eq!(note("status -A"), "");
+}
+
+#[test]
+fn a_dry_run_prints_a_pools_own_annotations() {
+    let lab = Lab::new();
+    lab.apply(&pool("lab-a", "gpus").annotate("example.org/contact", "room 12"))
+        .success();
+    let manifest = plugin(&lab, "reserve gpus -n lab-a --for 1h --dry-run -o json", "").success();
+    assert_eq!(
+        serde_json::from_str::<Value>(&manifest).unwrap()["metadata"]["annotations"],
+        json!({"example.org/contact": "room 12"})
+    );
+}

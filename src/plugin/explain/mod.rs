@@ -111,7 +111,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         subjects.push(existing(&mut world, &session, &raw)?);
     }
     for document in &documents {
-        subjects.push(proposed(&mut world, &session, document)?);
+        subjects.push(proposed(&mut world, &session, document).await?);
     }
     let around = surroundings(&mut session, &subjects).await?;
     for (index, (mut explanation, tenant)) in subjects.into_iter().enumerate() {
@@ -210,7 +210,7 @@ impl Explanation {
     }
 }
 
-fn proposed(
+async fn proposed(
     world: &mut World,
     session: &Session,
     document: &Document,
@@ -220,12 +220,11 @@ fn proposed(
         .unwrap_or_default();
     let is_assumed =
         !session.sees_all(Kind::Pool) && scene::assume_pool(world, picked, document.namespace())?;
-    let admitted = scene::admit(world, document.kind(), &document.value, false);
     let Admitted {
         decision,
         mut tenant,
         ..
-    } = admitted.map_err(|error| document.error("", error))?;
+    } = session.admit(world, document).await?;
     let class = &*tenant.manifest.spec.priority_class_name;
     let is_unknown = !class.is_empty()
         && session.sees_all(Kind::PriorityClass)

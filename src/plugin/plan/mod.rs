@@ -20,8 +20,8 @@ use super::{
     session::{Connection, Session},
 };
 use crate::{
-    cluster::{Resource, Target},
-    model::{Kind, Manifest, Name, Node, Object, Taint},
+    cluster::{NAME, Resource, Target},
+    model::{Kind, Manifest, Mode, Name, Node, Object, Taint},
     policy::{
         Claim, Marks, Step, World,
         admission::{Fault, review_submission},
@@ -105,6 +105,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     plan.submit(&mut world, &documents)?;
     plan.mark(&mut world);
     plan.find_evictions_and_agents(&world);
+    plan.enforce(&mut world);
     plan.review_workloads(&world, &documents, &mut session)
         .await?;
     plan.review_pods(&world, &before, &mut session).await?;
@@ -227,6 +228,19 @@ impl Plan {
         }
     }
 
+    /// Under `Warn` nothing is refused yet, and an admin wants to know what will be.
+    fn enforce(&mut self, world: &mut World) {
+        let mut settings = world.rules.settings.clone();
+        if settings.only_warns() {
+            self.warnings.push(Item {
+                object: format!("ConfigMap/{}/{NAME}", settings.operator_namespace),
+                message: "admission.mode is Warn; this plan lists what would be refused and stranded under Enforce".to_owned(),
+            });
+            settings.admission.mode = Mode::Enforce;
+            scene::put(world, Object::Settings(settings));
+        }
+    }
+
     async fn review_workloads(
         &mut self,
         world: &World,
@@ -246,8 +260,7 @@ impl Plan {
                         object: id(kind, &object),
                         message: "its tolerations reach other groups' nodes, and Condo never evicts its pods; delete it unless an admin meant that".to_owned(),
                     }));
-                } else if object["metadata"]["ownerReferences"].is_null() {
-                    // A template's copies say nothing new.
+                } else if !is_copy(&object) {
                     let refusal = decision
                         .refusal()
                         .map(|refusal| format!("its new pods: {refusal}"));
@@ -257,8 +270,7 @@ impl Plan {
             session.visit(resource.all(), review).await?;
         }
         for document in documents.iter().filter(|own| scene::has_pods(own.kind())) {
-            let admitted = scene::admit(world, document.kind(), &document.value, false)
-                .map_err(|error| document.error("", error))?;
+            let admitted = session.admit(world, document).await?;
             refusals.insert(document.id(), admitted.decision.refusal());
         }
         self.refused
@@ -283,15 +295,14 @@ impl Plan {
             let node = pod["spec"]
                 .as_object_mut()
                 .and_then(|spec| spec.remove("nodeName"));
-            let owner = pod["metadata"]["ownerReferences"][0]["kind"].as_str();
             let Some(admitted) = scene::admit(world, "Pod", &pod, false)
                 .ok()
-                .filter(|_| !matches!(owner, Some("DaemonSet" | "Node")))
+                .filter(|_| !matches!(owner_kind(&pod), Some("DaemonSet" | "Node")))
             else {
                 return;
             };
             if let Some(refusal) = admitted.decision.refusal() {
-                if owner.is_none_or(|owner| !scene::has_pods(owner)) {
+                if !is_copy(&pod) {
                     self.refused.push(Item {
                         object: id("Pod", &pod),
                         message: format!("if it is created again: {refusal}"),
@@ -331,6 +342,15 @@ impl Plan {
         };
         session.visit(Target::of(Kind::Pod, ""), review).await
     }
+}
+
+fn owner_kind(object: &Value) -> Option<&str> {
+    object["metadata"]["ownerReferences"][0]["kind"].as_str()
+}
+
+/// Whether it was made from the template of a workload that is judged itself.
+fn is_copy(object: &Value) -> bool {
+    owner_kind(object).is_some_and(scene::has_pods)
 }
 
 fn id(kind: &str, object: &Value) -> String {
