@@ -14,4 +14,5 @@ mod marks;
 mod plugin;
 mod policy;
 mod reference;
+mod samples;
 mod sequences;
