@@ -289,12 +289,13 @@ impl Site {
     /// The plugin, which reads the whole cluster each time.
     fn ask(&self) {
         let drained = pool("lab-1", "gpus").spec(json!({"effect": "NoExecute"}));
-        let revoked = grant("fourth", &["node-0"], &["lab-0"]);
+        let stranding = object("kubecondo.io/v1alpha1", "NodeGrant", "", "fourth")
+            .spec(json!({"nodeSelector": {"matchLabels": {"site": "lent"}}}));
         for (title, command, input) in [
             ("status -A", "status -A", Value::Null),
             ("explain", "explain -f -", pod("lab-1", "p").spot().cpu("5")),
             ("plan, for one pool", "plan -f -", drained),
-            ("plan, for every node", "plan -f -", revoked),
+            ("plan, stranding every owner", "plan -f -", stranding),
         ] {
             let arguments: Vec<_> = ["condo"].into_iter().chain(command.split(' ')).collect();
             let began = Instant::now();

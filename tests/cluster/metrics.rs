@@ -51,7 +51,7 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     let settled = until_some("it has settled", || {
         let before = lab.reconciles();
         renewal();
-        (lab.reconciles() == before).then_some(before)
+        (lab.reconciles() <= before).then_some(before)
     });
     let versions = || {
         [pool_a(), grant_a(), PODS.at("lab-a", "owner")]

@@ -2,6 +2,7 @@
 
 mod agents;
 mod render;
+mod stranded;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,7 +13,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::agents::Agent;
+use self::{agents::Agent, stranded::Stranded};
 use super::{
     input::{Document, Reader},
     output::Output,
@@ -21,11 +22,10 @@ use super::{
 };
 use crate::{
     cluster::{NAME, Resource, Target},
-    model::{Kind, Manifest, Mode, Name, Node, Object, Taint},
+    model::{Kind, Mode, Name, Node, Object, Taint},
     policy::{
         Claim, Marks, Step, World,
         admission::{Fault, review_submission},
-        fit::{Tenant, obstacles},
         plan_bound_pod,
     },
 };
@@ -291,6 +291,7 @@ impl Plan {
         session: &mut Session,
     ) -> anyhow::Result<()> {
         let changed: BTreeSet<_> = self.nodes.iter().map(|node| node.name.clone()).collect();
+        let mut stranded = Stranded::new(world, before);
         let review = |mut pod: Value| {
             let node = pod["spec"]
                 .as_object_mut()
@@ -313,31 +314,17 @@ impl Plan {
                     .as_ref()
                     .and_then(Value::as_str)
                     .is_none_or(|node| changed.contains(node))
+                && stranded.includes(&pod, &admitted)
             {
-                let has_room = |node: &Node, pod: &Tenant| {
-                    pod.manifest.spec.requests().fits_in(&node.allocatable)
-                        && obstacles(world, node, pod).is_empty()
+                let when = if node.is_some() {
+                    "once it has to start again"
+                } else {
+                    "while it is pending"
                 };
-                let as_it_is = Tenant {
-                    manifest: serde_json::from_value::<Manifest>(pod.clone()).unwrap_or_default(),
-                    ..admitted.tenant.clone()
-                };
-                if !world
-                    .nodes
-                    .values()
-                    .any(|node| has_room(node, &admitted.tenant))
-                    && before.iter().any(|node| has_room(node, &as_it_is))
-                {
-                    let when = if node.is_some() {
-                        "once it has to start again"
-                    } else {
-                        "while it is pending"
-                    };
-                    self.stranded.push(Item {
-                        object: id("Pod", &pod),
-                        message: format!("no node would take it {when}"),
-                    });
-                }
+                self.stranded.push(Item {
+                    object: id("Pod", &pod),
+                    message: format!("no node would take it {when}"),
+                });
             }
         };
         session.visit(Target::of(Kind::Pod, ""), review).await
