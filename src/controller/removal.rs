@@ -1,6 +1,6 @@
 //! The only code that removes pods.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use kube::api::DeleteParams;
@@ -11,18 +11,21 @@ use tracing::info;
 use super::{Context, Outcome, events::Subject, in_millis, pods::set_condition, unless_gone};
 use crate::{
     cluster::{Result, by_uid, resource::PODS},
-    model::{DaemonSet, Pod},
+    model::{DaemonSet, Notice, Pod},
     policy::{Step, Tenure, claim, plan_bound_pod},
 };
 
 const BUDGET_RETRY_MILLIS: u64 = 2000;
 const CACHE_LAG_MILLIS: u64 = 500;
+/// For how long pods that are due together share one reading of every pool and grant.
+const READING_AGE: Duration = Duration::from_secs(5);
 
 /// Decides again, from the API server's own word, and acts only if that agrees with the cache.
 /// `pod` and `set` have just been read.
 pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome {
     let name = pod.node.as_deref().unwrap_or_default();
-    let (rules, node) = tokio::try_join!(cx.fresh_rules(Instant::now()), cx.fresh_node(name))?;
+    let (rules, node) =
+        tokio::try_join!(cx.fresh_rules(earliest_reading(pod)), cx.fresh_node(name))?;
     let Some(node) = node else { return Ok(None) };
     let claim = claim(&rules, &node);
     let Some(terms) = claim.terms() else {
@@ -59,6 +62,23 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
         _ => return Ok(Some(in_millis(CACHE_LAG_MILLIS))),
     })?;
     Ok(None)
+}
+
+/// A reading that began after the deadline has seen every change that came in time to save the pod.
+fn earliest_reading(pod: &Pod) -> Instant {
+    let overdue = |notice: &Notice| {
+        Timestamp::now()
+            .duration_since(notice.deadline)
+            .try_into()
+            .ok()
+    };
+    let age = pod
+        .notice
+        .as_deref()
+        .and_then(overdue)
+        .unwrap_or(Duration::ZERO);
+    let now = Instant::now();
+    now.checked_sub(age.min(READING_AGE)).unwrap_or(now)
 }
 
 fn options(pod: &Pod, grace: SignedDuration) -> DeleteParams {
