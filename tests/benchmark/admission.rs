@@ -34,15 +34,20 @@ fn copy_entries(cluster: &Cluster, original: &Value, namespace: &str, server: &N
         json!({"matchExpressions": [one_of("kubernetes.io/metadata.name", &[namespace])]});
     let redirect = json!({"namespaceSelector": selector, "clientConfig": {"url": format!("https://127.0.0.1:{}/", server.port)}});
     let entries = items(&original["webhooks"]);
-    let (entries, change) = match namespace {
-        // The most that any cheaper conditions could save: one entry, with none at all.
-        "bare" => (&entries[2..3], json!({"matchConditions": null})),
-        _ if namespace.ends_with("owner") => (&entries[..3], json!({})),
-        _ => (&entries[..2], json!({})),
+    let changes = match namespace {
+        // The floor: one entry, with no conditions at all.
+        "bare" => vec![json!({"matchConditions": null})],
+        // The most that cheaper expressions could save.
+        "constant" => ["false", "false", "true"]
+            .map(|own| json!({"matchConditions": [{"name": "wanted", "expression": own}]}))
+            .into(),
+        _ if namespace.ends_with("owner") => vec![json!({}); 3],
+        _ => vec![json!({}); 2],
     };
     let entries = entries
         .iter()
-        .map(|entry| entry.clone().with(redirect.clone()).with(change.clone()));
+        .zip(changes)
+        .map(|(entry, change)| entry.clone().with(redirect.clone()).with(change));
     let copy = json!({"metadata": {"name": namespace}, "webhooks": entries.collect::<Vec<_>>()});
     block_on(
         cluster
@@ -58,6 +63,7 @@ pub fn run() {
         "noop-spot",
         "replay-owner",
         "replay-spot",
+        "constant",
         "bare",
     ];
     let cluster = small_cluster("bench-admission", &copies);
@@ -91,6 +97,7 @@ pub fn run() {
         condos_answer(pod("kube-system", "p")),
         condos_answer(pod("kube-system", "p").spot()),
         condos_answer(pod("kube-system", "p")),
+        condos_answer(pod("kube-system", "p")),
     ];
     // Read first: afterwards its conditions skip the copies' namespaces.
     let original = cluster.get(MUTATING_WEBHOOKS.named("condo"));
@@ -109,8 +116,8 @@ pub fn run() {
         })
     });
 
-    let mut samples = [const { Vec::new() }; 9];
-    let (mut order, mut rng) = ([0, 1, 2, 3, 4, 5, 6, 7, 8], fastrand::Rng::with_seed(1));
+    let mut samples = [const { Vec::new() }; 10];
+    let (mut order, mut rng) = ([0, 1, 2, 3, 4, 5, 6, 7, 8, 9], fastrand::Rng::with_seed(1));
     for round in 0..ROUNDS {
         let name = &format!("p{round}");
         let ours = [
@@ -128,7 +135,7 @@ pub fn run() {
     conclude(&cluster, samples.map(|own| median(&own)));
 }
 
-fn conclude(cluster: &Cluster, medians: [f64; 9]) {
+fn conclude(cluster: &Cluster, medians: [f64; 10]) {
     let [
         exempt,
         regular,
@@ -138,6 +145,7 @@ fn conclude(cluster: &Cluster, medians: [f64; 9]) {
         noop_spot,
         replay_owner,
         replay_spot,
+        constant,
         bare,
     ] = medians;
     report(
@@ -163,11 +171,13 @@ fn conclude(cluster: &Cluster, medians: [f64; 9]) {
             "x",
         );
     }
-    report(
-        "that replay for an owner with no matchConditions, to an exempt pod",
-        bare / exempt,
-        "x",
-    );
+    for (title, median) in [
+        ("that replay for an owner, to an exempt pod", replay_owner),
+        ("  with constants for conditions", constant),
+        ("  with one entry and no conditions", bare),
+    ] {
+        report(title, median / exempt, "x");
+    }
     let handler = |part| {
         sample(
             &cluster.metrics(),
