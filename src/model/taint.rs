@@ -126,7 +126,8 @@ impl Toleration {
 
     /// Of `wanted`, each one that is not among `present`, once. Users choose the length of both.
     pub fn beyond<'a>(wanted: &'a [Self], present: &'a [Self]) -> impl Iterator<Item = &'a Self> {
-        let mut seen: HashSet<_> = present.iter().map(Self::identity).collect();
+        let mut seen = HashSet::with_capacity(present.len() + wanted.len());
+        seen.extend(present.iter().map(Self::identity));
         wanted.iter().filter(move |own| seen.insert(own.identity()))
     }
 }

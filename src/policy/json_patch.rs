@@ -1,5 +1,7 @@
 use serde::Serialize;
 
+const USUAL_BYTES: usize = 1000;
+
 /// A JSON patch, written straight to its text, since a tree of values would cost more than the decision.
 #[derive(Clone, Debug, Default)]
 pub struct JsonPatch(Vec<u8>);
@@ -34,7 +36,12 @@ impl JsonPatch {
     }
 
     fn begin(&mut self, operation: &str, path: &[&str]) {
-        let separator = if self.is_empty() { "" } else { "," };
+        let separator = if self.is_empty() {
+            self.0.reserve(USUAL_BYTES);
+            ""
+        } else {
+            ","
+        };
         self.text(&[separator, "{\"op\":\"", operation, "\""]);
         self.field("path", path);
     }

@@ -53,26 +53,14 @@ impl Judge {
     pub async fn judge(&self, request: &Request<'_>) -> serde_json::Result<Answer> {
         let namespace = &*request.namespace;
         match (&*request.kind.kind, &*request.operation) {
-            ("Pod", "CREATE") => {
+            ("Pod", "CREATE") => match serde_json::from_str(request.json()?) {
+                Ok(pod) => self.new_pod(&pod, request).await,
                 // An error would fail open, and so be a way in.
-                let pod: Manifest = match serde_json::from_str(request.json()?) {
-                    Ok(pod) => pod,
-                    Err(error) => {
-                        let refusal = Some(format!("Condo cannot read this pod: {error}"));
-                        return Ok(Answer {
-                            refusal,
-                            ..Answer::default()
-                        });
-                    }
-                };
-                if is_exempt(&pod, request)? {
-                    return Ok(Answer::default());
-                }
-                Ok(self
-                    .decide(|world, now| review_pod(world, namespace, &pod, now))
-                    .await
-                    .into())
-            }
+                Err(error) => Ok(Answer {
+                    refusal: Some(format!("Condo cannot read this pod: {error}")),
+                    ..Answer::default()
+                }),
+            },
             ("Pod", "UPDATE") => {
                 let (old, new): (Option<Manifest>, Manifest) =
                     (request.old_object()?, request.object()?);
@@ -97,6 +85,18 @@ impl Judge {
             }
             _ => Ok(Answer::default()),
         }
+    }
+
+    pub async fn new_pod<O>(
+        &self,
+        pod: &Manifest,
+        request: &Request<'_, O>,
+    ) -> serde_json::Result<Answer> {
+        if is_exempt(pod, request)? {
+            return Ok(Answer::default());
+        }
+        let review = |world: &World, now| review_pod(world, &request.namespace, pod, now);
+        Ok(self.decide(review).await.into())
     }
 
     async fn decide(&self, review: impl Fn(&World, Timestamp) -> Decision) -> Decision {
@@ -188,7 +188,7 @@ impl Judge {
 
 /// A kubelet's mirror pod, or a pod of a DaemonSet, which was judged when it was written. The
 /// chart's conditions skip these too. Anybody can write the object, so the sender decides.
-fn is_exempt(pod: &Manifest, request: &Request<'_>) -> serde_json::Result<bool> {
+fn is_exempt<O>(pod: &Manifest, request: &Request<'_, O>) -> serde_json::Result<bool> {
     let of_daemon_set = pod
         .metadata
         .owner_references

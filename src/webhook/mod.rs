@@ -16,7 +16,10 @@ use axum::{
 use prometheus::{Counter, Histogram};
 use tracing::{debug, warn};
 
-use self::{judge::Judge, review::Review};
+use self::{
+    judge::Judge,
+    review::{Answer, Request},
+};
 use crate::{
     cluster::{Cache, Client},
     metrics::Metrics,
@@ -48,6 +51,7 @@ enum Verdict {
 
 struct Entry {
     judge: Judge,
+    expects_new_pods: bool,
     /// Indexed by `Verdict`.
     verdicts: [Counter; 4],
     duration: Histogram,
@@ -57,6 +61,7 @@ pub fn router(cache: &Arc<Cache>, client: &Client, metrics: &Metrics) -> Router 
     ENTRIES.into_iter().fold(Router::new(), |router, name| {
         let entry = Entry {
             judge: Judge::new(cache.clone(), client),
+            expects_new_pods: name.starts_with("pod-"),
             verdicts: ["allowed", "patched", "refused", "invalid"]
                 .map(|result| metrics.admissions.with_label_values(&[name, result])),
             duration: metrics.admission_duration.with_label_values(&[name]),
@@ -112,8 +117,28 @@ async fn answer(
         .await
         .map_err(|_| too_large())?;
     let received = Instant::now();
-    let Review { request } = serde_json::from_slice(&bytes).map_err(malformed)?;
-    let answer = entry.judge.judge(&request).await.map_err(malformed)?;
+    let outcome = judge(entry, &bytes).await.map_err(malformed)?;
+    entry.duration.observe(received.elapsed().as_secs_f64());
+    Ok(outcome)
+}
+
+async fn judge(entry: &Entry, bytes: &[u8]) -> serde_json::Result<(Verdict, Vec<u8>)> {
+    if entry.expects_new_pods
+        && let Some(request) = Request::read_new_pod(bytes)
+    {
+        return conclude(
+            &request,
+            &entry.judge.new_pod(&request.object, &request).await?,
+        );
+    }
+    let request = Request::read(bytes)?;
+    conclude(&request, &entry.judge.judge(&request).await?)
+}
+
+fn conclude<O>(
+    request: &Request<'_, O>,
+    answer: &Answer,
+) -> serde_json::Result<(Verdict, Vec<u8>)> {
     let verdict = match &answer.refusal {
         Some(refusal) => {
             debug!(kind = %request.kind.kind, namespace = %request.namespace, refusal, "refused");
@@ -122,7 +147,5 @@ async fn answer(
         None if answer.patch.is_empty() => Verdict::Allowed,
         None => Verdict::Patched,
     };
-    let json = answer.encode(&request.uid).map_err(malformed)?;
-    entry.duration.observe(received.elapsed().as_secs_f64());
-    Ok((verdict, json))
+    Ok((verdict, answer.encode(&request.uid)?))
 }

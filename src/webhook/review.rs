@@ -9,17 +9,20 @@ use serde::{
 };
 use serde_json::{Value, json, value::RawValue};
 
-use crate::policy::JsonPatch;
+use crate::{model::Manifest, policy::JsonPatch};
+
+/// Room for an answer with no patch, warning or refusal.
+const ENVELOPE_BYTES: usize = 200;
 
 #[derive(Deserialize)]
-pub struct Review<'a> {
-    #[serde(borrow)]
-    pub request: Request<'a>,
+struct Review<R> {
+    request: R,
 }
 
+/// The object stays text until its kind is known, unless `O` says what it is.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request<'a> {
+pub struct Request<'a, O = Option<&'a RawValue>> {
     #[serde(borrow)]
     pub uid: Cow<'a, str>,
     #[serde(borrow)]
@@ -30,8 +33,7 @@ pub struct Request<'a> {
     pub namespace: Cow<'a, str>,
     #[serde(borrow, default)]
     user_info: Option<&'a RawValue>,
-    #[serde(borrow, default)]
-    object: Option<&'a RawValue>,
+    pub object: O,
     #[serde(borrow, default)]
     old_object: Option<&'a RawValue>,
 }
@@ -51,7 +53,19 @@ pub struct User {
     pub extra: Value,
 }
 
-impl Request<'_> {
+impl<'a> Request<'a, Manifest> {
+    /// Reads the commonest review in one pass instead of two. Anything else is left to `read`.
+    pub fn read_new_pod(bytes: &'a [u8]) -> Option<Self> {
+        let review: Review<Self> = serde_json::from_str(str::from_utf8(bytes).ok()?).ok()?;
+        Some(review.request).filter(|own| own.kind.kind == "Pod" && own.operation == "CREATE")
+    }
+}
+
+impl<'a> Request<'a> {
+    pub fn read(bytes: &'a [u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(bytes).map(|Review { request }| request)
+    }
+
     pub fn json(&self) -> serde_json::Result<&str> {
         self.object
             .map(RawValue::get)
@@ -69,7 +83,9 @@ impl Request<'_> {
     pub fn old_object<T: DeserializeOwned>(&self) -> serde_json::Result<Option<T>> {
         self.old_json().map(serde_json::from_str).transpose()
     }
+}
 
+impl<O> Request<'_, O> {
     pub fn user(&self) -> serde_json::Result<User> {
         self.user_info.map_or_else(
             || Ok(User::default()),
@@ -115,7 +131,9 @@ impl Answer {
         // Of an `Invalid` status kubectl would print only the list of causes, not the message.
         let status = (self.refusal.as_ref())
             .map(|message| json!({"code": 403, "reason": "Forbidden", "message": message}));
-        serde_json::to_vec(&Envelope {
+        let patch = patches.then(|| STANDARD.encode(self.patch.to_json()));
+        let mut json = Vec::with_capacity(ENVELOPE_BYTES + patch.as_ref().map_or(0, String::len));
+        let envelope = Envelope {
             api_version: "admission.k8s.io/v1",
             kind: "AdmissionReview",
             response: Response {
@@ -123,9 +141,11 @@ impl Answer {
                 allowed: status.is_none(),
                 status,
                 patch_type: patches.then_some("JSONPatch"),
-                patch: patches.then(|| STANDARD.encode(self.patch.to_json())),
+                patch,
                 warnings: &self.warnings,
             },
-        })
+        };
+        serde_json::to_writer(&mut json, &envelope)?;
+        Ok(json)
     }
 }
