@@ -38,7 +38,7 @@ pub fn run() {
         30.0,
     );
 
-    // Before a delete, the operator reads every grant and pool again.
+    // After a deadline, the operator reads every grant and pool again.
     for lab in (1..500).map(|index| format!("lab-{index}")) {
         cluster.create(&object("v1", "Namespace", "", &lab));
         cluster.create(&node(&lab).spec(json!({"unschedulable": true})));
