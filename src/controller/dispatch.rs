@@ -15,6 +15,8 @@ use crate::{
 
 /// Statuses and usage are sums, so changes that come together are taken together.
 const BATCH_MILLIS: u64 = 200;
+/// A delete follows its `DisruptionTarget`. To look before the cache has both would cost a read for each pod.
+const DELETE_MILLIS: u64 = 1000;
 
 pub async fn run(cx: Arc<Context>, mut deltas: UnboundedReceiver<Delta>) {
     let nodes = cx.cache.read().nodes.keys().cloned().collect();
@@ -52,7 +54,12 @@ fn push_nodes(cx: &Context, names: impl IntoIterator<Item = Name>) {
 fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) {
     let now = Timestamp::now();
     if let Some(pod) = new {
-        pods::push_if_due(cx, world, pod);
+        let is_marked = pod.disruption.is_some() && old.is_some_and(|old| old.disruption.is_none());
+        if is_marked && pod.notice.is_some() {
+            cx.pods.retry_in(pod.key.clone(), DELETE_MILLIS);
+        } else {
+            pods::push_if_due(cx, world, pod);
+        }
     }
     // After a re-list, `old` may be a namesake on another node.
     let old_node = old.and_then(|pod| pod.node.as_ref());

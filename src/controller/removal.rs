@@ -8,7 +8,10 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tracing::info;
 
-use super::{Context, Outcome, events::Subject, in_millis, pods::set_condition, unless_gone};
+use super::{
+    Context, Outcome, events::Subject, in_millis, pods::set_condition, reread::READING_AGE,
+    unless_gone,
+};
 use crate::{
     cluster::{Result, by_uid, resource::PODS},
     model::{DaemonSet, Notice, Pod},
@@ -17,15 +20,13 @@ use crate::{
 
 const BUDGET_RETRY_MILLIS: u64 = 2000;
 const CACHE_LAG_MILLIS: u64 = 500;
-/// For how long pods that are due together share one reading of every pool and grant.
-const READING_AGE: Duration = Duration::from_secs(5);
 
 /// Decides again, from the API server's own word, and acts only if that agrees with the cache.
 /// `pod` and `set` have just been read.
 pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome {
     let name = pod.node.as_deref().unwrap_or_default();
-    let (rules, node) =
-        tokio::try_join!(cx.fresh_rules(earliest_reading(pod)), cx.fresh_node(name))?;
+    let since = earliest_reading(pod);
+    let (rules, node) = tokio::try_join!(cx.fresh_rules(since), cx.fresh_node(name, since))?;
     let Some(node) = node else { return Ok(None) };
     let claim = claim(&rules, &node);
     let Some(terms) = claim.terms() else {

@@ -1,8 +1,13 @@
 //! Reads past the cache before a step that cannot be taken back.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::Context;
 use crate::{
@@ -10,17 +15,23 @@ use crate::{
         Raw, Result, Target,
         resource::{DAEMON_SETS, NODES},
     },
-    model::{DaemonSet, Kind, Node, Object, Pod, PoolId, Rules},
+    model::{DaemonSet, Kind, Name, Node, Object, Pod, PoolId, Rules},
     policy::{Change, World},
 };
 
-/// The last reading of the rules and when it began, shared by all who asked before then.
+/// For how long pods that are due together share a reading.
+pub const READING_AGE: Duration = Duration::from_secs(5);
+
+/// The last readings, each with the time when it began.
 #[derive(Default)]
-pub struct Reread(tokio::sync::Mutex<Option<(Instant, Arc<Rules>)>>);
+pub struct Reread {
+    rules: tokio::sync::Mutex<Option<(Instant, Arc<Rules>)>>,
+    nodes: Mutex<HashMap<Name, (Instant, Arc<Node>)>>,
+}
 
 impl Context {
     pub(super) async fn fresh_rules(&self, not_before: Instant) -> Result<Arc<Rules>> {
-        let mut previous = self.reread.0.lock().await;
+        let mut previous = self.reread.rules.lock().await;
         if let Some((_, rules)) = previous.as_ref().filter(|(began, _)| *began >= not_before) {
             return Ok(rules.clone());
         }
@@ -60,12 +71,24 @@ impl Context {
         Ok(rules)
     }
 
-    pub(super) async fn fresh_node(&self, name: &str) -> Result<Option<Node>> {
-        let mut node: Option<Node> = self.client.get(NODES.named(name)).await?;
-        if let Some(node) = &mut node {
-            self.cache.read().recall(node);
+    pub(super) async fn fresh_node(
+        &self,
+        name: &str,
+        not_before: Instant,
+    ) -> Result<Option<Arc<Node>>> {
+        let previous = self.reread.nodes.lock().get(name).cloned();
+        if let Some((_, node)) = previous.filter(|(began, _)| *began >= not_before) {
+            return Ok(Some(node));
         }
-        Ok(node)
+        let began = Instant::now();
+        let Some(mut node) = self.client.get::<Node>(NODES.named(name)).await? else {
+            return Ok(None);
+        };
+        self.cache.read().recall(&mut node);
+        let (node, mut readings) = (Arc::new(node), self.reread.nodes.lock());
+        readings.retain(|_, (began, _)| began.elapsed() < READING_AGE);
+        readings.insert(node.name.clone(), (began, node.clone()));
+        Ok(Some(node))
     }
 
     /// The DaemonSet that a pod names.
