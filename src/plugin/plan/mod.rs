@@ -250,8 +250,11 @@ impl Plan {
         let mut refusals = BTreeMap::new();
         for (kind, resource) in WORKLOADS {
             let review = |object: Value| {
-                let admitted = scene::admit(world, kind, &object, false);
-                let Ok(Admitted { decision, .. }) = admitted else {
+                if kind != "DaemonSet" && is_copy(&object) {
+                    return;
+                }
+                let Ok(Admitted { decision, .. }) = scene::admit(world, kind, &object, false)
+                else {
                     return;
                 };
                 if kind == "DaemonSet" {
@@ -260,7 +263,7 @@ impl Plan {
                         object: id(kind, &object),
                         message: "its tolerations reach other groups' nodes, and Condo never evicts its pods; delete it unless an admin meant that".to_owned(),
                     }));
-                } else if !is_copy(&object) {
+                } else {
                     let refusal = decision
                         .refusal()
                         .map(|refusal| format!("its new pods: {refusal}"));
@@ -293,13 +296,13 @@ impl Plan {
         let changed: BTreeSet<_> = self.nodes.iter().map(|node| node.name.clone()).collect();
         let mut stranded = Stranded::new(world, before);
         let review = |mut pod: Value| {
+            if matches!(owner_kind(&pod), Some("DaemonSet" | "Node")) {
+                return;
+            }
             let node = pod["spec"]
                 .as_object_mut()
                 .and_then(|spec| spec.remove("nodeName"));
-            let Some(admitted) = scene::admit(world, "Pod", &pod, false)
-                .ok()
-                .filter(|_| !matches!(owner_kind(&pod), Some("DaemonSet" | "Node")))
-            else {
+            let Ok(admitted) = scene::admit(world, "Pod", &pod, false) else {
                 return;
             };
             if let Some(refusal) = admitted.decision.refusal() {
