@@ -336,10 +336,7 @@ fn a_pod_that_is_bound_while_the_taint_is_slow_to_land_is_no_trespasser() {
         Timestamp::now() > granted + seconds(3)
     });
     let punctual = lab.launch(&pod("guest", "punctual").on("a"));
-    let bound: Timestamp =
-        text(&condition(&punctual, "PodScheduled").unwrap()["lastTransitionTime"])
-            .parse()
-            .unwrap();
+    let bound = bound_at(&punctual);
     lab.wait(
         NODES.named("a"),
         "has a record that begins after the binding",
@@ -380,9 +377,7 @@ fn a_crowd_of_failing_evictions_delays_no_other_pods_notice_or_delete() {
         json!({"spec": {"effect": "NoExecute", "eviction": {"tolerationSeconds": 5}}}),
     );
     let departure = departures.of(&other);
-    let deadline: Timestamp = text(&departure.pod["metadata"]["annotations"][EVICT_AT])
-        .parse()
-        .unwrap();
+    let deadline = evict_at(&departure.pod);
     assert!(deadline < edited + seconds(15), "its notice was late");
     assert_on_time(&departure, deadline);
     assert_eq!(departures.by_uid.lock().len(), 1);

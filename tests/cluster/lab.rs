@@ -137,9 +137,7 @@ impl Lab {
         let has_notice =
             |own: &Value| condition(own, NOTICE).is_some_and(|own| own["reason"] == reason);
         let pod = self.wait(at(pod), &format!("has notice for {reason}"), has_notice);
-        text(&pod["metadata"]["annotations"][EVICT_AT])
-            .parse()
-            .unwrap()
+        evict_at(&pod)
     }
 
     #[track_caller]
@@ -174,6 +172,18 @@ pub fn assert_on_time(departure: &Departure, deadline: Timestamp) {
         (0.0..5.0).contains(&late),
         "it left {late} s after its deadline"
     );
+}
+
+pub fn evict_at(pod: &Value) -> Timestamp {
+    text(&pod["metadata"]["annotations"][EVICT_AT])
+        .parse()
+        .unwrap()
+}
+
+pub fn bound_at(pod: &Value) -> Timestamp {
+    text(&condition(pod, "PodScheduled").unwrap()["lastTransitionTime"])
+        .parse()
+        .unwrap()
 }
 
 pub fn seconds(count: i64) -> SignedDuration {

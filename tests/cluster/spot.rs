@@ -155,9 +155,7 @@ fn a_guest_leaves_max_run_seconds_after_its_binding_and_its_job_loses_no_retry()
             .spec(json!({"backoffLimit": 0, "podFailurePolicy": policy})),
     );
     let first = lab.pods_of(&job, 1).remove(0);
-    let bound: Timestamp = text(&condition(&first, "PodScheduled").unwrap()["lastTransitionTime"])
-        .parse()
-        .unwrap();
+    let bound = bound_at(&first);
     let deadline = lab.deadline(&first, "MaxRun");
     assert_near(deadline, bound + seconds(8));
     assert_on_time(&departures.of(&first), deadline);
