@@ -1,0 +1,99 @@
+"""The course of the test. Each step goes on from where the last one left the cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import probes
+import sabotage
+import site_setup
+from cluster import Cluster
+from judge import Judge
+from sandbox import Release, Sandbox, set_flags
+
+VALUES = [
+    "systemNamespaces={openshift-*,agents}",
+    f"spotPriority={probes.SPOT_PRIORITY}",
+    f"maxGracePeriodSeconds={probes.MAX_GRACE_SECONDS}",
+    "viewer.enabled=true",
+]
+
+
+@dataclass(frozen=True)
+class Trial:
+    old: Release
+    new: Release
+    sandbox: Sandbox
+    cluster: Cluster
+    judge: Judge
+
+
+Step = Callable[[Trial], None]
+
+
+def check_operator(trial: Trial, name: str) -> None:
+    probes.admits_pods(trial.cluster, trial.judge, name)
+    probes.looks_at_everything(trial.cluster)
+    status = trial.sandbox.run("kubectl", "condo", "status", "--all-namespaces")
+    for pool in trial.cluster.all("DedicatedNodePool"):
+        assert pool["status"]["id"] in status, f"the plugin does not show {pool['status']['id']}:\n{status}"
+
+
+def change_operator(trial: Trial, release: Release, name: str, *, across_a_notice: bool) -> None:
+    """Follows a change of the chart. As in a rolling update, the last operator first serves under the next chart."""
+    probes.admits_pods(trial.cluster, trial.judge, f"amid-{name}")
+    short = probes.ShortNotice(trial.cluster, trial.judge, name) if across_a_notice else None
+    trial.sandbox.stop_operator()
+    trial.sandbox.start_operator(release)
+    assert not short or short.is_still_running(), "the operator came up too late to show that it awaits a deadline"
+    site_setup.add_group(trial.cluster, trial.judge, name)
+    check_operator(trial, name)
+    if short:
+        short.wait_until_carried_out()
+    trial.judge.acquit()
+
+
+def roll_back(trial: Trial, name: str, *, across_a_notice: bool) -> None:
+    trial.sandbox.helm("rollback")
+    installed = trial.sandbox.helm("get manifest", "--revision=1")
+    assert trial.sandbox.helm("get manifest") == installed, "the rollback did not bring the old chart back"
+    change_operator(trial, trial.old, name, across_a_notice=across_a_notice)
+
+
+def old_release_serves_a_site(trial: Trial) -> None:
+    site_setup.build(trial.cluster, trial.judge)
+    check_operator(trial, "install")
+    trial.judge.acquit()
+
+
+def plain_upgrade_keeps_everything(trial: Trial) -> None:
+    trial.sandbox.helm("upgrade", str(trial.new.chart), *set_flags(trial.sandbox.required_values() + VALUES))
+    change_operator(trial, trial.new, "upgrade", across_a_notice=True)
+
+
+def rollback_keeps_everything(trial: Trial) -> None:
+    roll_back(trial, "rollback", across_a_notice=True)
+
+
+def upgrade_with_reused_values_keeps_everything(trial: Trial) -> None:
+    """Helm then ignores the new chart's defaults, so its templates meet values that lack every new key."""
+    trial.sandbox.helm("upgrade", str(trial.new.chart), "--reuse-values")
+    change_operator(trial, trial.new, "reuse", across_a_notice=False)
+
+
+def second_rollback_keeps_everything(trial: Trial) -> None:
+    roll_back(trial, "second-rollback", across_a_notice=False)
+
+
+def judge_notices_broken_promises(trial: Trial) -> None:
+    trial.judge.acquit()
+    sabotage.break_promises(trial.cluster, trial.judge)
+
+
+STEPS: list[Step] = [
+    old_release_serves_a_site,
+    plain_upgrade_keeps_everything,
+    rollback_keeps_everything,
+    upgrade_with_reused_values_keeps_everything,
+    second_rollback_keeps_everything,
+    judge_notices_broken_promises,
+]
