@@ -989,6 +989,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # A pod's affinity can select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
   # A pod is not steered to a pool from which its volume cannot be reached.
   - apiGroups: [""]
     resources: [persistentvolumes]

@@ -12,22 +12,23 @@ use kube_runtime::watcher::Event;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::sync::{mpsc, watch};
 
-use super::{Client, Target};
+use super::Client;
 use crate::{
-    model::{Kind, Name, Node, Object},
-    policy::{Change, Delta, Outage, World},
+    index::{Change, Delta, Kind},
+    model::{Name, Node},
+    policy::{Outage, Update, World},
 };
 
-/// A watch that resumes says nothing, so this long without another error counts as recovery.
+/// A watch sends no event when it resumes, so this long without another error counts as recovery.
 const QUIET: Duration = Duration::from_secs(8);
 
 #[derive(Debug, Default)]
 pub struct Cache {
     world: RwLock<World>,
-    subscriber: Mutex<Option<mpsc::UnboundedSender<Delta>>>,
+    subscriber: Mutex<Option<mpsc::UnboundedSender<Update>>>,
     rules_changed: watch::Sender<()>,
     /// Each kind that has been listed once, and whether its watch is healthy now.
-    synced: watch::Sender<BTreeMap<Kind, bool>>,
+    synced: watch::Sender<BTreeMap<&'static str, bool>>,
 }
 
 impl Cache {
@@ -36,8 +37,8 @@ impl Cache {
         self.world.read()
     }
 
-    /// Starts a term of leadership. Every later change is delivered, in order.
-    pub fn subscribe(&self) -> mpsc::UnboundedReceiver<Delta> {
+    /// Delivers every later change, in order, to the controller of a new leader.
+    pub fn subscribe(&self) -> mpsc::UnboundedReceiver<Update> {
         let (sender, receiver) = mpsc::unbounded_channel();
         *self.subscriber.lock() = Some(sender);
         receiver
@@ -58,7 +59,7 @@ impl Cache {
     }
 
     pub fn is_synced(&self, kind: Kind) -> bool {
-        self.synced.borrow().get(&kind) == Some(&true)
+        self.synced.borrow().get(kind.name) == Some(&true)
     }
 
     /// Resolves once every kind has been listed.
@@ -77,15 +78,16 @@ impl Cache {
             .nodes
             .get(&node.name)
             .is_some_and(|known| known.uid == node.uid)
-            && !is_behind(&world, &node)
+            && !is_behind(&world, &node.name, &node.resource_version)
         {
-            self.apply_to(&mut world, Change::Put(Object::Node(Box::new(node))));
+            self.apply_to(&mut world, Change::put(node));
         }
     }
 
     /// Keeps one kind up to date, for ever. `home` is the operator's namespace.
+    #[tracing::instrument(name = "watch", skip_all, fields(kind = kind.name))]
     pub async fn follow(&self, client: &Client, kind: Kind, home: &str) {
-        let mut events = client.watch(Target::of(kind, home));
+        let mut events = client.watch(kind.target(home));
         // A re-list updates in place and then sweeps out what it did not see. Remembering only
         // hashes keeps it from doubling memory.
         let hasher = RandomState::new();
@@ -104,28 +106,28 @@ impl Cache {
                 Some(Event::InitApply(raw)) => {
                     listed
                         .get_or_insert_default()
-                        .insert(hasher.hash_one(raw.key(kind)));
-                    self.apply(raw.decode(kind).map(Change::Put));
-                    // A page is decoded without any waiting, which would starve the other tasks.
+                        .insert(hasher.hash_one(raw.key()));
+                    self.apply(raw.decode(kind));
+                    // Decoding a page never waits, so this lets the other tasks have a turn.
                     tokio::task::coop::consume_budget().await;
                 }
                 Some(Event::InitDone) => {
                     let seen = listed.take().unwrap_or_default();
-                    let gone = self
-                        .read()
-                        .keys(kind, |key| !seen.contains(&hasher.hash_one(key)));
-                    self.apply(gone.into_iter().map(Change::Remove));
+                    let gone: Vec<_> = (kind.keys(&self.read()))
+                        .filter(|key| !seen.contains(&hasher.hash_one(key)))
+                        .collect();
+                    self.apply(gone.into_iter().map(|key| kind.removal(key)));
                 }
                 Some(Event::Apply(raw)) => {
-                    let object = raw.decode(kind);
+                    let change = raw.decode(kind);
                     let mut world = self.world.write();
-                    match object {
-                        Some(Object::Node(node)) if is_behind(&world, &node) => {}
-                        Some(object) => self.apply_to(&mut world, Change::Put(object)),
-                        None => {}
+                    let is_stale =
+                        kind == Kind::NODE && is_behind(&world, &raw.key().name, raw.version());
+                    if let Some(change) = change.filter(|_| !is_stale) {
+                        self.apply_to(&mut world, change);
                     }
                 }
-                Some(Event::Delete(raw)) => self.apply([Change::Remove(raw.key(kind))]),
+                Some(Event::Delete(raw)) => self.apply([kind.removal(raw.key())]),
             }
             self.set_synced(kind, !failing && listed.is_none());
         }
@@ -133,7 +135,8 @@ impl Cache {
 
     fn set_synced(&self, kind: Kind, synced: bool) {
         self.synced.send_if_modified(|kinds| {
-            (synced || kinds.contains_key(&kind)) && kinds.insert(kind, synced) != Some(synced)
+            (synced || kinds.contains_key(kind.name))
+                && kinds.insert(kind.name, synced) != Some(synced)
         });
     }
 
@@ -144,27 +147,27 @@ impl Cache {
     }
 
     fn apply_to(&self, world: &mut World, change: Change) {
-        let Some(delta) = world.apply(change, Timestamp::now()) else {
+        let Some(update) = world.apply(change, Timestamp::now()) else {
             return;
         };
-        if matches!(delta, Delta::Rules(_)) {
+        if matches!(update.delta, Delta::Rule { .. } | Delta::Settings) {
             self.rules_changed.send_replace(());
         }
         if let Some(subscriber) = &*self.subscriber.lock() {
-            // A closed channel is a term that has ended.
-            let _ = subscriber.send(delta);
+            // The channel is closed once this replica no longer leads.
+            let _ = subscriber.send(update);
         }
     }
 }
 
-fn is_behind(world: &World, node: &Node) -> bool {
-    let version = |node: &Node| node.resource_version.parse::<u64>().ok();
+/// Whether the cache has a newer version of a node, as it can after `offer`.
+fn is_behind(world: &World, name: &str, version: &str) -> bool {
+    let number = |version: &str| version.parse::<u64>().ok();
     let known = world
         .nodes
-        .get(&node.name)
-        .filter(|known| known.uid == node.uid);
+        .get(name)
+        .and_then(|node| number(&node.resource_version));
     known
-        .and_then(|known| version(known))
-        .zip(version(node))
+        .zip(number(version))
         .is_some_and(|(known, seen)| seen < known)
 }

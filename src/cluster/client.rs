@@ -2,6 +2,7 @@
 
 use std::{error::Error as _, time::Duration};
 
+use http::StatusCode;
 use kube::{
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
     core::{Request, Status},
@@ -9,7 +10,7 @@ use kube::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Target, Term, resource::SELF_ACCESS_REVIEWS};
+use super::{Leadership, Target, resource::SELF_ACCESS_REVIEWS};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 const PAGE_SIZE: u32 = 500;
@@ -36,9 +37,44 @@ enum Cause {
 
 impl Error {
     /// The HTTP status, if the API server answered with an error.
-    pub fn code(&self) -> Option<u16> {
+    pub fn status(&self) -> Option<StatusCode> {
+        StatusCode::from_u16(self.refusal()?.code).ok()
+    }
+
+    pub fn is(&self, status: StatusCode) -> bool {
+        self.status() == Some(status)
+    }
+
+    /// Whether the object has gone or changed since it was read.
+    pub fn is_outdated(&self) -> bool {
+        self.is(StatusCode::NOT_FOUND) || self.is(StatusCode::CONFLICT)
+    }
+
+    /// Whether it is the namespace that was not found, and not the kind of object.
+    pub fn lacks_namespace(&self) -> bool {
+        self.is(StatusCode::NOT_FOUND) && self.is_about(&["namespaces"])
+    }
+
+    /// Whether the user may not impersonate whom they asked to.
+    pub fn forbids_impersonation(&self) -> bool {
+        self.is(StatusCode::FORBIDDEN) && self.is_about(&["users", "groups", "serviceaccounts"])
+    }
+
+    /// Whether the object would be too large for etcd. Only the API server's message tells.
+    pub fn is_too_large(&self) -> bool {
+        const SIGNS: [&str; 2] = ["too large", "larger than max"];
+        let message = self.refusal().map_or("", |status| &status.message);
+        SIGNS.iter().any(|sign| message.contains(sign))
+    }
+
+    fn is_about(&self, resources: &[&str]) -> bool {
+        let details = self.refusal().and_then(|status| status.details.as_ref());
+        details.is_some_and(|details| resources.contains(&&*details.kind))
+    }
+
+    fn refusal(&self) -> Option<&Status> {
         match &self.cause {
-            Cause::Refused(status) => Some(status.code),
+            Cause::Refused(status) => Some(status),
             _ => None,
         }
     }
@@ -52,7 +88,7 @@ impl Error {
 #[derive(Clone)]
 pub struct Client {
     pub(super) inner: kube::Client,
-    term: Option<Term>,
+    leadership: Option<Leadership>,
     dry_run: bool,
     deadline: Duration,
 }
@@ -79,16 +115,16 @@ impl Client {
         config.read_timeout = Some(Duration::from_secs(90));
         Ok(Self {
             inner: config.try_into()?,
-            term: None,
+            leadership: None,
             dry_run: false,
             deadline: DEADLINE,
         })
     }
 
-    /// A client that writes only while `term` is valid.
-    pub fn during(&self, term: Term) -> Self {
+    /// A client that writes only while `leadership` is valid.
+    pub fn during(&self, leadership: Leadership) -> Self {
         Self {
-            term: Some(term),
+            leadership: Some(leadership),
             ..self.clone()
         }
     }
@@ -115,7 +151,7 @@ impl Client {
     pub async fn get<T: DeserializeOwned>(&self, target: Target<'_>) -> Result<Option<T>> {
         let request = request(target).get(target.name, &GetParams::default());
         match self.send("get", target, request).await {
-            Err(error) if error.code() == Some(404) => Ok(None),
+            Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
             other => other.map(Some),
         }
     }
@@ -236,7 +272,11 @@ impl Client {
         target: Target<'_>,
         request: Built,
     ) -> Result<T> {
-        if self.term.as_ref().is_some_and(|term| !term.is_valid()) {
+        if self
+            .leadership
+            .as_ref()
+            .is_some_and(|leadership| !leadership.is_valid())
+        {
             return Err(fail(
                 verb,
                 target,

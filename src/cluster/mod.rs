@@ -2,15 +2,15 @@
 
 mod cache;
 mod client;
-pub mod resource;
-mod term;
+mod leadership;
 mod watch;
 
 pub use cache::Cache;
 pub use client::{Client, Error, Result, by_uid};
-pub use resource::{Resource, Target};
-pub use term::Term;
+pub use leadership::Leadership;
 pub use watch::{Raw, mirror};
 
-/// The name of the ConfigMap, the Lease, the Service and both webhook configurations.
-pub const NAME: &str = "condo";
+pub use crate::model::{
+    NAME,
+    resource::{self, Resource, Target},
+};

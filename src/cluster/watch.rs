@@ -14,9 +14,12 @@ use serde_json::{Value, value::RawValue};
 use tracing::warn;
 
 use super::{Client, Target};
-use crate::model::{Key, Kind, Object};
+use crate::{
+    index::{Change, Kind},
+    model::ObjectKey,
+};
 
-/// A watch that has gone silent is noticed when it should have ended.
+/// Each watch is asked to end after this long, so that a dead connection is noticed when it does not.
 const WATCH_SECONDS: u32 = 60;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 /// Short, because deadlines wait for the cache after the API server has restarted.
@@ -33,19 +36,23 @@ impl Raw {
         self.json.get()
     }
 
-    pub fn key(&self, kind: Kind) -> Key {
-        let ObjectMeta {
-            namespace, name, ..
-        } = &self.metadata;
-        kind.key(
-            namespace.as_deref().unwrap_or_default(),
-            name.as_deref().unwrap_or_default(),
-        )
+    pub fn key(&self) -> ObjectKey {
+        let [namespace, name] = [&self.metadata.namespace, &self.metadata.name]
+            .map(|part| part.as_deref().unwrap_or_default());
+        ObjectKey::new(namespace, name)
     }
 
-    pub fn decode(&self, kind: Kind) -> Option<Object> {
-        let decoded = kind.decode(self.json());
-        decoded.inspect_err(|error| warn!(object = ?self.key(kind), error, "cannot decode; keeping its last good value")).ok()
+    pub(super) fn version(&self) -> &str {
+        self.metadata
+            .resource_version
+            .as_deref()
+            .unwrap_or_default()
+    }
+
+    pub fn decode(&self, kind: Kind) -> Option<Change> {
+        (kind.decode(self.json()))
+            .inspect_err(|error| warn!(kind = kind.name, object = %self.key(), %error, "cannot decode; keeping its last good value"))
+            .ok()
     }
 }
 

@@ -8,47 +8,49 @@ use tracing::info;
 
 use super::{Context, events::Subject, in_millis, pods, queue::Lane};
 use crate::{
+    index::Delta,
     metrics::NO_LABELS,
-    model::{Holder, Key, Name, Pod},
-    policy::{Class, Delta, Departure, Tenure, World, departure},
+    model::{Holder, Pod, RuleKey},
+    policy::{Class, Departure, ManagedNode, Update, World, departure},
 };
 
-/// Statuses and usage are sums, so changes that come together are taken together.
+/// Status and usage are worked out afresh each time, so changes within this time share one round.
 const BATCH_MILLIS: u64 = 200;
-/// A delete follows its `DisruptionTarget`. To look before the cache has both would cost a read for each pod.
+/// A pod that has just got `DisruptionTarget` is about to be deleted. Looking at it before the cache
+/// shows the delete would cost a needless read, so the look waits this long.
 const DELETE_MILLIS: u64 = 1000;
 
-pub async fn run(cx: Arc<Context>, mut deltas: UnboundedReceiver<Delta>) {
+pub async fn run(cx: Arc<Context>, mut updates: UnboundedReceiver<Update>) {
+    // A new leader looks at everything once.
     let nodes = cx.cache.read().nodes.keys().cloned().collect();
-    dispatch(&cx, Delta::Rules(nodes));
-    while let Some(delta) = deltas.recv().await {
-        dispatch(&cx, delta);
+    dispatch(
+        &cx,
+        Update {
+            delta: Delta::Settings,
+            nodes,
+        },
+    );
+    while let Some(update) = updates.recv().await {
+        dispatch(&cx, update);
     }
 }
 
-fn dispatch(cx: &Context, delta: Delta) {
-    let world = cx.cache.read();
+fn dispatch(cx: &Context, Update { delta, nodes }: Update) {
+    let mut lane = Lane::Normal;
     match delta {
-        Delta::Pod(old, new) => return pod_changed(cx, &world, old.as_ref(), new.as_ref()),
-        Delta::Submission(key) => return cx.statuses.push_at(Some(key), in_millis(BATCH_MILLIS)),
-        Delta::Node(name) => cx.nodes.push(name, Lane::Urgent),
-        Delta::Rules(nodes) => {
-            cx.priority.push((), Lane::Normal);
-            push_nodes(cx, nodes);
+        Delta::Pod(old, new) => {
+            return pod_changed(cx, &cx.cache.read(), old.as_ref(), new.as_ref());
         }
-        Delta::DaemonSet => {
-            let granted = world.holders().flat_map(|holder| world.held_by(holder));
-            push_nodes(cx, granted.map(|node| node.name.clone()));
-        }
-        Delta::Steering => {}
+        Delta::RuleStatus(key) => return cx.statuses.push_at(Some(key), in_millis(BATCH_MILLIS)),
+        // Somebody may have removed a taint, and its repair must not wait behind a mass change.
+        Delta::Node(_) => lane = Lane::Urgent,
+        Delta::Settings | Delta::Rule { .. } => cx.priority.push((), Lane::Normal),
+        Delta::DaemonSet | Delta::Steering => {}
+    }
+    for node in nodes {
+        cx.nodes.push(node, lane);
     }
     cx.statuses.push_at(None, in_millis(BATCH_MILLIS));
-}
-
-fn push_nodes(cx: &Context, names: impl IntoIterator<Item = Name>) {
-    for name in names {
-        cx.nodes.push(name, Lane::Normal);
-    }
 }
 
 fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) {
@@ -61,55 +63,55 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
             pods::push_if_due(cx, world, pod);
         }
     }
-    // After a re-list, `old` may be a namesake on another node.
+    // After a re-list, `old` may be an earlier pod of the same name, on another node.
     let old_node = old.and_then(|pod| pod.node.as_ref());
     let new_node = new
         .and_then(|pod| pod.node.as_ref())
         .filter(|node| Some(*node) != old_node);
     for (node, pod) in old_node.zip(old).into_iter().chain(new_node.zip(new)) {
-        let Some(tenure) = world.tenure(node, now) else {
+        let Some(managed) = world.managed_node(node, now) else {
             continue;
         };
-        let holder = tenure.terms.holder();
-        if tenure.staged_taints().next().is_some() {
+        let holder = managed.holder();
+        if managed.staged_taints().next().is_some() {
             if old
                 .zip(new)
-                .is_some_and(|(old, new)| old.shape.tolerations != new.shape.tolerations)
+                .is_some_and(|(old, new)| old.spec.tolerations != new.spec.tolerations)
             {
-                cx.gates.reset(node);
+                cx.staging.reset(node);
             }
             cx.nodes.push(node.clone(), Lane::Normal);
         }
         if let Holder::Pool(id) = &holder
-            && (tenure.evicting_taints().next().is_some()
-                || tenure.closure.is_some_and(|closure| closure.is_closed())
-                || tenure.class_of(pod) == Class::System)
+            && (managed.evicting_taints().next().is_some()
+                || managed
+                    .spot
+                    .is_some_and(|availability| availability.is_closed())
+                || managed.class_of(pod) == Class::System)
         {
             cx.statuses
-                .push_at(Some(Key::Pool(id.clone())), in_millis(BATCH_MILLIS));
+                .push_at(Some(RuleKey::Pool(id.clone())), in_millis(BATCH_MILLIS));
         }
         if Some(node) == old_node {
-            count_departure(cx, &tenure, pod, new.map(AsRef::as_ref));
-        } else if old.is_some() && tenure.class_of(pod) == Class::Owner {
+            count_departure(cx, &managed, pod, new.map(AsRef::as_ref));
+        } else if old.is_some() && managed.class_of(pod) == Class::Owner {
             cx.metrics
-                .ledger
+                .owner_waits
                 .lock()
-                .record_wait(&holder, pod.bound.duration_since(pod.created));
+                .observe(&holder, pod.bound.duration_since(pod.created));
         }
         cx.usage.push_at(holder, in_millis(BATCH_MILLIS));
     }
 }
 
-fn count_departure(cx: &Context, tenure: &Tenure<'_>, old: &Pod, new: Option<&Pod>) {
-    let Some(departure) = departure(old, new, tenure.now) else {
+fn count_departure(cx: &Context, managed: &ManagedNode<'_>, old: &Pod, new: Option<&Pod>) {
+    let Some(departure) = departure(old, new, managed.now) else {
         return;
     };
-    let (holder, node) = (tenure.terms.holder(), &tenure.node.name);
-    let mut ledger = cx.metrics.ledger.lock();
-    let account = ledger.account(&holder);
+    let (holder, node) = (managed.holder(), &managed.node.name);
+    cx.ledger.lock().record_departure(&holder, &departure);
     match departure {
         Departure::Preempted => {
-            account.preemptions += 1;
             info!(pod = %old.key, %node, pool = %holder, "preempted");
             let message = format!(
                 "A pod of higher priority needs node {node} ({holder}). Preemption gives no notice but SIGTERM and the grace period"
@@ -118,8 +120,7 @@ fn count_departure(cx: &Context, tenure: &Tenure<'_>, old: &Pod, new: Option<&Po
                 .warn(Subject::pod(old), "PreemptedFromPool", message);
         }
         Departure::Evicted(notice) => {
-            *account.evictions.entry(notice.reason).or_default() += 1;
-            let late = tenure.now.duration_since(notice.deadline).as_secs_f64();
+            let late = managed.now.duration_since(notice.deadline).as_secs_f64();
             cx.metrics
                 .lateness
                 .with_label_values(NO_LABELS)

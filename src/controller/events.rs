@@ -4,6 +4,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use futures::{StreamExt, stream};
+use http::StatusCode;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Serialize, de::IgnoredAny};
@@ -15,7 +16,7 @@ use super::Context;
 use crate::{
     api::API_VERSION,
     cluster::{NAME, resource::EVENTS},
-    model::{Pod, Submission, digest},
+    model::{Pod, RuleMeta, digest},
 };
 
 const BACKLOG: usize = 4096;
@@ -41,7 +42,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    pub fn pool(pool: &'a Submission) -> Self {
+    pub fn pool(pool: &'a RuleMeta) -> Self {
         Self {
             api_version: API_VERSION,
             kind: "DedicatedNodePool",
@@ -53,19 +54,19 @@ impl<'a> Subject<'a> {
 }
 
 /// An Event that waits to be sent. As text it is a fraction of the size.
-pub struct Letter {
+pub struct QueuedEvent {
     id: String,
     namespace: String,
     json: String,
 }
 
 pub struct Events {
-    outbox: mpsc::Sender<Letter>,
+    outbox: mpsc::Sender<QueuedEvent>,
     sent: Mutex<HashSet<String>>,
 }
 
 impl Events {
-    pub fn new() -> (Self, mpsc::Receiver<Letter>) {
+    pub fn new() -> (Self, mpsc::Receiver<QueuedEvent>) {
         let (outbox, receiver) = mpsc::channel(BACKLOG);
         (
             Self {
@@ -84,7 +85,7 @@ impl Events {
         self.publish("Warning", subject, reason, message);
     }
 
-    /// The name follows from the content, so nothing is said twice, even by another leader.
+    /// The Event's name is a hash of its content, so no Event is sent twice, even by another leader.
     fn publish(&self, kind: &str, subject: Subject<'_>, reason: &str, message: String) {
         let id = digest(&format!("{} {reason} {message}", subject.uid), 16);
         let mut sent = self.sent.lock();
@@ -110,7 +111,7 @@ impl Events {
         });
         if self
             .outbox
-            .try_send(Letter {
+            .try_send(QueuedEvent {
                 id: id.clone(),
                 namespace: subject.namespace.to_owned(),
                 json: event.to_string(),
@@ -122,18 +123,18 @@ impl Events {
     }
 }
 
-pub async fn send(cx: Arc<Context>, mut outbox: mpsc::Receiver<Letter>) {
+pub async fn send(cx: Arc<Context>, mut outbox: mpsc::Receiver<QueuedEvent>) {
     let cx = &cx;
-    let send = |letter: Letter| async move {
-        let event = serde_json::from_str(&letter.json).unwrap_or_default();
+    let send = |queued: QueuedEvent| async move {
+        let event = serde_json::from_str(&queued.json).unwrap_or_default();
         match cx
             .client
-            .create::<IgnoredAny>(EVENTS.within(&letter.namespace), &event)
+            .create::<IgnoredAny>(EVENTS.within(&queued.namespace), &event)
             .await
         {
-            Err(error) if error.code() != Some(409) => {
+            Err(error) if !error.is(StatusCode::CONFLICT) => {
                 warn!(%error, "an Event is lost, unless its cause comes up again");
-                cx.events.sent.lock().remove(&letter.id);
+                cx.events.sent.lock().remove(&queued.id);
             }
             _ => {}
         }

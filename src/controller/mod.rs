@@ -1,28 +1,31 @@
 //! Carries out what `policy` decides. It runs only in the replica that holds the Lease.
 
+mod conditions;
 mod dispatch;
 mod events;
-mod gate;
 mod nodes;
 mod pods;
 mod priority;
 mod queue;
 mod removal;
 mod reread;
+mod staging;
 mod status;
 
-use std::{hash::Hash, sync::Arc};
+use std::{fmt::Debug, hash::Hash, sync::Arc};
 
 use futures::{FutureExt, future::BoxFuture};
+use http::StatusCode;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
-use self::{events::Events, gate::Gates, queue::Queue, reread::Reread};
+use self::{events::Events, queue::Queue, reread::Reread, staging::Staging};
 use crate::{
+    accounting::Ledger,
     cluster::{Cache, Client},
-    metrics::{Ledger, Metrics},
-    model::{Holder, Key, Name, ObjectKey},
-    policy::usage_of,
+    metrics::{Metrics, OwnerWaits},
+    model::{Holder, Name, ObjectKey, RuleKey},
 };
 
 /// When to look at an object again if nothing changes before.
@@ -32,28 +35,36 @@ struct Context {
     client: Client,
     cache: Arc<Cache>,
     metrics: Arc<Metrics>,
+    ledger: Arc<Mutex<Ledger>>,
     events: Events,
-    gates: Gates,
+    staging: Staging,
     reread: Reread,
     nodes: Queue<Name>,
     pods: Queue<ObjectKey>,
     /// `None` stands for every pool and grant.
-    statuses: Queue<Option<Key>>,
+    statuses: Queue<Option<RuleKey>>,
     usage: Queue<Holder>,
     priority: Queue<()>,
 }
 
 /// Runs until it is dropped, and returns only if one of its tasks has died.
-pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> anyhow::Error {
-    *metrics.ledger.lock() = Ledger::default();
-    let deltas = cache.subscribe();
+pub async fn run(
+    client: Client,
+    cache: Arc<Cache>,
+    metrics: Arc<Metrics>,
+    ledger: Arc<Mutex<Ledger>>,
+) -> anyhow::Error {
+    *ledger.lock() = Ledger::default();
+    *metrics.owner_waits.lock() = OwnerWaits::default();
+    let updates = cache.subscribe();
     let (events, outbox) = Events::new();
     let context = Arc::new(Context {
         client,
         cache,
         metrics,
+        ledger,
         events,
-        gates: Gates::default(),
+        staging: Staging::default(),
         reread: Reread::default(),
         nodes: Queue::new("nodes", 8),
         pods: Queue::new("pods", 32),
@@ -63,7 +74,7 @@ pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> an
     });
     let cx = || context.clone();
     let mut tasks = JoinSet::new();
-    tasks.spawn(dispatch::run(cx(), deltas));
+    tasks.spawn(dispatch::run(cx(), updates));
     tasks.spawn(events::send(cx(), outbox));
     tasks.spawn(work(
         cx(),
@@ -93,7 +104,7 @@ pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> an
     anyhow::anyhow!("a controller has stopped: {:?}", tasks.join_next().await)
 }
 
-async fn work<K: Clone + Ord + Hash>(
+async fn work<K: Clone + Debug + Ord + Hash>(
     cx: Arc<Context>,
     queue: fn(&Context) -> &Queue<K>,
     reconcile: fn(&Context, K) -> BoxFuture<'_, Outcome>,
@@ -103,11 +114,9 @@ async fn work<K: Clone + Ord + Hash>(
 
 fn meter(cx: &Context, holder: &Holder) -> Option<Timestamp> {
     let world = cx.cache.read();
-    let usage = usage_of(&world, holder);
-    cx.metrics
-        .ledger
+    cx.ledger
         .lock()
-        .record_usage(&world, holder, &usage, Timestamp::now());
+        .record_usage(&world, holder, Timestamp::now());
     None
 }
 
@@ -118,7 +127,7 @@ fn in_millis(millis: u64) -> Timestamp {
 /// An object that has gone meanwhile needs nothing more.
 fn unless_gone(result: crate::cluster::Result<()>) -> crate::cluster::Result<()> {
     match result {
-        Err(error) if error.code() == Some(404) => Ok(()),
+        Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(()),
         other => other,
     }
 }

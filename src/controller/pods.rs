@@ -1,30 +1,27 @@
 //! Gives pods their tolerations and their notice.
 
+use http::StatusCode;
 use jiff::Timestamp;
-use kube::api::Patch;
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::json;
 use tracing::info;
 
-use super::{Context, Outcome, events::Subject, queue::Lane, removal, unless_gone};
+use super::{
+    Context, Outcome, conditions::set_condition, events::Subject, queue::Lane, removal, unless_gone,
+};
 use crate::{
     api::keys::{EVICT_AT_ANNOTATION, NOTICE_CONDITION},
     cluster::{Result, resource::PODS},
-    model::{DaemonSet, Notice, ObjectKey, Pod, Toleration},
-    policy::{Claim, PodPlan, Step, World, list, plan_bound_pod, plan_pending_pod},
+    model::{Notice, ObjectKey, Pod, Toleration, text::list},
+    policy::{PodPlan, Step, World, plan_pod},
 };
 
-fn plan(world: &World, pod: &Pod, set: Option<&DaemonSet>) -> PodPlan {
-    match &pod.node {
-        None => plan_pending_pod(&world.rules, pod),
-        Some(node) if matches!(world.claim(node), Claim::Frozen(_)) => PodPlan::default(),
-        Some(node) => plan_bound_pod(world.tenure(node, Timestamp::now()).as_ref(), pod, set),
-    }
+fn plan_from_cache(world: &World, pod: &Pod) -> PodPlan {
+    plan_pod(world, pod, world.daemon_set_of(pod), Timestamp::now())
 }
 
 /// Most pods need nothing, now or later, and never enter the queue.
 pub fn push_if_due(cx: &Context, world: &World, pod: &Pod) {
-    match plan(world, pod, world.daemon_set_of(pod)) {
+    match plan_from_cache(world, pod) {
         PodPlan { step: Some(_), .. } => cx.pods.push(pod.key.clone(), Lane::Normal),
         PodPlan {
             wake: Some(time), ..
@@ -37,7 +34,7 @@ pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
     let cached = {
         let world = cx.cache.read();
         let pod = world.pods.get(&key);
-        pod.map(|pod| plan(&world, pod, world.daemon_set_of(pod)))
+        pod.map(|pod| plan_from_cache(&world, pod))
             .unwrap_or_default()
     };
     if cached.step.is_none() {
@@ -53,16 +50,16 @@ pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
         return Ok(None);
     };
     let set = cx.fresh_daemon_set(&pod).await?;
-    let PodPlan { step, wake } = plan(&cx.cache.read(), &pod, set.as_ref());
+    let PodPlan { step, wake } = plan_pod(&cx.cache.read(), &pod, set.as_ref(), Timestamp::now());
     if let Some(time) = wake {
-        // It must hold even if the step below fails.
+        // The timer is set first, so that it holds even if the step below fails.
         cx.pods.push_at(key, time);
     }
     unless_gone(match step {
         None => Ok(()),
         Some(Step::Tolerate(tolerations)) => tolerate(cx, &pod, &tolerations).await,
         Some(Step::ReportStranded) => {
-            let pools = list(&pod.shape.pinned_to);
+            let pools = list(pod.pinned_pools());
             let message = format!(
                 "This pod can run only in pool {pools}, which no longer exists; create the pool again, or delete the pod"
             );
@@ -71,7 +68,7 @@ pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
         }
         Some(Step::Announce(notice)) => announce(cx, &pod, &notice).await,
         Some(Step::Withdraw) => withdraw(cx, &pod).await,
-        Some(Step::Evict { .. } | Step::Delete { .. } | Step::ForceDelete) => {
+        Some(Step::Remove(_)) => {
             return removal::remove(cx, &pod, set.as_ref()).await;
         }
     })?;
@@ -80,14 +77,12 @@ pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
 
 async fn tolerate(cx: &Context, pod: &Pod, tolerations: &[Toleration]) -> Result<()> {
     let mut operations = vec![json!({"op": "test", "path": "/metadata/uid", "value": pod.uid})];
-    if pod.shape.tolerations.is_empty() {
+    if pod.spec.tolerations.is_empty() {
         operations.push(json!({"op": "add", "path": "/spec/tolerations", "value": []}));
     }
-    operations.extend(
-        tolerations
-            .iter()
-            .map(|own| json!({"op": "add", "path": "/spec/tolerations/-", "value": own})),
-    );
+    operations.extend(tolerations.iter().map(
+        |toleration| json!({"op": "add", "path": "/spec/tolerations/-", "value": toleration}),
+    ));
     cx.client
         .edit(
             PODS.at(&pod.key.namespace, &pod.key.name),
@@ -100,25 +95,28 @@ async fn tolerate(cx: &Context, pod: &Pod, tolerations: &[Toleration]) -> Result
 
 async fn announce(cx: &Context, pod: &Pod, notice: &Notice) -> Result<()> {
     let shown = json!({EVICT_AT_ANNOTATION: notice.deadline});
-    match set_condition(cx, pod, notice.condition(), shown).await {
-        // Annotations have a total size limit, and filling it must not escape the notice.
-        Err(error) if error.code() == Some(422) => {
-            set_condition(cx, pod, notice.condition(), json!({})).await?;
+    match set_condition(&cx.client, pod, notice.condition(), shown).await {
+        // Annotations have a total size limit. A pod whose author has used it all up still gets the condition.
+        Err(error) if error.is(StatusCode::UNPROCESSABLE_ENTITY) => {
+            set_condition(&cx.client, pod, notice.condition(), json!({})).await?;
         }
         other => other?,
     }
     info!(pod = %pod.key, reason = %notice.reason, deadline = %notice.deadline, "gave notice");
-    cx.events.warn(
-        Subject::pod(pod),
-        "EvictionNotice",
-        format!("{}. {}", notice.reason, notice.message()),
-    );
+    cx.events
+        .warn(Subject::pod(pod), "EvictionNotice", notice.to_string());
     Ok(())
 }
 
 async fn withdraw(cx: &Context, pod: &Pod) -> Result<()> {
     let condition = json!({"type": NOTICE_CONDITION, "$patch": "delete"});
-    set_condition(cx, pod, condition, json!({EVICT_AT_ANNOTATION: null})).await?;
+    set_condition(
+        &cx.client,
+        pod,
+        condition,
+        json!({EVICT_AT_ANNOTATION: null}),
+    )
+    .await?;
     if let Some(notice) = &pod.notice {
         info!(pod = %pod.key, "withdrew notice");
         let message = format!("The pod no longer has to leave at {}", notice.deadline);
@@ -126,24 +124,4 @@ async fn withdraw(cx: &Context, pod: &Pod) -> Result<()> {
             .note(Subject::pod(pod), "NoticeWithdrawn", message);
     }
     Ok(())
-}
-
-/// The status subresource takes annotations too, so both change in one write.
-pub async fn set_condition(
-    cx: &Context,
-    pod: &Pod,
-    condition: Value,
-    annotations: Value,
-) -> Result<()> {
-    let patch = json!({
-        "metadata": {"uid": pod.uid, "annotations": annotations},
-        "status": {"conditions": [condition]},
-    });
-    let target = PODS
-        .at(&pod.key.namespace, &pod.key.name)
-        .subresource("status");
-    cx.client
-        .patch::<IgnoredAny>(target, &Patch::Strategic(patch))
-        .await
-        .map(drop)
 }

@@ -34,7 +34,7 @@ pub async fn reconcile(cx: &Context) -> Outcome {
                 .await;
             created.map(|_| {
                 info!(value, "created the PriorityClass {SPOT_PRIORITY_CLASS}");
-                // A process's first look finds a new install, not drift.
+                // On this process's first look, a missing class means a new install and not drift.
                 if cx
                     .metrics
                     .reconciles
@@ -52,7 +52,7 @@ pub async fn reconcile(cx: &Context) -> Outcome {
     };
     match result {
         // The cache is behind, and its next event brings another look.
-        Err(error) if matches!(error.code(), Some(404 | 409)) => Ok(None),
+        Err(error) if error.is_outdated() => Ok(None),
         other => other.map(|()| None),
     }
 }

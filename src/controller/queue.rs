@@ -3,6 +3,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap, VecDeque},
+    fmt::Debug,
     hash::Hash,
     time::Duration,
 };
@@ -11,7 +12,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tracing::warn;
+use tracing::{Instrument, info_span, warn};
 
 use super::{Outcome, in_millis};
 use crate::metrics::Metrics;
@@ -34,7 +35,7 @@ pub struct Queue<K> {
 }
 
 struct State<K> {
-    /// A key that was promoted stays behind in the normal lane; `waiting` tells what counts.
+    /// A key that became urgent is still in the normal lane too. `waiting` says which entry counts.
     lanes: [VecDeque<K>; 2],
     waiting: HashMap<K, Lane>,
     /// The keys being worked on, and the lane of a request that has come meanwhile.
@@ -44,7 +45,7 @@ struct State<K> {
     failures: HashMap<K, u32>,
 }
 
-impl<K: Clone + Ord + Hash> Queue<K> {
+impl<K: Clone + Debug + Ord + Hash> Queue<K> {
     pub fn new(name: &'static str, width: usize) -> Self {
         let state = State {
             lanes: Default::default(),
@@ -88,7 +89,7 @@ impl<K: Clone + Ord + Hash> Queue<K> {
     /// Works for ever. One key is never worked on twice at once.
     pub async fn run<F: Future<Output = Outcome>>(&self, metrics: &Metrics, work: impl Fn(K) -> F) {
         let [done, failed] = [&metrics.reconciles, &metrics.reconcile_errors]
-            .map(|own| own.with_label_values(&[self.name]));
+            .map(|counter| counter.with_label_values(&[self.name]));
         let (mut running, mut busy) = (FuturesUnordered::new(), [0, 0]);
         loop {
             let sleep = {
@@ -100,7 +101,15 @@ impl<K: Clone + Ord + Hash> Queue<K> {
                     {
                         let work = &work;
                         busy[lane as usize] += 1;
-                        running.push(async move { (work(key.clone()).await, key, lane) });
+                        let span = info_span!("reconcile", controller = self.name, object = ?key);
+                        let run = async move {
+                            let outcome = work(key.clone()).await;
+                            if let Err(error) = &outcome {
+                                warn!(controller = self.name, %error, "trying again");
+                            }
+                            (outcome, key, lane)
+                        };
+                        running.push(run.instrument(span));
                     }
                 }
                 next_timer.map_or(Duration::from_hours(1), |wait| wait.min(LONGEST_SLEEP))
@@ -109,9 +118,8 @@ impl<K: Clone + Ord + Hash> Queue<K> {
                 Some((outcome, key, lane)) = running.next() => {
                     busy[lane as usize] -= 1;
                     done.inc();
-                    if let Err(error) = &outcome {
+                    if outcome.is_err() {
                         failed.inc();
-                        warn!(controller = self.name, %error, "trying again");
                     }
                     self.state.lock().finish(key, &outcome);
                     tokio::task::coop::consume_budget().await;
@@ -184,8 +192,9 @@ impl<K: Clone + Ord + Hash> State<K> {
             Err(error) => {
                 let failures = self.failures.entry(key.clone()).or_default();
                 *failures = failures.saturating_add(1);
-                // A refusal is likely to last. An outage ends by itself, and work is then overdue.
-                let longest = if error.code().is_some() {
+                // An error from the API server is likely to come again, so it backs off further. With
+                // no answer at all the server is down, and work will be overdue when it returns.
+                let longest = if error.status().is_some() {
                     10_000
                 } else {
                     1_000

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use http::StatusCode;
 use jiff::{SignedDuration, Timestamp};
 use kube::api::DeleteParams;
 use serde::de::IgnoredAny;
@@ -9,34 +10,32 @@ use serde_json::json;
 use tracing::info;
 
 use super::{
-    Context, Outcome, events::Subject, in_millis, pods::set_condition, reread::READING_AGE,
+    Context, Outcome, conditions::set_condition, events::Subject, in_millis, reread::READING_AGE,
     unless_gone,
 };
 use crate::{
     cluster::{Result, by_uid, resource::PODS},
     model::{DaemonSet, Notice, Pod},
-    policy::{Step, Tenure, claim, plan_bound_pod},
+    policy::{Removal, confirm_removal},
 };
 
 const BUDGET_RETRY_MILLIS: u64 = 2000;
 const CACHE_LAG_MILLIS: u64 = 500;
 
-/// Decides again, from the API server's own word, and acts only if that agrees with the cache.
+/// Decides again from fresh reads, and removes the pod only if they agree with the cache.
 /// `pod` and `set` have just been read.
 pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome {
     let name = pod.node.as_deref().unwrap_or_default();
     let since = earliest_reading(pod);
     let (rules, node) = tokio::try_join!(cx.fresh_rules(since), cx.fresh_node(name, since))?;
     let Some(node) = node else { return Ok(None) };
-    let claim = claim(&rules, &node);
-    let Some(terms) = claim.terms() else {
+    let Some((removal, holder)) = confirm_removal(&rules, &node, pod, set, Timestamp::now()) else {
         return Ok(Some(in_millis(CACHE_LAG_MILLIS)));
     };
-    let tenure = Tenure::new(&rules, &node, terms, None, Timestamp::now());
-    unless_gone(match plan_bound_pod(Some(&tenure), pod, set).step {
-        Some(Step::Evict { grace }) => match evict(cx, pod, grace).await {
-            Err(error) if error.code() == Some(429) => {
-                let seconds = terms.budget_allowance().as_secs();
+    unless_gone(match removal {
+        Removal::Evict { grace, allowance } => match evict(cx, pod, grace).await {
+            Err(error) if error.is(StatusCode::TOO_MANY_REQUESTS) => {
+                let seconds = allowance.as_secs();
                 let message = format!(
                     "A disruption budget holds this pod, for at most {seconds} s past its deadline"
                 );
@@ -47,25 +46,21 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
             }
             other => other,
         },
-        Some(Step::Delete { grace }) => disrupt(cx, pod, grace).await,
-        Some(Step::ForceDelete) => delete(cx, pod, SignedDuration::ZERO).await.inspect(|()| {
-            cx.metrics
-                .ledger
-                .lock()
-                .account(&terms.holder())
-                .forced_deletes += 1;
+        Removal::Delete { grace } => disrupt(cx, pod, grace).await,
+        Removal::Force => delete(cx, pod, SignedDuration::ZERO).await.inspect(|()| {
+            cx.ledger.lock().record_forced_delete(&holder);
             info!(pod = %pod.key, node = name, "deleted by force");
             let message = format!(
                 "It held node {name} past the longest grace period; its processes may linger there"
             );
             cx.events.warn(Subject::pod(pod), "ForceDeleted", message);
         }),
-        _ => return Ok(Some(in_millis(CACHE_LAG_MILLIS))),
     })?;
     Ok(None)
 }
 
-/// A reading that began after the deadline has seen every change that came in time to save the pod.
+/// The earliest that a shared reading may have begun. One that began after the pod's deadline has
+/// seen every change that came in time to save the pod.
 fn earliest_reading(pod: &Pod) -> Instant {
     let overdue = |notice: &Notice| {
         Timestamp::now()
@@ -112,9 +107,9 @@ async fn disrupt(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
         "message": pod.notice.as_ref().map(|notice| &notice.explanation),
         "lastTransitionTime": Timestamp::now(),
     });
-    match set_condition(cx, pod, condition, json!({})).await {
+    match set_condition(&cx.client, pod, condition, json!({})).await {
         // A pod that is padded to the store's size limit must not stay for want of a condition.
-        Err(error) if !error.reason().contains("too large") => Err(error),
+        Err(error) if !error.is_too_large() => Err(error),
         _ => delete(cx, pod, grace).await,
     }
 }

@@ -12,11 +12,11 @@ use parking_lot::Mutex;
 use super::Context;
 use crate::{
     cluster::{
-        Raw, Result, Target,
+        Raw, Result,
         resource::{DAEMON_SETS, NODES},
     },
-    model::{DaemonSet, Kind, Name, Node, Object, Pod, PoolId, Rules},
-    policy::{Change, World},
+    index::{Kind, Rules},
+    model::{DaemonSet, Name, Node, Pod},
 };
 
 /// For how long pods that are due together share a reading.
@@ -36,37 +36,21 @@ impl Context {
             return Ok(rules.clone());
         }
         let began = Instant::now();
-        let settings = self.cache.read().rules.settings.clone();
-        let home = &settings.operator_namespace.clone();
-        let list = |kind| async move {
-            let objects = self.client.list::<Raw>(Target::of(kind, home)).await?;
-            Result::<_>::Ok(objects.into_iter().filter_map(move |raw| raw.decode(kind)))
+        let home = &self.cache.read().rules.settings.operator_namespace.clone();
+        let list = |kind: Kind| async move {
+            let objects = self.client.list::<Raw>(kind.target(home)).await?;
+            Result::<Vec<_>>::Ok(objects.iter().filter_map(|raw| raw.decode(kind)).collect())
         };
-        let kinds = [Kind::Settings, Kind::PriorityClass, Kind::Grant, Kind::Pool];
-        let objects: Vec<_> = futures::future::try_join_all(kinds.map(list))
-            .await?
-            .into_iter()
-            .flatten()
-            .collect();
-        let mut fresh = World::default();
-        let cached = self.cache.read();
-        for mut object in [Object::Settings(settings)].into_iter().chain(objects) {
-            // What cannot be decoded keeps its last good value here too.
-            match &mut object {
-                Object::Grant(grant, spec @ None) => {
-                    *spec = cached.rules.grant(&grant.name).cloned();
-                }
-                Object::Pool(pool, spec @ None) => {
-                    *spec = cached
-                        .rules
-                        .pool(PoolId::new(&pool.namespace, &pool.name).as_str())
-                        .cloned();
-                }
-                _ => {}
-            }
-            fresh.apply(Change::Put(object), Timestamp::now());
-        }
-        let rules = Arc::new(fresh.into_rules());
+        let kinds = [
+            Kind::SETTINGS,
+            Kind::PRIORITY_CLASS,
+            Kind::GRANT,
+            Kind::POOL,
+        ];
+        let changes = futures::future::try_join_all(kinds.map(list)).await?;
+        let rules = Arc::new(
+            (self.cache.read()).reread_rules(changes.into_iter().flatten(), Timestamp::now()),
+        );
         *previous = Some((began, rules.clone()));
         Ok(rules)
     }
@@ -84,7 +68,7 @@ impl Context {
         let Some(mut node) = self.client.get::<Node>(NODES.named(name)).await? else {
             return Ok(None);
         };
-        self.cache.read().recall(&mut node);
+        self.cache.read().restore_record(&mut node);
         let (node, mut readings) = (Arc::new(node), self.reread.nodes.lock());
         readings.retain(|_, (began, _)| began.elapsed() < READING_AGE);
         readings.insert(node.name.clone(), (began, node.clone()));
@@ -93,12 +77,13 @@ impl Context {
 
     /// The DaemonSet that a pod names.
     pub(super) async fn fresh_daemon_set(&self, pod: &Pod) -> Result<Option<DaemonSet>> {
-        // The name is its author's text. One that no object can have must not fail the request.
+        // The pod's author wrote this name. If no object can have it, there is no such DaemonSet,
+        // and putting it into a URL would only fail the request.
         let is_name = |name: &str| {
             name.bytes()
                 .all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
         };
-        match &pod.shape.daemon_set {
+        match &pod.spec.daemon_set {
             Some((name, _))
                 if is_name(name)
                     && name.starts_with(char::is_alphanumeric)

@@ -1,17 +1,18 @@
 //! Prometheus metrics. Only the leader exports series with a `pool` label, so replicas never
 //! double a sum.
 
+mod accounts;
 pub mod catalog;
 mod family;
-mod ledger;
+mod owner_waits;
 mod pools;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::{CounterVec, GaugeVec, HistogramVec, TextEncoder, core::Collector};
 
-pub use self::ledger::Ledger;
-use crate::policy::World;
+pub use self::owner_waits::OwnerWaits;
+use crate::{accounting::Ledger, policy::World};
 
 pub struct Metrics {
     pub admissions: CounterVec,
@@ -23,7 +24,7 @@ pub struct Metrics {
     pub leader: GaugeVec,
     pub cache_synced: GaugeVec,
     pub certificate_expiry: GaugeVec,
-    pub ledger: Mutex<Ledger>,
+    pub owner_waits: Mutex<OwnerWaits>,
 }
 
 /// The labels of a series that has none.
@@ -41,7 +42,7 @@ impl Default for Metrics {
             leader: catalog::LEADER.gauge(),
             cache_synced: catalog::CACHE_SYNCED.gauge(),
             certificate_expiry: catalog::CERTIFICATE_EXPIRY.gauge(),
-            ledger: Mutex::default(),
+            owner_waits: Mutex::default(),
         };
         // `increase()` misses the first event of a series that does not start at zero.
         for kind in ["node", "priority_class", "webhook"] {
@@ -57,6 +58,7 @@ impl Metrics {
     pub fn render(
         &self,
         world: Option<impl std::ops::Deref<Target = World>>,
+        ledger: &Mutex<Ledger>,
     ) -> prometheus::Result<String> {
         self.leader
             .with_label_values(NO_LABELS)
@@ -72,15 +74,17 @@ impl Metrics {
             &self.cache_synced,
             &self.certificate_expiry,
         ];
-        let mut families: Vec<_> = lasting.iter().flat_map(|own| own.collect()).collect();
+        let mut families: Vec<_> = lasting.iter().flat_map(|metric| metric.collect()).collect();
         let mut text = String::new();
         if let Some(world) = world {
-            let (now, mut ledger) = (Timestamp::now(), self.ledger.lock());
+            let (now, mut ledger) = (Timestamp::now(), ledger.lock());
             ledger.prune(&world, now);
-            families.extend(ledger.owner_wait.collect());
+            let mut owner_waits = self.owner_waits.lock();
+            owner_waits.set_pools(world.holders());
+            families.extend(owner_waits.histogram.collect());
             for family in pools::collect(&world, now)
                 .into_iter()
-                .chain(ledger.collect(&world, now))
+                .chain(accounts::collect(&ledger, &world.rules, now))
             {
                 family.write_to(&mut text);
             }

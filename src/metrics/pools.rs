@@ -1,43 +1,21 @@
 //! Gauges that are computed for each scrape, so that nothing that is gone leaves a series behind.
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
 
 use super::{catalog, family::Family};
 use crate::{
+    accounting::metered_resources,
     api::DedicatedNodePoolStatus,
-    model::{Holder, Key, Node},
-    policy::{World, is_overdue, spot_class_problem, status},
+    model::{NodeState, RuleKey},
+    policy::{World, is_overdue, spot_class_problem},
+    view::status,
 };
 
-/// A kubelet can invent resource names, and each would be a label value.
-const MAX_RESOURCES: usize = 32;
-
-/// Every pool, with or without nodes, and `unclaimed` if it has any.
-pub fn holders(world: &World) -> BTreeSet<Holder> {
-    let pools = world.rules.pools().map(|pool| pool.holder());
-    pools.chain(world.holders().cloned()).collect()
-}
-
-pub fn allocatable(world: &World, holder: &Holder) -> Vec<(String, f64)> {
-    let mut amounts: Vec<_> = world
-        .allocatable(holder)
-        .iter()
-        .map(|(name, amount)| (name.to_owned(), amount.as_f64()))
-        .collect();
-    amounts.sort_by_key(|(name, _)| name.contains('/'));
-    amounts.truncate(MAX_RESOURCES);
-    amounts
-}
-
-fn state(node: &Node) -> &'static str {
-    match (node.ready, node.cordoned) {
-        (false, _) => "not_ready",
-        (true, true) => "cordoned",
-        (true, false) => "ready",
-    }
-}
+const STATES: [(NodeState, &str); 3] = [
+    (NodeState::Ready, "ready"),
+    (NodeState::Offline, "not_ready"),
+    (NodeState::Cordoned, "cordoned"),
+];
 
 pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
     use catalog::{
@@ -65,45 +43,42 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
         class_valid,
     ] = &mut families;
     class_valid.add(&[], spot_class_problem(&world.rules).is_none());
-    for holder in holders(world) {
+    for holder in world.holders() {
         let id = holder.as_str();
-        for wanted in ["ready", "not_ready", "cordoned"] {
+        for (state, label) in STATES {
             nodes.add(
-                &[id, wanted],
-                count(world.held_by(&holder).filter(|node| state(node) == wanted)),
+                &[id, label],
+                count(world.held_by(&holder).filter(|node| node.state() == state)),
             );
         }
-        for (resource, amount) in allocatable(world, &holder) {
-            room.add(&[id, &resource], amount);
+        for (resource, amount) in metered_resources(world, &holder) {
+            room.add(&[id, &resource], amount.as_f64());
         }
         let pool = world.rules.pool(id);
         open.add(
             &[id],
-            !pool.is_some_and(|pool| status::closure_of(world, pool, now).is_closed()),
+            !pool.is_some_and(|pool| world.spot_availability(pool, now).is_closed()),
         );
-        if let Some(submission) =
-            pool.and_then(|pool| world.submissions.get(&Key::Pool(pool.id.clone())))
+        if let Some(meta) =
+            pool.and_then(|pool| world.rule_metas.get(&RuleKey::Pool(pool.id.clone())))
         {
-            let reported: DedicatedNodePoolStatus = submission.read_status();
+            let reported: DedicatedNodePoolStatus = meta.read_status();
             ready.add(&[id], status::is_true(&reported.conditions, "Ready"));
         }
-        let tenures: Vec<_> = world
-            .held_by(&holder)
-            .filter_map(|node| world.tenure(&node.name, now))
-            .collect();
+        let managed_nodes = world.managed_by(&holder, now);
         blocked.add(
             &[id],
             count(
-                tenures
+                managed_nodes
                     .iter()
-                    .filter(|tenure| !status::blockers(world, tenure).is_empty()),
+                    .filter(|managed| !status::blockers(world, managed).is_empty()),
             ),
         );
-        let pods = tenures.iter().flat_map(|tenure| {
+        let pods = managed_nodes.iter().flat_map(|managed| {
             world
                 .pods
-                .on(&tenure.node.name)
-                .map(move |pod| (tenure, pod))
+                .on(&managed.node.name)
+                .map(move |pod| (managed, pod))
         });
         let leaving: Vec<_> = pods
             .filter(|(_, pod)| pod.notice.is_some() && pod.termination.is_none())
@@ -114,7 +89,7 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
             count(
                 leaving
                     .iter()
-                    .filter(|(tenure, pod)| is_overdue(tenure, pod)),
+                    .filter(|(managed, pod)| is_overdue(managed, pod)),
             ),
         );
     }

@@ -7,7 +7,7 @@ use super::{Manifest, NodeConstraint, ObjectKey, Taint, Toleration};
 pub struct DaemonSet {
     pub key: ObjectKey,
     pub uid: String,
-    /// Its controller has let go of it, though a finalizer can keep it for ever.
+    /// It is being deleted, so its controller manages no pods. A finalizer can keep it so for ever.
     pub deleting: bool,
     pub tolerations: Vec<Toleration>,
     pub nodes: NodeConstraint,

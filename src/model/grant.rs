@@ -35,9 +35,7 @@ impl NodeSet {
     pub fn contains(&self, node: &Node) -> bool {
         match self {
             Self::Named(names) => names.contains(&node.name),
-            Self::Selected(selector) => {
-                (selector.0.iter()).all(|own| own.accepts(node.foreign_label(&own.key)))
-            }
+            Self::Selected(selector) => selector.matches_by(|key| node.foreign_label(key)),
         }
     }
 

@@ -32,6 +32,11 @@ impl PoolId {
         Self(format!("{prefix}_{}", digest(&full, HASH_DIGITS)).into())
     }
 
+    /// An id as it is written in a label or taint.
+    pub fn from_value(text: &str) -> Self {
+        Self(text.into())
+    }
+
     /// Whether a pool, present or future, could have this id.
     pub fn is_possible(text: &str) -> bool {
         text.contains('.') || (text.len() == MAX_LABEL_VALUE && text.contains('_'))
@@ -59,7 +64,7 @@ impl fmt::Display for PoolId {
     }
 }
 
-/// Who has a granted node.
+/// Who holds a granted node: a pool, or nobody yet.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub enum Holder {
@@ -98,7 +103,7 @@ impl fmt::Display for Holder {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectKey {
     pub namespace: Name,
     pub name: Name,
@@ -111,11 +116,26 @@ impl ObjectKey {
             name: name.into(),
         }
     }
+
+    /// The key of an object that has no namespace.
+    pub fn named(name: &Name) -> Self {
+        Self {
+            namespace: Name::default(),
+            name: name.clone(),
+        }
+    }
 }
 
 impl fmt::Display for ObjectKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+/// As short as `Display`, since it names the object in every log line of a reconcile.
+impl fmt::Debug for ObjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -1,25 +1,27 @@
-//! Validated, slim forms of the objects that Condo decides on.
+//! Small validated forms of the objects that Condo decides on.
 
 mod daemon_set;
 mod grant;
 mod id;
+mod invalid;
+mod manifest;
+mod namespace;
 mod node;
 mod notice;
-mod object;
 mod pod;
-mod pod_spec;
-mod pods;
 mod pool;
 mod priority;
 mod quantity;
 mod record;
-mod rules;
+pub mod resource;
+mod rule;
 mod schedule;
 mod selector;
 mod settings;
-mod snapshot;
 mod taint;
+pub mod text;
 mod volume;
+mod webhooks;
 mod workload;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -30,40 +32,37 @@ use serde::{Deserialize, Deserializer};
 pub use daemon_set::DaemonSet;
 pub use grant::{Grant, NodeSet};
 pub use id::{Holder, ObjectKey, PoolId, digest};
-pub use node::Node;
+pub use invalid::Invalid;
+pub use manifest::{Container, Manifest, OwnerReference, PodAffinity, PodAffinityTerm, PodSpec};
+pub use namespace::Namespace;
+pub use node::{Node, NodeState};
 pub use notice::{Notice, Reason};
-pub use object::{Key, Kind, OWNER_WEBHOOK, Object, Submission};
-pub use pod::{Disruption, Pod, Shape, Termination};
-pub use pod_spec::{Container, Manifest, OwnerReference, PodAffinity, PodAffinityTerm, PodSpec};
-pub use pods::Pods;
+pub use pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary, Termination};
 pub use pool::{Pool, is_under};
 pub use priority::{MANAGED_BY, Priorities, PriorityClass};
 pub use quantity::{Quantity, Resources};
 pub use record::Record;
-pub use rules::Rules;
+pub use rule::{Rule, RuleKey, RuleMeta};
 pub use schedule::{Schedule, Window};
 pub use selector::{NodeConstraint, NodeTerm, Operator, Requirement, Selector};
 pub use settings::{Mode, Settings, pattern_matches};
-pub use snapshot::Snapshot;
 pub use taint::{Taint, Toleration, first_match, tolerates_for_good};
 pub use volume::Volume;
+pub use webhooks::{OWNER_WEBHOOK, SteeredNamespaces};
 pub use workload::Workload;
 
 pub type Name = Arc<str>;
 pub type Labels = BTreeMap<String, String>;
 
+/// The name of the ConfigMap, the Lease, the Service and both webhook configurations.
+pub const NAME: &str = "condo";
+
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+pub const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
-/// For times that a kubelet or user wrote, which can lie past the end of `Timestamp`.
+/// Reads a time that a kubelet or user wrote. It may lie past the end of `Timestamp`, and then
+/// counts as absent.
 fn lenient_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
     Ok(Option::<String>::deserialize(deserializer)?.and_then(|text| text.parse().ok()))
-}
-
-/// A fault in a pool or grant that its schema cannot see.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{field}: {problem}")]
-pub struct Invalid {
-    pub field: String,
-    pub problem: String,
 }

@@ -23,7 +23,7 @@ pub struct Node {
     pub allocatable: Resources,
     pub ready: bool,
     pub cordoned: bool,
-    /// The last record that could be believed. It outlives tampering while the operator runs.
+    /// The last record that could be believed. The cache keeps it if somebody damages the annotation.
     pub record: Option<Record>,
     /// Whether `record` is what the node carries now.
     pub record_intact: bool,
@@ -33,6 +33,13 @@ pub struct Node {
     pub late_labels: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeState {
+    Ready,
+    Cordoned,
+    Offline,
+}
+
 impl Node {
     pub const OWN_LABELS: [&str; 3] = [NODE_POOL_LABEL, NODE_GRANTED_LABEL, NODE_DIGEST_LABEL];
 
@@ -40,11 +47,19 @@ impl Node {
         self.labels.get(key).map(String::as_str)
     }
 
-    /// By labels alone: a kubelet can register with any taint, but not with these.
+    /// This goes by labels alone, because a kubelet can register with any taint, but not with these labels.
     pub fn is_control_plane(&self) -> bool {
         self.labels
             .contains_key("node-role.kubernetes.io/control-plane")
             || self.labels.contains_key("node-role.kubernetes.io/master")
+    }
+
+    pub fn state(&self) -> NodeState {
+        match (self.ready, self.cordoned) {
+            (false, _) => NodeState::Offline,
+            (true, true) => NodeState::Cordoned,
+            (true, false) => NodeState::Ready,
+        }
     }
 
     /// Who had the node when it was last marked.
@@ -58,21 +73,27 @@ impl Node {
     /// A label's value, unless Condo wrote it.
     pub fn foreign_label(&self, key: &str) -> Option<&str> {
         let value = self.labels.get(key)?;
-        let recorded = self.record.as_ref().and_then(|own| own.labels.get(key));
+        let recorded = self
+            .record
+            .as_ref()
+            .and_then(|record| record.labels.get(key));
         (recorded != Some(value) && !Self::OWN_LABELS.contains(&key)).then_some(value)
     }
 
     /// The taints that Condo did not write.
     pub fn foreign_taints(&self) -> impl Iterator<Item = &Taint> {
-        let recorded = self.record.as_ref().map_or(&[][..], |own| &own.taints);
+        let recorded = self
+            .record
+            .as_ref()
+            .map_or(&[][..], |record| &record.taints);
         self.taints.iter().filter(move |taint| {
             taint.key != POOL_TAINT && taint.key != CLOSED_TAINT && !taint.is_in(recorded)
         })
     }
 
-    /// Keeps the record of an earlier sighting if this one has none that can be believed, for as
-    /// long as the node is granted or still carries a mark in that record.
-    pub fn remember(&mut self, earlier: &Self, granted: bool) {
+    /// Takes over the record of an earlier version of this node, if this version has none that can
+    /// be believed. That lasts while the node is granted or still has a mark that the record lists.
+    pub fn inherit_record(&mut self, earlier: &Self, granted: bool) {
         let lingers = |record: &&Record| {
             granted
                 || record.taints.iter().any(|taint| taint.is_in(&self.taints))
@@ -176,7 +197,7 @@ impl From<Wire> for Node {
             taints: spec.taints,
             allocatable: status.allocatable,
             ready: (status.conditions.iter())
-                .any(|own| own.r#type == "Ready" && own.status == "True"),
+                .any(|condition| condition.r#type == "Ready" && condition.status == "True"),
             cordoned: spec.unschedulable,
             record_intact: record.is_some(),
             record,

@@ -34,7 +34,7 @@ impl fmt::Display for Reason {
     }
 }
 
-/// A promise to a pod. It is stored as a pod condition, whose `lastTransitionTime` is `given` and
+/// When and why a pod has to leave. It is stored as a pod condition, whose `lastTransitionTime` is `given` and
 /// whose message is `Leaves at <deadline>: <explanation>`. Every later release reads that format.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
@@ -50,7 +50,7 @@ impl Notice {
         Some(Self {
             reason: Reason::ALL
                 .into_iter()
-                .find(|own| own.to_string() == reason)?,
+                .find(|known| known.to_string() == reason)?,
             given,
             deadline: deadline.parse().ok()?,
             explanation: explanation.to_owned(),
@@ -69,5 +69,11 @@ impl Notice {
             "lastTransitionTime": self.given,
             "message": self.message(),
         })
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}. {}", self.reason, self.message())
     }
 }

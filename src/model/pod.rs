@@ -1,26 +1,35 @@
+//! The one form of a pod that decisions are made on, whether it runs, waits or is only proposed.
+
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::{
-    Name, Notice, ObjectKey, PodSpec, Resources, Toleration,
-    pod_spec::{Annotations, OwnerReference},
+    Labels, Manifest, Name, NodeConstraint, NodeTerm, Notice, ObjectKey, PodAffinity,
+    PodAffinityTerm, PodSpec, Resources, Toleration,
+    manifest::{
+        Annotations, Metadata, OwnerReference, PreferredNodeTerm, PreferredPodTerm,
+        SpreadConstraint,
+    },
 };
 use crate::api::keys::{NODE_POOL_LABEL, NOTICE_CONDITION};
 
-/// A pod in the cluster.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "Wire")]
 pub struct Pod {
     pub key: ObjectKey,
+    /// Empty for a pod that is only proposed.
     pub uid: Box<str>,
     pub node: Option<Name>,
     pub created: Timestamp,
-    /// Cut to whole seconds by the API server.
+    /// When it was bound to its node. The API server cuts this to whole seconds.
     pub bound: Timestamp,
     pub finished: bool,
-    pub shape: Arc<Shape>,
+    pub labels: Arc<PodLabels>,
+    pub spec: Arc<SpecSummary>,
+    /// The index drops this once the pod is bound, to save memory.
+    pub scheduling: Option<Arc<Scheduling>>,
     pub termination: Option<Box<Termination>>,
     pub disruption: Option<Disruption>,
     pub notice: Option<Box<Notice>>,
@@ -28,28 +37,43 @@ pub struct Pod {
     pub shown_deadline: Option<Box<str>>,
 }
 
-/// What the pods of one workload have in common, and so share in memory.
+/// The parts of a pod's spec that matter for as long as it lives. The pods of one workload have
+/// equal summaries, and share one in memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[expect(
-    clippy::struct_excessive_bools,
-    reason = "independent facts about a pod"
-)]
-pub struct Shape {
+pub struct SpecSummary {
     pub spot_class: bool,
     pub mirror: bool,
     pub has_claims: bool,
-    /// The name and UID of the DaemonSet that it claims to belong to.
+    pub priority: i32,
+    /// The name and UID of the DaemonSet that it says it belongs to.
     pub daemon_set: Option<(String, String)>,
     pub tolerations: Vec<Toleration>,
     pub requests: Resources,
     pub grace: SignedDuration,
-    /// While it is pending: its `kubecondo.io/pool` label.
-    pub asks_for: Option<String>,
-    /// While it is pending: the pools that its affinity confines it to.
-    pub pinned_to: Vec<String>,
-    /// Whether its anti-affinity is more than a spot pod may have.
-    pub repels_strangers: bool,
+    /// Its required anti-affinity, which keeps other pods away.
+    pub anti_affinity: Vec<PodAffinityTerm>,
 }
+
+/// The parts of a pod that matter only until it has a node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Scheduling {
+    pub node_selector: Labels,
+    pub required_nodes: Vec<NodeTerm>,
+    pub preferred_nodes: Vec<PreferredNodeTerm>,
+    pub pod_affinity: PodAffinity,
+    pub preferred_anti_affinity: Vec<PreferredPodTerm>,
+    pub spread: Vec<SpreadConstraint>,
+    /// The names of its PersistentVolumeClaims.
+    pub volume_claims: Vec<String>,
+    pub priority_class: String,
+    pub never_preempts: bool,
+    /// The scheduler's own words on why it has found no node.
+    pub scheduler_message: Option<String>,
+}
+
+/// A pod's labels in one string, since a map for each of 150,000 pods would double the cache.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodLabels(Box<str>);
 
 /// A delete in progress.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +87,106 @@ pub struct Termination {
 pub enum Disruption {
     Preemption,
     Other,
+}
+
+impl Pod {
+    /// The pod that a manifest would become if it were created now.
+    pub fn from_manifest(key: ObjectKey, manifest: Manifest, now: Timestamp) -> Self {
+        let Manifest { metadata, spec } = manifest;
+        Self {
+            key,
+            uid: Box::default(),
+            node: (!spec.node_name.is_empty()).then(|| spec.node_name.as_str().into()),
+            created: now,
+            bound: now,
+            finished: false,
+            labels: Arc::new(PodLabels::new(&metadata.labels)),
+            spec: Arc::new(SpecSummary::new(&metadata, &spec)),
+            scheduling: Some(Arc::new(Scheduling::new(spec))),
+            termination: None,
+            disruption: None,
+            notice: None,
+            shown_deadline: metadata.annotations.evict_at,
+        }
+    }
+
+    /// The pools that the pod's node selector or affinity confines it to, if any.
+    pub fn pinned_pools(&self) -> Vec<String> {
+        let pinned = self.scheduling.as_ref().map(|scheduling| {
+            NodeConstraint::new(&scheduling.node_selector, &scheduling.required_nodes)
+                .pinned_values(NODE_POOL_LABEL)
+        });
+        pinned.unwrap_or_default()
+    }
+
+    /// Whether any of its pod affinities picks namespaces by their labels.
+    pub fn selects_namespaces(&self) -> bool {
+        let until_bound = self.scheduling.iter().flat_map(|scheduling| {
+            let preferred = (scheduling.pod_affinity.preferred.iter().flatten())
+                .chain(&scheduling.preferred_anti_affinity)
+                .map(|preferred| &preferred.pod_affinity_term);
+            scheduling.pod_affinity.required.iter().chain(preferred)
+        });
+        (until_bound.chain(&self.spec.anti_affinity))
+            .filter_map(|term| term.namespace_selector.as_ref())
+            .any(|selector| !selector.0.is_empty())
+    }
+}
+
+impl SpecSummary {
+    fn new(metadata: &Metadata, spec: &PodSpec) -> Self {
+        // Anybody can edit owner references. The affinity by which the DaemonSet controller ties
+        // each of its pods to one node cannot be edited, so it has to be there too.
+        let is_tied = (spec.required_terms().iter()).any(|term| !term.match_fields.is_empty());
+        let daemon_set = (metadata.owner_references.iter())
+            .find(|owner| is_tied && owner.is_controlling_daemon_set());
+        Self {
+            spot_class: spec.has_spot_class(),
+            mirror: metadata.annotations.mirror.is_some(),
+            has_claims: spec.has_claims(),
+            priority: spec.priority.unwrap_or_default(),
+            daemon_set: daemon_set.map(|owner| (owner.name.clone(), owner.uid.clone())),
+            tolerations: spec.tolerations().to_vec(),
+            requests: spec.requests(),
+            grace: SignedDuration::from_secs(spec.grace_seconds().max(0)),
+            anti_affinity: spec.required_anti_affinity().to_vec(),
+        }
+    }
+}
+
+impl Scheduling {
+    fn new(spec: PodSpec) -> Self {
+        let volume_claims = spec.claim_names().map(str::to_owned).collect();
+        let affinity = spec.affinity.unwrap_or_default();
+        let nodes = affinity.node_affinity.unwrap_or_default();
+        let anti_affinity = affinity.pod_anti_affinity.unwrap_or_default();
+        Self {
+            node_selector: spec.node_selector,
+            required_nodes: nodes.required.unwrap_or_default().node_selector_terms,
+            preferred_nodes: nodes.preferred.unwrap_or_default(),
+            pod_affinity: affinity.pod_affinity.unwrap_or_default(),
+            preferred_anti_affinity: anti_affinity.preferred.unwrap_or_default(),
+            spread: spec.topology_spread_constraints.unwrap_or_default(),
+            volume_claims,
+            priority_class: spec.priority_class_name,
+            never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
+            scheduler_message: None,
+        }
+    }
+}
+
+impl PodLabels {
+    /// No valid key or value holds `=` or `,`.
+    fn new(labels: &Labels) -> Self {
+        let parts = labels
+            .iter()
+            .flat_map(|(key, value)| [key, "=", value, ","]);
+        Self(parts.collect::<String>().into())
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        (self.0.split(',')).find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+    }
 }
 
 #[derive(Deserialize)]
@@ -83,14 +207,8 @@ struct WireMetadata {
     deletion_timestamp: Option<Timestamp>,
     deletion_grace_period_seconds: i64,
     owner_references: Vec<OwnerReference>,
-    labels: WireLabels,
+    labels: Labels,
     annotations: Annotations,
-}
-
-#[derive(Default, Deserialize)]
-struct WireLabels {
-    #[serde(rename = "kubecondo.io/pool")]
-    pool: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -111,6 +229,26 @@ struct WireCondition {
     last_transition_time: Option<Timestamp>,
 }
 
+impl WireStatus {
+    fn condition(&self, kind: &str, status: &str) -> Option<&WireCondition> {
+        (self.conditions.iter())
+            .find(|condition| condition.r#type == kind && condition.status == status)
+    }
+
+    fn notice(&self) -> Option<Notice> {
+        let condition = self.condition(NOTICE_CONDITION, "True")?;
+        let given = condition.last_transition_time?;
+        Notice::parse(&condition.reason, given, &condition.message)
+    }
+
+    fn disruption(&self) -> Option<Disruption> {
+        Some(match &*self.condition("DisruptionTarget", "True")?.reason {
+            "PreemptionByScheduler" => Disruption::Preemption,
+            _ => Disruption::Other,
+        })
+    }
+}
+
 impl From<Wire> for Pod {
     fn from(wire: Wire) -> Self {
         let Wire {
@@ -118,61 +256,37 @@ impl From<Wire> for Pod {
             spec,
             status,
         } = wire;
-        let condition = |name: &str| {
-            let mut conditions = status.conditions.iter();
-            conditions.find(|own| own.r#type == name && own.status == "True")
-        };
+        let key = ObjectKey::new(&metadata.namespace, &metadata.name);
         let created = metadata.creation_timestamp.unwrap_or_default();
         let grace = SignedDuration::from_secs(metadata.deletion_grace_period_seconds);
+        let manifest = Manifest {
+            metadata: Metadata {
+                labels: metadata.labels,
+                annotations: metadata.annotations,
+                owner_references: metadata.owner_references,
+            },
+            spec,
+        };
+        let mut pod = Self::from_manifest(key, manifest, created);
+        if let Some(waiting) = status.condition("PodScheduled", "False")
+            && let Some(scheduling) = &mut pod.scheduling
+        {
+            let message = Some(waiting.message.clone()).filter(|message| !message.is_empty());
+            Arc::make_mut(scheduling).scheduler_message = message;
+        }
         Self {
-            shape: Arc::new(shape(&metadata, &spec)),
-            node: (!spec.node_name.is_empty()).then(|| spec.node_name.into()),
-            created,
-            bound: condition("PodScheduled")
-                .and_then(|own| own.last_transition_time)
+            uid: metadata.uid.into(),
+            bound: (status.condition("PodScheduled", "True"))
+                .and_then(|condition| condition.last_transition_time)
                 .unwrap_or(created),
             finished: matches!(&*status.phase, "Succeeded" | "Failed"),
             termination: metadata.deletion_timestamp.map(|end| {
                 let began = end.checked_sub(grace).unwrap_or(created);
                 Box::new(Termination { began, grace })
             }),
-            disruption: condition("DisruptionTarget").map(|own| match &*own.reason {
-                "PreemptionByScheduler" => Disruption::Preemption,
-                _ => Disruption::Other,
-            }),
-            notice: condition(NOTICE_CONDITION)
-                .and_then(|own| Notice::parse(&own.reason, own.last_transition_time?, &own.message))
-                .map(Box::new),
-            shown_deadline: metadata.annotations.evict_at,
-            uid: metadata.uid.into(),
-            key: ObjectKey::new(&metadata.namespace, &metadata.name),
+            disruption: status.disruption(),
+            notice: status.notice().map(Box::new),
+            ..pod
         }
     }
-}
-
-fn shape(metadata: &WireMetadata, spec: &PodSpec) -> Shape {
-    // Owner references can be edited; the affinity by which the DaemonSet controller ties each
-    // of its pods to one node cannot.
-    let tied = spec
-        .required_terms()
-        .iter()
-        .any(|term| !term.match_fields.is_empty());
-    let mut owners = metadata.owner_references.iter();
-    let daemon_set = owners.find(|owner| tied && owner.is_controlling_daemon_set());
-    let mut shape = Shape {
-        spot_class: spec.has_spot_class(),
-        mirror: metadata.annotations.mirror.is_some(),
-        has_claims: spec.has_claims(),
-        daemon_set: daemon_set.map(|owner| (owner.name.clone(), owner.uid.clone())),
-        tolerations: spec.tolerations().to_vec(),
-        requests: spec.requests(),
-        grace: SignedDuration::from_secs(spec.grace_seconds().max(0)),
-        repels_strangers: spec.repels_strangers(&metadata.namespace).is_some(),
-        ..Shape::default()
-    };
-    if spec.node_name.is_empty() {
-        shape.asks_for.clone_from(&metadata.labels.pool);
-        shape.pinned_to = spec.node_constraint().pinned_values(NODE_POOL_LABEL);
-    }
-    shape
 }

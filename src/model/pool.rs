@@ -32,13 +32,9 @@ impl Pool {
         Holder::Pool(self.id.clone())
     }
 
-    /// Orders claims: the oldest first, then the lowest id.
+    /// Orders pools that want the same node: the oldest first, then the lowest id.
     pub fn seniority(&self) -> (Timestamp, &PoolId) {
         (self.created, &self.id)
-    }
-
-    pub fn welcomes(&self, namespace: &str) -> bool {
-        self.namespace == namespace || self.members.contains(namespace)
     }
 
     pub fn extra_keys(&self) -> impl Iterator<Item = (&'static str, &String)> {

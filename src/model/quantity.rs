@@ -154,7 +154,7 @@ impl Resources {
     fn merge(&mut self, other: &Self, combine: fn(Quantity, Quantity) -> Quantity) {
         for (name, amount) in other.iter() {
             match self.0.get_mut(name) {
-                Some(own) => *own = combine(*own, amount),
+                Some(present) => *present = combine(*present, amount),
                 None => self.set(name, combine(Quantity::ZERO, amount)),
             }
         }

@@ -44,7 +44,7 @@ impl Requirement {
     }
 
     pub fn accepts(&self, value: Option<&str>) -> bool {
-        let listed = || value.is_some_and(|value| self.values.iter().any(|own| own == value));
+        let listed = || value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
         let numbers = || {
             Some((
                 value?.parse::<i64>().ok()?,
@@ -56,8 +56,8 @@ impl Requirement {
             Operator::NotIn => !listed(),
             Operator::Exists => value.is_some(),
             Operator::DoesNotExist => value.is_none(),
-            Operator::Gt => numbers().is_some_and(|(label, own)| label > own),
-            Operator::Lt => numbers().is_some_and(|(label, own)| label < own),
+            Operator::Gt => numbers().is_some_and(|(label, bound)| label > bound),
+            Operator::Lt => numbers().is_some_and(|(label, bound)| label < bound),
             Operator::Unknown => false,
         }
     }
@@ -93,7 +93,7 @@ fn equalities(labels: &Labels) -> impl Iterator<Item = Requirement> {
 }
 
 /// A label selector. An empty one matches everything.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "WireSelector")]
 pub struct Selector(pub Vec<Requirement>);
 
@@ -116,16 +116,19 @@ impl From<WireSelector> for Selector {
 
 impl From<&api::LabelSelector> for Selector {
     fn from(selector: &api::LabelSelector) -> Self {
-        let expressions = selector.match_expressions.iter().map(|own| Requirement {
-            key: own.key.clone(),
-            operator: match own.operator {
-                api::SelectorOperator::In => Operator::In,
-                api::SelectorOperator::NotIn => Operator::NotIn,
-                api::SelectorOperator::Exists => Operator::Exists,
-                api::SelectorOperator::DoesNotExist => Operator::DoesNotExist,
-            },
-            values: own.values.clone(),
-        });
+        let expressions = selector
+            .match_expressions
+            .iter()
+            .map(|requirement| Requirement {
+                key: requirement.key.clone(),
+                operator: match requirement.operator {
+                    api::SelectorOperator::In => Operator::In,
+                    api::SelectorOperator::NotIn => Operator::NotIn,
+                    api::SelectorOperator::Exists => Operator::Exists,
+                    api::SelectorOperator::DoesNotExist => Operator::DoesNotExist,
+                },
+                values: requirement.values.clone(),
+            });
         Self(
             equalities(&selector.match_labels)
                 .chain(expressions)
@@ -137,6 +140,11 @@ impl From<&api::LabelSelector> for Selector {
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|requirement| requirement.matches(labels))
+    }
+
+    /// The same, for labels that are not in a map.
+    pub fn matches_by<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        (self.0.iter()).all(|requirement| requirement.accepts(label(&requirement.key)))
     }
 }
 
@@ -171,11 +179,11 @@ impl NodeTerm {
         let fields = self
             .match_fields
             .iter()
-            .filter(move |own| !own.accepts(Some(name)));
+            .filter(move |requirement| !requirement.accepts(Some(name)));
         fields.chain(
             self.match_expressions
                 .iter()
-                .filter(|own| !own.matches(labels)),
+                .filter(|requirement| !requirement.matches(labels)),
         )
     }
 
@@ -184,7 +192,11 @@ impl NodeTerm {
     }
 
     pub fn implies(&self, other: &Self) -> bool {
-        let implied = |wanted| self.match_expressions.iter().any(|own| own.implies(wanted));
+        let implied = |wanted| {
+            self.match_expressions
+                .iter()
+                .any(|requirement| requirement.implies(wanted))
+        };
         other.match_expressions.iter().all(implied)
     }
 }
@@ -230,7 +242,9 @@ impl NodeConstraint {
     pub fn pinned_values(&self, key: &str) -> Vec<String> {
         let pin = |term: &NodeTerm| {
             let mut requirements = term.match_expressions.iter();
-            let pin = requirements.find(|own| own.key == key && own.operator == Operator::In)?;
+            let pin = requirements.find(|requirement| {
+                requirement.key == key && requirement.operator == Operator::In
+            })?;
             Some(pin.values.clone())
         };
         let by_terms = || {

@@ -1,7 +1,8 @@
 use jiff::SignedDuration;
+use k8s_openapi::api::core::v1::ConfigMap;
 use serde::Deserialize;
 
-use super::Labels;
+use super::Invalid;
 
 /// The chart's settings, from the ConfigMap `condo`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -42,14 +43,17 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub(super) fn from_config_map(namespace: &str, data: &Labels) -> Result<Self, String> {
-        let text = data
-            .get("settings.yaml")
-            .ok_or("it has no key settings.yaml")?;
+    /// The key in the ConfigMap.
+    pub const FILE: &str = "settings.yaml";
+
+    pub fn from_config_map(json: &str) -> Result<Self, Invalid> {
+        let ConfigMap { metadata, data, .. } = serde_json::from_str(json)?;
+        let text = (data.as_ref().and_then(|data| data.get(Self::FILE)))
+            .ok_or_else(|| Invalid::new("", format!("it has no key {}", Self::FILE)))?;
         let settings =
-            serde_saphyr::from_str(text).map_err(|error| format!("settings.yaml: {error}"))?;
+            serde_saphyr::from_str(text).map_err(|error| Invalid::new(Self::FILE, error))?;
         Ok(Self {
-            operator_namespace: namespace.to_owned(),
+            operator_namespace: metadata.namespace.unwrap_or_default(),
             ..settings
         })
     }

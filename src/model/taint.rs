@@ -30,7 +30,7 @@ impl Taint {
         Self::new(&self.key, &self.value, effect)
     }
 
-    /// Equality, whenever the two were added.
+    /// Whether the two are equal, apart from when they were added.
     pub fn is(&self, other: &Self) -> bool {
         self.key == other.key && self.value == other.value && self.effect == other.effect
     }
@@ -108,13 +108,13 @@ impl Toleration {
             && match &*self.operator {
                 "" | "Equal" => self.value == taint.value,
                 "Exists" => true,
-                "Gt" => numbers().is_some_and(|(taint, own)| taint > own),
-                "Lt" => numbers().is_some_and(|(taint, own)| taint < own),
+                "Gt" => numbers().is_some_and(|(value, bound)| value > bound),
+                "Lt" => numbers().is_some_and(|(value, bound)| value < bound),
                 _ => false,
             }
     }
 
-    /// Equal for tolerations that match the same taints, for however long.
+    /// The fields that say which taints it matches, which leaves out `tolerationSeconds`.
     fn identity(&self) -> [&str; 4] {
         let operator = if self.operator.is_empty() {
             "Equal"
@@ -124,11 +124,14 @@ impl Toleration {
         [&self.key, operator, &self.value, &self.effect]
     }
 
-    /// Of `wanted`, each one that is not among `present`, once. Users choose the length of both.
+    /// Each of `wanted` that is not in `present`, once. This takes linear time, since users choose
+    /// the length of both lists.
     pub fn beyond<'a>(wanted: &'a [Self], present: &'a [Self]) -> impl Iterator<Item = &'a Self> {
         let mut seen = HashSet::with_capacity(present.len() + wanted.len());
         seen.extend(present.iter().map(Self::identity));
-        wanted.iter().filter(move |own| seen.insert(own.identity()))
+        wanted
+            .iter()
+            .filter(move |toleration| seen.insert(toleration.identity()))
     }
 }
 
@@ -152,10 +155,13 @@ impl fmt::Display for Toleration {
 
 /// The toleration that Kubernetes applies to a taint: the first that matches.
 pub fn first_match<'a>(tolerations: &'a [Toleration], taint: &Taint) -> Option<&'a Toleration> {
-    tolerations.iter().find(|own| own.tolerates(taint))
+    tolerations
+        .iter()
+        .find(|toleration| toleration.tolerates(taint))
 }
 
 /// Whether a taint is tolerated, and without a time limit.
 pub fn tolerates_for_good(tolerations: &[Toleration], taint: &Taint) -> bool {
-    first_match(tolerations, taint).is_some_and(|own| own.toleration_seconds.is_none())
+    first_match(tolerations, taint)
+        .is_some_and(|toleration| toleration.toleration_seconds.is_none())
 }

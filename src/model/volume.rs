@@ -1,6 +1,6 @@
 use serde::Deserialize;
 
-use super::{Labels, Name, NodeConstraint, ObjectKey, pod_spec::NodeTerms};
+use super::{Labels, Name, NodeConstraint, ObjectKey, manifest::NodeTerms};
 
 /// A PersistentVolume.
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -216,7 +216,7 @@ mod tests {
         assert!(
             [first, second]
                 .iter()
-                .all(|own| own.is_trusted_by(&bundle, NAME, day(2440)))
+                .all(|certificates| certificates.is_trusted_by(&bundle, NAME, day(2440)))
         );
     }
 

@@ -11,7 +11,7 @@ use axum::{
 };
 
 use super::Operator;
-use crate::{cluster::Target, model::Kind};
+use crate::index::Kind;
 
 /// A replica stays ready while the API server is away, or it would come back to find no webhook.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,15 +48,18 @@ async fn readiness(State(operator): State<Arc<Operator>>) -> (StatusCode, &'stat
 }
 
 async fn metrics(State(operator): State<Arc<Operator>>) -> Response {
-    for kind in Kind::ALL {
+    for &kind in Kind::ALL {
         let gauge = operator
             .metrics
             .cache_synced
-            .with_label_values(&[Target::of(kind, "").resource.plural]);
+            .with_label_values(&[kind.resource.plural]);
         gauge.set(operator.cache.is_synced(kind).into());
     }
-    let world = operator.term.is_valid().then(|| operator.cache.read());
-    match operator.metrics.render(world) {
+    let world = operator
+        .leadership
+        .is_valid()
+        .then(|| operator.cache.read());
+    match operator.metrics.render(world, &operator.ledger) {
         Ok(text) => ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use http::StatusCode;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -13,7 +14,7 @@ use tracing::warn;
 
 use super::Operator;
 use crate::{
-    cluster::{Cache, Client, NAME, Result, Target, Term, resource::LEASES},
+    cluster::{Cache, Client, Leadership, NAME, Result, Target, resource::LEASES},
     policy::Outage,
 };
 
@@ -30,7 +31,7 @@ pub struct Lease {
     cache: Arc<Cache>,
     namespace: String,
     identity: String,
-    term: Term,
+    leadership: Leadership,
 }
 
 impl Lease {
@@ -40,7 +41,7 @@ impl Lease {
             cache: operator.cache.clone(),
             namespace: operator.arguments.namespace.clone(),
             identity: operator.arguments.identity().to_owned(),
-            term: operator.term.clone(),
+            leadership: operator.leadership.clone(),
         }
     }
 
@@ -50,7 +51,7 @@ impl Lease {
         loop {
             match self.try_acquire(&mut sighting).await {
                 Ok(Some(acquired)) => return acquired,
-                Err(error) if error.code() != Some(409) => warn!(%error, "trying again"),
+                Err(error) if !error.is(StatusCode::CONFLICT) => warn!(%error, "trying again"),
                 _ => {}
             }
             sleep(RETRY).await;
@@ -83,7 +84,7 @@ impl Lease {
         self.renew(lease).await.map(Some)
     }
 
-    /// Renews until somebody else holds the Lease. While renewals fail, the term lapses by itself.
+    /// Renews until somebody else holds the Lease. While renewals fail, leadership lapses by itself.
     pub async fn keep(&self, held: Value) {
         let mut known = Some(held);
         loop {
@@ -94,7 +95,7 @@ impl Lease {
             };
             let renewed = match lease {
                 Ok(Some(lease)) if self.holds(&lease) => self.renew(lease).await,
-                Ok(_) => return self.term.end(),
+                Ok(_) => return self.leadership.end(),
                 Err(error) => Err(error),
             };
             known = renewed
@@ -105,7 +106,7 @@ impl Lease {
 
     /// Lets another replica take over at once.
     pub async fn release(&self) {
-        self.term.end();
+        self.leadership.end();
         if let Ok(Some(mut lease)) = self.client.get::<Value>(self.target()).await
             && self.holds(&lease)
         {
@@ -118,7 +119,7 @@ impl Lease {
 
     async fn renew(&self, mut lease: Value) -> Result<Value> {
         let (began, now) = (Instant::now(), Timestamp::now());
-        if !self.term.is_valid() {
+        if !self.leadership.is_valid() {
             // Nobody has led since the last renewal, whether that was a rival's or our own.
             let last = lease["spec"]["renewTime"]
                 .as_str()
@@ -130,7 +131,7 @@ impl Lease {
         }
         lease["spec"]["renewTime"] = micro_time(now);
         let renewed = self.client.replace(self.target(), &lease).await?;
-        self.term.extend(began + VALIDITY);
+        self.leadership.extend(began + VALIDITY);
         Ok(renewed)
     }
 

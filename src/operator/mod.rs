@@ -13,6 +13,7 @@ use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, anyhow};
 use clap::Parser;
+use parking_lot::Mutex;
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
@@ -23,10 +24,11 @@ use tracing::{error, info};
 pub use self::arguments::Arguments;
 use self::{health::Health, lease::Lease, registration::Mirrors};
 use crate::{
-    cluster::{Cache, Client, Term},
+    accounting::Ledger,
+    cluster::{Cache, Client, Leadership},
     controller,
+    index::Kind,
     metrics::Metrics,
-    model::Kind,
     webhook,
 };
 
@@ -36,7 +38,8 @@ struct Operator {
     client: Client,
     cache: Arc<Cache>,
     metrics: Arc<Metrics>,
-    term: Term,
+    ledger: Arc<Mutex<Ledger>>,
+    leadership: Leadership,
     mirrors: Mirrors,
     health: watch::Sender<Health>,
 }
@@ -68,7 +71,8 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
         client: Client::new(config)?,
         cache: Arc::default(),
         metrics: Arc::default(),
-        term: Term::default(),
+        ledger: Arc::default(),
+        leadership: Leadership::default(),
         mirrors: Mirrors::default(),
         health: watch::Sender::default(),
     });
@@ -102,7 +106,7 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
 async fn follow_and_serve(operator: Arc<Operator>, handle: server::Handle) -> anyhow::Result<()> {
     preflight::check(&operator.client, &operator.arguments).await?;
     let mut tasks = JoinSet::new();
-    for kind in Kind::ALL {
+    for &kind in Kind::ALL {
         let operator = operator.clone();
         tasks.spawn(async move {
             operator
@@ -129,9 +133,9 @@ async fn lead(operator: &Operator, lease: &Lease) -> anyhow::Error {
     loop {
         let held = lease.acquire().await;
         info!(identity = %operator.arguments.identity(), "leading");
-        let client = operator.client.during(operator.term.clone());
+        let client = operator.client.during(operator.leadership.clone());
         tokio::select! {
-            error = controller::run(client.clone(), operator.cache.clone(), operator.metrics.clone()) => return error,
+            error = controller::run(client.clone(), operator.cache.clone(), operator.metrics.clone(), operator.ledger.clone()) => return error,
             () = registration::keep(operator, &client) => return anyhow!("the webhook registration has stopped"),
             () = lease.keep(held) => info!("another replica has taken the Lease"),
         }

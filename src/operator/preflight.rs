@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail};
 use futures::future::try_join_all;
+use http::StatusCode;
 use tracing::warn;
 
 use super::{Arguments, registration::SECRET};
@@ -14,10 +15,10 @@ use crate::{
         resource::{
             ACCESS_REVIEWS, CONFIG_MAPS, DAEMON_SETS, EVENTS, GRANTS, LEASES, LIMIT_RANGES,
             MUTATING_WEBHOOKS, NODES, PODS, POOLS, PRIORITY_CLASSES, SECRETS, VALIDATING_WEBHOOKS,
-            VOLUMES,
         },
     },
-    model::Kind,
+    index::{Kind, Watched},
+    model::Settings,
 };
 
 const REMEDY: &str =
@@ -29,7 +30,7 @@ pub async fn check(client: &Client, arguments: &Arguments) -> anyhow::Result<()>
         match find_missing(client, arguments).await {
             Ok(missing) if missing.is_empty() => return Ok(()),
             Ok(missing) => bail!("cannot start without {}; {REMEDY}", missing.join(", ")),
-            Err(error) if error.code() == Some(401) => {
+            Err(error) if error.is(StatusCode::UNAUTHORIZED) => {
                 return Err(anyhow!("{error}; check the credentials"));
             }
             Err(error) => warn!(%error, "waiting for the API server"),
@@ -41,12 +42,12 @@ pub async fn check(client: &Client, arguments: &Arguments) -> anyhow::Result<()>
 async fn find_missing(client: &Client, arguments: &Arguments) -> Result<Vec<String>> {
     let mut missing = Vec::new();
     let served = match client.text(&format!("/apis/{}", POOLS.api_version())).await {
-        Err(error) if error.code() == Some(404) => String::new(),
+        Err(error) if error.is(StatusCode::NOT_FOUND) => String::new(),
         other => other?,
     };
     for resource in [POOLS, GRANTS]
         .iter()
-        .filter(|own| !served.contains(&format!("\"{}\"", own.plural)))
+        .filter(|resource| !served.contains(&format!("\"{}\"", resource.plural)))
     {
         missing.push(format!(
             "the CustomResourceDefinition {}.{}",
@@ -65,12 +66,12 @@ async fn find_missing(client: &Client, arguments: &Arguments) -> Result<Vec<Stri
         });
     missing.extend(try_join_all(rights).await?.into_iter().flatten());
     if missing.is_empty() {
-        let target = Target::of(Kind::Settings, &arguments.namespace);
+        let target = Kind::SETTINGS.target(&arguments.namespace);
         // Defaults would not do: they could make bystanders of pods in the admin's system namespaces.
         match client
             .get::<Raw>(target)
             .await?
-            .map(|raw| Kind::Settings.decode(raw.json()))
+            .map(|raw| Settings::decode(raw.json()))
         {
             Some(Ok(_)) => {}
             Some(Err(error)) => missing.push(format!("valid settings in {target} ({error})")),
@@ -91,16 +92,15 @@ async fn denied(
     Ok((!client.may(verb, target).await?).then_some(verb))
 }
 
-fn rights(arguments: &Arguments) -> [(&'static str, Target<'_>); 21] {
+/// The verbs that the operator needs, and on what.
+fn rights(arguments: &Arguments) -> Vec<(&'static str, Target<'_>)> {
     let home = &arguments.namespace;
     let secret = if arguments.external_certificates {
         "list watch"
     } else {
         "list watch create patch"
     };
-    [
-        ("list watch", POOLS.all()),
-        ("list watch", GRANTS.all()),
+    let beyond_watching = [
         ("patch", POOLS.all().subresource("status")),
         ("patch", GRANTS.all().subresource("status")),
         ("get list watch patch", NODES.all()),
@@ -108,7 +108,6 @@ fn rights(arguments: &Arguments) -> [(&'static str, Target<'_>); 21] {
         ("patch", PODS.all().subresource("status")),
         ("create", PODS.all().subresource("eviction")),
         ("get list watch", DAEMON_SETS.all()),
-        ("list watch", VOLUMES.all()),
         ("list", LIMIT_RANGES.all()),
         ("create", EVENTS.all()),
         ("create", ACCESS_REVIEWS.all()),
@@ -120,5 +119,12 @@ fn rights(arguments: &Arguments) -> [(&'static str, Target<'_>); 21] {
         (secret, SECRETS.at(home, SECRET)),
         ("create", LEASES.within(home)),
         ("get update", LEASES.at(home, NAME)),
-    ]
+    ];
+    let is_listed = |kind: &Kind| {
+        (beyond_watching.iter())
+            .any(|(_, target)| target.resource == kind.resource && target.subresource.is_empty())
+    };
+    let only_watched = (Kind::ALL.iter().filter(|kind| !is_listed(kind)))
+        .map(|kind| ("list watch", kind.target(home)));
+    only_watched.chain(beyond_watching).collect()
 }

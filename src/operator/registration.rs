@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::bail;
 use base64::{Engine, engine::general_purpose::STANDARD};
+use http::StatusCode;
 use jiff::Timestamp;
 use kube::api::Patch;
 use serde::de::IgnoredAny;
@@ -72,7 +73,7 @@ impl Mirrors {
         let mut receivers = [&self.secret, mutating, validating].map(watch::Sender::subscribe);
         let view = match receivers
             .each_mut()
-            .map(|own| own.borrow_and_update().clone())
+            .map(|receiver| receiver.borrow_and_update().clone())
         {
             [Some(secret), Some(mutating), Some(validating)] => Some(View {
                 secret,
@@ -82,7 +83,9 @@ impl Mirrors {
         };
         let changed = async move {
             let _ = futures::future::select_all(
-                receivers.iter_mut().map(|own| Box::pin(own.changed())),
+                receivers
+                    .iter_mut()
+                    .map(|receiver| Box::pin(receiver.changed())),
             )
             .await;
         };
@@ -97,7 +100,10 @@ fn entries(configuration: &Value) -> impl Iterator<Item = &Value> {
 impl View {
     /// The distinct CA bundles of all entries.
     pub fn bundles(&self) -> BTreeSet<String> {
-        let entries = self.configurations.iter().flat_map(|own| entries(own));
+        let entries = self
+            .configurations
+            .iter()
+            .flat_map(|configuration| entries(configuration));
         entries
             .map(|entry| decode(&entry["clientConfig"]["caBundle"]))
             .collect()
@@ -153,7 +159,10 @@ impl Keeper {
         let (arguments, now) = (&operator.arguments, Timestamp::now());
         let certificates = Certificates::from_secret(&view.secret);
         // `helm uninstall` deletes the Secret while the operator runs, and it must stay deleted.
-        let is_installed = view.configurations.iter().any(|own| !own.is_null());
+        let is_installed = view
+            .configurations
+            .iter()
+            .any(|configuration| !configuration.is_null());
         if is_installed
             && !arguments.external_certificates
             && let Some(renewed) = certificates.renewed(&arguments.tls_name(), now)?
@@ -227,7 +236,7 @@ async fn store(
     {
         Ok(_) => info!("issued a certificate"),
         // The watch is about to deliver the newer Secret.
-        Err(error) if error.code() == Some(409) => {}
+        Err(error) if error.is(StatusCode::CONFLICT) => {}
         Err(error) => return Err(error.into()),
     }
     Ok(())

@@ -85,13 +85,13 @@ async fn next_certificate(
                 view.bundles(),
                 Timestamp::now(),
             );
-            let is_trusted = |own: &Certificates| {
+            let is_trusted = |certificates: &Certificates| {
                 bundles
                     .iter()
-                    .all(|bundle| own.is_trusted_by(bundle, &name, now))
+                    .all(|bundle| certificates.is_trusted_by(bundle, &name, now))
             };
             let is_new = !offered.certificate.is_empty()
-                && current.is_none_or(|own| own.certificate != offered.certificate);
+                && current.is_none_or(|served| served.certificate != offered.certificate);
             match is_new.then(|| offered.server_config()) {
                 None => {}
                 Some(Err(error)) => warn!(
@@ -103,7 +103,7 @@ async fn next_certificate(
                 }
                 Some(Ok(config)) => {
                     let since = earlier
-                        .filter(|(own, _)| *own == offered)
+                        .filter(|(certificates, _)| *certificates == offered)
                         .map_or_else(Instant::now, |(_, since)| since);
                     recheck = PROPAGATION.saturating_sub(since.elapsed());
                     if recheck.is_zero() || !current.is_some_and(is_trusted) {

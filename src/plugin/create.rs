@@ -138,7 +138,7 @@ impl Create {
 }
 
 fn seconds(duration: Option<SignedDuration>) -> Option<i64> {
-    duration.map(|own| own.as_secs())
+    duration.map(|duration| duration.as_secs())
 }
 
 #[derive(Debug, clap::Args)]
@@ -180,32 +180,34 @@ impl Taint {
     fn apply(&self, edit: &TaintEdit, taints: &mut Vec<api::Taint>) -> anyhow::Result<()> {
         match edit {
             TaintEdit::Add(taint) => {
-                for own in taints
+                for existing in taints
                     .iter_mut()
-                    .filter(|own| own.key == taint.key && own.value != taint.value)
+                    .filter(|existing| existing.key == taint.key && existing.value != taint.value)
                 {
                     ensure!(
                         self.overwrite,
                         "pool {} has the taint {} with the value {:?}; pass --overwrite to change it",
                         self.pool,
-                        own.key,
-                        own.value
+                        existing.key,
+                        existing.value
                     );
-                    own.value.clone_from(&taint.value);
+                    existing.value.clone_from(&taint.value);
                 }
                 if !taints.contains(taint) {
                     taints.push(taint.clone());
                 }
             }
             TaintEdit::Remove { key, effect } => {
-                let is_meant = |own: &mut api::Taint| {
-                    own.key == *key && effect.is_none_or(|effect| own.effect == effect)
+                let is_meant = |existing: &mut api::Taint| {
+                    existing.key == *key && effect.is_none_or(|effect| existing.effect == effect)
                 };
                 if taints.extract_if(.., is_meant).count() == 0 {
                     bail!(
                         "pool {} has no such taint: {key}{}",
                         self.pool,
-                        effect.map(|own| format!(":{own}")).unwrap_or_default()
+                        effect
+                            .map(|effect| format!(":{effect}"))
+                            .unwrap_or_default()
                     );
                 }
             }

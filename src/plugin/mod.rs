@@ -2,12 +2,12 @@
 
 mod create;
 mod explain;
+mod files;
 pub mod input;
 mod output;
 mod plan;
 mod reclaim;
-mod report;
-mod scene;
+pub mod report;
 mod session;
 mod status;
 mod suite;
@@ -133,14 +133,14 @@ fn complete(words: &[String]) -> String {
             .collect(),
         None => root
             .get_subcommands()
-            .filter(|own| !own.is_hide_set())
-            .map(|own| own.get_name().to_owned())
+            .filter(|command| !command.is_hide_set())
+            .map(|command| command.get_name().to_owned())
             .collect(),
         Some(_) => return ":0\n".to_owned(),
     };
     let mut lines: Vec<_> = candidates
         .into_iter()
-        .filter(|own| own.starts_with(last))
+        .filter(|line| line.starts_with(last))
         .collect();
     // The directive 4 keeps the shell from offering file names too.
     lines.push(":4\n".to_owned());

@@ -1,6 +1,9 @@
 //! Writing to the terminal, or to a pipe that may close.
 
-use std::io::{ErrorKind, Write, stdout};
+use std::{
+    fmt::Display,
+    io::{ErrorKind, Write, stdout},
+};
 
 use clap::ValueEnum;
 use console::{measure_text_width, style};
@@ -64,10 +67,10 @@ pub fn table(indent: &str, rows: &[Vec<String>]) -> String {
 }
 
 /// A heading with its items, or nothing if there are none.
-pub fn section(heading: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub fn section(heading: &str, items: impl IntoIterator<Item = impl Display>) -> String {
     let lines: Vec<_> = items
         .into_iter()
-        .map(|item| format!("  {}\n", item.as_ref()))
+        .map(|item| format!("  {item}\n"))
         .collect();
     if lines.is_empty() {
         String::new()

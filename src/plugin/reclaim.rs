@@ -17,11 +17,11 @@ use super::{
 };
 use crate::{
     api::{DedicatedNodePoolSpec, DedicatedNodePoolStatus, Effect, Reservation},
-    policy::list,
+    model::text::list,
 };
 
 #[derive(Debug, clap::Args)]
-struct Patience {
+struct WaitOptions {
     /// Stop waiting after this long, and exit with 1 [default: never]
     #[arg(long, value_name = "DURATION", value_parser = syntax::duration)]
     timeout: Option<SignedDuration>,
@@ -30,7 +30,7 @@ struct Patience {
 /// `Break` ends the wait; both hold a line of progress.
 type Progress = std::ops::ControlFlow<(Exit, String), String>;
 
-impl Patience {
+impl WaitOptions {
     /// Follows a pool's status, which is all that a researcher may read of other people's pods.
     async fn follow(
         &self,
@@ -96,7 +96,7 @@ pub struct Reserve {
     #[arg(long)]
     wait: bool,
     #[command(flatten)]
-    patience: Patience,
+    waiting: WaitOptions,
     #[command(flatten)]
     writer: Writer,
 }
@@ -115,7 +115,9 @@ impl Reserve {
             .unwrap_or_else(|| start.strftime("from-%Y%m%d-%H%M%S").to_string());
         let edit = |spec: &mut DedicatedNodePoolSpec| {
             ensure!(
-                spec.reservations.iter().all(|own| own.name != name),
+                spec.reservations
+                    .iter()
+                    .all(|reservation| reservation.name != name),
                 "pool {} has a reservation {name} already; pick another --name",
                 self.pool
             );
@@ -129,7 +131,7 @@ impl Reserve {
         };
         let session = connection.open().await?;
         self.writer.edit_pool(&session, &self.pool, edit).await?;
-        if !(self.wait || self.patience.timeout.is_some()) || self.writer.is_dry() {
+        if !(self.wait || self.waiting.timeout.is_some()) || self.writer.is_dry() {
             return Ok(Exit::Success);
         }
         let judge = |status: &DedicatedNodePoolStatus| {
@@ -154,7 +156,7 @@ impl Reserve {
                 )),
             }
         };
-        self.patience.follow(&session, &self.pool, judge).await
+        self.waiting.follow(&session, &self.pool, judge).await
     }
 }
 
@@ -179,30 +181,35 @@ impl Release {
             let pending: Vec<_> = spec
                 .reservations
                 .iter()
-                .filter(|own| own.end.as_ref().is_some_and(|end| end.0 > now))
+                .filter(|reservation| reservation.end.as_ref().is_some_and(|end| end.0 > now))
                 .collect();
-            let is_meant = |own: &&Reservation| match &self.name {
-                Some(name) => own.name == *name,
+            let is_meant = |reservation: &&Reservation| match &self.name {
+                Some(name) => reservation.name == *name,
                 None => {
-                    pending.contains(own)
+                    pending.contains(reservation)
                         && (pending.len() == 1
-                            || own.start.as_ref().is_some_and(|start| start.0 <= now))
+                            || reservation
+                                .start
+                                .as_ref()
+                                .is_some_and(|start| start.0 <= now))
                 }
             };
             let names: Vec<_> = spec
                 .reservations
                 .iter()
                 .filter(is_meant)
-                .map(|own| own.name.clone())
+                .map(|reservation| reservation.name.clone())
                 .collect();
             match (&*names, &*spec.reservations) {
                 ([], []) => bail!("pool {} has no reservation", self.pool),
                 ([], all) => bail!(
                     "name one of pool {}'s reservations: {}",
                     self.pool,
-                    list(all.iter().map(|own| &own.name))
+                    list(all.iter().map(|reservation| &reservation.name))
                 ),
-                _ => spec.reservations.retain(|own| !names.contains(&own.name)),
+                _ => spec
+                    .reservations
+                    .retain(|reservation| !names.contains(&reservation.name)),
             }
             Ok(format!("released from {}", list(names)))
         };
@@ -221,7 +228,7 @@ pub struct Drain {
     #[arg(value_parser = pool_name)]
     pool: String,
     #[command(flatten)]
-    patience: Patience,
+    waiting: WaitOptions,
     #[command(flatten)]
     writer: Writer,
 }
@@ -241,31 +248,36 @@ impl Drain {
             return Ok(Exit::Success);
         }
         let judge = |status: &DedicatedNodePoolStatus| {
-            let condition = |kind| status.conditions.iter().find(|own| own.type_ == kind);
+            let condition = |kind| {
+                status
+                    .conditions
+                    .iter()
+                    .find(|condition| condition.type_ == kind)
+            };
             match condition("Drained") {
-                Some(own) if own.status == "True" => {
-                    Progress::Break((Exit::Success, own.message.clone()))
+                Some(drained) if drained.status == "True" => {
+                    Progress::Break((Exit::Success, drained.message.clone()))
                 }
-                Some(own) if own.reason == "Blocked" => Progress::Break((
+                Some(drained) if drained.reason == "Blocked" => Progress::Break((
                     Exit::Negative,
-                    format!("The bystanders have left. {}", own.message),
+                    format!("The bystanders have left. {}", drained.message),
                 )),
-                Some(own) => Progress::Continue(own.message.clone()),
+                Some(drained) => Progress::Continue(drained.message.clone()),
                 None => {
                     let cause = ["WithinLimits", "Ready"]
                         .into_iter()
                         .filter_map(condition)
-                        .find(|own| own.status == "False");
+                        .find(|condition| condition.status == "False");
                     Progress::Break((
                         Exit::Negative,
                         format!(
                             "Nothing is drained. {}",
-                            cause.map_or("", |own| &own.message)
+                            cause.map_or("", |condition| &condition.message)
                         ),
                     ))
                 }
             }
         };
-        self.patience.follow(&session, &self.pool, judge).await
+        self.waiting.follow(&session, &self.pool, judge).await
     }
 }

@@ -53,9 +53,10 @@ pub struct Arguments {
     output: Layout,
 }
 
+/// What one group lent and borrowed.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Row {
+pub struct Row {
     group: String,
     gpu_hours_lent: f64,
     gpu_hours_borrowed: f64,
@@ -73,7 +74,7 @@ impl Row {
         ];
         [self.group.clone()]
             .into_iter()
-            .chain(hours.map(|own| format!("{own:.digits$}")))
+            .chain(hours.map(|figure| format!("{figure:.digits$}")))
             .collect()
     }
 }
@@ -93,14 +94,19 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         Output {
             output: Some(format),
         }
-        .show(&json!({"groups": rows}), String::new)
+        .show(&as_json(&rows), String::new)
     };
     match arguments.output {
         Layout::Json => data(Format::Json),
         Layout::Yaml => data(Format::Yaml),
         Layout::Table => {
             let header = COLUMNS
-                .map(|own| own.replacen('_', "-", 1).replace('_', " ").to_uppercase())
+                .map(|column| {
+                    column
+                        .replacen('_', "-", 1)
+                        .replace('_', " ")
+                        .to_uppercase()
+                })
                 .into();
             print(&table(
                 "",
@@ -112,6 +118,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         }
         Layout::Csv => print(&csv(&rows)?),
     }
+}
+
+pub fn as_json(rows: &[Row]) -> Value {
+    json!({"groups": rows})
 }
 
 /// Only a number goes into the query; resource names are matched here, afterwards.
@@ -172,7 +182,7 @@ fn tally(series: &[Value], gpus: &[String]) -> Vec<Row> {
         let is_gpu = if gpus.is_empty() {
             resource.ends_with("/gpu")
         } else {
-            gpus.iter().any(|own| own == resource)
+            gpus.iter().any(|gpu| gpu == resource)
         };
         if !is_gpu && resource.contains('/') && uncounted.insert(resource) {
             eprintln!(

@@ -3,22 +3,21 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use http::StatusCode;
 use jiff::Timestamp;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{
-    input::Document,
-    scene::{self, Admitted},
-};
+use super::{files, input::Document};
 use crate::{
     cluster::{
         Client, Raw, Target,
-        resource::{CONFIG_MAPS, NODES, POOLS},
+        resource::{NODES, POOLS},
     },
-    model::Kind,
-    policy::{Change, World},
+    index::Kind,
+    policy::World,
+    view::{MissingRight, Visibility, assume, preview::Proposal},
 };
 
 #[derive(Clone, Debug, clap::Args)]
@@ -104,7 +103,7 @@ impl Connection {
                 .unwrap_or_else(|| config.default_namespace.clone()),
             home: self.condo_namespace.clone(),
             client: Client::new(config)?,
-            missing_rights: Vec::new(),
+            visibility: Visibility::default(),
             is_installed: true,
         })
     }
@@ -114,8 +113,7 @@ pub struct Session {
     pub client: Client,
     pub namespace: String,
     home: String,
-    /// What the user was not allowed to read, such as `list nodes`.
-    pub missing_rights: Vec<String>,
+    pub visibility: Visibility,
     /// Whether Condo's CRDs exist, as far as has been seen.
     pub is_installed: bool,
 }
@@ -128,78 +126,63 @@ impl Session {
         mut visit: impl FnMut(T),
     ) -> anyhow::Result<()> {
         match self.client.for_each(target, &mut visit).await {
-            Err(error) if error.code() == Some(404) => {
+            Err(error) if error.is(StatusCode::NOT_FOUND) => {
                 self.is_installed &= target.resource.group != POOLS.group;
             }
-            Err(error) if error.code() == Some(403) && !error.reason().contains("impersonate") => {
-                let mut own = target;
-                own.namespace = &self.namespace;
-                let sees_own = self.client.for_each(own, visit).await.is_ok();
-                let right = format!(
-                    "list {}{}",
-                    target.resource.plural,
-                    if sees_own { " in all namespaces" } else { "" }
-                );
-                self.lack(right);
+            Err(error) if error.is(StatusCode::FORBIDDEN) && !error.forbids_impersonation() => {
+                let mut nearby = target;
+                nearby.namespace = &self.namespace;
+                self.visibility
+                    .lack(match self.client.for_each(nearby, visit).await {
+                        Ok(()) => MissingRight::ListEverywhere(target.resource),
+                        Err(_) => MissingRight::List(target.resource),
+                    });
             }
             other => other?,
         }
         Ok(())
     }
 
-    fn lack(&mut self, right: String) {
-        if !self.missing_rights.contains(&right) {
-            self.missing_rights.push(right);
-        }
-    }
-
-    pub fn sees_all(&self, kind: Kind) -> bool {
-        let right = format!("list {}", Target::of(kind, "").resource.plural);
-        !self
-            .missing_rights
-            .iter()
-            .any(|missing| missing.starts_with(&right))
-    }
-
     /// The settings, and the objects of these kinds.
     pub async fn load(&mut self, kinds: &[Kind]) -> anyhow::Result<World> {
-        let (mut world, home) = (scene::empty_world(&self.home), self.home.clone());
-        let mut put = |kind, raw: Raw| {
-            drop(
-                raw.decode(kind)
-                    .map(|object| world.apply(Change::Put(object), Timestamp::now())),
-            );
-        };
+        let (home, now) = (self.home.clone(), Timestamp::now());
+        let mut world = assume::default_settings(&home, now);
         let mut is_elsewhere = false;
-        match self.client.get(Target::of(Kind::Settings, &home)).await {
-            Ok(Some(raw)) => put(Kind::Settings, raw),
+        match self.client.get(Kind::SETTINGS.target(&home)).await {
+            Ok(Some(raw)) => put(&mut world, Kind::SETTINGS, &raw),
             Ok(None) => is_elsewhere = true,
-            Err(error) if error.code() == Some(403) => {
-                self.lack(format!("get {} in namespace {home}", CONFIG_MAPS.plural));
+            Err(error) if error.is(StatusCode::FORBIDDEN) => {
+                let namespace = home.clone();
+                self.visibility
+                    .lack(MissingRight::GetSettings { namespace });
             }
             Err(error) => return Err(error.into()),
         }
-        for kind in kinds {
-            self.visit(Target::of(*kind, &home), |raw| put(*kind, raw))
-                .await?;
+        for &kind in kinds {
+            self.load_into(&mut world, kind).await?;
         }
         if is_elsewhere && self.is_installed {
             eprintln!(
                 "Note: Condo's settings are not in namespace {home}, so the defaults are assumed. If it is installed elsewhere, pass --condo-namespace."
             );
         }
-        if !self.sees_all(Kind::Grant) {
-            scene::assume_grants(&mut world)?;
+        if !self.visibility.sees_all(Kind::GRANT) {
+            assume::grants(&mut world, now)?;
         }
         Ok(world)
     }
 
-    /// What admission would make of a document that this user applied.
-    pub async fn admit(&self, world: &World, document: &Document) -> anyhow::Result<Admitted> {
-        let kind = document.kind();
-        let may_patch_nodes = kind == "DaemonSet" && self.client.may("patch", NODES.all()).await?;
-        scene::admit(world, kind, &document.value, may_patch_nodes)
-            .map_err(|error| document.error("", error))
+    pub async fn load_into(&mut self, world: &mut World, kind: Kind) -> anyhow::Result<()> {
+        let home = self.home.clone();
+        self.visit(kind.target(&home), |raw| put(world, kind, &raw))
+            .await
+    }
+
+    /// A document as it would be if this user applied it.
+    pub async fn proposal<'a>(&self, document: &'a Document) -> anyhow::Result<Proposal<'a>> {
+        let by_admin =
+            document.kind() == "DaemonSet" && self.client.may("patch", NODES.all()).await?;
+        Ok(files::proposal(document, by_admin))
     }
 
     pub async fn pool(&self, name: &str) -> anyhow::Result<Value> {
@@ -214,20 +197,31 @@ impl Session {
 
     /// Goes to standard error, so that it never mixes with data.
     pub fn mention_missing_rights(&self) {
-        if self.missing_rights.is_empty() {
+        let visibility = &self.visibility;
+        if visibility.missing().is_empty() {
             return;
         }
-        let value = if self.sees_all(Kind::Node) {
-            "viewer.pods"
-        } else {
-            "viewer.enabled"
-        };
+        let rights: Vec<_> = visibility
+            .missing()
+            .iter()
+            .map(ToString::to_string)
+            .collect();
         eprintln!(
             "Note: this is only what you may see. You lack the right to {}.",
-            self.missing_rights.join(", ")
+            rights.join(", ")
         );
-        if !self.sees_all(Kind::Node) || !self.sees_all(Kind::Pod) {
+        let remedies = [(Kind::NODE, "viewer.enabled"), (Kind::POD, "viewer.pods")];
+        if let Some((_, value)) = remedies
+            .iter()
+            .find(|(kind, _)| !visibility.sees_all(*kind))
+        {
             eprintln!("An admin can show you more with the chart value {value}.");
         }
+    }
+}
+
+fn put(world: &mut World, kind: Kind, raw: &Raw) {
+    if let Some(change) = raw.decode(kind) {
+        world.apply(change, Timestamp::now());
     }
 }

@@ -1,46 +1,25 @@
-//! The `AdmissionTest` document, and running its cases.
+//! Runs the cases of an `AdmissionTest`.
 
-use std::path::PathBuf;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use super::{
+    files,
+    input::{Case, Document, Suite},
+};
+use crate::{
+    index::Kind,
+    model::text::list,
+    policy::{
+        Class, World,
+        admission::{Request, review},
+    },
+    view::{assume, preview::has_pods},
+};
 
-use super::{input::Document, scene};
-use crate::policy::{Class, World, admission::review_submission, list};
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Suite {
-    pub metadata: ObjectMeta,
-    /// Files and folders, relative to this one. By default, all that are on the command line.
-    pub files: Option<Vec<PathBuf>>,
-    #[schemars(length(min = 1))]
-    pub cases: Vec<Case>,
-}
-
-/// Unless `refused` is set, the manifest has to be admitted.
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Case {
-    name: Option<String>,
-    /// `Kind/namespace/name`, `Kind/name`, or a name alone if it is unique.
-    manifest: String,
-    /// Whether whoever applies it may patch nodes.
-    #[serde(default)]
-    as_admin: bool,
-    class: Option<Class>,
-    /// A part of the refusal.
-    refused: Option<String>,
-    /// Parts that the pod's spec has after admission, and not before.
-    adds: Option<Map<String, Value>>,
-    /// Whether Condo adds nothing.
-    unchanged: Option<bool>,
-    /// A part of each warning. An empty list means that there is none.
-    warnings: Option<Vec<String>>,
-}
-
-#[derive(Default, Serialize)]
+/// What admission does with a manifest, in the words that a case's expectations are matched against.
+#[derive(Serialize)]
 pub struct Outcome {
     class: Option<Class>,
     refusal: Option<String>,
@@ -78,15 +57,16 @@ pub fn run(
 ) -> anyhow::Result<Vec<Verdict>> {
     let mut subjects = Vec::new();
     for (index, case) in suite.cases.iter().enumerate() {
-        let is_subject = |own: &&Document| {
-            scene::has_pods(own.kind()) || ["DedicatedNodePool", "NodeGrant"].contains(&own.kind())
+        let is_subject = |document: &&Document| {
+            has_pods(document.kind())
+                || ["DedicatedNodePool", "NodeGrant"].contains(&document.kind())
         };
         let field = format!("cases[{index}].manifest");
         subjects.push(
             match *documents
                 .iter()
                 .filter(is_subject)
-                .filter(|own| case.is_about(own))
+                .filter(|document| case.is_about(document))
                 .collect::<Vec<_>>()
             {
                 [subject] => subject,
@@ -100,11 +80,10 @@ pub fn run(
                     ));
                 }
                 ref several => {
-                    let places = list(
-                        several
-                            .iter()
-                            .map(|own| format!("{} at {}", own.id(), own.place(""))),
-                    );
+                    let places =
+                        list(several.iter().map(|document| {
+                            format!("{} at {}", document.id(), document.place(""))
+                        }));
                     return Err(test.error(&field, format!("{} could be {places}", case.manifest)));
                 }
             },
@@ -117,16 +96,16 @@ pub fn run(
             .iter()
             .any(|case| case.refused.is_some() && case.is_about(document))
     };
-    let mut world = scene::empty_world(home);
-    scene::overlay(
+    let mut world = assume::default_settings(home, Timestamp::now());
+    files::overlay(
         &mut world,
         documents
             .iter()
-            .filter(|own| scene::has_pods(own.kind()) || !is_refused(own)),
+            .filter(|document| has_pods(document.kind()) || !is_refused(document)),
     )?;
     let has_nodes = !world.nodes.is_empty();
     if !has_nodes {
-        scene::imagine_nodes(&mut world);
+        assume::nodes(&mut world, Timestamp::now());
     }
     let verdicts = suite
         .cases
@@ -134,14 +113,11 @@ pub fn run(
         .zip(subjects)
         .enumerate()
         .map(|(index, (case, subject))| {
-            let mut outcome = outcome(&world, case, subject)?;
-            outcome
-                .warnings
-                .retain(|warning| has_nodes || !scene::is_about_size(warning));
+            let outcome = outcome(&world, case, subject, has_nodes)?;
             let mismatches = compare(
                 case,
                 &outcome,
-                &scene::pod_of(subject.kind(), &subject.value)["spec"],
+                &files::proposal(subject, case.as_admin).pod()["spec"],
             );
             Ok(Verdict {
                 name: case.name.clone().unwrap_or_else(|| subject.id()),
@@ -154,27 +130,42 @@ pub fn run(
     verdicts.collect()
 }
 
-fn outcome(world: &World, case: &Case, subject: &Document) -> anyhow::Result<Outcome> {
-    if !scene::has_pods(subject.kind()) {
-        let (faults, warnings) = scene::decode(world, subject)?
-            .map(|own| review_submission(world, &own, None))
-            .unwrap_or_default();
-        return Ok(Outcome {
-            refusal: (!faults.is_empty()).then(|| faults.join("; ")),
-            warnings,
-            ..Outcome::default()
-        });
-    }
-    let admitted = scene::admit(world, subject.kind(), &subject.value, case.as_admin);
-    let scene::Admitted {
-        decision, mut pod, ..
-    } = admitted.map_err(|error| subject.error("", error))?;
+fn outcome(
+    world: &World,
+    case: &Case,
+    subject: &Document,
+    has_real_nodes: bool,
+) -> anyhow::Result<Outcome> {
+    let (namespace, now) = (subject.namespace(), Timestamp::now());
+    let (decision, spec) = if subject.kind() == Kind::POOL.name {
+        let new = &files::pool(world, subject)?;
+        (
+            review(world, namespace, Request::Pool { old: None, new }, now),
+            Value::Null,
+        )
+    } else if subject.kind() == Kind::GRANT.name {
+        let new = &files::grant(world, subject)?;
+        (
+            review(world, namespace, Request::Grant { old: None, new }, now),
+            Value::Null,
+        )
+    } else {
+        let admitted = files::proposal(subject, case.as_admin).admit(world, now);
+        let mut admitted = admitted.map_err(|error| subject.invalid(&error))?;
+        (admitted.decision, admitted.json["spec"].take())
+    };
+    let warnings =
+        (decision.warnings.iter()).filter(|warning| has_real_nodes || !warning.needs_real_nodes());
     Ok(Outcome {
-        class: Some(decision.class),
-        adds: decision.adds().to_vec(),
-        refusal: decision.refusal(),
-        warnings: decision.warnings,
-        spec: pod["spec"].take(),
+        class: decision.class,
+        refusal: decision.refusal().map(|refusal| refusal.to_string()),
+        adds: decision
+            .mutations()
+            .iter()
+            .map(ToString::to_string)
+            .collect(),
+        warnings: warnings.map(ToString::to_string).collect(),
+        spec,
     })
 }
 
@@ -235,8 +226,8 @@ fn compare(case: &Case, outcome: &Outcome, original: &Value) -> Vec<String> {
             outcome
                 .warnings
                 .iter()
-                .filter(|own| !is_expected(own))
-                .map(|own| format!("it gets the warning: {own}")),
+                .filter(|warning| !is_expected(warning))
+                .map(|warning| format!("it gets the warning: {warning}")),
         );
     }
     mismatches

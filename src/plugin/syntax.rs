@@ -24,7 +24,7 @@ pub enum TaintEdit {
 pub fn effect(text: &str) -> Result<Effect, String> {
     match EFFECTS
         .into_iter()
-        .find(|own| own.to_string().eq_ignore_ascii_case(text))
+        .find(|effect| effect.to_string().eq_ignore_ascii_case(text))
     {
         Some(effect) if effect.to_string() == text => Ok(effect),
         Some(effect) => Err(format!("{text:?} is not an effect; did you mean {effect}?")),
@@ -103,7 +103,7 @@ pub fn duration(text: &str) -> Result<SignedDuration, String> {
     let duration = span
         .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
         .ok();
-    (duration.filter(|own| !own.is_negative() && own.subsec_nanos() == 0 && own.as_hours() <= 100 * 366 * 24))
+    (duration.filter(|length| !length.is_negative() && length.subsec_nanos() == 0 && length.as_hours() <= 100 * 366 * 24))
         .ok_or_else(|| format!("{text:?} is not a duration; write whole seconds or more with a unit, such as 90s, 1h30m or 2d"))
 }
 
@@ -163,8 +163,12 @@ mod tests {
         let parsed = selector("a=1, b!=2,c,!d,e in (3, 4),f notin(5),g==").unwrap();
         let requirements = parsed["matchExpressions"].as_array().unwrap().iter();
         let flat: Vec<_> = requirements
-            .map(|own| {
-                format!("{} {} {}", own["key"], own["operator"], own["values"]).replace('"', "")
+            .map(|requirement| {
+                format!(
+                    "{} {} {}",
+                    requirement["key"], requirement["operator"], requirement["values"]
+                )
+                .replace('"', "")
             })
             .collect();
         assert_eq!(

@@ -13,10 +13,10 @@ use serde_json::json;
 
 use super::{
     Exit,
-    input::{Document, Reader, TEST_KIND},
+    input::{Document, Reader, Suite, TEST_KIND},
     output::Output,
     session::Connection,
-    suite::{self, Suite, Verdict},
+    suite::{self, Verdict},
 };
 
 #[derive(Debug, clap::Args)]
@@ -40,7 +40,7 @@ pub fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Result<Exi
     let reader = Reader::new(connection.namespace.as_deref().unwrap_or("default"));
     let given = once_each(reader.read(&arguments.paths)?);
     let mut suites = Vec::new();
-    for test in given.iter().filter(|own| own.kind() == TEST_KIND) {
+    for test in given.iter().filter(|document| document.kind() == TEST_KIND) {
         let suite = Suite::deserialize(&test.value).map_err(|error| test.error("", error))?;
         let listed = suite.files.as_ref().map(|files| {
             let folder = test.file.parent().unwrap_or(Path::new(""));
@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Result<Exi
             anyhow::Ok(once_each(
                 given
                     .iter()
-                    .filter(|own| own.file == test.file)
+                    .filter(|document| document.file == test.file)
                     .cloned()
                     .chain(listed)
                     .collect(),
@@ -87,7 +87,9 @@ pub fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Result<Exi
         || {
             let lines: Vec<_> = suites
                 .iter()
-                .flat_map(|(suite, verdicts)| verdicts.iter().map(move |own| render(suite, own)))
+                .flat_map(|(suite, verdicts)| {
+                    verdicts.iter().map(move |verdict| render(suite, verdict))
+                })
                 .collect();
             format!("{}{passed} passed, {failed} failed\n", lines.concat())
         },
@@ -102,11 +104,11 @@ pub fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Result<Exi
 /// A file may be named twice: by itself, and by its folder.
 fn once_each(mut documents: Vec<Document>) -> Vec<Document> {
     let mut seen = BTreeSet::new();
-    documents.retain(|own| {
+    documents.retain(|document| {
         seen.insert((
-            fs::canonicalize(&own.file).ok(),
-            own.id(),
-            own.place("").rsplit(':').next().map(str::to_owned),
+            fs::canonicalize(&document.file).ok(),
+            document.id(),
+            document.place("").rsplit(':').next().map(str::to_owned),
         ))
     });
     documents
@@ -133,7 +135,7 @@ fn junit(suites: &[(String, Vec<Verdict>)]) -> String {
     for (suite, verdicts) in suites {
         let (suite, failures) = (
             escape(suite),
-            verdicts.iter().filter(|own| !own.passed).count(),
+            verdicts.iter().filter(|verdict| !verdict.passed).count(),
         );
         lines.push(format!(
             r#"  <testsuite name="{suite}" tests="{}" failures="{failures}">"#,

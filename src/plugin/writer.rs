@@ -2,6 +2,7 @@
 
 use anyhow::{anyhow, bail};
 use clap::ValueEnum;
+use http::StatusCode;
 use kube::api::Patch;
 use serde_json::{Value, json};
 
@@ -16,7 +17,8 @@ use crate::{
         Client,
         resource::{GRANTS, POOLS},
     },
-    model::{Kind, Object},
+    index::Watched,
+    model::{Grant, Pool, Rule},
 };
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -59,13 +61,11 @@ impl Writer {
                 POOLS.within(&session.namespace)
             };
             match self.client(&session).create::<Value>(target, &object).await {
-                Err(error) if error.code() == Some(409) => bail!(
+                Err(error) if error.is(StatusCode::CONFLICT) => bail!(
                     "{}; to change it, add --dry-run -o yaml and pipe to kubectl apply -f -",
                     error.reason()
                 ),
-                Err(error)
-                    if error.code() == Some(404) && !error.reason().contains("namespaces") =>
-                {
+                Err(error) if error.is(StatusCode::NOT_FOUND) && !error.lacks_namespace() => {
                     bail!("Condo is not installed in this cluster")
                 }
                 created => drop(created?),
@@ -93,7 +93,7 @@ impl Writer {
             let fields = [&before, &after]
                 .into_iter()
                 .filter_map(Value::as_object)
-                .flat_map(|own| own.keys());
+                .flat_map(|fields| fields.keys());
             let changes: Value = fields
                 .filter(|field| before[field] != after[field])
                 .map(|field| (field, after[field].clone()))
@@ -115,7 +115,7 @@ impl Writer {
                     .patch::<Value>(POOLS.at(&session.namespace, name), &Patch::Merge(patch))
                     .await
                 {
-                    Err(error) if error.code() == Some(409) && attempts < 10 => continue,
+                    Err(error) if error.is(StatusCode::CONFLICT) && attempts < 10 => continue,
                     patched => drop(patched?),
                 }
             }
@@ -133,7 +133,7 @@ impl Writer {
 
     fn report(self, object: &Value, done: &str) -> anyhow::Result<()> {
         let [kind, name] = [&object["kind"], &object["metadata"]["name"]]
-            .map(|own| own.as_str().unwrap_or_default());
+            .map(|field| field.as_str().unwrap_or_default());
         let suffix = if self.is_dry() { " (dry run)" } else { "" };
         self.output.show(object, || {
             format!(
@@ -158,23 +158,16 @@ fn manifest(kind: &str, metadata: Value, spec: Value) -> anyhow::Result<Value> {
     Checker::default()
         .check(&object)
         .map_err(|(field, problem)| anyhow!("{field}: {problem}"))?;
-    let kind = if kind == "NodeGrant" {
-        Kind::Grant
-    } else {
-        Kind::Pool
+    let meta = match kind {
+        "NodeGrant" => Rule::<Grant>::decode(&object.to_string())?.meta,
+        _ => Rule::<Pool>::decode(&object.to_string())?.meta,
     };
-    match kind.decode(&object.to_string()) {
-        Ok(Object::Pool(own, None) | Object::Grant(own, None)) => {
-            Err(anyhow!(own.error.unwrap_or_default()))
-        }
-        Ok(_) => Ok(object),
-        Err(error) => Err(anyhow!(error)),
-    }
+    meta.error.map_or(Ok(object), |error| Err(error.into()))
 }
 
 fn prune(value: &mut Value) {
     if let Some(fields) = value.as_object_mut() {
         fields.values_mut().for_each(prune);
-        fields.retain(|_, own| !(own.is_null() || *own == json!([]) || *own == json!({})));
+        fields.retain(|_, field| !(field.is_null() || *field == json!([]) || *field == json!({})));
     }
 }

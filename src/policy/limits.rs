@@ -1,58 +1,99 @@
 //! What is wrong with a well-formed pool or grant.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
-use super::{Terms, World, list};
+use super::{EffectivePool, World};
 use crate::{
     api::Effect,
-    model::{Grant, Node, NodeSet, Pool, is_under},
+    model::{Grant, Name, Node, NodeSet, Pool, is_under, text::list},
 };
 
-impl Terms {
-    /// How the pool breaks the grant's limits.
-    pub fn violations(&self) -> Vec<String> {
+/// One way in which a pool breaks a grant's limits.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Violation {
+    field: &'static str,
+    grant: Name,
+    excess: Excess,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Excess {
+    Effect {
+        effect: Effect,
+        allowed: Vec<Effect>,
+    },
+    ShortNotice {
+        seconds: u32,
+        least: u32,
+    },
+    Key(String),
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { field, grant, .. } = self;
+        match &self.excess {
+            Excess::Effect { effect, allowed } => write!(
+                f,
+                "{field}: NodeGrant {grant} does not allow {effect}; use {}, or ask an admin to add it to limits.effects",
+                list(allowed)
+            ),
+            Excess::ShortNotice { seconds, least } => write!(
+                f,
+                "{field}: {seconds} is less notice than NodeGrant {grant} allows; set at least {least}"
+            ),
+            Excess::Key(key) => write!(
+                f,
+                "{field}: NodeGrant {grant} does not allow the key {key}; remove it, or ask an admin to add it to limits.keys"
+            ),
+        }
+    }
+}
+
+impl EffectivePool {
+    pub fn violations(&self) -> Vec<Violation> {
         let Some(pool) = &self.pool else {
             return Vec::new();
         };
-        let Grant { name, limits, .. } = &*self.grant;
-        let mut found = Vec::new();
-        let evicting = pool
-            .taints
-            .iter()
-            .filter(|taint| taint.effect == Effect::NoExecute);
-        let effects = evicting.map(|taint| ("spec.taints", taint.effect));
-        for (field, effect) in effects.chain([("spec.effect", pool.effect)]) {
-            if !self.allows_effect(effect) {
-                found.push(format!(
-                    "{field}: NodeGrant {name} does not allow {effect}; use {}, or ask an admin to add it to limits.effects",
-                    list(&limits.effects)
-                ));
-            }
-        }
-        if pool.eviction.toleration_seconds < limits.min_toleration_seconds {
-            found.push(format!(
-                "spec.eviction.tolerationSeconds: {} is less notice than NodeGrant {name} allows; set at least {}",
-                pool.eviction.toleration_seconds, limits.min_toleration_seconds
-            ));
-        }
-        for (field, key) in pool.extra_keys().filter(|(_, key)| !self.allows_key(key)) {
-            found.push(format!(
-                "{field}: NodeGrant {name} does not allow the key {key}; remove it, or ask an admin to add it to limits.keys"
-            ));
-        }
-        found
+        let limits = &self.grant.limits;
+        let effects = (pool.taints.iter())
+            .filter(|taint| taint.effect == Effect::NoExecute)
+            .map(|taint| ("spec.taints", taint.effect))
+            .chain([("spec.effect", pool.effect)])
+            .filter(|(_, effect)| !self.allows_effect(*effect))
+            .map(|(field, effect)| {
+                let allowed = limits.effects.clone();
+                (field, Excess::Effect { effect, allowed })
+            });
+        let (seconds, least) = (
+            pool.eviction.toleration_seconds,
+            limits.min_toleration_seconds,
+        );
+        let notice = (seconds < least).then_some((
+            "spec.eviction.tolerationSeconds",
+            Excess::ShortNotice { seconds, least },
+        ));
+        let keys = (pool.extra_keys().filter(|(_, key)| !self.allows_key(key)))
+            .map(|(field, key)| (field, Excess::Key(key.clone())));
+        (effects.chain(notice).chain(keys))
+            .map(|(field, excess)| Violation {
+                field,
+                grant: self.grant.name.clone(),
+                excess,
+            })
+            .collect()
     }
 }
 
 /// How a pool breaks the limits of the grants that it claims through, or would once their nodes join.
-pub fn pool_violations(world: &World, pool: &Arc<Pool>) -> BTreeSet<String> {
+pub fn pool_violations(world: &World, pool: &Arc<Pool>) -> BTreeSet<Violation> {
     let rules = &world.rules;
     let mut grants: Vec<_> = rules.grants_to(&pool.namespace).collect();
     grants.sort_by_key(|grant| (grant.created, &grant.name));
     let mut seen = BTreeSet::new();
     let violations = |grant: &Arc<Grant>| {
         let (pool, grant) = (Some(pool.clone()), grant.clone());
-        Terms { pool, grant }.violations()
+        EffectivePool { pool, grant }.violations()
     };
     let mut found = BTreeSet::new();
     for grant in &grants {
@@ -85,24 +126,20 @@ pub fn pool_violations(world: &World, pool: &Arc<Pool>) -> BTreeSet<String> {
     found
 }
 
-/// One warning for each selected label that a kubelet may set on its own node.
-pub fn grant_warnings(grant: &Grant) -> Vec<String> {
+/// A label that a grant selects on, and that a kubelet may set on its own node.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[error(
+    "spec.nodeSelector: a kubelet may set the label {0}, so whoever has root on a node can move it into or out of this grant; use nodeNames, or a label under node-restriction.kubernetes.io/"
+)]
+pub struct UnprotectedLabel(String);
+
+pub fn unprotected_labels(grant: &Grant) -> BTreeSet<UnprotectedLabel> {
     let NodeSet::Selected(selector) = &grant.nodes else {
-        return Vec::new();
+        return BTreeSet::new();
     };
-    let keys: BTreeSet<_> = selector
-        .0
-        .iter()
-        .map(|requirement| &requirement.key)
-        .collect();
-    let warn = |key| {
-        format!(
-            "spec.nodeSelector: a kubelet may set the label {key}, so whoever has root on a node can move it into or out of this grant; use nodeNames, or a label under node-restriction.kubernetes.io/"
-        )
-    };
-    keys.into_iter()
-        .filter(|key| kubelet_may_set(key))
-        .map(warn)
+    (selector.0.iter())
+        .filter(|requirement| kubelet_may_set(&requirement.key))
+        .map(|requirement| UnprotectedLabel(requirement.key.clone()))
         .collect()
 }
 

@@ -1,18 +1,17 @@
 //! The taints, labels and record that a node should have, and the patch that gets it there.
 
-use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::{JsonPatch, Tenure, claim, whole_second};
+use super::{ManagedNode, time::whole_second};
 use crate::{
     api::{
         Effect,
         keys::{
-            CLOSED_TAINT, NODE_DIGEST_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL,
-            NODE_RECORD_ANNOTATION, POOL_TAINT,
+            NODE_DIGEST_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, NODE_RECORD_ANNOTATION,
+            POOL_TAINT,
         },
     },
-    model::{Labels, Node, Record, Rules, Taint},
+    model::{Labels, Node, Record, Taint},
 };
 
 /// All that Condo wants on one node. The default is nothing.
@@ -21,30 +20,30 @@ pub struct Marks(pub Option<Record>);
 
 impl Marks {
     /// A NoExecute taint that neither stands nor is in `cleared` is staged as NoSchedule.
-    pub fn new(tenure: &Tenure<'_>, cleared: &[Taint]) -> Self {
+    pub fn new(managed: &ManagedNode<'_>, cleared: &[Taint]) -> Self {
         let mut taints: Vec<Taint> = Vec::new();
-        for wanted in &tenure.taints {
+        for wanted in &managed.taints {
             let mut taint = wanted.clone();
             if wanted.effect == Effect::NoExecute {
-                let landing = wanted.is_in(cleared).then(|| whole_second(tenure.now));
-                taint.time_added = tenure.standing_since(wanted).or(landing);
+                let landing = wanted.is_in(cleared).then(|| whole_second(managed.now));
+                taint.time_added = managed.standing_since(wanted).or(landing);
                 if taint.time_added.is_none() {
                     taint.effect = Effect::NoSchedule;
                 }
             }
-            if !taint.is_in(&taints) && !tenure.node.foreign_taints().any(|other| other.is(&taint))
+            if !taint.is_in(&taints) && !managed.node.foreign_taints().any(|other| other.is(&taint))
             {
                 taints.push(taint);
             }
         }
         Self(Some(Record {
             version: Record::VERSION,
-            holder: tenure.terms.holder(),
-            grant: tenure.terms.grant.name.to_string(),
-            since: tenure.since,
-            admits: tenure.admits.clone(),
+            holder: managed.holder(),
+            grant: managed.effective.grant.name.to_string(),
+            since: managed.since,
+            admits: managed.admits.clone(),
             taints,
-            labels: tenure.labels.clone(),
+            labels: managed.labels.clone(),
         }))
     }
 
@@ -144,24 +143,4 @@ fn labels_of(record: &Record) -> Labels {
     labels.insert(NODE_POOL_LABEL.to_owned(), record.holder.to_string());
     labels.insert(NODE_GRANTED_LABEL.to_owned(), "true".to_owned());
     labels
-}
-
-/// The JSON patch for a node that is registering. NodeRestriction would reject the protected
-/// labels, and without them there is no record, so extra marks wait for the controller too.
-pub fn join_patch(rules: &Rules, node: &Node, now: Timestamp) -> JsonPatch {
-    let mut patch = JsonPatch::default();
-    let claim = claim(rules, node);
-    let Some(terms) = claim.terms() else {
-        return patch;
-    };
-    let own = Tenure::new(rules, node, terms, None, now).taints;
-    let own = own.iter().filter(|taint| {
-        [POOL_TAINT, CLOSED_TAINT].contains(&&*taint.key) && taint.effect != Effect::NoExecute
-    });
-    let taints: Vec<_> = node.foreign_taints().chain(own).collect();
-    let mut labels = node.labels.clone();
-    labels.insert(NODE_GRANTED_LABEL.to_owned(), "true".to_owned());
-    patch.add(&["/spec/taints"], &taints);
-    patch.add(&["/metadata/labels"], &labels);
-    patch
 }

@@ -1,66 +1,44 @@
 //! Every decision, as pure functions of a snapshot and the time.
+//!
+//! Callers start from one of these:
+//!
+//! - [`admission::review`] for an object that is being created or changed;
+//! - [`plan_node`] for a node's taints and labels;
+//! - [`plan_pod`] for a pod's tolerations, notice and removal;
+//! - [`plan_priority_class`] for the spot class;
+//! - [`fit::on_every_node`] for what the scheduler would do.
 
 pub mod admission;
-mod claim;
-mod class;
-mod closure;
+mod assignment;
+mod availability;
+mod entitlement;
 mod eviction;
 pub mod fit;
-mod json_patch;
 mod limits;
+mod managed_node;
 mod marks;
+mod node_plan;
+mod pending;
+mod pod_plan;
 mod priority;
-mod repair;
+mod spot;
 mod staging;
-pub mod status;
-mod tenure;
-mod usage;
+mod step;
+mod time;
+mod tolerations;
 mod world;
 
-use jiff::{SignedDuration, Timestamp};
-
-pub use claim::{Claim, Terms, claim};
-pub use class::Class;
-pub use closure::Closure;
-pub use eviction::{Departure, PodPlan, Step, departure, is_overdue, plan_bound_pod};
-pub use json_patch::JsonPatch;
-pub use limits::{grant_warnings, pool_violations};
-pub use marks::{Marks, join_patch};
-pub use priority::{PriorityStep, plan_priority_class, spot_class_problem};
-pub use repair::{owner_tolerations, plan_pending_pod};
-pub use staging::{Stance, cleared_taints, stance};
-pub use tenure::{Outage, Tenure};
-pub use usage::{Usage, usage_of};
-pub use world::{Change, Delta, World};
-
-/// Adds without overflow: users choose grace periods and reservations, however absurd.
-fn after(time: Timestamp, duration: SignedDuration) -> Timestamp {
-    let limit = if duration.is_negative() {
-        Timestamp::MIN
-    } else {
-        Timestamp::MAX
-    };
-    time.checked_add(duration).unwrap_or(limit)
-}
-
-fn whole_second(time: Timestamp) -> Timestamp {
-    Timestamp::from_second(time.as_second()).unwrap_or(time)
-}
-
-const fn seconds(count: i64) -> SignedDuration {
-    SignedDuration::from_secs(count)
-}
-
-/// Joins the first few items, and counts the rest.
-pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<_> = items
-        .by_ref()
-        .take(5)
-        .map(|item| item.to_string())
-        .collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
+pub use assignment::{Assignment, EffectivePool};
+pub use availability::SpotAvailability;
+pub use entitlement::{Class, Entitlement};
+pub use eviction::{Departure, departure, is_overdue};
+pub use limits::{UnprotectedLabel, Violation, unprotected_labels};
+pub use managed_node::{Conflict, ManagedNode, Outage};
+pub use marks::Marks;
+pub use node_plan::{NodePlan, confirm_opening, plan_node};
+pub use pod_plan::{confirm_removal, plan_pod};
+pub use priority::{PriorityStep, SpotClassProblem, plan_priority_class, spot_class_problem};
+pub use staging::{ControllerManagerLease, TaintImpact, cleared_taints, taint_impact};
+pub use step::{PodPlan, Removal, Step};
+pub use time::{after, whole_second};
+pub use world::{Update, World};

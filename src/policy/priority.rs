@@ -1,6 +1,6 @@
 //! The PriorityClass of spot pods.
 
-use crate::{api::keys::SPOT_PRIORITY_CLASS, model::Rules};
+use crate::{api::keys::SPOT_PRIORITY_CLASS, index::Rules};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PriorityStep {
@@ -27,16 +27,23 @@ pub fn plan_priority_class(rules: &Rules) -> Option<PriorityStep> {
 }
 
 /// Why owners could not preempt a spot pod that was created now.
-pub fn spot_class_problem(rules: &Rules) -> Option<String> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SpotClassProblem {
+    #[error("the PriorityClass {SPOT_PRIORITY_CLASS} is being created; try again in a moment")]
+    Missing,
+    #[error(
+        "the PriorityClass {SPOT_PRIORITY_CLASS} has the value {value}, which is not below the default priority {default}, so owners could not preempt spot pods; an admin has to delete that class, and Condo then creates its own"
+    )]
+    NotBelowDefault { value: i32, default: i32 },
+}
+
+pub fn spot_class_problem(rules: &Rules) -> Option<SpotClassProblem> {
     let default = rules.priorities.default_value();
-    match rules.priorities.spot() {
-        None => Some(format!(
-            "the PriorityClass {SPOT_PRIORITY_CLASS} is being created; try again in a moment"
-        )),
-        Some(class) if class.value >= default => Some(format!(
-            "the PriorityClass {SPOT_PRIORITY_CLASS} has the value {}, which is not below the default priority {default}, so owners could not preempt spot pods; an admin has to delete that class, and Condo then creates its own",
-            class.value
-        )),
+    match rules.priorities.spot().map(|class| class.value) {
+        None => Some(SpotClassProblem::Missing),
+        Some(value) if value >= default => {
+            Some(SpotClassProblem::NotBelowDefault { value, default })
+        }
         Some(_) => None,
     }
 }

@@ -1,26 +1,31 @@
-//! A snapshot, with the claims that follow from it kept up to date change by change.
+//! A snapshot, together with who holds each of its nodes.
 
 use std::{
     collections::{BTreeSet, HashMap},
     hash::Hash,
-    mem,
     ops::Deref,
     sync::Arc,
 };
 
 use jiff::Timestamp;
 
-use super::{Claim, Outage, Tenure, claim, tenure::since_for_write, whole_second};
-use crate::model::{
-    DaemonSet, Grant, Holder, Key, Name, Node, NodeSet, Object, ObjectKey, Pod, Pool, PoolId,
-    Resources, Rules, Snapshot, Submission,
+use super::{
+    Assignment, EffectivePool, ManagedNode, Outage, SpotAvailability,
+    assignment::assign,
+    managed_node::since_for_write,
+    time::{seconds, whole_second},
+};
+use crate::{
+    index::{Change, Delta, Snapshot, Watched},
+    model::{Holder, Name, Node, NodeSet, Pool, Resources, RuleKey},
 };
 
+/// Assignments are kept up to date change by change, so that no decision has to work them out.
 #[derive(Debug, Default)]
 pub struct World {
     snapshot: Snapshot,
-    /// Granted nodes only: the claim, and every grant that covers the node.
-    claims: HashMap<Name, (Claim, Vec<Name>)>,
+    /// Granted nodes only: the assignment, and every grant that covers the node.
+    assignments: HashMap<Name, (Assignment, Vec<Name>)>,
     held: HashMap<Holder, BTreeSet<Name>>,
     covered: HashMap<Name, BTreeSet<Name>>,
     /// The earliest `since` for nodes whose marks were slow to land.
@@ -28,23 +33,12 @@ pub struct World {
     pub outage: Option<Outage>,
 }
 
+/// A change that means something to Condo.
 #[derive(Clone, Debug)]
-pub enum Change {
-    Put(Object),
-    Remove(Key),
-}
-
-/// What a change meant. One that means nothing to Condo, such as a heartbeat, has no delta.
-#[derive(Clone, Debug)]
-pub enum Delta {
-    Node(Name),
-    Pod(Option<Arc<Pod>>, Option<Arc<Pod>>),
-    /// A pool, grant, setting or priority changed, and may have affected these nodes.
-    Rules(Vec<Name>),
-    /// A pool or grant changed in nothing but its status or readability.
-    Submission(Key),
-    DaemonSet,
-    Steering,
+pub struct Update {
+    pub delta: Delta,
+    /// The nodes whose marks it may have changed.
+    pub nodes: Vec<Name>,
 }
 
 impl Deref for World {
@@ -56,27 +50,46 @@ impl Deref for World {
 }
 
 impl World {
-    pub fn into_rules(self) -> Rules {
-        self.snapshot.rules
+    pub fn put(&mut self, object: impl Watched, now: Timestamp) -> Option<Update> {
+        self.apply(Change::put(object), now)
     }
 
-    pub fn claim(&self, node: &str) -> &Claim {
-        self.claims
-            .get(node)
-            .map_or(&Claim::Ungranted, |(claim, _)| claim)
+    pub fn apply(&mut self, change: Change, now: Timestamp) -> Option<Update> {
+        let delta = change.apply(&mut self.snapshot, now)?;
+        let nodes = match &delta {
+            Delta::Node(name) => self.reassign([name.clone()].into()),
+            Delta::Rule {
+                key,
+                readability_changed,
+            } => self.reassign(self.affected_by(key, *readability_changed)),
+            Delta::Settings | Delta::DaemonSet => self.assignments.keys().cloned().collect(),
+            _ => Vec::new(),
+        };
+        Some(Update { delta, nodes })
     }
 
-    pub fn tenure(&self, node: &str, now: Timestamp) -> Option<Tenure<'_>> {
-        let terms = self.claim(node).terms()?;
-        let mut tenure = Tenure::new(&self.rules, self.nodes.get(node)?, terms, self.outage, now);
+    pub fn assignment(&self, node: &str) -> &Assignment {
+        (self.assignments.get(node)).map_or(&Assignment::Ungranted, |(assignment, _)| assignment)
+    }
+
+    /// `None` for a node that is not granted, or is frozen.
+    pub fn managed_node(&self, node: &str, now: Timestamp) -> Option<ManagedNode<'_>> {
+        let effective = self.assignment(node).effective()?;
+        let mut managed = ManagedNode::new(
+            &self.rules,
+            self.nodes.get(node)?,
+            effective,
+            self.outage,
+            now,
+        );
         if let Some(landed) = self.late_marks.get(node) {
-            tenure.since = tenure.since.max(*landed);
+            managed.since = managed.since.max(*landed);
         }
-        Some(tenure)
+        Some(managed)
     }
 
-    /// Notes that the write which begins a tenure at `since` has ended. If it was slow, pods bound
-    /// meanwhile came by right: the tenure then begins now, and the answer is true.
+    /// Notes the end of a write that recorded `since` on a node. If the write was slow, pods that
+    /// were bound meanwhile came by right. `since` then moves to now, and the answer is true.
     pub fn postpone_if_late(&mut self, node: &Name, since: Timestamp, now: Timestamp) -> bool {
         let is_late = whole_second(now) > since;
         if is_late {
@@ -85,12 +98,25 @@ impl World {
         is_late
     }
 
-    pub fn holders(&self) -> impl Iterator<Item = &Holder> {
-        self.held.keys()
+    /// Every pool, with or without nodes, and whoever else holds a node.
+    pub fn holders(&self) -> BTreeSet<Holder> {
+        let pools = self.rules.pools().map(|pool| pool.holder());
+        pools.chain(self.held.keys().cloned()).collect()
     }
 
     pub fn held_by(&self, holder: &Holder) -> impl Iterator<Item = &Arc<Node>> + use<'_> {
         self.lookup(self.held.get(holder))
+    }
+
+    /// The holder's nodes, apart from those that are frozen.
+    pub fn managed_by(&self, holder: &Holder, now: Timestamp) -> Vec<ManagedNode<'_>> {
+        (self.held_by(holder))
+            .filter_map(|node| self.managed_node(&node.name, now))
+            .collect()
+    }
+
+    pub fn covered_by(&self, grant: &str) -> impl Iterator<Item = &Arc<Node>> + use<'_> {
+        self.lookup(self.covered.get(grant))
     }
 
     pub fn allocatable(&self, holder: &Holder) -> Resources {
@@ -101,261 +127,91 @@ impl World {
         sum
     }
 
-    pub fn covered_by(&self, grant: &str) -> impl Iterator<Item = &Arc<Node>> + use<'_> {
-        self.lookup(self.covered.get(grant))
-    }
-
-    /// The DaemonSet that a pod's owner reference names, if there is one of that name.
-    pub fn daemon_set_of(&self, pod: &Pod) -> Option<&DaemonSet> {
-        let (name, _) = pod.shape.daemon_set.as_ref()?;
-        self.daemon_sets
-            .get(&ObjectKey::new(&pod.key.namespace, name))
+    /// A grant can raise the notice on some of a pool's nodes, which then close earlier. The pool
+    /// as a whole counts as closed once the first of them is.
+    pub fn spot_availability<'a>(&self, pool: &'a Pool, now: Timestamp) -> SpotAvailability<'a> {
+        let longest_notice = (self.held_by(&pool.holder()))
+            .filter_map(|node| self.assignment(&node.name).effective())
+            .map(EffectivePool::notice)
+            .max();
+        let notice = longest_notice.unwrap_or(seconds(pool.eviction.toleration_seconds.into()));
+        SpotAvailability::new(pool, notice, &self.rules.settings, now)
     }
 
     fn lookup<'a>(
         &'a self,
         names: Option<&'a BTreeSet<Name>>,
     ) -> impl Iterator<Item = &'a Arc<Node>> {
-        names
-            .into_iter()
-            .flatten()
-            .filter_map(|name| self.nodes.get(name))
+        (names.into_iter().flatten()).filter_map(|name| self.nodes.get(name))
     }
 
-    pub fn apply(&mut self, change: Change, now: Timestamp) -> Option<Delta> {
-        match change {
-            Change::Put(object) => self.put(object, now),
-            Change::Remove(key) => self.remove(&key),
+    /// The nodes that a pool or grant had before a change, and those that it may have now.
+    fn affected_by(&self, key: &RuleKey, readability_changed: bool) -> BTreeSet<Name> {
+        if readability_changed {
+            return self.nodes.keys().cloned().collect();
         }
-    }
-
-    fn put(&mut self, object: Object, now: Timestamp) -> Option<Delta> {
-        let snapshot = &mut self.snapshot;
-        match object {
-            Object::Settings(settings) => {
-                let old = mem::replace(&mut snapshot.rules.settings, settings);
-                (old != snapshot.rules.settings).then(|| self.everywhere())
-            }
-            Object::PriorityClass(class) => {
-                let classes = &mut snapshot.rules.priorities.0;
-                let old = classes.insert(class.metadata.name.clone(), class.clone());
-                (old != Some(class)).then(|| self.everywhere())
-            }
-            Object::Grant(submission, grant) => {
-                let name = submission.name.as_str().into();
-                Some(self.set_grant(&name, Some(submission), grant))
-            }
-            Object::Pool(submission, pool) => {
-                let id = PoolId::new(&submission.namespace, &submission.name);
-                Some(self.set_pool(&id, Some(submission), pool))
-            }
-            Object::Node(node) => self.put_node(*node),
-            Object::DaemonSet(set) => {
-                let old = snapshot.daemon_sets.insert(set.key.clone(), set.clone());
-                (old != Some(set)).then_some(Delta::DaemonSet)
-            }
-            Object::Volume(volume) => {
-                snapshot.set_volume(&volume.name.clone(), Some(volume));
-                None
-            }
-            Object::Pod(pod) => {
-                if snapshot.pods.get(&pod.key).is_some_and(|old| **old == *pod) {
-                    return None;
-                }
-                let old = snapshot.pods.remove(&pod.key);
-                let new = (!pod.finished).then(|| snapshot.pods.insert(*pod));
-                Some(Delta::Pod(old, new))
-            }
-            Object::Webhooks(namespaces) => {
-                snapshot
-                    .steered
-                    .retain(|namespace, _| namespaces.contains(namespace));
-                for namespace in namespaces {
-                    snapshot.steered.entry(namespace).or_insert(now);
-                }
-                Some(Delta::Steering)
-            }
-        }
-    }
-
-    fn remove(&mut self, key: &Key) -> Option<Delta> {
-        let snapshot = &mut self.snapshot;
+        let name_of = |node: &Arc<Node>| node.name.clone();
         match key {
-            // `helm uninstall` deletes the ConfigMap while the operator still runs. Falling back
-            // to defaults then would make bystanders of system pods.
-            Key::Settings => None,
-            Key::PriorityClass(name) => {
-                snapshot.rules.priorities.0.remove(name)?;
-                Some(self.everywhere())
+            RuleKey::Grant(name) => {
+                let mut affected: BTreeSet<_> = self.covered_by(name).map(name_of).collect();
+                match self.rules.grant(name).map(|grant| &grant.nodes) {
+                    Some(NodeSet::Named(names)) => affected.extend(names.iter().cloned()),
+                    Some(selected) => {
+                        let nodes = self.nodes.values().filter(|node| selected.contains(node));
+                        affected.extend(nodes.map(name_of));
+                    }
+                    None => {}
+                }
+                affected
             }
-            Key::Grant(name) => Some(self.set_grant(name, None, None)),
-            Key::Pool(id) => Some(self.set_pool(id, None, None)),
-            Key::Node(name) => {
-                snapshot.nodes.remove(name)?;
-                self.late_marks.remove(name);
-                self.reclaim(name);
-                Some(Delta::Node(name.clone()))
-            }
-            Key::DaemonSet(key) => snapshot.daemon_sets.remove(key).map(|_| Delta::DaemonSet),
-            Key::Volume(name) => {
-                snapshot.set_volume(name, None);
-                None
-            }
-            Key::Pod(key) => snapshot
-                .pods
-                .remove(key)
-                .map(|old| Delta::Pod(Some(old), None)),
-            Key::Webhooks => {
-                snapshot.steered.clear();
-                Some(Delta::Steering)
+            RuleKey::Pool(id) => {
+                let granted = (self.rules.pool(id.as_str()).into_iter())
+                    .flat_map(|pool| self.rules.grants_to(&pool.namespace))
+                    .flat_map(|grant| self.covered_by(&grant.name));
+                let held = self.held_by(&Holder::Pool(id.clone()));
+                held.chain(granted).map(name_of).collect()
             }
         }
     }
 
-    fn everywhere(&self) -> Delta {
-        Delta::Rules(self.claims.keys().cloned().collect())
-    }
-
-    /// Completes a fresh sighting of a node with the record that is remembered for it.
-    pub fn recall(&self, node: &mut Node) {
-        if let Some(earlier) = self.nodes.get(&node.name) {
-            node.remember(earlier, self.claims.contains_key(&node.name));
-        }
-    }
-
-    fn put_node(&mut self, mut node: Node) -> Option<Delta> {
-        self.recall(&mut node);
-        let name = node.name.clone();
-        let mut changed = true;
-        if let Some(old) = self.nodes.get(&name) {
-            let version = mem::replace(&mut node.resource_version, old.resource_version.clone());
-            changed = **old != node;
-            node.resource_version = version;
-        }
-        self.snapshot.nodes.insert(name.clone(), Arc::new(node));
-        changed.then(|| {
-            self.reclaim(&name);
-            Delta::Node(name)
-        })
-    }
-
-    fn set_grant(
-        &mut self,
-        name: &Name,
-        submission: Option<Submission>,
-        grant: Option<Arc<Grant>>,
-    ) -> Delta {
-        let key = Key::Grant(name.clone());
-        let old = self.rules.grant(name).cloned();
-        let Some((grant, flipped)) = self.submit(&key, submission, grant, old.as_ref()) else {
-            return Delta::Submission(key);
-        };
-        self.snapshot.rules.set_grant(name, grant.clone());
-        let mut affected = self.covered.get(name).cloned().unwrap_or_default();
-        match grant.as_ref().map(|grant| &grant.nodes) {
-            _ if flipped => affected.extend(self.nodes.keys().cloned()),
-            Some(NodeSet::Named(names)) => affected.extend(names.iter().cloned()),
-            Some(set) => {
-                let nodes = self.nodes.values().filter(|node| set.contains(node));
-                affected.extend(nodes.map(|node| node.name.clone()));
-            }
-            None => {}
-        }
-        self.reclaim_all(affected)
-    }
-
-    fn set_pool(
-        &mut self,
-        id: &PoolId,
-        submission: Option<Submission>,
-        pool: Option<Arc<Pool>>,
-    ) -> Delta {
-        let key = Key::Pool(id.clone());
-        let old = self.rules.pool(id.as_str()).cloned();
-        let Some((pool, flipped)) = self.submit(&key, submission, pool, old.as_ref()) else {
-            return Delta::Submission(key);
-        };
-        self.snapshot.rules.set_pool(id, pool.clone());
-        let mut affected = self
-            .held
-            .get(&Holder::Pool(id.clone()))
-            .cloned()
-            .unwrap_or_default();
-        if flipped {
-            affected.extend(self.claims.keys().cloned());
-        }
-        let grants = pool
-            .iter()
-            .flat_map(|pool| self.rules.grants_to(&pool.namespace));
-        affected.extend(
-            grants
-                .flat_map(|grant| self.covered_by(&grant.name))
-                .map(|node| node.name.clone()),
-        );
-        self.reclaim_all(affected)
-    }
-
-    /// Files a pool or grant. If that changes the rules, it returns the spec now in force, and
-    /// whether the object became or ceased to be unreadable.
-    fn submit<T: PartialEq>(
-        &mut self,
-        key: &Key,
-        submission: Option<Submission>,
-        decoded: Option<Arc<T>>,
-        old: Option<&Arc<T>>,
-    ) -> Option<(Option<Arc<T>>, bool)> {
-        let Snapshot {
-            submissions, rules, ..
-        } = &mut self.snapshot;
-        let earlier = submissions.remove(key);
-        let same_object = earlier
-            .zip(submission.as_ref())
-            .is_some_and(|(a, b)| a.uid == b.uid);
-        let spec = decoded.or_else(|| old.filter(|_| same_object).cloned());
-        let flipped = match submission.as_ref().filter(|_| spec.is_none()) {
-            Some(own) => rules
-                .unreadable
-                .insert(key.clone(), own.namespace.clone())
-                .is_none(),
-            None => rules.unreadable.remove(key).is_some(),
-        };
-        submissions.extend(submission.map(|submission| (key.clone(), submission)));
-        (flipped || spec.as_ref() != old).then_some((spec, flipped))
-    }
-
-    fn reclaim_all(&mut self, nodes: BTreeSet<Name>) -> Delta {
+    fn reassign(&mut self, nodes: BTreeSet<Name>) -> Vec<Name> {
         for name in &nodes {
-            self.reclaim(name);
+            self.unassign(name);
+            self.assign(name);
         }
-        Delta::Rules(nodes.into_iter().collect())
+        nodes.into_iter().collect()
     }
 
-    fn reclaim(&mut self, name: &Name) {
-        if let Some((old, grants)) = self.claims.remove(name) {
-            if let Some(holder) = old.holder() {
-                unlist(&mut self.held, &holder, name);
-            }
-            for grant in &grants {
-                unlist(&mut self.covered, grant, name);
-            }
+    fn unassign(&mut self, name: &Name) {
+        let Some((old, grants)) = self.assignments.remove(name) else {
+            return;
+        };
+        if let Some(holder) = old.holder() {
+            unlist(&mut self.held, &holder, name);
         }
+        for grant in &grants {
+            unlist(&mut self.covered, grant, name);
+        }
+    }
+
+    fn assign(&mut self, name: &Name) {
         let Snapshot { rules, nodes, .. } = &self.snapshot;
-        let Some(node) = nodes.get(name) else { return };
-        let claim = claim(rules, node);
-        let Some(holder) = claim.holder() else { return };
-        let grants: Vec<_> = rules
-            .grants_over(node)
-            .iter()
+        let Some(node) = nodes.get(name) else {
+            self.late_marks.remove(name);
+            return;
+        };
+        let assignment = assign(rules, node);
+        let Some(holder) = assignment.holder() else {
+            return;
+        };
+        let grants: Vec<_> = (rules.grants_over(node).iter())
             .map(|grant| grant.name.clone())
             .collect();
         self.held.entry(holder).or_default().insert(name.clone());
         for grant in &grants {
-            self.covered
-                .entry(grant.clone())
-                .or_default()
-                .insert(name.clone());
+            (self.covered.entry(grant.clone()).or_default()).insert(name.clone());
         }
-        self.claims.insert(name.clone(), (claim, grants));
+        self.assignments.insert(name.clone(), (assignment, grants));
     }
 }
 

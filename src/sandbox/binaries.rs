@@ -47,18 +47,18 @@ impl Default for Versions {
 impl Versions {
     /// The folder with the programs. A fetched one has the kubelet and kube-proxy too.
     pub fn fetch(&self) -> anyhow::Result<PathBuf> {
-        if let Some(own) = env::var_os(OWN_BINARIES).filter(|own| !own.is_empty()) {
+        if let Some(folder) = env::var_os(OWN_BINARIES).filter(|folder| !folder.is_empty()) {
             let missing: Vec<_> = PROGRAMS
                 .into_iter()
-                .filter(|name| !Path::new(&own).join(name).is_file())
+                .filter(|name| !Path::new(&folder).join(name).is_file())
                 .collect();
             ensure!(
                 missing.is_empty(),
                 "{OWN_BINARIES} is {}, which lacks {}; add them, or unset it to have them fetched",
-                own.display(),
+                folder.display(),
                 missing.join(", ")
             );
-            return Ok(std::path::absolute(own)?);
+            return Ok(std::path::absolute(folder)?);
         }
         let kubernetes = pinned("Kubernetes", &self.kubernetes, &KUBERNETES)?;
         let helm = pinned("Helm", &self.helm, &HELM)?;

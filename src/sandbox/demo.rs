@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     Options, Sandbox, condition,
-    stage::{ADMIN, Stage, check, prompt, quote, scene},
+    stage::{ADMIN, Stage, check, heading, prompt, quote},
     text,
 };
 use crate::{
@@ -70,7 +70,7 @@ fn pod(namespace: &str, name: &str, gpus: u8) -> Value {
 }
 
 fn is_true(object: &Value, kind: &str) -> bool {
-    condition(object, kind).is_some_and(|own| own["status"] == "True")
+    condition(object, kind).is_some_and(|condition| condition["status"] == "True")
 }
 
 fn runs(pod: &Value) -> bool {
@@ -107,7 +107,7 @@ async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
     items.push(bystander);
     let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
     let (created, output) = stage.run(ADMIN, "create -f -", &list.to_string()).await?;
-    ensure!(created, "cannot set the scene: {output}");
+    ensure!(created, "cannot prepare the cluster: {output}");
     stage.until(PODS.at("chemistry", "notebook"), runs).await?;
     stage
         .until(NODES.named("gpu-1"), |node| {
@@ -121,13 +121,13 @@ async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
 }
 
 async fn dedicate(stage: &Stage<'_>) -> anyhow::Result<()> {
-    scene(1, "An admin grants the node to the lab");
+    heading(1, "An admin grants the node to the lab");
     submit(stage, ADMIN, GRANT, GRANT).await?;
     stage
         .until(GRANTS.named("vision"), |grant| is_true(grant, "Ready"))
         .await?;
 
-    scene(
+    heading(
         2,
         "A researcher, who has rights in one namespace only, claims it",
     );
@@ -142,7 +142,7 @@ async fn dedicate(stage: &Stage<'_>) -> anyhow::Result<()> {
         "gpu-1 is tainted for the pool vision.gpus",
     )?;
 
-    scene(3, "A regular pod is kept off");
+    heading(3, "A regular pod is kept off");
     submit(
         stage,
         GUEST,
@@ -150,8 +150,9 @@ async fn dedicate(stage: &Stage<'_>) -> anyhow::Result<()> {
         "Pod chemistry/regular, 1 GPU",
     )
     .await?;
-    let is_refused =
-        |pod: &Value| condition(pod, "PodScheduled").is_some_and(|own| own["status"] == "False");
+    let is_refused = |pod: &Value| {
+        condition(pod, "PodScheduled").is_some_and(|condition| condition["status"] == "False")
+    };
     let regular = stage
         .until(PODS.at("chemistry", "regular"), is_refused)
         .await?;
@@ -165,7 +166,7 @@ async fn dedicate(stage: &Stage<'_>) -> anyhow::Result<()> {
 }
 
 async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
-    scene(4, "A spot pod borrows the idle GPUs");
+    heading(4, "A spot pod borrows the idle GPUs");
     let mut spot = pod("chemistry", "borrower", 4);
     spot["metadata"]["labels"] = json!({"kubecondo.io/spot": "true"});
     submit(
@@ -181,7 +182,7 @@ async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
         && spot["spec"]["priorityClassName"] == SPOT_PRIORITY_CLASS;
     check(is_guest, "it runs on gpu-1, at low priority")?;
 
-    scene(5, "The owner arrives, with an ordinary pod");
+    heading(5, "The owner arrives, with an ordinary pod");
     submit(
         stage,
         RESEARCHER,
@@ -199,7 +200,7 @@ async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
         "the scheduler preempted the guest, and the owner runs on gpu-1",
     )?;
 
-    scene(6, "A stolen toleration is refused");
+    heading(6, "A stolen toleration is refused");
     let mut thief = pod("chemistry", "thief", 1);
     thief["spec"]["tolerations"] = json!([{"key": "kubecondo.io/pool", "value": "vision.gpus"}]);
     let gist = "Pod chemistry/thief\ntolerations: [{key: kubecondo.io/pool, value: vision.gpus}]";
@@ -211,7 +212,7 @@ async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
 }
 
 async fn take_back(stage: &Stage<'_>) -> anyhow::Result<()> {
-    scene(
+    heading(
         7,
         "The lab wants the whole machine, and gives 5 seconds' notice",
     );
@@ -255,7 +256,7 @@ async fn take_back(stage: &Stage<'_>) -> anyhow::Result<()> {
 }
 
 async fn measure(stage: &Stage<'_>) -> anyhow::Result<()> {
-    scene(8, "Prometheus can see who lent and who borrowed");
+    heading(8, "Prometheus can see who lent and who borrowed");
     prompt(
         ADMIN,
         &format!("curl {}   # an excerpt", stage.sandbox.metrics_url()),

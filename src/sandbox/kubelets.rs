@@ -6,6 +6,7 @@ use std::{
 };
 
 use futures::{StreamExt, stream};
+use http::StatusCode;
 use jiff::Timestamp;
 use kube::api::Patch;
 use kube_runtime::watcher::Event;
@@ -71,7 +72,7 @@ impl Kubelets {
         let name = text(&node["metadata"]["name"]).to_owned();
         let is_online = node["metadata"]["annotations"][OFFLINE] != "true";
         let ready = if is_online { "True" } else { "False" };
-        if condition(&node, "Ready").is_none_or(|own| own["status"] != ready) {
+        if condition(&node, "Ready").is_none_or(|condition| condition["status"] != ready) {
             let client = client.clone();
             self.jobs
                 .spawn(async move { persist(|| report_node(&client, &node, ready)).await });
@@ -120,10 +121,11 @@ impl Kubelets {
 /// Tries until the API server has either done it or refused it for good.
 async fn persist<F: Future<Output = Result<()>>>(request: impl Fn() -> F) {
     let _slot = SLOTS.acquire().await;
-    while request()
-        .await
-        .is_err_and(|error| !matches!(error.code(), Some(400 | 404 | 409 | 422)))
-    {
+    while request().await.is_err_and(|error| {
+        !(error.is_outdated()
+            || error.is(StatusCode::BAD_REQUEST)
+            || error.is(StatusCode::UNPROCESSABLE_ENTITY))
+    }) {
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
 }
@@ -169,8 +171,8 @@ async fn report_pod(client: &Client, pod: &Value, phase: &str) -> Result<()> {
     } else {
         json!({"terminated": {"exitCode": 143, "reason": "Error", "finishedAt": now}})
     };
-    let containers = pod["spec"]["containers"].as_array().into_iter().flatten().map(|own| {
-        json!({"name": own["name"], "image": own["image"], "imageID": "", "ready": is_running, "restartCount": 0, "state": state})
+    let containers = pod["spec"]["containers"].as_array().into_iter().flatten().map(|container| {
+        json!({"name": container["name"], "image": container["image"], "imageID": "", "ready": is_running, "restartCount": 0, "state": state})
     });
     let metadata = &pod["metadata"];
     let patch = json!({
@@ -209,5 +211,5 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
     object["status"]["conditions"]
         .as_array()?
         .iter()
-        .find(|own| own["type"] == kind)
+        .find(|condition| condition["type"] == kind)
 }

@@ -17,6 +17,7 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
+use http::StatusCode;
 use kube::{
     api::Patch,
     config::{KubeConfigOptions, Kubeconfig},
@@ -44,7 +45,7 @@ use crate::{
 };
 
 pub const NAMESPACE: &str = "condo-system";
-const PATIENCE: Duration = Duration::from_mins(3);
+const TIMEOUT: Duration = Duration::from_mins(3);
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -149,12 +150,16 @@ impl Sandbox {
             NAME,
         ]);
         // The operator runs as a child process, so the Deployment gets no pods.
-        let own = [
+        let fixed = [
             "replicaCount=0".to_owned(),
             format!("webhook.url={}", self.webhook_url()),
         ];
-        helm.arg(self.layout.path("chart"))
-            .args(own.iter().chain(values).flat_map(|value| ["--set", value]));
+        helm.arg(self.layout.path("chart")).args(
+            fixed
+                .iter()
+                .chain(values)
+                .flat_map(|value| ["--set", value]),
+        );
         let output = helm.output().await.context("cannot run helm")?;
         ensure!(
             output.status.success(),
@@ -187,7 +192,7 @@ impl Sandbox {
                 let release = Patch::Merge(json!({"spec": {"holderIdentity": ""}}));
                 let released = self.client.patch::<Value>(lease, &release).await;
                 released.map(drop).or_else(|error| {
-                    if error.code() == Some(404) {
+                    if error.is(StatusCode::NOT_FOUND) {
                         Ok(())
                     } else {
                         Err(error)
@@ -278,9 +283,9 @@ impl Sandbox {
         let began = Instant::now();
         while !is_done().await {
             self.processes.ensure_running(component.name())?;
-            if began.elapsed() > PATIENCE {
+            if began.elapsed() > TIMEOUT {
                 bail!(
-                    "{} has not come up in {PATIENCE:?}; see {}",
+                    "{} has not come up in {TIMEOUT:?}; see {}",
                     component.name(),
                     self.log_path(component).display()
                 );

@@ -13,14 +13,14 @@ use tokio::io::AsyncWriteExt;
 use super::Sandbox;
 use crate::cluster::Target;
 
-const PATIENCE: Duration = Duration::from_mins(1);
+const TIMEOUT: Duration = Duration::from_mins(1);
 pub const ADMIN: &str = "admin";
 
 pub struct Stage<'a> {
     pub sandbox: &'a Sandbox,
 }
 
-pub fn scene(number: u8, title: &str) {
+pub fn heading(number: u8, title: &str) {
     println!("\n{}", style(format!("{number}. {title}")).bold().cyan());
 }
 
@@ -125,8 +125,8 @@ impl Stage<'_> {
                 return Ok(object);
             }
             ensure!(
-                began.elapsed() < PATIENCE,
-                "{target} is not as expected after {PATIENCE:?}: {object}"
+                began.elapsed() < TIMEOUT,
+                "{target} is not as expected after {TIMEOUT:?}: {object}"
             );
             tokio::time::sleep(Duration::from_millis(50)).await;
         }

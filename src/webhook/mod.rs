@@ -14,11 +14,11 @@ use axum::{
     routing::post,
 };
 use prometheus::{Counter, Histogram};
-use tracing::{debug, warn};
+use tracing::{Instrument, debug, debug_span, warn};
 
 use self::{
     judge::Judge,
-    review::{Answer, Request},
+    review::{Answer, Review},
 };
 use crate::{
     cluster::{Cache, Client},
@@ -50,6 +50,7 @@ enum Verdict {
 }
 
 struct Entry {
+    name: &'static str,
     judge: Judge,
     expects_new_pods: bool,
     /// Indexed by `Verdict`.
@@ -60,6 +61,7 @@ struct Entry {
 pub fn router(cache: &Arc<Cache>, client: &Client, metrics: &Metrics) -> Router {
     ENTRIES.into_iter().fold(Router::new(), |router, name| {
         let entry = Entry {
+            name,
             judge: Judge::new(cache.clone(), client),
             expects_new_pods: name.starts_with("pod-"),
             verdicts: ["allowed", "patched", "refused", "invalid"]
@@ -117,28 +119,30 @@ async fn answer(
         .await
         .map_err(|_| too_large())?;
     let received = Instant::now();
-    let outcome = judge(entry, &bytes).await.map_err(malformed)?;
+    // Making a span costs a few percent of a review, so this one is only for debugging.
+    let span = debug_span!("review", webhook = entry.name);
+    let outcome = judge(entry, &bytes)
+        .instrument(span)
+        .await
+        .map_err(malformed)?;
     entry.duration.observe(received.elapsed().as_secs_f64());
     Ok(outcome)
 }
 
 async fn judge(entry: &Entry, bytes: &[u8]) -> serde_json::Result<(Verdict, Vec<u8>)> {
     if entry.expects_new_pods
-        && let Some(request) = Request::read_new_pod(bytes)
+        && let Some(request) = Review::read_new_pod(bytes)
     {
         return conclude(
             &request,
             &entry.judge.new_pod(&request.object, &request).await?,
         );
     }
-    let request = Request::read(bytes)?;
+    let request = Review::read(bytes)?;
     conclude(&request, &entry.judge.judge(&request).await?)
 }
 
-fn conclude<O>(
-    request: &Request<'_, O>,
-    answer: &Answer,
-) -> serde_json::Result<(Verdict, Vec<u8>)> {
+fn conclude<O>(request: &Review<'_, O>, answer: &Answer) -> serde_json::Result<(Verdict, Vec<u8>)> {
     let verdict = match &answer.refusal {
         Some(refusal) => {
             debug!(kind = %request.kind.kind, namespace = %request.namespace, refusal, "refused");

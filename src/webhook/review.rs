@@ -3,26 +3,30 @@
 use std::borrow::Cow;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use http::StatusCode;
 use serde::{
     Deserialize, Serialize,
     de::{DeserializeOwned, Error as _},
 };
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{model::Manifest, policy::JsonPatch};
+use crate::{
+    model::Manifest,
+    policy::admission::{Decision, JsonPatch},
+};
 
 /// Room for an answer with no patch, warning or refusal.
 const ENVELOPE_BYTES: usize = 200;
 
 #[derive(Deserialize)]
-struct Review<R> {
+struct Envelope<R> {
     request: R,
 }
 
 /// The object stays text until its kind is known, unless `O` says what it is.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request<'a, O = Option<&'a RawValue>> {
+pub struct Review<'a, O = Option<&'a RawValue>> {
     #[serde(borrow)]
     pub uid: Cow<'a, str>,
     #[serde(borrow)]
@@ -53,17 +57,18 @@ pub struct User {
     pub extra: Value,
 }
 
-impl<'a> Request<'a, Manifest> {
+impl<'a> Review<'a, Manifest> {
     /// Reads the commonest review in one pass instead of two. Anything else is left to `read`.
     pub fn read_new_pod(bytes: &'a [u8]) -> Option<Self> {
-        let review: Review<Self> = serde_json::from_str(str::from_utf8(bytes).ok()?).ok()?;
-        Some(review.request).filter(|own| own.kind.kind == "Pod" && own.operation == "CREATE")
+        let review: Envelope<Self> = serde_json::from_str(str::from_utf8(bytes).ok()?).ok()?;
+        Some(review.request)
+            .filter(|review| review.kind.kind == "Pod" && review.operation == "CREATE")
     }
 }
 
-impl<'a> Request<'a> {
+impl<'a> Review<'a> {
     pub fn read(bytes: &'a [u8]) -> serde_json::Result<Self> {
-        serde_json::from_slice(bytes).map(|Review { request }| request)
+        serde_json::from_slice(bytes).map(|Envelope { request }| request)
     }
 
     pub fn json(&self) -> serde_json::Result<&str> {
@@ -85,7 +90,17 @@ impl<'a> Request<'a> {
     }
 }
 
-impl<O> Request<'_, O> {
+impl<'a, O> Review<'a, O> {
+    pub fn username(&self) -> serde_json::Result<Option<Cow<'a, str>>> {
+        #[derive(Deserialize)]
+        struct Named<'a> {
+            #[serde(borrow, default)]
+            username: Cow<'a, str>,
+        }
+        let user = self.user_info.map(|raw| serde_json::from_str(raw.get()));
+        Ok(user.transpose()?.map(|Named { username }| username))
+    }
+
     pub fn user(&self) -> serde_json::Result<User> {
         self.user_info.map_or_else(
             || Ok(User::default()),
@@ -103,7 +118,7 @@ pub struct Answer {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Envelope<'a> {
+struct Reply<'a> {
     api_version: &'a str,
     kind: &'a str,
     response: Response<'a>,
@@ -125,15 +140,24 @@ struct Response<'a> {
 }
 
 impl Answer {
+    /// Puts a decision in words.
+    pub fn new(decision: &Decision, patch: JsonPatch) -> Self {
+        Self {
+            refusal: decision.refusal().map(|refusal| refusal.to_string()),
+            patch,
+            warnings: decision.warnings.iter().map(ToString::to_string).collect(),
+        }
+    }
+
     pub fn encode(&self, uid: &str) -> serde_json::Result<Vec<u8>> {
         let patches = self.refusal.is_none() && !self.patch.is_empty();
 
         // Of an `Invalid` status kubectl would print only the list of causes, not the message.
         let status = (self.refusal.as_ref())
-            .map(|message| json!({"code": 403, "reason": "Forbidden", "message": message}));
+            .map(|message| json!({"code": StatusCode::FORBIDDEN.as_u16(), "reason": "Forbidden", "message": message}));
         let patch = patches.then(|| STANDARD.encode(self.patch.to_json()));
         let mut json = Vec::with_capacity(ENVELOPE_BYTES + patch.as_ref().map_or(0, String::len));
-        let envelope = Envelope {
+        let envelope = Reply {
             api_version: "admission.k8s.io/v1",
             kind: "AdmissionReview",
             response: Response {

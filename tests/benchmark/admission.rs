@@ -39,7 +39,7 @@ fn copy_entries(cluster: &Cluster, original: &Value, namespace: &str, server: &N
         "bare" => vec![json!({"matchConditions": null})],
         // The most that cheaper expressions could save.
         "constant" => ["false", "false", "true"]
-            .map(|own| json!({"matchConditions": [{"name": "wanted", "expression": own}]}))
+            .map(|expression| json!({"matchConditions": [{"name": "wanted", "expression": expression}]}))
             .into(),
         _ if namespace.ends_with("owner") => vec![json!({}); 3],
         _ => vec![json!({}); 2],
@@ -132,7 +132,7 @@ pub fn run() {
             samples[index].push(timed(|| drop(cluster.create(&pods[index]))));
         }
     }
-    conclude(&cluster, samples.map(|own| median(&own)));
+    conclude(&cluster, samples.map(|times| median(&times)));
 }
 
 fn conclude(cluster: &Cluster, medians: [f64; 10]) {

@@ -50,7 +50,7 @@ pub fn run() {
         cluster
             .list(POOLS.all())
             .iter()
-            .all(|own| is(own, "Ready", "True"))
+            .all(|pool| is(pool, "Ready", "True"))
     });
     evict_together(&cluster, &names, "with 500 pools and grants");
 
@@ -61,8 +61,8 @@ pub fn run() {
     cluster.stop(Component::Operator);
     let takeover = timed(|| {
         cluster.patch(NODES.named("n0"), json!({"spec": {"taints": null}}));
-        cluster.wait(NODES.named("n0"), "is repaired", |own| {
-            !taints(own).is_empty()
+        cluster.wait(NODES.named("n0"), "is repaired", |node| {
+            !taints(node).is_empty()
         });
     });
     at_most(
@@ -102,12 +102,12 @@ fn evict_together(cluster: &Cluster, names: &[String], setting: &str) {
     let departures = departures.by_uid.lock().clone();
     let told: HashSet<_> = departures
         .values()
-        .map(|own| text(&own.pod["metadata"]["annotations"]["kubecondo.io/evict-at"]))
+        .map(|departure| text(&departure.pod["metadata"]["annotations"]["kubecondo.io/evict-at"]))
         .collect();
     assert_eq!(told, [&*deadline.to_string()].into());
     let late: Vec<_> = departures
         .values()
-        .map(|own| own.seen.duration_since(deadline).as_secs_f64())
+        .map(|departure| departure.seen.duration_since(deadline).as_secs_f64())
         .collect();
     at_least(
         &format!("500 pods, one deadline, {setting}: the first delete after"),

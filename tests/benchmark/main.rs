@@ -19,7 +19,7 @@ mod throughput;
 fn main() {
     let arguments: Vec<_> = std::env::args()
         .skip(1)
-        .filter(|own| own != "--bench")
+        .filter(|argument| argument != "--bench")
         .collect();
     if let [mode, port, secret, answer] = &*arguments
         && mode == noop::MODE
@@ -33,7 +33,7 @@ fn main() {
         ("scale", scale::run),
     ];
     for (name, run) in sections {
-        if arguments.is_empty() || arguments.iter().any(|own| own == name) {
+        if arguments.is_empty() || arguments.iter().any(|argument| argument == name) {
             println!("\n== {name}");
             run();
         }

@@ -50,7 +50,7 @@ fn rate(tls: &Arc<ClientConfig>, port: u16, request: &[u8]) -> f64 {
     thread::scope(|scope| {
         [(); 8]
             .map(|()| scope.spawn(connection))
-            .map(|own| own.join().unwrap())
+            .map(|thread| thread.join().unwrap())
             .iter()
             .sum()
     })

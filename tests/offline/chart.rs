@@ -25,6 +25,12 @@ pub fn helm(version: &str, arguments: &str) -> Output {
     )
 }
 
+/// One of the chart's YAML or JSON files.
+pub fn file(name: &str) -> Value {
+    let text = std::fs::read_to_string(format!("{ROOT}/charts/condo/{name}")).unwrap();
+    serde_saphyr::from_str(&text).unwrap()
+}
+
 pub fn render(version: &str, flags: &str) -> String {
     helm(
         version,

@@ -4,8 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use kube_condo::{
-    model::{Key, Kind, Pod},
-    policy::{Change, Claim, Marks, PodPlan, Step, World, cleared_taints, plan_bound_pod},
+    index::Kind,
+    model::{Manifest, ObjectKey, Pod},
+    policy::{
+        PodPlan, Step, World,
+        admission::{Decision, Request, review},
+        cleared_taints, plan_node, plan_pod,
+    },
 };
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -28,22 +33,25 @@ pub struct Fixture {
     serial: u32,
 }
 
+/// An object's kind and name.
+pub type Key = (&'static str, ObjectKey);
+
 fn kind(object: &Value) -> Kind {
-    match object["kind"].as_str().unwrap() {
-        "Node" => Kind::Node,
-        "Pod" => Kind::Pod,
-        "NodeGrant" => Kind::Grant,
-        "DedicatedNodePool" => Kind::Pool,
-        "DaemonSet" => Kind::DaemonSet,
-        "PriorityClass" => Kind::PriorityClass,
-        _ => Kind::Settings,
-    }
+    Kind::named(object["kind"].as_str().unwrap()).unwrap()
 }
 
 pub fn key(object: &Value) -> Key {
     let [namespace, name] =
         ["namespace", "name"].map(|field| object["metadata"][field].as_str().unwrap_or_default());
-    kind(object).key(namespace, name)
+    (kind(object).name, ObjectKey::new(namespace, name))
+}
+
+pub fn ready_node(name: &str) -> Value {
+    node(name).with(json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}}))
+}
+
+pub fn manifest(pod: &Value) -> Manifest {
+    serde_json::from_value(pod.clone()).unwrap()
 }
 
 impl Fixture {
@@ -64,6 +72,19 @@ impl Fixture {
         fixture
     }
 
+    /// Pool `lab.gpus`, with this spec, has just taken node `a`. `pods` are older than that.
+    pub fn dedicated(spec: Value, pods: &[&Value]) -> Self {
+        let mut fixture = Self::new([ready_node("a")]);
+        for pod in pods {
+            fixture.put((*pod).clone());
+        }
+        fixture.pass(100);
+        fixture.put(grant("g", &["a"], &["lab", "other"]));
+        fixture.put(pool("lab", "gpus").spec(spec));
+        fixture.mark("a");
+        fixture
+    }
+
     /// Creates it, or merges it into the object of that name.
     pub fn put(&mut self, patch: Value) {
         self.serial += 1;
@@ -71,16 +92,15 @@ impl Fixture {
         let created = Timestamp::from_second(self.now.as_second()).unwrap();
         let new = json!({"metadata": {"uid": self.serial.to_string(), "creationTimestamp": created, "generation": 1}});
         let object = self.objects.remove(&key).unwrap_or(new).with(patch);
-        self.world.apply(
-            Change::Put(kind(&object).decode(&object.to_string()).unwrap()),
-            self.now,
-        );
+        self.world
+            .apply(kind(&object).decode(&object.to_string()).unwrap(), self.now);
         self.objects.insert(key, object);
     }
 
     pub fn remove(&mut self, object: &Value) {
         self.objects.remove(&key(object));
-        self.world.apply(Change::Remove(key(object)), self.now);
+        self.world
+            .apply(kind(object).removal(key(object).1), self.now);
     }
 
     pub fn get(&self, object: &Value) -> &Value {
@@ -91,10 +111,8 @@ impl Fixture {
     pub fn restart(&mut self) {
         self.world = World::default();
         for object in self.objects.values().rev() {
-            self.world.apply(
-                Change::Put(kind(object).decode(&object.to_string()).unwrap()),
-                self.now,
-            );
+            self.world
+                .apply(kind(object).decode(&object.to_string()).unwrap(), self.now);
         }
     }
 
@@ -103,21 +121,10 @@ impl Fixture {
     }
 
     pub fn node_patch(&self, name: &str) -> Option<Value> {
-        if matches!(self.world.claim(name), Claim::Frozen(_)) {
-            return None;
-        }
-        let node = &self.world.nodes[name];
-        let pods: Vec<_> = self
-            .world
-            .pods
-            .on(&node.name)
-            .map(|pod| (&**pod, self.world.daemon_set_of(pod)))
-            .collect();
-        let tenure = self.world.tenure(name, self.now);
-        tenure
-            .map(|tenure| Marks::new(&tenure, &cleared_taints(&tenure, &pods)))
-            .unwrap_or_default()
-            .patch(node)
+        let pods = self.world.pods.on(&name.into()).map(AsRef::as_ref);
+        let cleared = cleared_taints(&self.world, name, pods, self.now);
+        let plan = plan_node(&self.world, name, &cleared, self.now)?;
+        plan.marks.patch(&plan.node)
     }
 
     /// Writes one round of a node's marks. Returns whether there was anything to write.
@@ -131,16 +138,21 @@ impl Fixture {
     }
 
     pub fn pod(&self, pod: &Value) -> &Pod {
-        let Key::Pod(key) = key(pod) else {
-            panic!("not a pod")
-        };
-        self.world.pods.get(&key).unwrap()
+        self.world.pods.get(&key(pod).1).unwrap()
     }
 
     pub fn plan(&self, pod: &Value) -> PodPlan {
         let pod = self.pod(pod);
-        let tenure = self.world.tenure(pod.node.as_ref().unwrap(), self.now);
-        plan_bound_pod(tenure.as_ref(), pod, self.world.daemon_set_of(pod))
+        plan_pod(&self.world, pod, self.world.daemon_set_of(pod), self.now)
+    }
+
+    /// What admission makes of a new pod.
+    pub fn review(&self, pod: &Value) -> Decision {
+        let request = Request::NewPod {
+            pod: &manifest(pod),
+            sender: None,
+        };
+        review(&self.world, &key(pod).1.namespace, request, self.now)
     }
 
     /// Carries out a pod's next step, and returns it.
@@ -154,11 +166,11 @@ impl Fixture {
             patch
         };
         match &step {
-            Step::Tolerate(added) => self.put(
-                added
-                    .iter()
-                    .fold(stored.clone(), |pod, own| pod.tolerating(json!(own))),
-            ),
+            Step::Tolerate(added) => {
+                self.put(added.iter().fold(stored.clone(), |pod, toleration| {
+                    pod.tolerating(json!(toleration))
+                }));
+            }
             Step::Announce(given) => {
                 self.put(notice(json!([given.condition()]), json!(given.deadline)));
             }

@@ -5,9 +5,9 @@ use std::{env, fs, path::Path};
 
 use fastrand::Rng;
 use kube_condo::{
-    model::{Kind, Manifest, Object, Quantity},
+    model::{Pod, Quantity},
     plugin::{input::Reader, syntax},
-    policy::{admission::review_pod, status::closure_of},
+    policy::plan_pod,
 };
 use serde_json::{Value, json};
 
@@ -84,7 +84,7 @@ fn quantities_and_command_line_syntax() {
             quantities += 1;
         }
         assert!(
-            !syntax::duration(&text).is_ok_and(|own| own.is_negative()),
+            !syntax::duration(&text).is_ok_and(|duration| duration.is_negative()),
             "{text}"
         );
         let _ = (
@@ -186,28 +186,21 @@ fn stored_pods_and_pools_through_policy() {
             pool("lab", "p").spec(spec),
         ]);
         while fixture.mark("a") {}
-        let Ok(Object::Pod(pod)) = Kind::Pod.decode(&guest.to_string()) else {
+        let Ok(pod) = serde_json::from_value::<Pod>(guest.clone()) else {
             panic!("a pod that cannot be read cannot be evicted: {guest}")
         };
-        let plan = kube_condo::policy::plan_bound_pod(
-            fixture.world.tenure("a", fixture.now).as_ref(),
-            &pod,
-            None,
-        );
+        let plan = plan_pod(&fixture.world, &pod, None, fixture.now);
         assert!(
             plan.wake
                 .is_none_or(|wake| wake > fixture.now || plan.step.is_some()),
             "it would spin: {guest}"
         );
-        review_pod(
-            &fixture.world,
-            "guest",
-            &serde_json::from_value::<Manifest>(guest).unwrap(),
-            fixture.now,
-        );
+        fixture.review(&guest);
         for pool in fixture.world.rules.pools() {
             assert!(
-                closure_of(&fixture.world, pool, fixture.now)
+                fixture
+                    .world
+                    .spot_availability(pool, fixture.now)
                     .until()
                     .is_none_or(|until| until > fixture.now)
             );

@@ -53,10 +53,10 @@ proptest! {
                 fixture.mark("a");
                 fixture.pass(5);
                 let marked = fixture.get(&original);
-                prop_assert!(taints(&original).iter().all(|own| taints(marked).contains(own)));
+                prop_assert!(taints(&original).iter().all(|taint| taints(marked).contains(taint)));
                 prop_assert_eq!(&marked["metadata"]["labels"].clone().with(foreign_labels.clone()), &marked["metadata"]["labels"]);
                 prop_assert_eq!(&marked["metadata"]["labels"][POOL_LABEL], "lab.p");
-                let slots: std::collections::HashSet<_> = items(&marked["spec"]["taints"]).iter().map(|own| (&own["key"], &own["effect"])).collect();
+                let slots: std::collections::HashSet<_> = items(&marked["spec"]["taints"]).iter().map(|taint| (&taint["key"], &taint["effect"])).collect();
                 prop_assert_eq!(slots.len(), taints(marked).len(), "Kubernetes refuses two taints with one key and effect");
             }
             prop_assert_eq!(fixture.node_patch("a"), None);

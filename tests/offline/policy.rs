@@ -3,28 +3,14 @@
 use jiff::SignedDuration;
 use kube_condo::{
     model::{Manifest, Reason},
-    policy::{Claim, Class, Outage, Step, admission::review_pod, status::closure_of},
+    policy::{Assignment, Class, Outage, Removal, Step},
 };
 use serde_json::{Value, json};
 
 use crate::{fixture::*, objects::*};
 
-fn dedicated(spec: Value, pods: &[&Value]) -> Fixture {
-    let mut fixture =
-        Fixture::new([node("a")
-            .with(json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}}))]);
-    for pod in pods {
-        fixture.put((*pod).clone());
-    }
-    fixture.pass(100);
-    fixture.put(grant("g", &["a"], &["lab", "other"]));
-    fixture.put(pool("lab", "gpus").spec(spec));
-    fixture.mark("a");
-    fixture
-}
-
 fn holder(fixture: &Fixture) -> String {
-    fixture.world.claim("a").holder().unwrap().to_string()
+    fixture.world.assignment("a").holder().unwrap().to_string()
 }
 
 fn reason(step: Option<Step>) -> Option<Reason> {
@@ -66,24 +52,33 @@ fn the_oldest_grant_that_names_the_namespace_sets_the_limits() {
         );
     }
     assert_eq!(
-        fixture.world.claim("a").terms().unwrap().notice().as_secs(),
+        fixture
+            .world
+            .assignment("a")
+            .effective()
+            .unwrap()
+            .notice()
+            .as_secs(),
         500
     );
 }
 
 #[test]
 fn an_unreadable_pool_freezes_its_nodes_until_the_grant_moves_on() {
-    let mut fixture = dedicated(json!({}), &[]);
+    let mut fixture = Fixture::dedicated(json!({}), &[]);
     fixture.put(pool("lab", "gpus").spec(json!({"effect": "FromTheFuture"})));
     assert!(
         fixture
             .world
-            .claim("a")
-            .terms()
+            .assignment("a")
+            .effective()
             .is_some_and(|terms| terms.pool.is_some())
     );
     fixture.restart();
-    assert!(matches!(fixture.world.claim("a"), Claim::Frozen(_)));
+    assert!(matches!(
+        fixture.world.assignment("a"),
+        Assignment::Frozen(_)
+    ));
     fixture.put(grant("g", &["a"], &["other"]));
     assert_eq!(holder(&fixture), "unclaimed");
 }
@@ -111,7 +106,7 @@ fn a_node_that_is_relabelled_into_an_old_grant_has_no_trespassers() {
 
 #[test]
 fn prefer_no_schedule_has_no_trespassers_even_after_it_ends() {
-    let mut fixture = dedicated(json!({}), &[]);
+    let mut fixture = Fixture::dedicated(json!({}), &[]);
     fixture.put(
         grant("g", &["a"], &["lab"])
             .spec(json!({"limits": {"effects": ["NoSchedule", "PreferNoSchedule"]}})),
@@ -134,7 +129,7 @@ fn a_pod_that_was_waiting_for_its_volume_as_the_taint_came_is_no_trespasser() {
     let claim =
         json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]});
     let [waiting, plain] = [pod("guest", "waiting").spec(claim), pod("guest", "plain")];
-    let mut fixture = dedicated(json!({}), &[&waiting, &plain]);
+    let mut fixture = Fixture::dedicated(json!({}), &[&waiting, &plain]);
     fixture.pass(90);
     let bound = json!({"status": {"conditions": [{"type": "PodScheduled", "status": "True", "lastTransitionTime": fixture.now}]}});
     let reasons = [waiting, plain].map(|pod| {
@@ -146,7 +141,7 @@ fn a_pod_that_was_waiting_for_its_volume_as_the_taint_came_is_no_trespasser() {
 
 #[test]
 fn a_far_deadline_is_not_announced_so_an_earlier_reason_can_win() {
-    let mut fixture = dedicated(json!({"spot": {"maxRunSeconds": 86_400}}), &[]);
+    let mut fixture = Fixture::dedicated(json!({"spot": {"maxRunSeconds": 86_400}}), &[]);
     let spot = pod("guest", "spot").spot_class().node_name("a");
     fixture.put(spot.clone());
     let plan = fixture.plan(&spot);
@@ -179,7 +174,7 @@ fn an_owner_reference_undoes_a_notice_only_for_a_daemon_set_that_belongs_on_the_
             &set.clone().with(json!({"metadata": {"uid": "gone"}})),
             "a",
         );
-        let mut fixture = dedicated(json!({"effect": "NoExecute"}), &[&orphan]);
+        let mut fixture = Fixture::dedicated(json!({"effect": "NoExecute"}), &[&orphan]);
         assert_eq!(reason(fixture.step(&orphan)), Some(Reason::Dedicated));
         fixture.put(set.clone());
         fixture.put(daemon_pod(pod("guest", "p"), fixture.get(&set), "a"));
@@ -191,28 +186,23 @@ fn an_owner_reference_undoes_a_notice_only_for_a_daemon_set_that_belongs_on_the_
 fn a_bystander_cannot_outstay_its_deadline_by_terminating_slowly() {
     let deleted = json!({"metadata": {"deletionTimestamp": "2026-03-03T12:00:00Z", "deletionGracePeriodSeconds": 86_400}});
     let slow = pod("guest", "slow").node_name("a").with(deleted);
-    let mut fixture = dedicated(json!({"effect": "NoExecute"}), &[&slow]);
+    let mut fixture = Fixture::dedicated(json!({"effect": "NoExecute"}), &[&slow]);
     assert_eq!(reason(fixture.step(&slow)), Some(Reason::Dedicated));
     fixture.pass(300 + 600 + 120 + 10);
     assert_eq!(fixture.step(&slow), None);
     fixture.pass(2);
-    assert_eq!(fixture.step(&slow), Some(Step::ForceDelete));
+    assert_eq!(fixture.step(&slow), Some(Step::Remove(Removal::Force)));
 }
 
 #[test]
 fn pods_are_not_guests_because_the_spot_class_is_the_global_default() {
     let owner = pod("lab", "p").spot_class().node_name("a");
-    let mut fixture = dedicated(json!({"spot": {"policy": "Deny"}}), &[&owner]);
+    let mut fixture = Fixture::dedicated(json!({"spot": {"policy": "Deny"}}), &[&owner]);
     fixture.put(priority_class("spot-low-priority", -100).with(json!({"globalDefault": true})));
-    let decision = review_pod(
-        &fixture.world,
-        "lab",
-        &serde_json::from_value(owner.clone()).unwrap(),
-        fixture.now,
-    );
+    let decision = fixture.review(&owner);
     assert_eq!(
         (decision.class, decision.refusal(), fixture.step(&owner)),
-        (Class::Owner, None, None)
+        (Some(Class::Owner), None, None)
     );
 }
 
@@ -220,14 +210,12 @@ fn pods_are_not_guests_because_the_spot_class_is_the_global_default() {
 fn reservations_that_touch_close_the_pool_as_one_and_an_endless_chain_has_no_end() {
     let daily = |name, from, to| json!({"name": name, "weekly": {"days": ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"], "from": from, "to": to}});
     let until = |reservations: Value| {
-        let fixture = dedicated(json!({"reservations": reservations}), &[]);
-        closure_of(
-            &fixture.world,
-            fixture.world.rules.pool("lab.gpus").unwrap(),
-            fixture.now,
-        )
-        .until()
-        .map(|time| time.to_string())
+        let fixture = Fixture::dedicated(json!({"reservations": reservations}), &[]);
+        fixture
+            .world
+            .spot_availability(fixture.world.rules.pool("lab.gpus").unwrap(), fixture.now)
+            .until()
+            .map(|time| time.to_string())
     };
     assert_eq!(
         until(json!([

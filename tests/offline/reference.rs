@@ -1,12 +1,10 @@
 //! Writes the pages of `docs/reference`.
 
-use std::fs;
-
 use clap::{Command, CommandFactory};
 use kube_condo::{api, metrics::catalog, operator, plugin, sandbox};
 use serde_json::Value;
 
-use crate::{objects::items, programs::ROOT};
+use crate::{chart, objects::items};
 
 fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let line = |cells: Vec<String>| {
@@ -20,7 +18,7 @@ fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String
         )
     };
     let head = [
-        header.iter().map(|own| (*own).to_owned()).collect(),
+        header.iter().map(|title| (*title).to_owned()).collect(),
         vec!["---".to_owned(); header.len()],
     ];
     head.into_iter().chain(rows).map(line).collect()
@@ -44,7 +42,7 @@ fn fields(path: &str, schema: &Value, defaults: &Value) -> Vec<Vec<String>> {
             choices => choices
                 .iter()
                 .filter_map(Value::as_str)
-                .map(|own| format!("`{own}`"))
+                .map(|choice| format!("`{choice}`"))
                 .collect::<Vec<_>>()
                 .join(", "),
         };
@@ -82,7 +80,7 @@ pub fn api() -> String {
     let kinds = api::definitions().map(|(_, crd)| {
         let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
         let [kind, summary] = [&crd["spec"]["names"]["kind"], &schema["description"]]
-            .map(|own| own.as_str().unwrap());
+            .map(|text| text.as_str().unwrap());
         let [spec, status] = ["spec", "status"].map(|part| {
             table(
                 &COLUMNS,
@@ -99,17 +97,15 @@ pub fn api() -> String {
 }
 
 pub fn values() -> String {
-    let read = |file| {
-        serde_saphyr::from_str::<Value>(
-            &fs::read_to_string(format!("{ROOT}/charts/condo/{file}")).unwrap(),
-        )
-        .unwrap()
-    };
     format!(
         "# Chart values\n\n{}",
         table(
             &COLUMNS,
-            fields("", &read("values.schema.json"), &read("values.yaml"))
+            fields(
+                "",
+                &chart::file("values.schema.json"),
+                &chart::file("values.yaml")
+            )
         )
     )
 }
@@ -141,9 +137,17 @@ pub fn commands() -> String {
             .get_bin_name()
             .unwrap_or(program.get_name())
             .to_owned();
-        let subcommands = program.get_subcommands().filter(|own| !own.is_hide_set());
+        let subcommands = program
+            .get_subcommands()
+            .filter(|command| !command.is_hide_set());
         let subcommands: Vec<_> = subcommands
-            .map(|own| help("###", &format!("{name} {}", own.get_name()), own.clone()))
+            .map(|command| {
+                help(
+                    "###",
+                    &format!("{name} {}", command.get_name()),
+                    command.clone(),
+                )
+            })
             .collect();
         help("##", &name, program) + &subcommands.concat()
     });

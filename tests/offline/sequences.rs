@@ -123,12 +123,12 @@ impl History {
     }
 
     fn least_notice(&self) -> SignedDuration {
-        let own = self
+        let notice = self
             .pool()
             .and_then(|pool| pool["spec"]["eviction"]["tolerationSeconds"].as_i64())
             .unwrap_or(300);
         SignedDuration::from_secs(
-            own.max(
+            notice.max(
                 self.grant().unwrap()["spec"]["limits"]["minTolerationSeconds"]
                     .as_i64()
                     .unwrap_or(0),
@@ -209,17 +209,17 @@ impl History {
         let mut busy = self.fixture.mark("a");
         for landed in taints(self.node())
             .iter()
-            .filter(|own| own.ends_with("NoExecute") && !before.contains(own))
+            .filter(|taint| taint.ends_with("NoExecute") && !before.contains(taint))
         {
             let (key, value) = landed
                 .trim_end_matches(":NoExecute")
                 .split_once('=')
                 .unwrap();
-            let covers = |own: &Value| {
-                own["key"].is_null()
-                    || (own["key"] == key
-                        && (own["operator"] == "Exists"
-                            || own["value"].as_str().unwrap_or_default() == value))
+            let covers = |toleration: &Value| {
+                toleration["key"].is_null()
+                    || (toleration["key"] == key
+                        && (toleration["operator"] == "Exists"
+                            || toleration["value"].as_str().unwrap_or_default() == value))
             };
             assert!(
                 self.pods

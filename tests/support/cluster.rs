@@ -29,7 +29,7 @@ use super::{
 
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     RUNTIME.block_on(future)
@@ -43,7 +43,7 @@ pub fn until_some<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = poll() {
             return value;
         }
-        assert!(began.elapsed() < PATIENCE, "timed out waiting until {what}");
+        assert!(began.elapsed() < TIMEOUT, "timed out waiting until {what}");
         thread::sleep(Duration::from_millis(40));
     }
 }
@@ -83,7 +83,7 @@ pub fn at(object: &Value) -> Target<'_> {
 }
 
 pub fn is(object: &Value, kind: &str, status: &str) -> bool {
-    condition(object, kind).is_some_and(|own| own["status"] == status)
+    condition(object, kind).is_some_and(|condition| condition["status"] == status)
 }
 
 pub async fn post(client: &Client, object: &Value) -> Result<Value, String> {
@@ -181,7 +181,7 @@ impl Cluster {
         };
         let deleted = block_on(self.client().delete(target, &params.grace_period(0)));
         assert!(
-            !deleted.is_err_and(|error| error.code() != Some(404)),
+            !deleted.is_err_and(|error| !error.is(http::StatusCode::NOT_FOUND)),
             "cannot delete {target}"
         );
     }
@@ -192,11 +192,17 @@ impl Cluster {
         until_some(what, || {
             let object = self.get(target);
             assert!(
-                began.elapsed() < PATIENCE * 2 / 3,
+                began.elapsed() < TIMEOUT * 2 / 3,
                 "timed out waiting until {target} {what}: {object:#}"
             );
             holds(&object).then_some(object)
         })
+    }
+
+    #[track_caller]
+    pub fn wait_renewal(&self, lease: Target<'_>) {
+        let last = self.get(lease);
+        self.wait(lease, "is renewed", |stored| *stored != last);
     }
 
     /// Waits until a pool's or grant's status is about its present spec, and has this condition.
@@ -205,9 +211,10 @@ impl Cluster {
         self.wait(
             target,
             &format!("has {kind} for the reason {reason}"),
-            |own| {
-                own["status"]["observedGeneration"] == own["metadata"]["generation"]
-                    && condition(own, kind).is_some_and(|own| own["reason"] == reason)
+            |stored| {
+                stored["status"]["observedGeneration"] == stored["metadata"]["generation"]
+                    && condition(stored, kind)
+                        .is_some_and(|condition| condition["reason"] == reason)
             },
         )
     }
@@ -236,8 +243,9 @@ impl Cluster {
     #[track_caller]
     pub fn join(&self, node: &Value) -> Value {
         self.create(node);
-        self.wait(at(node), "is ready", |own| {
-            is(own, "Ready", "True") && !own["spec"]["taints"].to_string().contains("not-ready")
+        self.wait(at(node), "is ready", |stored| {
+            is(stored, "Ready", "True")
+                && !stored["spec"]["taints"].to_string().contains("not-ready")
         })
     }
 
@@ -246,7 +254,7 @@ impl Cluster {
         self.wait(
             NODES.named(node),
             &format!("has the taints {wanted:?}"),
-            |own| super::objects::taints(own) == wanted,
+            |node| super::objects::taints(node) == wanted,
         )
     }
 
@@ -259,14 +267,15 @@ impl Cluster {
 
     #[track_caller]
     pub fn running(&self, pod: &Value) -> Value {
-        self.wait(at(pod), "runs", |own| own["status"]["phase"] == "Running")
+        self.wait(at(pod), "runs", |pod| pod["status"]["phase"] == "Running")
     }
 
     /// Waits for the scheduler's verdict: the pod's node, or `None` if none fits.
     #[track_caller]
     pub fn placement(&self, pod: &Value) -> Option<String> {
-        let judged =
-            |own: &Value| own["spec"]["nodeName"].is_string() || is(own, "PodScheduled", "False");
+        let judged = |stored: &Value| {
+            stored["spec"]["nodeName"].is_string() || is(stored, "PodScheduled", "False")
+        };
         self.wait(at(pod), "has been through the scheduler", judged)["spec"]["nodeName"]
             .as_str()
             .map(str::to_owned)

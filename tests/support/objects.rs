@@ -183,14 +183,14 @@ pub fn taints(node: &Value) -> Vec<String> {
 
 /// A pod's tolerations, without the two that the API server gives to every pod.
 pub fn tolerations(pod: &Value) -> Vec<Value> {
-    let is_default = |own: &&Value| {
-        own["key"]
+    let is_default = |toleration: &&Value| {
+        toleration["key"]
             .as_str()
             .is_some_and(|key| key.starts_with("node.kubernetes.io/"))
     };
     items(&pod["spec"]["tolerations"])
         .iter()
-        .filter(|own| !is_default(own))
+        .filter(|toleration| !is_default(toleration))
         .cloned()
         .collect()
 }

@@ -2,33 +2,32 @@
 
 mod render;
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use k8s_openapi::api::core::v1::Namespace;
-use serde::Serialize;
-use serde_json::{Value, json};
+use jiff::Timestamp;
+use serde_json::json;
 
 use self::render::render;
 use super::{
-    input::{Document, Reader},
+    input::Reader,
     output::{Format, Output, print},
-    scene::{self, Admitted},
-    session::{Connection, Session, dns_name},
+    session::{Connection, dns_name},
 };
 use crate::{
-    api::keys::{CLOSED_TAINT, NODE_POOL_LABEL, POOL_LABEL, POOL_TAINT},
-    cluster::{
-        Raw, Target,
-        resource::{NAMESPACES, PODS},
-    },
-    model::{Kind, Manifest, Name, Pod, Pool},
-    policy::{
-        Class, World,
-        fit::{Fit, NOT_MODELLED, Surroundings, Tenant, fit_everywhere},
-        list,
-    },
+    index::Kind,
+    model::resource::PODS,
+    view::{assume, explain::Subject, preview::has_pods},
 };
+
+const KINDS: [Kind; 6] = [
+    Kind::PRIORITY_CLASS,
+    Kind::GRANT,
+    Kind::POOL,
+    Kind::NODE,
+    Kind::VOLUME,
+    Kind::POD,
+];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -56,27 +55,9 @@ fn pod_name(text: &str) -> Result<String, &'static str> {
     }
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Explanation {
-    subject: String,
-    class: Class,
-    adds: Vec<String>,
-    warnings: Vec<String>,
-    refusal: Option<String>,
-    /// Where an existing pod is bound.
-    node: Option<Name>,
-    notice: Option<String>,
-    /// The scheduler's own word on why an existing pod is pending.
-    scheduler: Option<String>,
-    nodes: Vec<Fit>,
-    not_modelled: &'static [&'static str],
-    missing_rights: Vec<String>,
-}
-
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
     let mut documents = Reader::new(&connection.namespace().await).read(&arguments.filename)?;
-    documents.retain(|document| scene::has_pods(document.kind()));
+    documents.retain(|document| has_pods(document.kind()));
     ensure!(
         arguments.pod.is_some() || !documents.is_empty(),
         "the input holds no pod and no workload"
@@ -85,218 +66,58 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     if let Some(first) = documents.first() {
         first.namespace().clone_into(&mut session.namespace);
     }
-    let mut world = session
-        .load(&[
-            Kind::PriorityClass,
-            Kind::Grant,
-            Kind::Pool,
-            Kind::Node,
-            Kind::Volume,
-        ])
-        .await?;
-    scene::assume_spot_class(&mut world)?;
-    let sees_nodes = session.sees_all(Kind::Node);
-    if !sees_nodes {
-        scene::imagine_nodes(&mut world);
+    let existing = match &arguments.pod {
+        Some(name) => {
+            let pod = session
+                .client
+                .get(PODS.at(&session.namespace, name))
+                .await?;
+            let namespace = &session.namespace;
+            Some(pod.with_context(|| format!("there is no pod {name} in namespace {namespace}"))?)
+        }
+        None => None,
+    };
+    let (mut world, now) = (session.load(&KINDS).await?, Timestamp::now());
+    assume::spot_class(&mut world, now);
+    if !session.visibility.sees_all(Kind::NODE) {
+        assume::nodes(&mut world, now);
     }
     let mut subjects = Vec::new();
-    if let Some(name) = &arguments.pod {
-        let raw: Option<Raw> = session
-            .client
-            .get(PODS.at(&session.namespace, name))
-            .await?;
-        let raw = raw.with_context(|| {
-            format!("there is no pod {name} in namespace {}", session.namespace)
-        })?;
-        subjects.push(existing(&mut world, &session, &raw)?);
+    if let Some(pod) = existing {
+        subjects.push(Subject::existing(
+            &mut world,
+            &session.visibility,
+            pod,
+            now,
+        )?);
     }
     for document in &documents {
-        subjects.push(proposed(&mut world, &session, document).await?);
+        let proposal = session.proposal(document).await?;
+        let subject = Subject::proposed(
+            &mut world,
+            &session.visibility,
+            document.id(),
+            proposal,
+            now,
+        );
+        subjects.push(subject.map_err(|error| document.invalid(&error))?);
     }
-    let around = surroundings(&mut session, &subjects).await?;
-    for (index, (mut explanation, tenant)) in subjects.into_iter().enumerate() {
-        if !sees_nodes {
-            explanation
-                .warnings
-                .retain(|warning| !scene::is_about_size(warning));
-        } else if explanation.refusal.is_some() {
-            let refused = |name: &Name| Fit {
-                name: name.clone(),
-                fits: false,
-                reasons: vec!["the pod is refused".to_owned()],
-                preempts: Vec::new(),
-                preferences: Vec::new(),
-            };
-            explanation.nodes = world.nodes.keys().map(refused).collect();
-        } else {
-            explanation.nodes = fit_everywhere(&world, &around, &tenant);
-        }
-        explanation
-            .missing_rights
-            .clone_from(&session.missing_rights);
+    // Few may list namespaces, so that right is asked for only if some pod selects them.
+    if subjects
+        .iter()
+        .any(|subject| subject.pod.selects_namespaces())
+        || world.pods.repelling().any(|pod| pod.selects_namespaces())
+    {
+        session.load_into(&mut world, Kind::NAMESPACE).await?;
+    }
+    for (index, subject) in subjects.into_iter().enumerate() {
+        let explanation = subject.explain(&world, &session.visibility);
         if index > 0 {
-            print(if arguments.output.output == Some(Format::Yaml) {
-                "---\n"
-            } else {
-                "\n"
-            })?;
+            let is_yaml = arguments.output.output == Some(Format::Yaml);
+            print(if is_yaml { "---\n" } else { "\n" })?;
         }
-        arguments.output.show(&json!(explanation), || {
-            render(&explanation, session.sees_all(Kind::Pod))
-        })?;
+        (arguments.output).show(&json!(explanation), || render(&explanation))?;
     }
     session.mention_missing_rights();
     Ok(())
-}
-
-async fn surroundings(
-    session: &mut Session,
-    subjects: &[(Explanation, Tenant)],
-) -> anyhow::Result<Surroundings> {
-    let mut around = Surroundings::default();
-    let bound = |raw: Raw| {
-        around.tenants.extend(
-            tenant(&raw)
-                .ok()
-                .filter(|(pod, _)| pod.node.is_some())
-                .map(|(_, tenant)| tenant),
-        );
-    };
-    session.visit(Target::of(Kind::Pod, ""), bound).await?;
-    // Few may list namespaces, so that right is asked for only if some pod selects them.
-    let mut pods = subjects.iter().map(|(_, pod)| pod).chain(&around.tenants);
-    if pods.any(|pod| pod.manifest.spec.selects_namespaces()) {
-        let note = |Namespace { metadata, .. }| {
-            let (name, labels) = (
-                metadata.name.unwrap_or_default(),
-                metadata.labels.unwrap_or_default(),
-            );
-            around.namespace_labels.insert(name, labels);
-        };
-        session.visit(NAMESPACES.all(), note).await?;
-    }
-    Ok(around)
-}
-
-fn tenant(raw: &Raw) -> serde_json::Result<(Pod, Tenant)> {
-    let (pod, manifest): (Pod, Manifest) = (
-        serde_json::from_str(raw.json())?,
-        serde_json::from_str(raw.json())?,
-    );
-    let tenant = Tenant {
-        key: pod.key.clone(),
-        priority: manifest.spec.priority.unwrap_or_default(),
-        created: pod.created,
-        manifest,
-    };
-    Ok((pod, tenant))
-}
-
-impl Explanation {
-    fn new(subject: String, class: Class, adds: Vec<String>) -> Self {
-        Self {
-            subject,
-            class,
-            adds,
-            warnings: Vec::new(),
-            refusal: None,
-            node: None,
-            notice: None,
-            scheduler: None,
-            nodes: Vec::new(),
-            not_modelled: &NOT_MODELLED,
-            missing_rights: Vec::new(),
-        }
-    }
-}
-
-async fn proposed(
-    world: &mut World,
-    session: &Session,
-    document: &Document,
-) -> anyhow::Result<(Explanation, Tenant)> {
-    let picked = scene::pod_of(document.kind(), &document.value)["metadata"]["labels"][POOL_LABEL]
-        .as_str()
-        .unwrap_or_default();
-    let is_assumed =
-        !session.sees_all(Kind::Pool) && scene::assume_pool(world, picked, document.namespace())?;
-    let Admitted {
-        decision,
-        mut tenant,
-        ..
-    } = session.admit(world, document).await?;
-    let class = &*tenant.manifest.spec.priority_class_name;
-    let is_unknown = !class.is_empty()
-        && session.sees_all(Kind::PriorityClass)
-        && !world.rules.priorities.0.contains_key(class);
-    let refusal = decision.refusal().or(is_unknown
-        .then(|| format!("there is no PriorityClass {class}; see: kubectl get priorityclasses")));
-    let adds = if is_unknown { &[] } else { decision.adds() }.to_vec();
-    let mut warnings = decision.warnings;
-    if is_assumed {
-        warnings.retain(|warning| !warning.contains(picked));
-        warnings.push(format!("you may not read pool {picked}, so this assumes that it takes the pod; kubectl create --dry-run=server would tell"));
-    }
-    // A pod of the same name in the cluster is another pod, and takes up room.
-    tenant.key.name = "".into();
-    Ok((
-        Explanation {
-            warnings,
-            refusal,
-            ..Explanation::new(document.id(), decision.class, adds)
-        },
-        tenant,
-    ))
-}
-
-/// A bound pod is explained as if it had to be placed again.
-fn existing(
-    world: &mut World,
-    session: &Session,
-    raw: &Raw,
-) -> anyhow::Result<(Explanation, Tenant)> {
-    let (pod, mut tenant) = tenant(raw)?;
-    let spec = &mut tenant.manifest.spec;
-    spec.node_name.clear();
-    // Admission has checked these tolerations, so they are evidence of pools that cannot be seen.
-    for named in spec
-        .tolerations()
-        .iter()
-        .filter(|own| own.key == POOL_TAINT && !session.sees_all(Kind::Pool))
-    {
-        scene::assume_pool(world, &named.value, &pod.key.namespace)?;
-    }
-    let towards = |pool: Option<&Arc<Pool>>| Class::of(&pod, pool.map(AsRef::as_ref), &world.rules);
-    let class = match pod.node.as_ref().and_then(|node| world.claim(node).terms()) {
-        Some(terms) => towards(terms.pool.as_ref()),
-        None => world
-            .rules
-            .pools()
-            .map(|pool| towards(Some(pool)))
-            .fold(towards(None), Class::min),
-    };
-    let ours = spec
-        .tolerations()
-        .iter()
-        .filter(|own| [POOL_TAINT, CLOSED_TAINT].contains(&&*own.key));
-    let pinned = spec.node_constraint().pinned_values(NODE_POOL_LABEL);
-    let adds = ((class == Class::Spot)
-        .then(|| format!("priorityClassName {}", spec.priority_class_name))
-        .into_iter())
-    .chain(ours.map(|own| format!("toleration {own}")))
-    .chain(
-        (!pinned.is_empty()).then(|| format!("required node affinity to pool {}", list(pinned))),
-    );
-    let mut explanation = Explanation::new(format!("Pod/{}", pod.key), class, adds.collect());
-    explanation.notice = pod
-        .notice
-        .map(|notice| format!("{}. {}", notice.reason, notice.message()));
-    explanation.node = pod.node;
-    let status = serde_json::from_str::<Value>(raw.json())?["status"].take();
-    let mut conditions = status["conditions"].as_array().into_iter().flatten();
-    let waiting = conditions.find(|own| own["type"] == "PodScheduled" && own["status"] == "False");
-    explanation.scheduler = waiting
-        .and_then(|own| own["message"].as_str())
-        .map(str::to_owned);
-    Ok((explanation, tenant))
 }

@@ -2,23 +2,22 @@
 
 use console::style;
 
-use super::Explanation;
 use crate::{
-    api::keys::{CLOSED_TAINT, POOL_TAINT},
-    model::Name,
+    index::Kind,
+    model::{Name, text::list},
     plugin::output::{count, section},
     policy::{
         Class,
         fit::{Fit, NOT_MODELLED},
-        list,
     },
+    view::explain::Explanation,
 };
 
 /// With more nodes than this, those that do not fit are grouped by each reason.
 const FEW: usize = 20;
 const MAX_GROUPS: usize = 12;
 
-pub(super) fn render(explanation: &Explanation, sees_pods: bool) -> String {
+pub(super) fn render(explanation: &Explanation) -> String {
     let meaning = match explanation.class {
         Class::System => "a system pod, which Condo leaves alone",
         Class::Spot => "a spot pod: it may borrow granted nodes, and can be preempted",
@@ -43,7 +42,7 @@ pub(super) fn render(explanation: &Explanation, sees_pods: bool) -> String {
     let nodes = &explanation.nodes;
     if explanation.refusal.is_none() && !nodes.is_empty() {
         let fitting = nodes.iter().filter(|node| node.fits).count();
-        let caveat = if sees_pods {
+        let caveat = if explanation.missing_rights.sees_all(Kind::POD) {
             ""
         } else {
             ", counting only the pods that you may see"
@@ -61,46 +60,65 @@ pub(super) fn render(explanation: &Explanation, sees_pods: bool) -> String {
     parts.concat()
 }
 
-/// Whether a pod fits (0), would preempt (1) or does not fit (2), and the details.
-type Story = (u8, Vec<String>);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Fits,
+    Preempts,
+    DoesNotFit,
+}
 
-/// Lines for the nodes, with those that have the same story together.
+/// What is said of a node: the outcome, and the lines below it.
+type Account = (Outcome, Vec<String>);
+
+fn words(items: &[impl ToString]) -> Vec<String> {
+    items.iter().map(ToString::to_string).collect()
+}
+
+/// Lines for the nodes, with those together of which the same is said.
 fn groups(nodes: &[Fit]) -> Vec<String> {
-    let mut groups: Vec<(Story, Vec<&Name>)> = Vec::new();
+    let mut groups: Vec<(Account, Vec<&Name>)> = Vec::new();
     for node in nodes {
-        let preempts = match &*node.preempts {
+        let preempts = match &*node.victims {
             [] => None,
             victims if nodes.len() <= FEW => Some(format!("it would preempt {}", list(victims))),
             victims => Some(format!("it would preempt {}", count(victims.len(), "pod"))),
         };
-        let stories = match preempts {
-            _ if node.fits => vec![(0, node.preferences.clone())],
+        let accounts = match preempts {
+            _ if node.fits => vec![(Outcome::Fits, words(&node.preferences))],
             Some(preempts) => vec![(
-                1,
-                [&node.reasons[..], &[preempts], &node.preferences].concat(),
+                Outcome::Preempts,
+                [
+                    words(&node.obstacles),
+                    vec![preempts],
+                    words(&node.preferences),
+                ]
+                .concat(),
             )],
-            None if nodes.len() <= FEW => vec![(2, node.reasons.clone())],
+            None if nodes.len() <= FEW => vec![(Outcome::DoesNotFit, words(&node.obstacles))],
+            // Five hundred pools would make five hundred groups, so this form names none.
             None => node
-                .reasons
+                .obstacles
                 .iter()
-                .map(|reason| (2, vec![without_pool(reason)]))
+                .map(|obstacle| (Outcome::DoesNotFit, vec![format!("{obstacle:#}")]))
                 .collect(),
         };
-        for story in stories {
-            match groups.iter_mut().find(|(known, _)| *known == story) {
+        for account in accounts {
+            match groups.iter_mut().find(|(known, _)| *known == account) {
                 Some((_, names)) if names.last() == Some(&&node.name) => {}
                 Some((_, names)) => names.push(&node.name),
-                None => groups.push((story, vec![&node.name])),
+                None => groups.push((account, vec![&node.name])),
             }
         }
     }
-    groups.sort_by_key(|((rank, _), names)| (*rank, std::cmp::Reverse(names.len())));
+    groups.sort_by_key(|((outcome, _), names)| (*outcome, std::cmp::Reverse(names.len())));
     let mut lines = Vec::new();
     for verdict in groups.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
-        for ((rank, details), names) in verdict.iter().take(MAX_GROUPS) {
-            let mark = [style("✓").green(), style("!").yellow(), style("✗").red()]
-                [usize::from(*rank)]
-            .clone();
+        for ((outcome, details), names) in verdict.iter().take(MAX_GROUPS) {
+            let mark = match outcome {
+                Outcome::Fits => style("✓").green(),
+                Outcome::Preempts => style("!").yellow(),
+                Outcome::DoesNotFit => style("✗").red(),
+            };
             lines.push(format!("{mark} {}", list(names)));
             lines.extend(details.iter().map(|detail| format!("    {detail}")));
         }
@@ -112,15 +130,4 @@ fn groups(nodes: &[Fit]) -> Vec<String> {
         }));
     }
     lines
-}
-
-/// Five hundred pools would make five hundred groups.
-fn without_pool(reason: &str) -> String {
-    let ours = [POOL_TAINT, CLOSED_TAINT]
-        .into_iter()
-        .find(|key| reason.starts_with(&format!("taint {key}=")));
-    match ours.zip(reason.split_once(": ")) {
-        Some((key, (_, meaning))) => format!("taint {key}: {meaning}"),
-        None => reason.to_owned(),
-    }
 }

@@ -1,6 +1,7 @@
 //! Reads manifests as people save them, and says where one is wrong.
 
 mod schema;
+mod suite;
 mod text;
 mod tree;
 mod walk;
@@ -14,8 +15,12 @@ use std::{
 use anyhow::{Context, bail};
 use serde_json::Value;
 
-pub use self::schema::{Checker, TEST_KIND};
 use self::tree::Lines;
+pub use self::{
+    schema::{Checker, TEST_KIND},
+    suite::{Case, Suite},
+};
+use crate::model::Invalid;
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -56,6 +61,10 @@ impl Document {
     /// The file and line of a field, such as `spec.taints[0].key`, or of its nearest parent.
     pub fn place(&self, field: &str) -> String {
         format!("{}:{}", self.file.display(), self.lines.find(field))
+    }
+
+    pub fn invalid(&self, invalid: &Invalid) -> anyhow::Error {
+        self.error(&invalid.field, &invalid.problem)
     }
 
     pub fn error(&self, field: &str, problem: impl std::fmt::Display) -> anyhow::Error {
@@ -118,10 +127,10 @@ impl Reader {
             let is_hidden = entry
                 .file_name()
                 .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            let is_manifest = entry.extension().is_some_and(|own| {
+            let is_manifest = entry.extension().is_some_and(|extension| {
                 ["yaml", "yml", "json"]
                     .iter()
-                    .any(|known| own.eq_ignore_ascii_case(known))
+                    .any(|known| extension.eq_ignore_ascii_case(known))
             });
             // A link to a folder could lead in a circle.
             if !is_hidden

@@ -1,9 +1,6 @@
 //! Finds a manifest's kind and schema, since without a cluster nothing else would check it.
 
-use std::{
-    cell::RefCell,
-    collections::{HashMap, HashSet},
-};
+use std::collections::HashMap;
 
 use k8s_openapi::api::{
     apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet},
@@ -12,23 +9,17 @@ use k8s_openapi::api::{
     scheduling::v1::PriorityClass,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use regex::bytes::{Regex, RegexBuilder};
 use schemars::SchemaGenerator;
 use serde_json::{Map, Value, json};
 
 use super::{
+    suite::Suite,
     text::{CURLY_ADVICE, CURLY_QUOTES},
-    walk::{Walk, nearest},
+    walk::{Definitions, Finding, Walk, nearest},
 };
-use crate::{
-    api::{self, API_VERSION},
-    plugin::suite::Suite,
-};
+use crate::api::{self, API_VERSION};
 
 pub const TEST_KIND: &str = "AdmissionTest";
-
-/// A field's path, and what is wrong with it.
-pub type Finding = (String, String);
 
 /// The enumerations that Condo reads, which Kubernetes' published schema leaves open.
 const CHOICES: [(&str, &str, &[&str]); 4] = [
@@ -68,10 +59,7 @@ pub fn is_namespaced(kind: &str) -> bool {
 pub struct Checker {
     /// By kind: its API version and schema.
     kinds: HashMap<String, (&'static str, Value)>,
-    pub(super) definitions: Map<String, Value>,
-    /// Every field name in the Kubernetes schemas.
-    pub(super) known_fields: HashSet<String>,
-    patterns: RefCell<HashMap<String, Option<Regex>>>,
+    definitions: Definitions,
 }
 
 impl Default for Checker {
@@ -149,15 +137,9 @@ impl Default for Checker {
             definitions[&format!("io.k8s.api.core.v1.{name}")]["properties"][field]["enum"] =
                 json!(choices);
         }
-        let fields = definitions
-            .values()
-            .filter_map(|own| own["properties"].as_object())
-            .flat_map(Map::keys);
         Self {
             kinds,
-            known_fields: fields.cloned().collect(),
-            definitions,
-            patterns: RefCell::default(),
+            definitions: Definitions::new(definitions),
         }
     }
 }
@@ -176,7 +158,7 @@ impl Checker {
         let in_group = || {
             self.kinds
                 .iter()
-                .filter(|(_, (own, _))| group(own) == group(version))
+                .filter(|(_, (expected, _))| group(expected) == group(version))
                 .map(|(kind, _)| &**kind)
         };
         let is_ours = version.starts_with("kubecondo.io");
@@ -208,7 +190,7 @@ impl Checker {
             },
         };
         let mut walk = Walk {
-            checker: self,
+            definitions: &self.definitions,
             is_ours,
             doubts: Vec::new(),
         };
@@ -218,16 +200,6 @@ impl Checker {
             return Err(("metadata".to_owned(), "name is missing".to_owned()));
         }
         Ok(Some(walk.doubts))
-    }
-
-    pub(super) fn matches(&self, pattern: &str, text: &str) -> bool {
-        let mut patterns = self.patterns.borrow_mut();
-        let regex = patterns
-            .entry(pattern.to_owned())
-            .or_insert_with(|| RegexBuilder::new(pattern).unicode(false).build().ok());
-        regex
-            .as_ref()
-            .is_none_or(|regex| regex.is_match(text.as_bytes()))
     }
 }
 

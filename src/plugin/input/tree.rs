@@ -97,15 +97,15 @@ fn explain(text: &str, error: &serde_saphyr::Error) -> Problem {
     let mut recent = (1..=line)
         .zip(text.lines())
         .filter(|(number, _)| number + 3 > line);
-    if let Some((line, _)) =
-        recent.find(|(_, own)| own.contains(CURLY_QUOTES) && !own.trim_start().starts_with('#'))
-    {
+    if let Some((line, _)) = recent.find(|(_, content)| {
+        content.contains(CURLY_QUOTES) && !content.trim_start().starts_with('#')
+    }) {
         return (line, CURLY_ADVICE.to_owned());
     }
     let at_fault = (1..)
         .zip(text.lines())
         .find(|(number, _)| *number == line)
-        .map_or("", |(_, own)| own);
+        .map_or("", |(_, content)| content);
     if at_fault.starts_with("```") {
         return (
             line,
@@ -131,7 +131,7 @@ fn unpack(document: Spanned<Tree>, objects: &mut Vec<(Value, Lines)>) {
         let is_list_kind = |tree: &Tree| matches!(tree, Tree::Scalar(Value::String(kind)) if kind.ends_with("List"));
         entries
             .iter()
-            .any(|(key, own)| key.value == "kind" && is_list_kind(&own.value))
+            .any(|(key, field)| key.value == "kind" && is_list_kind(&field.value))
     };
     match document.value {
         Tree::Scalar(Value::Null) => {}
@@ -164,8 +164,8 @@ impl Tree {
                 })
                 .collect(),
             Self::Map(entries) => {
-                let fields = entries.into_iter().map(|(key, own)| {
-                    let value = convert(child(path, &key.value), key.defined.line(), own.value);
+                let fields = entries.into_iter().map(|(key, field)| {
+                    let value = convert(child(path, &key.value), key.defined.line(), field.value);
                     (key.value, value)
                 });
                 fields

@@ -1,9 +1,14 @@
 //! Checks a value against a JSON schema, in words that name the likely mistake.
 
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+};
+
+use regex::bytes::{Regex, RegexBuilder};
 use serde_json::{Map, Value};
 
 use super::{
-    schema::{Checker, Finding},
     text::{CURLY_ADVICE, CURLY_QUOTES},
     tree::child,
 };
@@ -19,9 +24,43 @@ const PROSE: [&str; 6] = [
     "env",
 ];
 
+/// A field's path, and what is wrong with it.
+pub type Finding = (String, String);
+
+/// The schemas that other schemas refer to.
+pub struct Definitions {
+    schemas: Map<String, Value>,
+    /// Every field name in them.
+    known_fields: HashSet<String>,
+    patterns: RefCell<HashMap<String, Option<Regex>>>,
+}
+
+impl Definitions {
+    pub fn new(schemas: Map<String, Value>) -> Self {
+        let fields = (schemas.values())
+            .filter_map(|schema| schema["properties"].as_object())
+            .flat_map(Map::keys);
+        Self {
+            known_fields: fields.cloned().collect(),
+            schemas,
+            patterns: RefCell::default(),
+        }
+    }
+
+    fn matches(&self, pattern: &str, text: &str) -> bool {
+        let mut patterns = self.patterns.borrow_mut();
+        let regex = patterns
+            .entry(pattern.to_owned())
+            .or_insert_with(|| RegexBuilder::new(pattern).unicode(false).build().ok());
+        regex
+            .as_ref()
+            .is_none_or(|regex| regex.is_match(text.as_bytes()))
+    }
+}
+
 /// One walk through one object.
 pub struct Walk<'a> {
-    pub checker: &'a Checker,
+    pub definitions: &'a Definitions,
     pub is_ours: bool,
     pub doubts: Vec<Finding>,
 }
@@ -31,12 +70,12 @@ pub fn nearest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Opt
     let distance =
         |candidate: &str| strsim::osa_distance(&word.to_lowercase(), &candidate.to_lowercase());
     let close = candidates
-        .filter(|own| own.len().abs_diff(word.len()) <= 2)
-        .map(|own| (distance(own), own));
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= 2)
+        .map(|candidate| (distance(candidate), candidate));
     close
-        .filter(|(distance, own)| *distance <= (own.len() / 4).min(2))
+        .filter(|(distance, candidate)| *distance <= (candidate.len() / 4).min(2))
         .min()
-        .map(|(_, own)| own)
+        .map(|(_, candidate)| candidate)
 }
 
 impl Walk<'_> {
@@ -55,7 +94,7 @@ impl Walk<'_> {
                     parsed => parsed.map(drop).or_else(|error| fail(error.to_string())),
                 };
             }
-            return self.value(value, &self.checker.definitions[name], path);
+            return self.value(value, &self.definitions.schemas[name], path);
         }
         // An optional value is that or null, and a reference with a description is wrapped.
         if let Some(inner) = schema["anyOf"].get(0).or(schema["allOf"].get(0)) {
@@ -123,7 +162,7 @@ impl Walk<'_> {
             }
             match known.and_then(|known| known.get(key)).or(schema
                 .get("additionalProperties")
-                .filter(|own| own.is_object()))
+                .filter(|additional| additional.is_object()))
             {
                 _ if path.is_empty() && ["apiVersion", "kind", "status"].contains(&&**key) => {}
                 Some(schema) => self.value(value, schema, &here)?,
@@ -135,7 +174,7 @@ impl Walk<'_> {
                     Some(meant) => {
                         return Err((here, format!("unknown field; did you mean {meant}?")));
                     }
-                    None if self.is_ours || self.checker.known_fields.contains(key) => {
+                    None if self.is_ours || self.definitions.known_fields.contains(key) => {
                         return Err((
                             here,
                             "unknown field; check its spelling and indentation".to_owned(),
@@ -187,7 +226,7 @@ impl Walk<'_> {
             " characters",
         )?;
         match schema["pattern"].as_str() {
-            Some(pattern) if !self.checker.matches(pattern, text) => {
+            Some(pattern) if !self.definitions.matches(pattern, text) => {
                 Err(format!("{text:?} does not match {pattern}"))
             }
             _ => Ok(()),

@@ -2,10 +2,10 @@
 
 use console::style;
 
-use super::{PoolView, Share, Shares, Taken};
 use crate::{
+    model::text::list,
     plugin::output::{count, section, table},
-    policy::list,
+    view::overview::{PoolView, Share, Shares, Taken},
 };
 
 const BAR_WIDTH: usize = 10;
@@ -130,10 +130,10 @@ fn block(pool: &PoolView, limit: usize) -> String {
                 .collect(),
         );
     }
-    let notices = pool.notices.iter().take(limit).map(|own| {
+    let notices = pool.notices.iter().take(limit).map(|notice| {
         format!(
             "  {} leaves {} at {} ({})",
-            own.pod, own.node, own.deadline, own.reason
+            notice.pod, notice.node, notice.deadline, notice.reason
         )
     });
     let problems = pool

@@ -2,33 +2,38 @@
 
 use std::sync::Arc;
 
-use super::{Fault, Review};
+use super::{
+    Fault, Mutation, Reach, Warning,
+    mutation::{fence_terms, pool_term},
+    review::Review,
+};
 use crate::{
     api::{
         Effect,
-        keys::{CLOSED_TAINT, NODE_GRANTED_LABEL, NODE_POOL_LABEL, POOL_TAINT, UNCLAIMED},
+        keys::{CLOSED_TAINT, NODE_POOL_LABEL, POOL_TAINT, UNCLAIMED},
     },
-    model::{Node, NodeSet, NodeTerm, Pool, PoolId, Requirement, Rules, Toleration},
-    policy::{Claim, Closure, claim},
+    index::Rules,
+    model::{Node, NodeSet, Pool, PoolId, Toleration},
+    policy::{Assignment, Entitlement, assignment::assign},
 };
 
 /// The fault in a toleration that names one of our taints, for a pod that is not spot.
-pub fn toleration_fault(rules: &Rules, namespace: &str, toleration: &Toleration) -> Option<Fault> {
+pub fn toleration_fault(
+    entitlement: &Entitlement<'_>,
+    namespace: &str,
+    toleration: &Toleration,
+) -> Option<Fault> {
     let passes_no_schedule = toleration.covers_effect(Effect::NoSchedule);
     if toleration.key != POOL_TAINT && !(toleration.key == CLOSED_TAINT && passes_no_schedule) {
         return None;
     }
-    let is_own = |id| {
-        PoolId::belongs_to(id, namespace)
-            || rules.pool(id).is_some_and(|pool| pool.welcomes(namespace))
-    };
     let reach = match toleration.only_value() {
         // An operator that is unknown today may match anything tomorrow.
-        None => "every pool".to_owned(),
-        Some(UNCLAIMED) if toleration.key == POOL_TAINT && passes_no_schedule => {
-            "unclaimed nodes".to_owned()
+        None => Reach::EveryPool,
+        Some(UNCLAIMED) if toleration.key == POOL_TAINT && passes_no_schedule => Reach::Unclaimed,
+        Some(id) if PoolId::is_possible(id) && !entitlement.may_tolerate(id) => {
+            Reach::Pool(PoolId::from_value(id))
         }
-        Some(id) if PoolId::is_possible(id) && !is_own(id) => format!("pool {id}"),
         Some(_) => return None,
     };
     Some(Fault::ForeignToleration {
@@ -38,124 +43,91 @@ pub fn toleration_fault(rules: &Rules, namespace: &str, toleration: &Toleration)
     })
 }
 
-fn is_keyless_pass(toleration: &Toleration) -> bool {
+/// Whether it has no key, and so lets a pod past every NoSchedule taint.
+fn passes_every_taint(toleration: &Toleration) -> bool {
     toleration.key.is_empty() && toleration.covers_effect(Effect::NoSchedule)
 }
 
-pub fn pool_term(pools: &[&Arc<Pool>]) -> NodeTerm {
-    let ids = pools.iter().map(|pool| &pool.id);
-    NodeTerm::of(vec![Requirement::one_of(NODE_POOL_LABEL, ids)])
-}
-
-/// Nodes that are not granted, or are in one of `pools`. It takes both labels: a kubelet can remove
-/// the one, and the other is missing for a moment after a node joins.
-fn permitted_nodes(pools: &[&Arc<Pool>]) -> Vec<NodeTerm> {
-    let ungranted = NodeTerm::of(
-        [NODE_GRANTED_LABEL, NODE_POOL_LABEL]
-            .map(Requirement::absent)
-            .into(),
-    );
-    let own = (!pools.is_empty()).then(|| pool_term(pools));
-    [ungranted].into_iter().chain(own).collect()
+pub fn ids(pools: &[&Arc<Pool>]) -> Vec<PoolId> {
+    pools.iter().map(|pool| pool.id.clone()).collect()
 }
 
 impl Review<'_> {
     pub(super) fn check_tolerations(&mut self) {
         for toleration in self.spec.tolerations() {
-            if let Some(fault) = toleration_fault(&self.world.rules, self.namespace, toleration) {
+            if let Some(fault) = toleration_fault(&self.entitlement, self.namespace, toleration) {
                 self.faults.push(fault);
             } else if toleration.key == POOL_TAINT && !PoolId::is_possible(&toleration.value) {
-                self.warnings.push(format!(
-                    "the toleration {toleration} matches no pool, because a pool's id is <namespace>.<name>; owners need not write one"
-                ));
+                self.warnings.push(Warning::NotAPoolId(toleration.clone()));
             }
         }
     }
 
-    /// `nodeName` passes NoSchedule taints. `pools` are the pod's own, or `None` for a spot pod.
-    pub(super) fn check_node_name(&mut self, pools: Option<&[&Arc<Pool>]>) {
+    /// A pod with `nodeName` skips the scheduler, and so passes NoSchedule taints.
+    pub(super) fn check_node_name(&mut self) {
         let (world, name) = (self.world, &self.spec.node_name);
         if name.is_empty() {
             return;
         }
-        let claim = match world.nodes.get(&**name) {
-            Some(_) => world.claim(name).clone(),
-            None => future_claim(&world.rules, name),
+        let assignment = match world.nodes.get(&**name) {
+            Some(_) => world.assignment(name).clone(),
+            None => future_assignment(&world.rules, name),
         };
-        let Some(holder) = claim.holder() else { return };
+        let Some(holder) = assignment.holder() else {
+            return;
+        };
         if self.manifest.metadata.annotations.mirror.is_some() {
             self.faults.push(Fault::ForgedMirror);
         }
-        let node = name.clone();
-        let terms = claim.terms();
-        let is_closed = terms.is_some_and(|terms| {
-            let closure =
-                |pool| Closure::new(pool, terms.notice(), &world.rules.settings, self.now);
-            terms
-                .pool
-                .as_deref()
-                .is_some_and(|pool| closure(pool).is_closed())
-        });
-        let is_open = terms.is_some_and(|terms| terms.effect() == Effect::PreferNoSchedule);
-        match pools {
-            None if is_closed => self.faults.push(Fault::ClosedNode { node, pool: holder }),
-            Some(pools)
-                if !is_open
-                    && !PoolId::belongs_to(holder.as_str(), self.namespace)
-                    && !pools.iter().any(|pool| pool.holder() == holder) =>
-            {
-                self.faults.push(Fault::ForeignNode { node, holder });
+        let (node, effective) = (name.clone(), assignment.effective());
+        if self.entitlement.is_spot() {
+            let availability = effective
+                .and_then(|effective| effective.spot_availability(&world.rules.settings, self.now));
+            if availability.is_some_and(|availability| availability.is_closed()) {
+                self.faults.push(Fault::ClosedNode { node, pool: holder });
             }
-            _ => {}
+        } else if effective.is_none_or(|effective| effective.effect() != Effect::PreferNoSchedule)
+            && !self.entitlement.may_be_placed_on(&holder)
+        {
+            self.faults.push(Fault::ForeignNode { node, holder });
         }
     }
 
     /// Keyless tolerations are common in infrastructure, so such a pod is kept away, not refused.
     pub(super) fn fence(&mut self, pools: &[&Arc<Pool>]) {
-        let Some(toleration) = self
-            .spec
-            .tolerations()
-            .iter()
-            .find(|own| is_keyless_pass(own))
-        else {
+        let mut tolerations = self.spec.tolerations().iter();
+        let Some(toleration) = tolerations.find(|toleration| passes_every_taint(toleration)) else {
             return;
         };
-        let permitted = permitted_nodes(pools);
-        if !self.spec.node_name.is_empty() || self.spec.node_constraint().is_within(&permitted) {
+        let fence = Mutation::Fence(ids(pools));
+        if !self.spec.node_name.is_empty() || fence.is_met_by(self.spec) {
             return;
         }
-        let verb = if self.world.rules.settings.only_warns() {
-            "would be"
-        } else {
-            self.patch.require(
-                &permitted,
-                "a fence: required node affinity away from other groups' nodes".to_owned(),
-            );
-            "is"
-        };
-        self.warnings.push(format!(
-            "the toleration {toleration} has no key, so the pod {verb} fenced off from other groups' nodes by node affinity"
-        ));
+        let enforced = !self.world.rules.settings.only_warns();
+        if enforced {
+            self.mutate(fence);
+        }
+        self.warnings.push(Warning::Fenced {
+            toleration: toleration.clone(),
+            enforced,
+        });
     }
 
-    pub(super) fn check_daemon_set(&mut self, pools: &[&Arc<Pool>]) {
+    pub(super) fn check_daemon_set_reach(&mut self) {
         let nodes = self.spec.node_constraint();
-        let mut permitted = permitted_nodes(pools);
+        let mut permitted = fence_terms(&ids(&self.entitlement.pools()));
         // Its own pool may be applied after it, and only this namespace can have such an id.
-        let pinned = nodes.pinned_values(NODE_POOL_LABEL);
-        let own = pinned
-            .iter()
-            .filter(|id| PoolId::belongs_to(id, self.namespace));
-        permitted.push(NodeTerm::of(vec![Requirement::one_of(
-            NODE_POOL_LABEL,
-            own,
-        )]));
+        let future_pools: Vec<_> = (nodes.pinned_values(NODE_POOL_LABEL).iter())
+            .filter(|id| PoolId::belongs_to(id, self.namespace))
+            .map(|id| PoolId::from_value(id))
+            .collect();
+        permitted.push(pool_term(&future_pools));
         if nodes.is_within(&permitted) {
             return;
         }
-        let reaches = |own: &&Toleration| {
-            is_keyless_pass(own)
-                || toleration_fault(&self.world.rules, self.namespace, own).is_some()
+        let reaches = |toleration: &&Toleration| {
+            passes_every_taint(toleration)
+                || toleration_fault(&self.entitlement, self.namespace, toleration).is_some()
         };
         let tolerations: Vec<_> = self
             .spec
@@ -172,18 +144,16 @@ impl Review<'_> {
 }
 
 /// A node that has not joined has no labels yet, so only a grant that names it can be judged.
-fn future_claim(rules: &Rules, name: &str) -> Claim {
+fn future_assignment(rules: &Rules, name: &str) -> Assignment {
     let node = Node {
         name: name.into(),
         ..Node::default()
     };
-    let is_named = rules
-        .grants_over(&node)
-        .iter()
-        .any(|grant| matches!(grant.nodes, NodeSet::Named(_)));
+    let is_named =
+        (rules.grants_over(&node).iter()).any(|grant| matches!(grant.nodes, NodeSet::Named(_)));
     if is_named {
-        claim(rules, &node)
+        assign(rules, &node)
     } else {
-        Claim::Ungranted
+        Assignment::Ungranted
     }
 }

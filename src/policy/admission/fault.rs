@@ -1,9 +1,14 @@
+use std::fmt;
+
 use crate::{
-    model::{Holder, NodeConstraint, PoolId, Toleration},
-    policy::list,
+    model::{Holder, Invalid, NodeConstraint, PoolId, Toleration, text::list},
+    policy::{Violation, spot::SpotFault},
 };
 
-/// A reason to refuse a pod. Each message says what is wrong and what to write instead.
+/// A pod can have thousands of faulty tolerations, and its author needs to hear of only a few.
+pub(super) const MAX_FAULTS: usize = 10;
+
+/// A reason to refuse an object. Each message says what is wrong and what to write instead.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Fault {
     #[error(
@@ -11,23 +16,15 @@ pub enum Fault {
     )]
     ForeignToleration {
         toleration: Toleration,
-        reach: String,
+        reach: Reach,
         namespace: String,
     },
     #[error(
         "the toleration {0} has no key, so it would open other groups' nodes to a pod that can no longer be fenced; name the taint that you mean"
     )]
     KeylessUpdate(Toleration),
-    #[error(
-        "a spot pod may not have the toleration {0}, which reaches pools that are closed to spot pods; tolerate only the taints that you need, by key"
-    )]
-    SpotDefiesClosure(Toleration),
-    #[error(
-        "a spot pod may not have required anti-affinity to other namespaces over {0}, because it would block owners on nodes where they cannot preempt it; use topologyKey kubernetes.io/hostname, or make it preferred"
-    )]
-    SpotRepelsStrangers(String),
-    #[error("spot pods cannot be admitted: {0}")]
-    SpotClassUnusable(String),
+    #[error("{0}")]
+    Spot(SpotFault),
     #[error(
         "nodeName {node} is a granted node ({holder}) that this pod has no right to; remove nodeName (admins can use a system namespace), and to borrow idle nodes label the pod kubecondo.io/spot: \"true\""
     )]
@@ -75,11 +72,49 @@ pub enum Fault {
         /// Part of the fault, so that an update which moves the DaemonSet is judged anew.
         nodes: NodeConstraint,
     },
+    /// An error would fail open, so a pod that cannot be read is refused.
+    #[error("Condo cannot read this pod: {0}")]
+    Unreadable(Invalid),
+    /// The API server itself refuses this. Only a preview has to say so.
+    #[error("there is no PriorityClass {0}; see: kubectl get priorityclasses")]
+    UnknownPriorityClass(String),
+    #[error("{0}")]
+    Invalid(Invalid),
+    #[error("{0}")]
+    OverLimit(Violation),
 }
 
-impl Fault {
-    /// Whether it is the one fault that is forgiven a user who may patch nodes.
-    pub fn is_reach(&self) -> bool {
-        matches!(self, Self::DaemonSetReach { .. })
+/// The nodes that a toleration opens.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reach {
+    EveryPool,
+    Unclaimed,
+    Pool(PoolId),
+}
+
+impl fmt::Display for Reach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::EveryPool => f.write_str("every pool"),
+            Self::Unclaimed => f.write_str("unclaimed nodes"),
+            Self::Pool(id) => write!(f, "pool {id}"),
+        }
+    }
+}
+
+/// The first few faults of an object that has at least one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal(Vec<Fault>);
+
+impl Refusal {
+    pub(super) fn new(faults: &[Fault]) -> Option<Self> {
+        (!faults.is_empty()).then(|| Self(faults.iter().take(MAX_FAULTS).cloned().collect()))
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let messages: Vec<_> = self.0.iter().map(Fault::to_string).collect();
+        f.write_str(&messages.join(". Also, "))
     }
 }

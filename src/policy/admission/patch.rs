@@ -1,16 +1,16 @@
-//! A JSON patch that names only the paths it changes, so that fields unknown to Condo survive.
-//! Each method adds nothing if the pod has it already.
+//! Turns mutations into a JSON patch. It names only the paths that it changes, so that fields
+//! unknown to Condo survive.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{
-    api::keys::SPOT_LABEL,
-    model::{NodeTerm, Operator, PodAffinity, PodSpec, Requirement, Selector, Toleration},
-    policy::JsonPatch,
+use super::{
+    JsonPatch, Mutation,
+    mutation::{fence_terms, peers, pool_term},
 };
+use crate::model::{HOSTNAME_LABEL, NodeTerm, PodAffinity, PodSpec, ZONE_LABEL};
 
 const REQUIRED: &str = "affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
@@ -18,48 +18,58 @@ const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 pub struct Patch<'a> {
     spec: &'a PodSpec,
     operations: JsonPatch,
-    notes: Vec<String>,
     /// Paths under `spec` that this patch has made.
     created: Vec<String>,
 }
 
-/// The pods that a strategy counts: the namespace's, less those labelled spot. The scheduler
-/// takes an empty selector in a spread constraint to match nothing.
-fn peers() -> Requirement {
-    Requirement {
-        operator: Operator::NotIn,
-        ..Requirement::one_of(SPOT_LABEL, ["true"])
-    }
-}
-
 impl<'a> Patch<'a> {
-    pub fn new(spec: &'a PodSpec) -> Self {
-        Self {
+    pub fn build(spec: &'a PodSpec, mutations: &[Mutation]) -> JsonPatch {
+        let mut patch = Self {
             spec,
             operations: JsonPatch::default(),
-            notes: Vec::new(),
             created: Vec::new(),
+        };
+        for mutation in mutations {
+            patch.apply(mutation);
         }
+        patch.operations
     }
 
-    /// The operations, and the same in words.
-    pub fn finish(self) -> (JsonPatch, Vec<String>) {
-        (self.operations, self.notes)
-    }
-
-    pub fn set(&mut self, path: &str, value: impl Serialize, note: String) {
-        self.add(path, value);
-        self.notes.push(note);
+    fn apply(&mut self, mutation: &Mutation) {
+        let spec = self.spec;
+        match mutation {
+            Mutation::SetPriorityClass(name) => self.set_priority_class(name),
+            // Ours go last: the first toleration that matches a taint wins, and the pod's own may
+            // have a time limit.
+            Mutation::Tolerate(toleration) => {
+                self.append("tolerations", spec.tolerations.is_some(), toleration);
+            }
+            Mutation::RequirePools(pools) => self.require(&[pool_term(pools)]),
+            Mutation::Fence(pools) => self.require(&fence_terms(pools)),
+            Mutation::PreferPools(pools) => self.prefer(&pool_term(pools)),
+            Mutation::CapGrace { path, seconds } => self.add(path, seconds),
+            Mutation::BalanceZones => {
+                self.weigh_peers("podAntiAffinity", spec.pod_anti_affinity(), ZONE_LABEL, 100);
+            }
+            Mutation::FillOneNode => {
+                self.weigh_peers("podAffinity", spec.pod_affinity(), HOSTNAME_LABEL, 50);
+            }
+            Mutation::SpreadOverZones => self.spread(ZONE_LABEL, 1),
+            Mutation::SpreadOverNodes => self.spread(HOSTNAME_LABEL, 1),
+            // The scheduler spreads the replicas of a pod that has no constraint, and that
+            // outweighs pod affinity. A constraint that is always met turns this off.
+            Mutation::DisableDefaultSpreading => self.spread(HOSTNAME_LABEL, 1_000_000),
+            Mutation::MarkNode { taints, labels } => {
+                self.add("taints", taints);
+                self.operations.add(&["/metadata/labels"], labels);
+            }
+        }
     }
 
     /// The API server refuses a name that disagrees with the other two fields, and fills them in
     /// again if they are gone.
-    pub fn set_priority_class(&mut self, name: &str) {
-        self.set(
-            "priorityClassName",
-            name,
-            format!("priorityClassName {name}"),
-        );
+    fn set_priority_class(&mut self, name: &str) {
+        self.add("priorityClassName", name);
         let derived = [
             ("priority", self.spec.priority.is_some()),
             ("preemptionPolicy", self.spec.preemption_policy.is_some()),
@@ -69,23 +79,11 @@ impl<'a> Patch<'a> {
         }
     }
 
-    /// Ours go last: the first toleration that matches a taint wins, and the pod's own may have a limit.
-    pub fn tolerate(&mut self, tolerations: impl IntoIterator<Item = Toleration>) {
-        let (spec, wanted) = (self.spec, Vec::from_iter(tolerations));
-        for toleration in Toleration::beyond(&wanted, spec.tolerations()) {
-            self.append("tolerations", spec.tolerations.is_some(), toleration);
-            self.notes.push(format!("toleration {toleration}"));
-        }
-    }
-
     /// Confines the pod to nodes that meet one of `alternatives`. Terms are ORed, so each of the
-    /// pod's own is narrowed, once for each alternative.
-    pub fn require(&mut self, alternatives: &[NodeTerm], note: String) {
-        if self.spec.node_constraint().is_within(alternatives) {
-            return;
-        }
-        let own = self.spec.required_terms();
-        if own.is_empty() {
+    /// pod's terms is narrowed, once for each alternative.
+    fn require(&mut self, alternatives: &[NodeTerm]) {
+        let terms = self.spec.required_terms();
+        if terms.is_empty() {
             self.ensure_affinity("nodeAffinity", self.spec.node_affinity().is_some());
             self.add(
                 REQUIRED,
@@ -93,8 +91,8 @@ impl<'a> Patch<'a> {
             );
         }
         let term = |index: usize| format!("{REQUIRED}/nodeSelectorTerms/{index}");
-        let mut count = own.len();
-        for (index, existing) in own.iter().enumerate() {
+        let mut count = terms.len();
+        for (index, existing) in terms.iter().enumerate() {
             // An empty term matches no node; narrowing it would make it match some.
             if existing.is_empty() || alternatives.iter().any(|bound| existing.implies(bound)) {
                 continue;
@@ -113,83 +111,37 @@ impl<'a> Patch<'a> {
                 }
             }
         }
-        self.notes.push(note);
     }
 
-    pub fn prefer(&mut self, term: &NodeTerm, note: String) {
+    fn prefer(&mut self, term: &NodeTerm) {
         let affinity = self.spec.node_affinity();
-        let own = affinity.and_then(|own| own.preferred.as_ref());
-        if !own.into_iter().flatten().any(|own| own.preference == *term) {
-            self.ensure_affinity("nodeAffinity", affinity.is_some());
-            let path = format!("affinity/nodeAffinity/{PREFERRED}");
-            self.append(
-                &path,
-                own.is_some(),
-                json!({"weight": 100, "preference": term}),
-            );
-            self.notes.push(note);
-        }
-    }
-
-    pub fn spread(&mut self, topology_key: &str, max_skew: u32, note: &str) {
-        let own = self.spec.topology_spread_constraints.as_ref();
-        // The API server refuses a second soft constraint on one key.
-        if !(own.into_iter().flatten()).any(|own| {
-            own.topology_key == topology_key && own.when_unsatisfiable == "ScheduleAnyway"
-        }) {
-            let constraint = json!({
-                "topologyKey": topology_key,
-                "maxSkew": max_skew,
-                "whenUnsatisfiable": "ScheduleAnyway",
-                "labelSelector": {"matchExpressions": [peers()]},
-            });
-            self.append("topologySpreadConstraints", own.is_some(), constraint);
-            self.notes.push(note.to_owned());
-        }
-    }
-
-    pub fn join_peers(&mut self, topology_key: &str, weight: u8, note: &str) {
-        self.weigh_peers(
-            "podAffinity",
-            self.spec.pod_affinity(),
-            topology_key,
-            weight,
-            note,
+        self.ensure_affinity("nodeAffinity", affinity.is_some());
+        self.append(
+            &format!("affinity/nodeAffinity/{PREFERRED}"),
+            affinity.is_some_and(|affinity| affinity.preferred.is_some()),
+            json!({"weight": 100, "preference": term}),
         );
     }
 
-    pub fn avoid_peers(&mut self, topology_key: &str, weight: u8, note: &str) {
-        self.weigh_peers(
-            "podAntiAffinity",
-            self.spec.pod_anti_affinity(),
-            topology_key,
-            weight,
-            note,
-        );
+    fn spread(&mut self, topology_key: &str, max_skew: u32) {
+        let constraint = json!({
+            "topologyKey": topology_key,
+            "maxSkew": max_skew,
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "labelSelector": {"matchExpressions": [peers()]},
+        });
+        let present = self.spec.topology_spread_constraints.is_some();
+        self.append("topologySpreadConstraints", present, constraint);
     }
 
-    fn weigh_peers(
-        &mut self,
-        field: &str,
-        affinity: Option<&PodAffinity>,
-        topology_key: &str,
-        weight: u8,
-        note: &str,
-    ) {
-        let own = affinity.and_then(|own| own.preferred.as_ref());
-        let selector = Some(Selector(vec![peers()]));
-        let mut terms = own.into_iter().flatten().map(|own| &own.pod_affinity_term);
-        if !terms.any(|own| own.topology_key == topology_key && own.label_selector == selector) {
-            self.ensure_affinity(field, affinity.is_some());
-            let term = json!({"topologyKey": topology_key, "labelSelector": {"matchExpressions": [peers()]}});
-            let path = format!("affinity/{field}/{PREFERRED}");
-            self.append(
-                &path,
-                own.is_some(),
-                json!({"weight": weight, "podAffinityTerm": term}),
-            );
-            self.notes.push(note.to_owned());
-        }
+    fn weigh_peers(&mut self, field: &str, affinity: Option<&PodAffinity>, key: &str, weight: u8) {
+        self.ensure_affinity(field, affinity.is_some());
+        let term = json!({"topologyKey": key, "labelSelector": {"matchExpressions": [peers()]}});
+        self.append(
+            &format!("affinity/{field}/{PREFERRED}"),
+            affinity.is_some_and(|affinity| affinity.preferred.is_some()),
+            json!({"weight": weight, "podAffinityTerm": term}),
+        );
     }
 
     fn ensure_affinity(&mut self, field: &str, present: bool) {

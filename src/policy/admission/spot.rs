@@ -1,49 +1,37 @@
-//! What a spot pod gets, and what it may not have.
+//! What a spot pod gets.
 
-use super::{Fault, Review};
+use super::{Fault, Mutation, Warning, review::Review};
 use crate::{
-    api::keys::{POOL_TAINT, SPOT_LABEL, SPOT_PRIORITY_CLASS},
-    model::Toleration,
-    policy::{repair::defies_closure, spot_class_problem},
+    api::keys::SPOT_PRIORITY_CLASS,
+    policy::{spot, tolerations},
 };
 
 impl Review<'_> {
     pub(super) fn check_spot(&mut self) {
-        let defiant = self
-            .spec
-            .tolerations()
-            .iter()
-            .filter(|own| defies_closure(own));
-        self.faults
-            .extend(defiant.cloned().map(Fault::SpotDefiesClosure));
-        let repelling = self.spec.repels_strangers(self.namespace);
-        self.faults
-            .extend(repelling.map(|term| Fault::SpotRepelsStrangers(term.topology_key.clone())));
-        self.faults
-            .extend(spot_class_problem(&self.world.rules).map(Fault::SpotClassUnusable));
+        let (tolerations, terms) = (self.spec.tolerations(), self.spec.required_anti_affinity());
+        let faults = spot::faults(&self.world.rules, self.namespace, tolerations, terms);
+        self.faults.extend(faults.map(Fault::Spot));
     }
 
     pub(super) fn make_spot(&mut self) {
-        let own = &*self.spec.priority_class_name;
-        if own != SPOT_PRIORITY_CLASS {
-            // By now the API server has filled in the global default's name.
-            let default = self.world.rules.priorities.global_default();
-            if !own.is_empty() && default.is_none_or(|class| &*class.metadata.name != own) {
-                self.warnings.push(format!("the label {SPOT_LABEL} replaces priorityClassName {own} with {SPOT_PRIORITY_CLASS}"));
-            }
-            self.patch.set_priority_class(SPOT_PRIORITY_CLASS);
+        let class = &*self.spec.priority_class_name;
+        // By now the API server has filled in the global default's name.
+        let default = self.world.rules.priorities.global_default();
+        let was_chosen = default.is_none_or(|default| &*default.metadata.name != class);
+        if was_chosen && !["", SPOT_PRIORITY_CLASS].contains(&class) {
+            self.warnings
+                .push(Warning::PriorityClassReplaced(class.to_owned()));
         }
-        self.patch.tolerate([Toleration::exists(POOL_TAINT)]);
+        self.mutate(Mutation::SetPriorityClass(SPOT_PRIORITY_CLASS.to_owned()));
+        self.tolerate([tolerations::for_spot()]);
         self.cap_grace();
     }
 
     pub(super) fn warn_of_uncut_grace(&mut self) {
-        let cap = self.world.rules.settings.max_grace_period_seconds;
+        let cap = i64::from(self.world.rules.settings.max_grace_period_seconds);
         let seconds = self.spec.grace_seconds();
-        if seconds > i64::from(cap) {
-            self.warnings.push(format!(
-                "spec.terminationGracePeriodSeconds is {seconds}, but a spot pod that takes over {cap} s to stop is deleted by force; write {cap} or less"
-            ));
+        if seconds > cap {
+            self.warnings.push(Warning::GraceTooLong { seconds, cap });
         }
     }
 
@@ -83,10 +71,12 @@ impl Review<'_> {
         for (path, seconds) in periods {
             if let Some(seconds) = seconds.filter(|seconds| *seconds > cap) {
                 let field = path.replace('/', ".");
-                self.warnings.push(format!(
-                    "spec.{field} is cut from {seconds} to {cap}, the most that a spot pod gets"
-                ));
-                self.patch.set(&path, cap, format!("{field} cut to {cap}"));
+                self.warnings.push(Warning::GraceCut {
+                    field,
+                    seconds,
+                    cap,
+                });
+                self.mutate(Mutation::CapGrace { path, seconds: cap });
             }
         }
     }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Fault, Review, access::pool_term, labels::Wishes};
+use super::{Fault, Misfit, Mutation, Warning, access::ids, options::PodOptions, review::Review};
 use crate::{
-    api::{Affinity, Qos, Strategy, keys::AFFINITY_LABEL},
-    model::{HOSTNAME_LABEL, Node, ObjectKey, Pool, ZONE_LABEL},
-    policy::{World, list},
+    api::{Affinity, Qos, Strategy},
+    model::{Node, ObjectKey, Pool, ZONE_LABEL},
+    policy::World,
 };
 
 fn nodes_of<'a>(world: &'a World, pools: &'a [&Arc<Pool>]) -> impl Iterator<Item = &'a Arc<Node>> {
@@ -15,10 +15,10 @@ fn nodes_of<'a>(world: &'a World, pools: &'a [&Arc<Pool>]) -> impl Iterator<Item
 
 impl Review<'_> {
     /// Returns whether the pod is now confined to its own pools.
-    pub(super) fn steer_owner(&mut self, wishes: &Wishes<'_>) -> bool {
+    pub(super) fn steer_owner(&mut self, options: &PodOptions<'_>) -> bool {
         let world = self.world;
         let selects = |pool: &&Arc<Pool>| pool.pod_selector.matches(&self.manifest.metadata.labels);
-        let mut pools: Vec<_> = match wishes.pool {
+        let mut pools: Vec<_> = match options.pool {
             Some(pool) => vec![pool],
             None => world
                 .rules
@@ -28,8 +28,8 @@ impl Review<'_> {
                 .collect(),
         };
         let oldest = pools.first().copied();
-        if wishes.pool.is_none() {
-            // An empty pool strands nobody, unless the pod asked for it by name.
+        if options.pool.is_none() {
+            // A pod is not confined to a pool that has no nodes, unless it asked for that pool by name.
             pools.retain(|pool| world.held_by(&pool.holder()).next().is_some());
         }
         if let Some(pool) = pools.first().copied().or(oldest) {
@@ -38,7 +38,7 @@ impl Review<'_> {
         let Some(placement) = pools.first() else {
             return false;
         };
-        let affinity = wishes.affinity.unwrap_or(placement.affinity);
+        let affinity = options.affinity.unwrap_or(placement.affinity);
         if !self.steer(&pools, affinity) {
             return false;
         }
@@ -46,9 +46,9 @@ impl Review<'_> {
         affinity == Affinity::Required
     }
 
-    pub(super) fn steer_spot(&mut self, wishes: &Wishes<'_>) {
-        if let Some(pool) = wishes.pool {
-            self.steer(&[pool], wishes.affinity.unwrap_or(Affinity::Required));
+    pub(super) fn steer_spot(&mut self, options: &PodOptions<'_>) {
+        if let Some(pool) = options.pool {
+            self.steer(&[pool], options.affinity.unwrap_or(Affinity::Required));
         }
     }
 
@@ -58,7 +58,6 @@ impl Review<'_> {
             return false;
         }
         let world = self.world;
-        let names = list(pools.iter().map(|pool| &pool.id));
         let claims = self
             .spec
             .claim_names()
@@ -67,34 +66,31 @@ impl Review<'_> {
         let reaches = |node: &Arc<Node>| {
             volumes
                 .iter()
-                .all(|own| own.nodes.allows(&node.name, &node.labels))
+                .all(|volume| volume.nodes.allows(&node.name, &node.labels))
         };
         if !volumes.is_empty() && !nodes_of(world, pools).any(reaches) {
-            self.warnings.push(format!("the pod is not steered to pool {names}, because its volume cannot be reached from there"));
+            self.warnings.push(Warning::VolumeUnreachable(ids(pools)));
             return false;
         }
-        let term = pool_term(pools);
-        if affinity == Affinity::Required {
-            self.patch
-                .require(&[term], format!("required node affinity to pool {names}"));
-        } else {
-            self.patch
-                .prefer(&term, format!("preferred node affinity to pool {names}"));
-        }
+        self.mutate(match affinity {
+            Affinity::Required => Mutation::RequirePools(ids(pools)),
+            _ => Mutation::PreferPools(ids(pools)),
+        });
         let (requests, constraint) = (self.spec.requests(), self.spec.node_constraint());
         let allowed =
             || nodes_of(world, pools).filter(|node| constraint.allows(&node.name, &node.labels));
         if !allowed().any(|node| requests.fits_in(&node.allocatable)) {
             let cause = if nodes_of(world, pools).next().is_none() {
-                "it holds no node".to_owned()
+                Misfit::NoNodes
             } else if allowed().next().is_none() {
-                "none matches the pod's node selector and affinity".to_owned()
+                Misfit::NoneSelected
             } else {
-                format!("none is large enough for {requests}")
+                Misfit::TooLarge(requests)
             };
-            self.warnings.push(format!(
-                "no node of pool {names} could ever fit this pod: {cause}; to run elsewhere, label it {AFFINITY_LABEL}: none"
-            ));
+            self.warnings.push(Warning::NeverFits {
+                pools: ids(pools),
+                cause,
+            });
         }
         true
     }
@@ -109,31 +105,16 @@ impl Review<'_> {
             .is_some_and(|first| zones.any(|zone| zone != first));
         if spans_zones {
             // The scheduler adds spread constraints up, so one for zones alone would not come first.
-            self.patch
-                .avoid_peers(ZONE_LABEL, 100, "a preference to balance zones");
+            self.mutate(Mutation::BalanceZones);
         }
         if strategy == Strategy::Spread {
             if spans_zones {
-                self.patch
-                    .spread(ZONE_LABEL, 1, "a preference to spread over zones");
+                self.mutate(Mutation::SpreadOverZones);
             }
-            self.patch
-                .spread(HOSTNAME_LABEL, 1, "a preference to spread over nodes");
-            return;
-        }
-
-        self.patch
-            .join_peers(HOSTNAME_LABEL, 50, "a preference to fill one node first");
-        // The scheduler spreads the replicas of a pod that has no constraint, and that outweighs
-        // the affinity. A constraint that is always met turns this off.
-        if self
-            .spec
-            .topology_spread_constraints
-            .as_ref()
-            .is_none_or(Vec::is_empty)
-        {
-            self.patch
-                .spread(HOSTNAME_LABEL, 1_000_000, "no default spreading");
+            self.mutate(Mutation::SpreadOverNodes);
+        } else {
+            self.mutate(Mutation::FillOneNode);
+            self.mutate(Mutation::DisableDefaultSpreading);
         }
     }
 
@@ -141,19 +122,19 @@ impl Review<'_> {
         let unpinned = |resource| Some((self.spec.can_exceed_request(resource)?, resource));
         match pool.qos {
             Qos::Ignore => {}
-            Qos::Warn => self.warnings.extend(unpinned("memory").map(|(container, _)| {
-                format!(
-                    "container {} can use more memory than it requests, so under node pressure it may be evicted before guests; set its memory limit equal to its request",
-                    container.name
-                )
-            })),
+            Qos::Warn => self
+                .warnings
+                .extend(unpinned("memory").map(|(container, _)| Warning::Burstable {
+                    container: container.name.clone(),
+                })),
             Qos::Require => {
                 let found = unpinned("memory").or_else(|| unpinned("cpu"));
-                self.faults.extend(found.map(|(container, resource)| Fault::NotGuaranteed {
-                    pool: pool.id.clone(),
-                    container: container.name.clone(),
-                    resource,
-                }));
+                self.faults
+                    .extend(found.map(|(container, resource)| Fault::NotGuaranteed {
+                        pool: pool.id.clone(),
+                        container: container.name.clone(),
+                        resource,
+                    }));
             }
         }
     }

@@ -2,209 +2,210 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Surroundings, Tenant};
+use super::obstacle::{Obstacle, Preference, SoftRule};
 use crate::{
-    model::{Labels, Node, PodAffinity, PodAffinityTerm, Selector},
-    policy::World,
+    index::Snapshot,
+    model::{NAMESPACE_LABEL, Node, Pod, PodAffinityTerm, Scheduling, Selector},
 };
 
-/// Pods by the value of one node label.
-type Domains<'a> = HashMap<&'a str, Vec<&'a Tenant>>;
-
-struct Rule<'a> {
+/// The pods that one rule counts, by the value of its topology label on their nodes.
+struct Domains<'a> {
     topology_key: &'a str,
-    domains: Domains<'a>,
-    text: String,
+    pods: HashMap<&'a str, Vec<&'a Pod>>,
 }
 
-impl<'a> Rule<'a> {
-    fn pods_near(&self, node: &Node) -> &[&'a Tenant] {
-        let pods = node
-            .label(self.topology_key)
-            .and_then(|domain| self.domains.get(domain));
+impl<'a> Domains<'a> {
+    fn new(topology_key: &'a str) -> Self {
+        Self {
+            topology_key,
+            pods: HashMap::new(),
+        }
+    }
+
+    fn add(&mut self, snapshot: &'a Snapshot, pod: &'a Pod) {
+        let node = pod.node.as_ref().and_then(|name| snapshot.nodes.get(name));
+        if let Some(domain) = node.and_then(|node| node.label(self.topology_key)) {
+            self.pods.entry(domain).or_default().push(pod);
+        }
+    }
+
+    fn near(&self, node: &Node) -> &[&'a Pod] {
+        let pods = (node.label(self.topology_key)).and_then(|domain| self.pods.get(domain));
         pods.map_or(&[], Vec::as_slice)
     }
 }
 
+/// How the bound pods bear on where one pod can go.
+#[derive(Default)]
 pub struct Neighbours<'a> {
-    attracting: Vec<Rule<'a>>,
+    attracting: Vec<Domains<'a>>,
     /// The first of a group of pods that attract each other may go anywhere.
     is_first: bool,
-    repelling: Vec<Rule<'a>>,
-    preferred: Vec<Rule<'a>>,
+    repelling: Vec<(Obstacle, Domains<'a>)>,
+    preferred: Vec<(SoftRule, Domains<'a>)>,
 }
 
-fn required(affinity: Option<&PodAffinity>) -> &[PodAffinityTerm] {
-    affinity.map_or(&[], |own| &own.required)
+fn selects(selector: Option<&Selector>, pod: &Pod) -> bool {
+    selector.is_some_and(|selector| selector.matches_by(|key| pod.labels.get(key)))
 }
 
-fn selects(selector: Option<&Selector>, labels: &Labels) -> bool {
-    selector.is_some_and(|selector| selector.matches(labels))
+/// Whether a term of `author` is about `other`.
+fn is_about(snapshot: &Snapshot, term: &PodAffinityTerm, author: &Pod, other: &Pod) -> bool {
+    let namespace = &*other.key.namespace;
+    let by_labels = |selector: &Selector| match snapshot.namespaces.get(namespace) {
+        Some(labels) => selector.matches(labels),
+        // Every namespace has this label, even one that the user may not read.
+        None => selector.matches_by(|key| (key == NAMESPACE_LABEL).then_some(namespace)),
+    };
+    let in_scope = match (&*term.namespaces, &term.namespace_selector) {
+        ([], None) => author.key.namespace == other.key.namespace,
+        (names, selector) => {
+            names.iter().any(|name| name == namespace) || selector.as_ref().is_some_and(by_labels)
+        }
+    };
+    in_scope && selects(term.label_selector.as_ref(), other)
 }
 
-impl Surroundings {
-    /// Whether a term of `author` is about `other`.
-    fn is_about(&self, term: &PodAffinityTerm, author: &Tenant, other: &Tenant) -> bool {
-        let namespace = &*other.key.namespace;
-        let by_labels = |selector: &Selector| match self.namespace_labels.get(namespace) {
-            Some(labels) => selector.matches(labels),
-            None => selector.matches(
-                &[(
-                    "kubernetes.io/metadata.name".to_owned(),
-                    namespace.to_owned(),
-                )]
-                .into(),
-            ),
-        };
-        let in_scope = match (&*term.namespaces, &term.namespace_selector) {
-            ([], None) => author.key.namespace == other.key.namespace,
-            (names, selector) => {
-                names.iter().any(|name| name == namespace)
-                    || selector.as_ref().is_some_and(by_labels)
-            }
-        };
-        in_scope
-            && selects(
-                term.label_selector.as_ref(),
-                &other.manifest.metadata.labels,
-            )
+/// The pods other than `pod` that pass a test.
+fn gather<'a>(
+    snapshot: &'a Snapshot,
+    pod: &Pod,
+    topology_key: &'a str,
+    counts: impl Fn(&Pod) -> bool,
+) -> Domains<'a> {
+    let mut domains = Domains::new(topology_key);
+    for other in snapshot.pods.all() {
+        if other.uid != pod.uid && counts(other) {
+            domains.add(snapshot, other);
+        }
     }
+    domains
+}
+
+fn repelling<'a>(snapshot: &'a Snapshot, pod: &'a Pod) -> Vec<(Obstacle, Domains<'a>)> {
+    let avoided = pod.spec.anti_affinity.iter().map(|term| {
+        let topology_key = term.topology_key.clone();
+        let counts = |other: &Pod| is_about(snapshot, term, pod, other);
+        let domains = gather(snapshot, pod, &term.topology_key, counts);
+        (Obstacle::AntiAffinity { topology_key }, domains)
+    });
+    let mut objectors = BTreeMap::new();
+    for other in snapshot
+        .pods
+        .repelling()
+        .filter(|other| other.uid != pod.uid)
+    {
+        for term in &other.spec.anti_affinity {
+            if is_about(snapshot, term, other, pod) {
+                let key = &term.topology_key;
+                let domains = objectors.entry(key).or_insert_with(|| Domains::new(key));
+                domains.add(snapshot, other);
+            }
+        }
+    }
+    let objecting = objectors.into_iter().map(|(key, domains)| {
+        let topology_key = key.clone();
+        (Obstacle::Repelled { topology_key }, domains)
+    });
+    avoided.chain(objecting).collect()
+}
+
+fn preferred<'a>(
+    snapshot: &'a Snapshot,
+    pod: &Pod,
+    scheduling: &'a Scheduling,
+) -> Vec<(SoftRule, Domains<'a>)> {
+    let attracting = (scheduling.pod_affinity.preferred.iter().flatten()).map(|soft| {
+        (
+            SoftRule::Affinity {
+                weight: soft.weight,
+            },
+            &soft.pod_affinity_term,
+        )
+    });
+    let repelling = (scheduling.preferred_anti_affinity.iter()).map(|soft| {
+        (
+            SoftRule::AntiAffinity {
+                weight: soft.weight,
+            },
+            &soft.pod_affinity_term,
+        )
+    });
+    let affinities = attracting.chain(repelling).map(|(rule, term)| {
+        let counts = |other: &Pod| is_about(snapshot, term, pod, other);
+        (rule, gather(snapshot, pod, &term.topology_key, counts))
+    });
+    let spreading = (scheduling.spread.iter())
+        .filter(|constraint| constraint.when_unsatisfiable == "ScheduleAnyway")
+        .map(|constraint| {
+            let counts = |other: &Pod| {
+                other.key.namespace == pod.key.namespace
+                    && selects(constraint.label_selector.as_ref(), other)
+            };
+            (
+                SoftRule::Spread,
+                gather(snapshot, pod, &constraint.topology_key, counts),
+            )
+        });
+    affinities.chain(spreading).collect()
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn new(world: &'a World, around: &'a Surroundings, pod: &'a Tenant) -> Self {
-        let others = || around.tenants.iter().filter(|other| other.key != pod.key);
-        let domain = |other: &Tenant, key: &str| {
-            world.nodes.get(&*other.manifest.spec.node_name)?.label(key)
+    pub fn new(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
+        let Some(scheduling) = &pod.scheduling else {
+            return Self::default();
         };
-        let rule = |topology_key: &'a str, text: String, counts: &dyn Fn(&Tenant) -> bool| {
-            let mut domains = Domains::new();
-            for other in others().filter(|other| counts(other)) {
-                if let Some(domain) = domain(other, topology_key) {
-                    domains.entry(domain).or_default().push(other);
-                }
-            }
-            Rule {
-                topology_key,
-                domains,
-                text,
-            }
-        };
-        let spec = &pod.manifest.spec;
         // The scheduler counts a pod towards affinity only if it matches every term.
-        let wanted = required(spec.pod_affinity());
-        let attracts = |other: &Tenant| wanted.iter().all(|term| around.is_about(term, pod, other));
-        let attracting: Vec<_> = (wanted.iter().map(|term| &*term.topology_key))
-            .map(|key| {
-                rule(
-                    key,
-                    format!("pod affinity: no matching pod shares the node's {key}"),
-                    &attracts,
-                )
-            })
-            .collect();
-        let mut repelling: Vec<_> = (required(spec.pod_anti_affinity()).iter())
-            .map(|term| {
-                let text = format!(
-                    "pod anti-affinity: a matching pod shares the node's {}",
-                    term.topology_key
-                );
-                rule(&term.topology_key, text, &|other| {
-                    around.is_about(term, pod, other)
-                })
-            })
-            .collect();
-        let mut objectors: BTreeMap<&str, Domains<'a>> = BTreeMap::new();
-        for other in others() {
-            let terms = required(other.manifest.spec.pod_anti_affinity()).iter();
-            for key in terms
-                .filter(|term| around.is_about(term, other, pod))
-                .map(|term| &*term.topology_key)
-            {
-                if let Some(domain) = domain(other, key) {
-                    objectors
-                        .entry(key)
-                        .or_default()
-                        .entry(domain)
-                        .or_default()
-                        .push(other);
-                }
-            }
-        }
-        repelling.extend(objectors.into_iter().map(|(topology_key, domains)| Rule {
-            topology_key,
-            domains,
-            text: format!(
-                "pod anti-affinity: a pod that shares the node's {topology_key} keeps this one away"
-            ),
-        }));
-        let mut preferred = Vec::new();
-        for (effect, affinity) in [
-            ("up: pod affinity", spec.pod_affinity()),
-            ("down: pod anti-affinity", spec.pod_anti_affinity()),
-        ] {
-            for own in affinity
+        let wanted = &scheduling.pod_affinity.required;
+        let attracts = |other: &Pod| {
+            wanted
                 .iter()
-                .flat_map(|own| own.preferred.iter().flatten())
-            {
-                let (term, text) = (
-                    &own.pod_affinity_term,
-                    format!("{effect} of weight {}", own.weight),
-                );
-                preferred.push(rule(&term.topology_key, text, &|other| {
-                    around.is_about(term, pod, other)
-                }));
-            }
-        }
-        let soft = spec
-            .topology_spread_constraints
-            .iter()
-            .flatten()
-            .filter(|own| own.when_unsatisfiable == "ScheduleAnyway");
-        preferred.extend(soft.map(|own| {
-            rule(&own.topology_key, "down: spreading".to_owned(), &|other| {
-                other.key.namespace == pod.key.namespace
-                    && selects(own.label_selector.as_ref(), &other.manifest.metadata.labels)
-            })
-        }));
-        Self {
-            is_first: attracts(pod) && attracting.iter().all(|rule| rule.domains.is_empty()),
-            attracting,
-            repelling,
-            preferred,
-        }
-    }
-
-    pub fn unmet_affinity(&self, node: &Node) -> impl Iterator<Item = String> {
-        let is_met = |rule: &Rule<'_>| {
-            !rule.pods_near(node).is_empty()
-                || (self.is_first && node.label(rule.topology_key).is_some())
+                .all(|term| is_about(snapshot, term, pod, other))
         };
-        self.attracting
-            .iter()
-            .filter(move |rule| !is_met(rule))
-            .map(|rule| rule.text.clone())
+        let attracting: Vec<_> = (wanted.iter())
+            .map(|term| gather(snapshot, pod, &term.topology_key, attracts))
+            .collect();
+        Self {
+            is_first: attracts(pod) && attracting.iter().all(|domains| domains.pods.is_empty()),
+            attracting,
+            repelling: repelling(snapshot, pod),
+            preferred: preferred(snapshot, pod, scheduling),
+        }
     }
 
-    /// The pods that anti-affinity sets against this one on a node, each with the rule.
-    pub fn conflicts(&self, node: &Node) -> Vec<(&'a Tenant, &str)> {
-        let near = self.repelling.iter().flat_map(|rule| {
-            rule.pods_near(node)
-                .iter()
-                .map(|other| (*other, &*rule.text))
-        });
-        near.collect()
-    }
-
-    pub fn preferences(&self, node: &Node) -> impl Iterator<Item = String> {
-        self.preferred
-            .iter()
-            .filter_map(|rule| match rule.pods_near(node).len() {
-                0 => None,
-                count => Some(format!(
-                    "{}, for {count} with the same {}",
-                    rule.text, rule.topology_key
-                )),
+    pub fn unmet_affinity(&self, node: &Node) -> impl Iterator<Item = Obstacle> {
+        let is_met = |domains: &Domains<'_>| {
+            !domains.near(node).is_empty()
+                || (self.is_first && node.label(domains.topology_key).is_some())
+        };
+        (self.attracting.iter())
+            .filter(move |domains| !is_met(domains))
+            .map(|domains| Obstacle::PodAffinity {
+                topology_key: domains.topology_key.to_owned(),
             })
+    }
+
+    /// The anti-affinity rules that the pod would break on a node, and the pods that it would break them with.
+    pub fn conflicts(&self, node: &Node) -> (Vec<Obstacle>, Vec<&'a Pod>) {
+        let (mut obstacles, mut rivals) = (Vec::new(), Vec::new());
+        for (obstacle, domains) in &self.repelling {
+            let near = domains.near(node);
+            if !near.is_empty() && obstacles.last() != Some(obstacle) {
+                obstacles.push(obstacle.clone());
+            }
+            rivals.extend(near);
+        }
+        (obstacles, rivals)
+    }
+
+    pub fn preferences(&self, node: &Node) -> impl Iterator<Item = Preference> {
+        self.preferred.iter().filter_map(|(rule, domains)| {
+            let count = domains.near(node).len();
+            (count > 0).then(|| Preference::Neighbours {
+                rule: *rule,
+                count,
+                topology_key: domains.topology_key.to_owned(),
+            })
+        })
     }
 }

@@ -1,0 +1,128 @@
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use crate::model::{Grant, Name, Node, NodeSet, Pool, PoolId, Priorities, RuleKey, Settings};
+
+/// Everything that people have decided: settings, priorities, grants and pools.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub settings: Settings,
+    pub priorities: Priorities,
+    /// Pools and grants that cannot be decoded and have no last good value.
+    /// The value is the namespace.
+    pub unreadable: BTreeMap<RuleKey, String>,
+    grants: BTreeMap<Name, Arc<Grant>>,
+    /// Grants by each node that they name; those with a selector are under `None`.
+    grants_by_node: HashMap<Option<Name>, Vec<Arc<Grant>>>,
+    pools: HashMap<PoolId, Arc<Pool>>,
+    /// In order of seniority.
+    pools_by_namespace: HashMap<String, Vec<Arc<Pool>>>,
+}
+
+impl Rules {
+    pub fn grant(&self, name: &str) -> Option<&Arc<Grant>> {
+        self.grants.get(name)
+    }
+
+    pub fn grants(&self) -> impl Iterator<Item = &Arc<Grant>> {
+        self.grants.values()
+    }
+
+    pub fn grants_to<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Grant>> {
+        self.grants()
+            .filter(move |grant| grant.namespaces.contains(namespace))
+    }
+
+    /// The grants that cover a node, the oldest first.
+    pub fn grants_over(&self, node: &Node) -> Vec<&Arc<Grant>> {
+        let candidates = [Some(node.name.clone()), None].map(|key| self.grants_by_node.get(&key));
+        let candidates = candidates.into_iter().flatten().flatten();
+        let mut grants: Vec<_> = candidates
+            .filter(|grant| grant.nodes.contains(node))
+            .collect();
+        grants.sort_by_key(|grant| (grant.created, &grant.name));
+        grants
+    }
+
+    pub fn pool(&self, id: &str) -> Option<&Arc<Pool>> {
+        self.pools.get(id)
+    }
+
+    pub fn pools(&self) -> impl Iterator<Item = &Arc<Pool>> {
+        self.pools.values()
+    }
+
+    pub fn pools_in(&self, namespace: &str) -> &[Arc<Pool>] {
+        self.pools_by_namespace
+            .get(namespace)
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// The pool that a `kubecondo.io/pool` label means: an id, or a name in the pod's namespace.
+    pub fn resolve(&self, namespace: &str, label: &str) -> Option<&Arc<Pool>> {
+        let by_name = || {
+            self.pools_in(namespace)
+                .iter()
+                .find(|pool| pool.name == label)
+        };
+        self.pool(label).or_else(by_name)
+    }
+
+    /// Replaces or removes a grant.
+    pub(super) fn set_grant(&mut self, name: &Name, grant: Option<Arc<Grant>>) {
+        let old = self.grants.remove(name);
+        for key in old.iter().flat_map(|old| index_keys(old)) {
+            remove_from(&mut self.grants_by_node, &key, |other| other.name == *name);
+        }
+        if let Some(grant) = grant {
+            for key in index_keys(&grant) {
+                self.grants_by_node
+                    .entry(key)
+                    .or_default()
+                    .push(grant.clone());
+            }
+            self.grants.insert(name.clone(), grant);
+        }
+    }
+
+    /// Replaces or removes a pool.
+    pub(super) fn set_pool(&mut self, id: &PoolId, pool: Option<Arc<Pool>>) {
+        let old = self.pools.remove(id);
+        if let Some(old) = &old {
+            remove_from(&mut self.pools_by_namespace, &old.namespace, |other| {
+                other.id == *id
+            });
+        }
+        if let Some(pool) = pool {
+            let siblings = self
+                .pools_by_namespace
+                .entry(pool.namespace.clone())
+                .or_default();
+            siblings.push(pool.clone());
+            siblings.sort_by(|a, b| a.seniority().cmp(&b.seniority()));
+            self.pools.insert(id.clone(), pool);
+        }
+    }
+}
+
+fn index_keys(grant: &Grant) -> Vec<Option<Name>> {
+    match &grant.nodes {
+        NodeSet::Named(names) => names.iter().cloned().map(Some).collect(),
+        NodeSet::Selected(_) => vec![None],
+    }
+}
+
+fn remove_from<K: Eq + std::hash::Hash, V>(
+    index: &mut HashMap<K, Vec<V>>,
+    key: &K,
+    is_it: impl Fn(&V) -> bool,
+) {
+    if let Some(values) = index.get_mut(key) {
+        values.retain(|value| !is_it(value));
+        if values.is_empty() {
+            index.remove(key);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+
+use super::{Rules, pods::Pods};
+use crate::model::{
+    DaemonSet, Grant, Labels, Name, Node, ObjectKey, Pod, Pool, PoolId, Rule, RuleKey, RuleMeta,
+    Volume,
+};
+
+/// The cluster, as far as Condo cares.
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    pub rules: Rules,
+    /// One for each pool and grant.
+    pub rule_metas: HashMap<RuleKey, RuleMeta>,
+    pub nodes: BTreeMap<Name, Arc<Node>>,
+    /// Each namespace's labels.
+    pub namespaces: HashMap<Name, Labels>,
+    pub pods: Pods,
+    pub daemon_sets: BTreeMap<ObjectKey, DaemonSet>,
+    /// The namespaces whose pods reach the webhook for steering, and since when that is known.
+    pub steered: HashMap<String, Timestamp>,
+    /// Only volumes that are bound and tied to some nodes, by their PersistentVolumeClaim.
+    volumes: HashMap<ObjectKey, Volume>,
+    pub(super) claims_by_volume: HashMap<Name, ObjectKey>,
+}
+
+/// What a change to a snapshot touched.
+#[derive(Clone, Debug)]
+pub enum Delta {
+    Node(Name),
+    /// The pod before and after.
+    Pod(Option<Arc<Pod>>, Option<Arc<Pod>>),
+    /// A setting or a PriorityClass.
+    Settings,
+    /// The spec in force for a pool or grant, or whether it has one at all.
+    Rule {
+        key: RuleKey,
+        readability_changed: bool,
+    },
+    /// A pool or grant, in nothing that decisions depend on.
+    RuleStatus(RuleKey),
+    DaemonSet,
+    Steering,
+}
+
+impl Snapshot {
+    pub fn volume_of(&self, claim: &ObjectKey) -> Option<&Volume> {
+        self.volumes.get(claim)
+    }
+
+    /// The DaemonSet that a pod's owner reference names, if there is one of that name.
+    pub fn daemon_set_of(&self, pod: &Pod) -> Option<&DaemonSet> {
+        let (name, _) = pod.spec.daemon_set.as_ref()?;
+        self.daemon_sets
+            .get(&ObjectKey::new(&pod.key.namespace, name))
+    }
+
+    /// If somebody has removed or damaged a node's record, gives it the one that it had before.
+    pub fn restore_record(&self, node: &mut Node) {
+        if node.record.is_none()
+            && let Some(earlier) = self.nodes.get(&node.name)
+            && let Some(record) = &earlier.record
+        {
+            let grant = RuleKey::Grant(record.grant.as_str().into());
+            let is_granted = !self.rules.grants_over(earlier).is_empty()
+                || self.rules.unreadable.contains_key(&grant);
+            node.inherit_record(earlier, is_granted && !earlier.is_control_plane());
+        }
+    }
+
+    pub(super) fn set_volume(&mut self, name: &Name, volume: Option<Volume>) {
+        if let Some(claim) = self.claims_by_volume.remove(name)
+            && self
+                .volumes
+                .get(&claim)
+                .is_some_and(|old| old.name == *name)
+        {
+            self.volumes.remove(&claim);
+        }
+        if let Some(volume) = volume.filter(|volume| !volume.nodes.allows_any())
+            && let Some(claim) = volume.claim.clone()
+        {
+            self.claims_by_volume.insert(name.clone(), claim.clone());
+            self.volumes.insert(claim, volume);
+        }
+    }
+
+    pub(super) fn set_grant(&mut self, name: &Name, new: Option<Rule<Grant>>) -> Delta {
+        let old = self.rules.grant(name).cloned();
+        let key = RuleKey::Grant(name.clone());
+        self.set_rule(key, old.as_ref(), new, |rules, spec| {
+            rules.set_grant(name, spec);
+        })
+    }
+
+    pub(super) fn set_pool(&mut self, id: &PoolId, new: Option<Rule<Pool>>) -> Delta {
+        let old = self.rules.pool(id.as_str()).cloned();
+        let key = RuleKey::Pool(id.clone());
+        self.set_rule(key, old.as_ref(), new, |rules, spec| {
+            rules.set_pool(id, spec);
+        })
+    }
+
+    /// Replaces or removes a pool or grant. One whose spec cannot be used keeps its last good spec,
+    /// and is noted as unreadable if there is none.
+    fn set_rule<Spec: PartialEq>(
+        &mut self,
+        key: RuleKey,
+        old: Option<&Arc<Spec>>,
+        new: Option<Rule<Spec>>,
+        store: impl FnOnce(&mut Rules, Option<Arc<Spec>>),
+    ) -> Delta {
+        let old_meta = self.rule_metas.remove(&key);
+        let was_unreadable = self.rules.unreadable.remove(&key).is_some();
+        let spec = new.and_then(|Rule { meta, spec }| {
+            let is_same_object = old_meta.is_some_and(|old| old.uid == meta.uid);
+            let spec = spec.or_else(|| old.filter(|_| is_same_object).cloned());
+            if spec.is_none() {
+                (self.rules.unreadable).insert(key.clone(), meta.namespace.clone());
+            }
+            self.rule_metas.insert(key.clone(), meta);
+            spec
+        });
+        let readability_changed = was_unreadable != self.rules.unreadable.contains_key(&key);
+        if !readability_changed && spec.as_ref() == old {
+            return Delta::RuleStatus(key);
+        }
+        store(&mut self.rules, spec);
+        Delta::Rule {
+            key,
+            readability_changed,
+        }
+    }
+}

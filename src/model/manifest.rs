@@ -1,0 +1,314 @@
+//! A pod as its author wrote it. Admission builds patches against these types, so a list or parent
+//! that may be missing is an `Option`.
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::{
+    HOSTNAME_LABEL, Labels, NAMESPACE_LABEL, NodeConstraint, NodeTerm, Quantity, Requirement,
+    Resources, Selector, Toleration,
+};
+use crate::api::keys::SPOT_PRIORITY_CLASS;
+
+const DEFAULT_GRACE_SECONDS: i64 = 30;
+
+/// A pod, or a workload's pod template.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub metadata: Metadata,
+    pub spec: PodSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Metadata {
+    pub labels: Labels,
+    pub annotations: Annotations,
+    pub owner_references: Vec<OwnerReference>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Annotations {
+    #[serde(rename = "kubecondo.io/evict-at")]
+    pub evict_at: Option<Box<str>>,
+    #[serde(rename = "kubernetes.io/config.mirror")]
+    pub mirror: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct OwnerReference {
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
+    pub controller: bool,
+}
+
+impl OwnerReference {
+    pub fn is_controlling_daemon_set(&self) -> bool {
+        self.controller && self.kind == "DaemonSet"
+    }
+}
+
+impl Manifest {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.metadata.labels.get(key).map(String::as_str)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PodSpec {
+    pub node_name: String,
+    pub node_selector: Labels,
+    pub affinity: Option<Affinity>,
+    pub tolerations: Option<Vec<Toleration>>,
+    pub topology_spread_constraints: Option<Vec<SpreadConstraint>>,
+    pub priority_class_name: String,
+    pub priority: Option<i32>,
+    pub preemption_policy: Option<String>,
+    pub termination_grace_period_seconds: Option<i64>,
+    pub containers: Vec<Container>,
+    pub init_containers: Vec<Container>,
+    pub resources: Requirements,
+    pub overhead: Resources,
+    pub volumes: Vec<PodVolume>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[expect(clippy::struct_field_names, reason = "Kubernetes' names")]
+pub struct Affinity {
+    pub node_affinity: Option<NodeAffinity>,
+    pub pod_affinity: Option<PodAffinity>,
+    pub pod_anti_affinity: Option<PodAffinity>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct NodeAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    pub required: Option<NodeTerms>,
+    #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    pub preferred: Option<Vec<PreferredNodeTerm>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct NodeTerms {
+    pub node_selector_terms: Vec<NodeTerm>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct PreferredNodeTerm {
+    pub weight: i32,
+    pub preference: NodeTerm,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct PodAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    pub required: Vec<PodAffinityTerm>,
+    #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    pub preferred: Option<Vec<PreferredPodTerm>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PreferredPodTerm {
+    pub weight: i32,
+    pub pod_affinity_term: PodAffinityTerm,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PodAffinityTerm {
+    pub topology_key: String,
+    pub label_selector: Option<Selector>,
+    pub namespaces: Vec<String>,
+    pub namespace_selector: Option<Selector>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SpreadConstraint {
+    pub topology_key: String,
+    pub when_unsatisfiable: String,
+    pub label_selector: Option<Selector>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Container {
+    pub name: String,
+    pub resources: Requirements,
+    pub restart_policy: String,
+    pub liveness_probe: Probe,
+    pub startup_probe: Probe,
+    pub lifecycle: Lifecycle,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Requirements {
+    pub requests: Resources,
+    pub limits: Resources,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Probe {
+    pub termination_grace_period_seconds: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Lifecycle {
+    pub pre_stop: Handler,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Handler {
+    pub sleep: Sleep,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Sleep {
+    pub seconds: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PodVolume {
+    persistent_volume_claim: Option<ClaimSource>,
+    ephemeral: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct ClaimSource {
+    claim_name: String,
+}
+
+impl PodAffinityTerm {
+    /// Whether it is about pods outside `namespace`, on nodes other than its own pod's.
+    pub fn reaches_other_groups(&self, namespace: &str) -> bool {
+        let home_only = || Requirement::one_of(NAMESPACE_LABEL, [namespace]);
+        let is_wider = |selector: &Selector| {
+            !(selector.0.iter()).any(|requirement| requirement.implies(&home_only()))
+        };
+        self.topology_key != HOSTNAME_LABEL
+            && (self.namespaces.iter().any(|other| other != namespace)
+                || self.namespace_selector.as_ref().is_some_and(is_wider))
+    }
+}
+
+impl Requirements {
+    /// The API server fills a pod's missing requests from its limits, but not a template's.
+    fn effective_requests(&self) -> Resources {
+        let mut requests = self.requests.clone();
+        for (name, limit) in self.limits.iter() {
+            if !requests.has(name) {
+                requests.set(name, limit);
+            }
+        }
+        requests
+    }
+
+    fn is_pinned(&self, resource: &str) -> bool {
+        let limit = self.limits.get(resource);
+        limit > Quantity::ZERO
+            && (!self.requests.has(resource) || self.requests.get(resource) == limit)
+    }
+}
+
+impl PodSpec {
+    pub fn tolerations(&self) -> &[Toleration] {
+        self.tolerations.as_deref().unwrap_or_default()
+    }
+
+    pub fn has_spot_class(&self) -> bool {
+        self.priority_class_name == SPOT_PRIORITY_CLASS
+    }
+
+    pub fn grace_seconds(&self) -> i64 {
+        self.termination_grace_period_seconds
+            .unwrap_or(DEFAULT_GRACE_SECONDS)
+    }
+
+    pub fn node_affinity(&self) -> Option<&NodeAffinity> {
+        self.affinity.as_ref()?.node_affinity.as_ref()
+    }
+
+    pub fn pod_affinity(&self) -> Option<&PodAffinity> {
+        self.affinity.as_ref()?.pod_affinity.as_ref()
+    }
+
+    pub fn pod_anti_affinity(&self) -> Option<&PodAffinity> {
+        self.affinity.as_ref()?.pod_anti_affinity.as_ref()
+    }
+
+    pub fn required_terms(&self) -> &[NodeTerm] {
+        let required = self
+            .node_affinity()
+            .and_then(|affinity| affinity.required.as_ref());
+        required.map_or(&[], |required| &required.node_selector_terms)
+    }
+
+    pub fn node_constraint(&self) -> NodeConstraint {
+        NodeConstraint::new(&self.node_selector, self.required_terms())
+    }
+
+    pub fn required_anti_affinity(&self) -> &[PodAffinityTerm] {
+        (self.pod_anti_affinity()).map_or(&[], |affinity| &affinity.required)
+    }
+
+    pub fn has_claims(&self) -> bool {
+        self.volumes
+            .iter()
+            .any(|volume| volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some())
+    }
+
+    pub fn claim_names(&self) -> impl Iterator<Item = &str> {
+        let claims = self
+            .volumes
+            .iter()
+            .flat_map(|volume| &volume.persistent_volume_claim);
+        claims.map(|claim| &*claim.claim_name)
+    }
+
+    /// What the scheduler sets aside for the pod.
+    pub fn requests(&self) -> Resources {
+        let (mut running, mut starting) = (Resources::default(), Resources::default());
+        for container in &self.init_containers {
+            let mut requests = container.resources.effective_requests();
+            if container.restart_policy == "Always" {
+                running.add(&requests);
+            } else {
+                // An init container runs beside the sidecars that were started before it.
+                requests.add(&running);
+                starting.raise_to(&requests);
+            }
+        }
+        for container in &self.containers {
+            running.add(&container.resources.effective_requests());
+        }
+        running.raise_to(&starting);
+        for (name, amount) in self.resources.requests.iter() {
+            running.set(name, amount);
+        }
+        running.add(&self.overhead);
+        running
+    }
+
+    /// The first container that may use more of `resource` than the pod requests for it.
+    pub fn can_exceed_request(&self, resource: &str) -> Option<&Container> {
+        if self.resources.is_pinned(resource) {
+            return None;
+        }
+        let mut containers = self.containers.iter().chain(&self.init_containers);
+        containers.find(|container| !container.resources.is_pinned(resource))
+    }
+}

@@ -1,0 +1,148 @@
+//! The addresses of API objects.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resource {
+    pub group: &'static str,
+    pub version: &'static str,
+    pub plural: &'static str,
+}
+
+pub const CONFIG_MAPS: Resource = Resource::v1("", "configmaps");
+pub const DAEMON_SETS: Resource = Resource::v1("apps", "daemonsets");
+pub const EVENTS: Resource = Resource::v1("", "events");
+pub const GRANTS: Resource = Resource::ours("nodegrants");
+pub const LEASES: Resource = Resource::v1("coordination.k8s.io", "leases");
+pub const LIMIT_RANGES: Resource = Resource::v1("", "limitranges");
+pub const MUTATING_WEBHOOKS: Resource = Resource::v1(
+    "admissionregistration.k8s.io",
+    "mutatingwebhookconfigurations",
+);
+pub const NAMESPACES: Resource = Resource::v1("", "namespaces");
+pub const NODES: Resource = Resource::v1("", "nodes");
+pub const PODS: Resource = Resource::v1("", "pods");
+pub const POOLS: Resource = Resource::ours("dedicatednodepools");
+pub const PRIORITY_CLASSES: Resource = Resource::v1("scheduling.k8s.io", "priorityclasses");
+pub const SECRETS: Resource = Resource::v1("", "secrets");
+pub const SELF_ACCESS_REVIEWS: Resource =
+    Resource::v1("authorization.k8s.io", "selfsubjectaccessreviews");
+pub const ACCESS_REVIEWS: Resource = Resource::v1("authorization.k8s.io", "subjectaccessreviews");
+pub const VALIDATING_WEBHOOKS: Resource = Resource::v1(
+    "admissionregistration.k8s.io",
+    "validatingwebhookconfigurations",
+);
+pub const VOLUMES: Resource = Resource::v1("", "persistentvolumes");
+
+impl Resource {
+    pub const fn v1(group: &'static str, plural: &'static str) -> Self {
+        Self {
+            group,
+            version: "v1",
+            plural,
+        }
+    }
+
+    const fn ours(plural: &'static str) -> Self {
+        Self {
+            group: "kubecondo.io",
+            version: "v1alpha1",
+            plural,
+        }
+    }
+
+    pub fn api_version(self) -> String {
+        match self.group {
+            "" => self.version.to_owned(),
+            group => format!("{group}/{}", self.version),
+        }
+    }
+
+    /// Every object, in every namespace.
+    pub fn all(self) -> Target<'static> {
+        self.at("", "")
+    }
+
+    pub fn within(self, namespace: &str) -> Target<'_> {
+        self.at(namespace, "")
+    }
+
+    /// One object that has no namespace.
+    pub fn named(self, name: &str) -> Target<'_> {
+        self.at("", name)
+    }
+
+    pub fn at<'a>(self, namespace: &'a str, name: &'a str) -> Target<'a> {
+        Target {
+            resource: self,
+            namespace,
+            name,
+            subresource: "",
+            fields: "",
+        }
+    }
+}
+
+/// A collection or one object. Empty parts do not apply.
+#[derive(Clone, Copy, Debug)]
+pub struct Target<'a> {
+    pub resource: Resource,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub subresource: &'a str,
+    fields: &'a str,
+}
+
+impl<'a> Target<'a> {
+    pub fn subresource(self, subresource: &'a str) -> Self {
+        Self {
+            subresource,
+            ..self
+        }
+    }
+
+    /// Narrows a collection by a field selector.
+    pub fn filtered(self, fields: &'a str) -> Self {
+        Self { fields, ..self }
+    }
+
+    pub fn field_selector(self) -> String {
+        match self.name {
+            "" => self.fields.to_owned(),
+            name => format!("metadata.name={name}"),
+        }
+    }
+
+    pub fn collection_path(self) -> String {
+        let root = if self.resource.group.is_empty() {
+            "api"
+        } else {
+            "apis"
+        };
+        let scope = match self.namespace {
+            "" => String::new(),
+            namespace => format!("/namespaces/{namespace}"),
+        };
+        format!(
+            "/{root}/{}{scope}/{}",
+            self.resource.api_version(),
+            self.resource.plural
+        )
+    }
+}
+
+impl fmt::Display for Target<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.resource.plural)?;
+        for (before, part) in [
+            ("/", self.subresource),
+            (" ", self.name),
+            (" in namespace ", self.namespace),
+        ] {
+            if !part.is_empty() {
+                write!(f, "{before}{part}")?;
+            }
+        }
+        Ok(())
+    }
+}

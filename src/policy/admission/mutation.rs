@@ -1,0 +1,127 @@
+//! The changes that admission can make. `patch.rs` turns them into a JSON patch.
+
+use std::fmt;
+
+use crate::{
+    api::keys::{NODE_GRANTED_LABEL, NODE_POOL_LABEL, SPOT_LABEL},
+    model::{
+        HOSTNAME_LABEL, Labels, NodeTerm, Operator, PodAffinity, PodSpec, PoolId, Requirement,
+        Selector, Taint, Toleration, ZONE_LABEL, text::list,
+    },
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Mutation {
+    SetPriorityClass(String),
+    Tolerate(Toleration),
+    RequirePools(Vec<PoolId>),
+    PreferPools(Vec<PoolId>),
+    /// Confines the pod to nodes that are not granted, or are in these pools.
+    Fence(Vec<PoolId>),
+    /// `path` is under `spec`, with `/` between its parts.
+    CapGrace {
+        path: String,
+        seconds: i64,
+    },
+    BalanceZones,
+    SpreadOverZones,
+    SpreadOverNodes,
+    FillOneNode,
+    DisableDefaultSpreading,
+    /// All the taints and labels of a node that is registering.
+    MarkNode {
+        taints: Vec<Taint>,
+        labels: Labels,
+    },
+}
+
+impl Mutation {
+    /// Whether the pod has the like of it already. A second review must add nothing.
+    pub(super) fn is_met_by(&self, spec: &PodSpec) -> bool {
+        // The API server refuses a second soft constraint on one key.
+        let spreads = |key| {
+            (spec.topology_spread_constraints.iter().flatten()).any(|constraint| {
+                constraint.topology_key == key && constraint.when_unsatisfiable == "ScheduleAnyway"
+            })
+        };
+        let weighs_peers = |affinity: Option<&PodAffinity>, key| {
+            let peers = Some(Selector(vec![peers()]));
+            (affinity
+                .iter()
+                .flat_map(|affinity| affinity.preferred.iter().flatten()))
+            .map(|preferred| &preferred.pod_affinity_term)
+            .any(|term| term.topology_key == key && term.label_selector == peers)
+        };
+        match self {
+            Self::SetPriorityClass(name) => spec.priority_class_name == *name,
+            Self::RequirePools(pools) => spec.node_constraint().is_within(&[pool_term(pools)]),
+            Self::Fence(pools) => spec.node_constraint().is_within(&fence_terms(pools)),
+            Self::PreferPools(pools) => {
+                let term = pool_term(pools);
+                (spec.node_affinity().iter())
+                    .flat_map(|affinity| affinity.preferred.iter().flatten())
+                    .any(|preferred| preferred.preference == term)
+            }
+            Self::BalanceZones => weighs_peers(spec.pod_anti_affinity(), ZONE_LABEL),
+            Self::FillOneNode => weighs_peers(spec.pod_affinity(), HOSTNAME_LABEL),
+            Self::SpreadOverZones => spreads(ZONE_LABEL),
+            Self::SpreadOverNodes => spreads(HOSTNAME_LABEL),
+            Self::DisableDefaultSpreading => {
+                (spec.topology_spread_constraints.as_ref()).is_some_and(|all| !all.is_empty())
+            }
+            // These are worked out from what the object lacks.
+            Self::Tolerate(_) | Self::CapGrace { .. } | Self::MarkNode { .. } => false,
+        }
+    }
+}
+
+pub(super) fn pool_term(pools: &[PoolId]) -> NodeTerm {
+    NodeTerm::of(vec![Requirement::one_of(NODE_POOL_LABEL, pools)])
+}
+
+/// Nodes that are not granted, or are in one of `pools`. The first term tests both labels, because
+/// a kubelet can remove the one, and the other is missing for a moment after a node joins.
+pub(super) fn fence_terms(pools: &[PoolId]) -> Vec<NodeTerm> {
+    let ungranted = [NODE_GRANTED_LABEL, NODE_POOL_LABEL].map(Requirement::absent);
+    let owned = (!pools.is_empty()).then(|| pool_term(pools));
+    [NodeTerm::of(ungranted.into())]
+        .into_iter()
+        .chain(owned)
+        .collect()
+}
+
+/// The pods that a strategy counts: the namespace's, less those labelled spot. The scheduler
+/// takes an empty selector in a spread constraint to match nothing.
+pub(super) fn peers() -> Requirement {
+    Requirement {
+        operator: Operator::NotIn,
+        ..Requirement::one_of(SPOT_LABEL, ["true"])
+    }
+}
+
+impl fmt::Display for Mutation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SetPriorityClass(name) => write!(f, "priorityClassName {name}"),
+            Self::Tolerate(toleration) => write!(f, "toleration {toleration}"),
+            Self::RequirePools(pools) => {
+                write!(f, "required node affinity to pool {}", list(pools))
+            }
+            Self::PreferPools(pools) => {
+                write!(f, "preferred node affinity to pool {}", list(pools))
+            }
+            Self::Fence(_) => {
+                f.write_str("a fence: required node affinity away from other groups' nodes")
+            }
+            Self::CapGrace { path, seconds } => {
+                write!(f, "{} cut to {seconds}", path.replace('/', "."))
+            }
+            Self::BalanceZones => f.write_str("a preference to balance zones"),
+            Self::SpreadOverZones => f.write_str("a preference to spread over zones"),
+            Self::SpreadOverNodes => f.write_str("a preference to spread over nodes"),
+            Self::FillOneNode => f.write_str("a preference to fill one node first"),
+            Self::DisableDefaultSpreading => f.write_str("no default spreading"),
+            Self::MarkNode { taints, .. } => write!(f, "the taints {}", list(taints)),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Pods and pod templates: which checks each gets, and in what order.
+
+use jiff::Timestamp;
+
+use super::{
+    Decision, Fault, Warning, access::toleration_fault, options::PodOptions, review::Review,
+};
+use crate::{
+    index::Rules,
+    model::{Manifest, OwnerReference, PodSpec, Toleration},
+    policy::{Class, Entitlement, World, spot, tolerations},
+};
+
+const DAEMON_SET_CONTROLLERS: [&str; 2] = [
+    "system:serviceaccount:kube-system:daemon-set-controller",
+    "system:kube-controller-manager",
+];
+
+pub fn review_new(
+    world: &World,
+    namespace: &str,
+    pod: &Manifest,
+    sender: Option<&str>,
+    now: Timestamp,
+) -> Decision {
+    if world.rules.settings.is_system(namespace) || sender.is_some_and(|user| is_exempt(pod, user))
+    {
+        return Decision::untouched(Class::System);
+    }
+    check_pod(Review::new(world, namespace, pod, now)).under_mode(&world.rules)
+}
+
+/// Whether it is a kubelet's mirror pod, or a pod of a DaemonSet, which was judged when it was
+/// written. Anybody can write such a pod, so the sender decides. The chart's conditions skip these too.
+fn is_exempt(pod: &Manifest, sender: &str) -> bool {
+    let of_daemon_set =
+        (pod.metadata.owner_references.iter()).any(OwnerReference::is_controlling_daemon_set);
+    let is_kubelet = sender.starts_with("system:node:");
+    (is_kubelet && !pod.spec.node_name.is_empty())
+        || (of_daemon_set && (is_kubelet || DAEMON_SET_CONTROLLERS.contains(&sender)))
+}
+
+/// An update is judged only on the tolerations that it adds.
+pub fn review_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &PodSpec) -> Decision {
+    let entitlement = Entitlement::of_spec(rules, namespace, new);
+    let mut decision = Decision::untouched(entitlement.class());
+    if decision.class == Some(Class::System) {
+        return decision;
+    }
+    let added = Toleration::beyond(new.tolerations(), old.tolerations());
+    decision.faults.extend(added.filter_map(|toleration| {
+        if toleration.key.is_empty() {
+            Some(Fault::KeylessUpdate(toleration.clone()))
+        } else if entitlement.is_spot() {
+            spot::toleration_fault(toleration).map(Fault::Spot)
+        } else {
+            toleration_fault(&entitlement, namespace, toleration)
+        }
+    }));
+    decision.under_mode(rules)
+}
+
+pub fn review_template(
+    world: &World,
+    namespace: &str,
+    kind: &str,
+    old: Option<&Manifest>,
+    new: &Manifest,
+    now: Timestamp,
+) -> Decision {
+    if world.rules.settings.is_system(namespace) {
+        return Decision::untouched(Class::System);
+    }
+    let check = |manifest| match Review::new(world, namespace, manifest, now) {
+        review if kind == "DaemonSet" => check_daemon_set(review),
+        review => check_pod(review),
+    };
+    let mut decision = check(new);
+    let inherited = decision.take_inherited(&old.map(check).unwrap_or_default().faults);
+    // A DaemonSet's pods are not refused, however far it reaches.
+    let refusing =
+        (inherited.into_iter()).filter(|fault| !matches!(fault, Fault::DaemonSetReach { .. }));
+    decision
+        .warnings
+        .extend(refusing.map(Warning::PodsAreRefused));
+    decision.under_mode(&world.rules)
+}
+
+fn check_pod(mut review: Review<'_>) -> Decision {
+    let options = PodOptions::read(&mut review);
+    review.entitlement = review.entitlement.with_labels(options.spot, options.pool);
+    if review.entitlement.is_spot() {
+        review.check_spot();
+        review.make_spot();
+        review.check_node_name();
+        review.steer_spot(&options);
+        return review.finish();
+    }
+    let pools = review.entitlement.pools();
+    review.check_tolerations();
+    review.check_node_name();
+    review.tolerate(pools.iter().flat_map(|pool| tolerations::for_owner(pool)));
+    let is_confined = review.steer_owner(&options);
+    if !is_confined {
+        review.fence(&pools);
+    }
+    review.finish()
+}
+
+/// A DaemonSet's pods never reach the webhook, so its labels do nothing and nothing can be added.
+fn check_daemon_set(mut review: Review<'_>) -> Decision {
+    let options = PodOptions::read(&mut review);
+    if review.entitlement.is_spot() {
+        review.check_spot();
+        review.warn_of_uncut_grace();
+    } else {
+        (review.warnings).extend(options.spot.then_some(Warning::SpotLabelOnDaemonSet));
+        review.check_daemon_set_reach();
+    }
+    review.finish()
+}

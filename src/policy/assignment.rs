@@ -1,0 +1,156 @@
+//! Which pool holds a node, and which grant limits it there.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{SpotAvailability, time::seconds};
+use crate::{
+    api::{Effect, Eviction},
+    index::Rules,
+    model::{Grant, Holder, Node, Pool, RuleKey, Settings, Taint, pattern_matches},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Assignment {
+    Ungranted,
+    /// Its pool or grant cannot be read, so the node stays as it is and nobody is evicted.
+    Frozen(Holder),
+    Granted(EffectivePool),
+}
+
+impl Assignment {
+    pub fn effective(&self) -> Option<&EffectivePool> {
+        match self {
+            Self::Granted(effective) => Some(effective),
+            _ => None,
+        }
+    }
+
+    pub fn holder(&self) -> Option<Holder> {
+        match self {
+            Self::Ungranted => None,
+            Self::Frozen(holder) => Some(holder.clone()),
+            Self::Granted(effective) => Some(effective.holder()),
+        }
+    }
+}
+
+pub fn assign(rules: &Rules, node: &Node) -> Assignment {
+    if node.is_control_plane() {
+        return Assignment::Ungranted;
+    }
+    let grants = rules.grants_over(node);
+    let last = node.last_holder();
+    if let Some(record) = &node.record {
+        let unreadable = |key| rules.unreadable.get(&key);
+        let is_granted = |namespace| {
+            grants
+                .iter()
+                .any(|grant| grant.namespaces.contains(namespace))
+        };
+        let pool_unreadable = match &record.holder {
+            Holder::Pool(id) => unreadable(RuleKey::Pool(id.clone())).is_some_and(is_granted),
+            Holder::Unclaimed => false,
+        };
+        if pool_unreadable || unreadable(RuleKey::Grant(record.grant.as_str().into())).is_some() {
+            return Assignment::Frozen(record.holder.clone());
+        }
+    }
+    let Some(oldest) = grants.first() else {
+        return Assignment::Ungranted;
+    };
+    let candidates = grants.iter().flat_map(|grant| {
+        let pools = grant
+            .namespaces
+            .iter()
+            .flat_map(|namespace| rules.pools_in(namespace));
+        pools
+            .filter(|pool| pool.nodes.contains(node))
+            .map(move |pool| (pool, grant))
+    });
+    // The pool that holds the node keeps it. A pool comes up once for each grant that lets it have
+    // the node, and the first of equals wins, so its oldest grant sets the limits.
+    let winner = candidates.min_by_key(|(pool, _)| (last != Some(pool.holder()), pool.seniority()));
+    Assignment::Granted(EffectivePool {
+        pool: winner.map(|(pool, _)| pool.clone()),
+        grant: Arc::clone(winner.map_or(oldest, |(_, grant)| grant)),
+    })
+}
+
+/// A pool as it applies to one node: its spec, clamped by the limits of the grant that gives it
+/// the node. An unclaimed node has a grant but no pool.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EffectivePool {
+    pub pool: Option<Arc<Pool>>,
+    pub grant: Arc<Grant>,
+}
+
+impl EffectivePool {
+    pub fn holder(&self) -> Holder {
+        self.pool
+            .as_ref()
+            .map_or(Holder::Unclaimed, |pool| pool.holder())
+    }
+
+    pub fn allows_effect(&self, effect: Effect) -> bool {
+        self.grant.limits.effects.contains(&effect)
+    }
+
+    pub fn allows_key(&self, key: &str) -> bool {
+        (self.grant.limits.keys.iter()).any(|pattern| pattern_matches(pattern, key))
+    }
+
+    /// Clamping never turns an effect into `NoExecute`: a limit must not evict anybody.
+    pub fn effect(&self) -> Effect {
+        let Some(pool) = &self.pool else {
+            return Effect::NoSchedule;
+        };
+        let mut choices = [pool.effect, Effect::NoSchedule, Effect::PreferNoSchedule].into_iter();
+        choices
+            .find(|effect| self.allows_effect(*effect))
+            .unwrap_or(Effect::NoSchedule)
+    }
+
+    pub fn extra_taints(&self) -> impl Iterator<Item = Taint> {
+        let taints = self.pool.iter().flat_map(|pool| &pool.taints);
+        taints
+            .filter(|taint| self.allows_key(&taint.key))
+            .map(|taint| match taint.effect {
+                Effect::NoExecute if !self.allows_effect(Effect::NoExecute) => {
+                    taint.with_effect(Effect::NoSchedule)
+                }
+                _ => taint.clone(),
+            })
+    }
+
+    pub fn extra_labels(&self) -> impl Iterator<Item = (&String, &String)> {
+        let labels = self.pool.iter().flat_map(|pool| &pool.labels);
+        labels.filter(|(key, _)| self.allows_key(key))
+    }
+
+    pub fn notice(&self) -> SignedDuration {
+        let least = self.grant.limits.min_toleration_seconds;
+        seconds(self.eviction().toleration_seconds.max(least).into())
+    }
+
+    pub fn spot_availability(
+        &self,
+        settings: &Settings,
+        now: Timestamp,
+    ) -> Option<SpotAvailability<'_>> {
+        let pool = self.pool.as_deref()?;
+        Some(SpotAvailability::new(pool, self.notice(), settings, now))
+    }
+
+    pub fn budget_allowance(&self) -> SignedDuration {
+        seconds(self.eviction().disruption_budget_seconds.into())
+    }
+
+    fn eviction(&self) -> Eviction {
+        self.pool
+            .as_ref()
+            .map(|pool| pool.eviction.clone())
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,78 @@
+//! When a pool is closed to spot pods.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::time::after;
+use crate::{
+    api::SpotPolicy,
+    model::{Pool, Settings, Window},
+};
+
+/// A longer chain of reservations counts as having no end. Following one costs time under the
+/// cache's lock, and any researcher can write one that never ends.
+const MAX_CHAIN: usize = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub struct SpotAvailability<'a> {
+    pool: &'a Pool,
+    /// How long before a reservation the pool closes: one notice and the longest grace period.
+    lead: SignedDuration,
+    now: Timestamp,
+    /// The reservation that is on, or comes next.
+    pub window: Option<Window<'a>>,
+}
+
+impl<'a> SpotAvailability<'a> {
+    pub fn new(
+        pool: &'a Pool,
+        notice: SignedDuration,
+        settings: &Settings,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            pool,
+            lead: notice + settings.max_grace(),
+            now,
+            window: pool.schedule.next(now),
+        }
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.pool.spot == SpotPolicy::Deny
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        self.window
+            .is_some_and(|window| self.closing(window) <= self.now)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_denied() || self.is_reserved()
+    }
+
+    /// The next time at which the answers may differ.
+    pub fn next_check(&self) -> Option<Timestamp> {
+        let window = self.window?;
+        Some(if self.is_reserved() {
+            window.end
+        } else {
+            self.closing(window)
+        })
+    }
+
+    /// When the pool next opens or closes.
+    pub fn until(&self) -> Option<Timestamp> {
+        let mut time = self.next_check().filter(|_| !self.is_denied())?;
+        for _ in 0..MAX_CHAIN {
+            match self.pool.schedule.next(time) {
+                Some(next) if self.is_reserved() && self.closing(next) <= time => time = next.end,
+                _ => return Some(time),
+            }
+        }
+        None
+    }
+
+    fn closing(&self, window: Window<'_>) -> Timestamp {
+        after(window.start, -self.lead)
+    }
+}

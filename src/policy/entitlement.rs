@@ -1,0 +1,180 @@
+//! Which pools a pod may use as an owner. Every other module asks here.
+//!
+//! A pod owns every pool of its namespace. A pod of a member namespace owns a pool only if it asks
+//! for it by name, with the label `kubecondo.io/pool` or a toleration of that pool's id. Otherwise a
+//! pool could list a stranger's namespace, and draw its pods and their Secrets to its own machine.
+//!
+//! A toleration that names no pool, such as one with no key, is not such a request: it brings a
+//! member's pod no steering and no more tolerations, and the pod is fenced off like any other. But
+//! if that pod is on the pool's node already, it counts as an owner there. It has the pool's
+//! consent and tolerates its taint, so evicting it would serve nobody.
+
+use std::{fmt, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::{
+        Effect,
+        keys::{POOL_LABEL, POOL_TAINT},
+    },
+    index::Rules,
+    model::{Holder, Pod, PodSpec, Pool, PoolId, Taint, Toleration},
+};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    System,
+    Spot,
+    Owner,
+    Regular,
+}
+
+/// What one pod's rights follow from.
+#[derive(Clone, Copy, Debug)]
+pub struct Entitlement<'a> {
+    rules: &'a Rules,
+    namespace: &'a str,
+    tolerations: &'a [Toleration],
+    /// The pool that its label names.
+    labelled: Option<&'a Arc<Pool>>,
+    is_system: bool,
+    is_spot: bool,
+}
+
+impl<'a> Entitlement<'a> {
+    /// For a pod in the cluster. Its pool label counts only until it is bound, since labels can be
+    /// edited, and the label of a pending pod has yet to be turned into tolerations.
+    pub fn of_pod(rules: &'a Rules, pod: &'a Pod) -> Self {
+        let namespace = &*pod.key.namespace;
+        let label = pod.node.is_none().then(|| pod.labels.get(POOL_LABEL));
+        Self {
+            rules,
+            namespace,
+            tolerations: &pod.spec.tolerations,
+            labelled: (label.flatten()).and_then(|label| rules.resolve(namespace, label)),
+            is_system: pod.spec.mirror || rules.settings.is_system(namespace),
+            is_spot: pod.spec.spot_class && rules.priorities.spot_is_opt_in(),
+        }
+    }
+
+    /// For a manifest, apart from its labels. The mirror annotation is not believed here, because
+    /// anybody can write it.
+    pub fn of_spec(rules: &'a Rules, namespace: &'a str, spec: &'a PodSpec) -> Self {
+        Self {
+            rules,
+            namespace,
+            tolerations: spec.tolerations(),
+            labelled: None,
+            is_system: rules.settings.is_system(namespace),
+            is_spot: spec.has_spot_class() && rules.priorities.spot_is_opt_in(),
+        }
+    }
+
+    /// Adds what a new pod asks for by its labels.
+    pub fn with_labels(self, spot: bool, pool: Option<&'a Arc<Pool>>) -> Self {
+        Self {
+            is_spot: self.is_spot || spot,
+            labelled: pool,
+            ..self
+        }
+    }
+
+    pub fn is_spot(&self) -> bool {
+        self.is_spot
+    }
+
+    /// The pools that it owns: its namespace's, the oldest first, and then those that it asks for.
+    pub fn pools(&self) -> Vec<&'a Arc<Pool>> {
+        if self.is_system || self.is_spot {
+            return Vec::new();
+        }
+        let mut pools: Vec<_> = self.rules.pools_in(self.namespace).iter().collect();
+        for pool in self.requested().filter(|pool| self.may_ask_for(pool)) {
+            if !pools.iter().any(|other| other.id == pool.id) {
+                pools.push(pool);
+            }
+        }
+        pools
+    }
+
+    /// Its class wherever it may go: an owner if it owns any pool.
+    pub fn class(&self) -> Class {
+        self.class_given(|| {
+            !self.rules.pools_in(self.namespace).is_empty()
+                || self.requested().any(|pool| self.may_ask_for(pool))
+        })
+    }
+
+    /// Its class on a node that it is bound to. `pool` is `None` if no pool holds that node.
+    pub fn class_on(&self, pool: Option<&Pool>) -> Class {
+        let tolerates = |pool: &Pool| {
+            !Taint::new(POOL_TAINT, pool.id.as_str(), Effect::NoSchedule).repels(self.tolerations)
+        };
+        let asked = |pool: &Pool| self.requested().any(|other| other.id == pool.id);
+        self.class_given(|| {
+            pool.is_some_and(|pool| {
+                pool.namespace == self.namespace
+                    || (self.may_ask_for(pool) && (tolerates(pool) || asked(pool)))
+            })
+        })
+    }
+
+    /// Whether the pool takes pods of this namespace as owners.
+    pub fn may_ask_for(&self, pool: &Pool) -> bool {
+        pool.namespace == self.namespace || pool.members.contains(self.namespace)
+    }
+
+    /// Whether it may tolerate the pool with this id. One of its own namespace need not exist yet.
+    pub fn may_tolerate(&self, id: &str) -> bool {
+        PoolId::belongs_to(id, self.namespace)
+            || (self.rules.pool(id)).is_some_and(|pool| self.may_ask_for(pool))
+    }
+
+    /// Whether it may be put straight onto a node of this holder, past the scheduler.
+    pub fn may_be_placed_on(&self, holder: &Holder) -> bool {
+        PoolId::belongs_to(holder.as_str(), self.namespace)
+            || self.pools().iter().any(|pool| pool.holder() == *holder)
+    }
+
+    /// The pools that it names, whether or not it may have them.
+    fn requested(&self) -> impl Iterator<Item = &'a Arc<Pool>> {
+        (self.tolerations.iter())
+            .filter(|toleration| toleration.key == POOL_TAINT)
+            .filter_map(|toleration| self.rules.pool(toleration.only_value()?))
+            .chain(self.labelled)
+    }
+
+    fn class_given(&self, is_owner: impl FnOnce() -> bool) -> Class {
+        if self.is_system {
+            Class::System
+        } else if self.is_spot {
+            Class::Spot
+        } else if is_owner() {
+            Class::Owner
+        } else {
+            Class::Regular
+        }
+    }
+}
+
+impl Class {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::Spot => "spot",
+            Self::Owner => "owner",
+            Self::Regular => "regular",
+        }
+    }
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}

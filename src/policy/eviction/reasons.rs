@@ -1,0 +1,159 @@
+//! One function for each reason why a pod has to leave. Each says whether it applies, and when.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Resident;
+use crate::{
+    api::Effect,
+    model::{Reason, first_match},
+    policy::{
+        Class, SpotAvailability, spot,
+        time::{after, seconds, whole_second},
+    },
+};
+
+/// The API server cuts the times that it stores to seconds, so the event itself was up to this later.
+pub const ROUNDING: SignedDuration = seconds(1);
+/// How long the scheduler waits for volumes between choosing a node and binding the pod to it.
+const VOLUME_WAIT: SignedDuration = seconds(600);
+
+pub struct Cause {
+    pub reason: Reason,
+    pub timing: Timing,
+    /// The end of the notice's sentence, which begins with who holds the node.
+    pub detail: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub deadline: Deadline,
+    /// Whether to announce it now even if it is far off. Usually that waits, because a deadline
+    /// that has been announced can never be brought forward.
+    pub announce_now: bool,
+    /// How long after the announced deadline the delete follows.
+    pub margin: SignedDuration,
+}
+
+#[derive(Clone, Copy)]
+pub enum Deadline {
+    /// When the pool's notice has run.
+    AfterNotice,
+    /// At this time, or later if the pool's notice would not have run by then.
+    NotBefore(Timestamp),
+    /// At this time, however little notice that leaves.
+    Exactly(Timestamp),
+}
+
+impl Timing {
+    const AFTER_NOTICE: Self = Self {
+        deadline: Deadline::AfterNotice,
+        announce_now: true,
+        margin: SignedDuration::ZERO,
+    };
+
+    /// For a deadline that counts from a time which the API server has cut to seconds.
+    fn from_stored_time(deadline: Deadline) -> Self {
+        Self {
+            deadline,
+            announce_now: false,
+            margin: ROUNDING,
+        }
+    }
+}
+
+pub fn causes(resident: &Resident<'_>) -> impl Iterator<Item = Cause> {
+    Reason::ALL.into_iter().filter_map(|reason| {
+        let (timing, detail) = match reason {
+            Reason::Trespass => trespass(resident),
+            Reason::Dedicated => dedicated(resident),
+            Reason::Closed => closed(resident),
+            Reason::Reserved => reserved(resident),
+            Reason::MaxRun => max_run(resident),
+            Reason::TolerationExpired => toleration_expired(resident),
+        }?;
+        Some(Cause {
+            reason,
+            timing,
+            detail,
+        })
+    })
+}
+
+/// The pod was bound with no right to the node, as can happen in an outage.
+fn trespass(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let blocks_owners = resident.class == Class::Spot
+        && managed.effective.effect() != Effect::PreferNoSchedule
+        && spot::anti_affinity_fault(&pod.key.namespace, &pod.spec.anti_affinity).is_some();
+    // The scheduler may have chosen the node in time, and then waited for the pod's volumes.
+    let last_fair_binding = if pod.spec.has_claims && pod.created <= managed.since {
+        after(managed.since, VOLUME_WAIT)
+    } else {
+        managed.since
+    };
+    let applies = (managed.excludes(resident.class) || blocks_owners)
+        && pod.bound > last_fair_binding
+        && !managed.rules.settings.only_warns();
+    applies.then(|| {
+        let detail = "this pod came without a right to it".to_owned();
+        (Timing::AFTER_NOTICE, detail)
+    })
+}
+
+/// The pool has a NoExecute taint, and the pod has no right to the node or does not tolerate it.
+fn dedicated(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let taint = managed.evicting_taints().find(|taint| {
+        managed.excludes(resident.class)
+            || (resident.class != Class::Owner
+                && first_match(&pod.spec.tolerations, taint).is_none())
+    })?;
+    let detail = format!("this pod may not stay under its taint {taint}");
+    Some((Timing::AFTER_NOTICE, detail))
+}
+
+fn closed(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    lending_terms(resident)?.is_denied().then(|| {
+        let detail = "the pool takes no spot pods".to_owned();
+        (Timing::AFTER_NOTICE, detail)
+    })
+}
+
+/// A guest is deleted one grace period before a reservation, and is told when the pool closes.
+fn reserved(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let availability = lending_terms(resident)?;
+    let window = availability.window?;
+    let timing = Timing {
+        deadline: Deadline::NotBefore(after(whole_second(window.start), -resident.grace())),
+        announce_now: availability.is_reserved(),
+        margin: SignedDuration::ZERO,
+    };
+    let detail = format!("its reservation {} starts at {}", window.name, window.start);
+    Some((timing, detail))
+}
+
+fn max_run(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let pool = resident.managed.pool()?;
+    let limit = pool.max_run.filter(|_| resident.class == Class::Spot)?;
+    let deadline = Deadline::NotBefore(after(resident.pod.bound, limit));
+    let detail = format!("a spot pod may stay there for {} s", limit.as_secs());
+    Some((Timing::from_stored_time(deadline), detail))
+}
+
+/// The pod set this time itself, and Kubernetes enforces it too, so no notice can move it.
+fn toleration_expired(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let expiries = managed.evicting_taints().filter_map(|taint| {
+        let limit = first_match(&pod.spec.tolerations, taint)?.toleration_seconds?;
+        let start = managed.standing_since(taint)?.max(pod.bound);
+        Some((after(start, seconds(limit.max(0))), taint, limit))
+    });
+    let (end, taint, limit) = expiries.min_by_key(|(end, ..)| *end)?;
+    let detail = format!("this pod tolerates its taint {taint} for only {limit} s");
+    Some((Timing::from_stored_time(Deadline::Exactly(end)), detail))
+}
+
+/// When the pool takes guests, if this pod is one.
+pub fn lending_terms<'a>(resident: &Resident<'a>) -> Option<SpotAvailability<'a>> {
+    (resident.managed.spot).filter(|_| resident.class == Class::Spot)
+}

@@ -1,0 +1,56 @@
+//! The marks that one node should have now.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Assignment, ManagedNode, Marks, World, assignment::assign};
+use crate::{
+    index::Rules,
+    model::{Node, Taint},
+};
+
+#[derive(Clone, Debug)]
+pub struct NodePlan {
+    /// The node as the plan found it.
+    pub node: Arc<Node>,
+    pub marks: Marks,
+    /// If writing the marks changes who may be on the node: the `since` that they record.
+    pub begins: Option<Timestamp>,
+    /// When the marks change by the clock alone.
+    pub wake: Option<Timestamp>,
+}
+
+/// `cleared` are the NoExecute taints that may land now. There is no plan for a node that is
+/// absent or frozen.
+pub fn plan_node(world: &World, name: &str, cleared: &[Taint], now: Timestamp) -> Option<NodePlan> {
+    let node = world.nodes.get(name)?.clone();
+    if matches!(world.assignment(name), Assignment::Frozen(_)) {
+        return None;
+    }
+    Some(match world.managed_node(name, now) {
+        Some(managed) => NodePlan {
+            node,
+            marks: Marks::new(&managed, cleared),
+            begins: managed.is_new.then_some(managed.since),
+            wake: managed.spot.and_then(|spot| spot.next_check()),
+        },
+        None => NodePlan {
+            node,
+            marks: Marks::default(),
+            begins: None,
+            wake: None,
+        },
+    })
+}
+
+/// Whether rules that were just read from the API server also open this node to everybody.
+pub fn confirm_opening(rules: &Rules, node: &Node, now: Timestamp) -> bool {
+    match assign(rules, node) {
+        Assignment::Ungranted => true,
+        Assignment::Frozen(_) => false,
+        Assignment::Granted(effective) => {
+            Marks::new(&ManagedNode::new(rules, node, &effective, None, now), &[]).opens(node)
+        }
+    }
+}

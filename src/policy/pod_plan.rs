@@ -1,0 +1,43 @@
+//! The next step for one pod.
+
+use jiff::Timestamp;
+
+use super::{
+    Assignment, ManagedNode, PodPlan, Removal, Step, World, assignment::assign,
+    eviction::plan_bound_pod, pending::plan_pending_pod,
+};
+use crate::{
+    index::Rules,
+    model::{DaemonSet, Holder, Node, Pod},
+};
+
+/// `daemon_set` is the one that the pod names as its owner. It and the pod may be newer than `world`.
+pub fn plan_pod(
+    world: &World,
+    pod: &Pod,
+    daemon_set: Option<&DaemonSet>,
+    now: Timestamp,
+) -> PodPlan {
+    match &pod.node {
+        None => plan_pending_pod(&world.rules, pod),
+        Some(node) if matches!(world.assignment(node), Assignment::Frozen(_)) => PodPlan::default(),
+        Some(node) => plan_bound_pod(world.managed_node(node, now).as_ref(), pod, daemon_set),
+    }
+}
+
+/// Decides again on a removal, from objects that were just read from the API server. If the pod
+/// still has to go, the answer is how, and who holds its node.
+pub fn confirm_removal(
+    rules: &Rules,
+    node: &Node,
+    pod: &Pod,
+    daemon_set: Option<&DaemonSet>,
+    now: Timestamp,
+) -> Option<(Removal, Holder)> {
+    let assignment = assign(rules, node);
+    let managed = ManagedNode::new(rules, node, assignment.effective()?, None, now);
+    match plan_bound_pod(Some(&managed), pod, daemon_set).step? {
+        Step::Remove(removal) => Some((removal, managed.holder())),
+        _ => None,
+    }
+}

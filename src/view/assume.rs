@@ -1,0 +1,131 @@
+//! Fills in what a snapshot lacks, because the user may not read it or there is no cluster.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::{
+    api::{DedicatedNodePoolStatus, keys::SPOT_PRIORITY_CLASS},
+    index::Watched,
+    model::{Grant, Invalid, Node, NodeSet, Operator, Pool, PoolId, PriorityClass, Rule, Settings},
+    policy::{PriorityStep, World, plan_priority_class},
+};
+
+/// A world with nothing in it but the default settings. `home` is the operator's namespace.
+pub fn default_settings(home: &str, now: Timestamp) -> World {
+    let mut world = World::default();
+    let settings = Settings {
+        operator_namespace: home.to_owned(),
+        ..Settings::default()
+    };
+    world.put(settings, now);
+    world
+}
+
+/// Adds the spot class, which the operator would make or has made out of the user's sight.
+pub fn spot_class(world: &mut World, now: Timestamp) {
+    if let Some(PriorityStep::Create { value }) = plan_priority_class(&world.rules) {
+        let mut class = PriorityClass {
+            value,
+            preemption_policy: "Never".to_owned(),
+            ..PriorityClass::default()
+        };
+        class.metadata.name = SPOT_PRIORITY_CLASS.into();
+        world.put(class, now);
+    }
+}
+
+/// A user who may not read grants can still tell from a pool's status which nodes it holds.
+pub fn grants(world: &mut World, now: Timestamp) -> Result<(), Invalid> {
+    for pool in world.rule_metas.values().cloned().collect::<Vec<_>>() {
+        let status: DedicatedNodePoolStatus = pool.read_status();
+        let limits =
+            json!({"keys": ["*"], "effects": ["NoSchedule", "NoExecute", "PreferNoSchedule"]});
+        let spec =
+            json!({"nodeNames": status.nodes, "namespaces": [pool.namespace], "limits": limits});
+        let grant = json!({"metadata": {"name": status.id}, "spec": spec});
+        world.put(Rule::<Grant>::decode(&grant.to_string())?, now);
+    }
+    Ok(())
+}
+
+/// Takes it on trust that a pool out of the user's sight exists, and has `member` as a member.
+/// Returns its id if it had to be added.
+pub fn pool(
+    world: &mut World,
+    id: &str,
+    member: &str,
+    now: Timestamp,
+) -> Result<Option<PoolId>, Invalid> {
+    let unseen = id
+        .split_once('.')
+        .filter(|(namespace, _)| *namespace != member && world.rules.pool(id).is_none());
+    let Some((namespace, name)) = unseen else {
+        return Ok(None);
+    };
+    let pool = json!({"metadata": {"namespace": namespace, "name": name}, "spec": {"memberNamespaces": [member]}});
+    world.put(Rule::<Pool>::decode(&pool.to_string())?, now);
+    Ok(Some(PoolId::new(namespace, name)))
+}
+
+/// Where no node is known, makes up each node that a grant names and one that suits each selector,
+/// so that pools hold something. Nothing is known of their size.
+pub fn nodes(world: &mut World, now: Timestamp) {
+    let mut nodes = Vec::new();
+    for grant in world.rules.grants() {
+        let pools = grant
+            .namespaces
+            .iter()
+            .flat_map(|namespace| world.rules.pools_in(namespace));
+        let mut taken = BTreeSet::new();
+        let claimed: Vec<_> = pools
+            .filter_map(|pool| node_for(grant, pool, &mut taken))
+            .collect();
+        nodes.extend(
+            grant
+                .nodes
+                .names()
+                .map(|name| Node {
+                    name: name.clone(),
+                    ..Node::default()
+                })
+                .chain(claimed),
+        );
+    }
+    for node in nodes {
+        world.put(node, now);
+    }
+}
+
+fn node_for(grant: &Grant, pool: &Pool, taken: &mut BTreeSet<Arc<str>>) -> Option<Node> {
+    let mut node = Node::default();
+    for set in [&grant.nodes, &pool.nodes] {
+        let NodeSet::Selected(selector) = set else {
+            continue;
+        };
+        let wanted = selector
+            .0
+            .iter()
+            .filter(|requirement| matches!(requirement.operator, Operator::In | Operator::Exists));
+        node.labels.extend(wanted.map(|requirement| {
+            (
+                requirement.key.clone(),
+                requirement.values.first().cloned().unwrap_or_default(),
+            )
+        }));
+    }
+    let invented = format!("node-of-{}", pool.id).into();
+    let names = pool
+        .nodes
+        .names()
+        .chain(grant.nodes.names())
+        .chain([&invented]);
+    let mut candidates = names.map(|name| Node {
+        name: name.clone(),
+        ..node.clone()
+    });
+    candidates.find(|node| {
+        grant.nodes.contains(node) && pool.nodes.contains(node) && taken.insert(node.name.clone())
+    })
+}

@@ -1,0 +1,173 @@
+//! What Condo does with one pod, and why it fits on each node or not.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Visibility, assume, preview::Proposal};
+use crate::{
+    api::keys::{CLOSED_TAINT, POOL_LABEL, POOL_TAINT},
+    index::Kind,
+    model::{Invalid, Name, Notice, Pod, PoolId, text},
+    policy::{
+        Class, Entitlement, World,
+        admission::{Fault, Mutation, Refusal, Warning},
+        fit::{self, Fit, NOT_MODELLED},
+    },
+};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Explanation {
+    pub subject: String,
+    pub class: Class,
+    #[serde(serialize_with = "text::each")]
+    pub adds: Vec<Mutation>,
+    #[serde(serialize_with = "text::each")]
+    pub warnings: Vec<Warning>,
+    #[serde(serialize_with = "text::optional")]
+    pub refusal: Option<Refusal>,
+    /// Where an existing pod is bound.
+    pub node: Option<Name>,
+    #[serde(serialize_with = "text::optional")]
+    pub notice: Option<Notice>,
+    /// The scheduler's own words on why an existing pod is pending.
+    pub scheduler: Option<String>,
+    pub nodes: Vec<Fit>,
+    not_modelled: &'static [&'static str],
+    pub missing_rights: Visibility,
+}
+
+/// A pod to explain, and all that can be said of it before the nodes are looked at.
+pub struct Subject {
+    pub pod: Pod,
+    explanation: Explanation,
+}
+
+impl Subject {
+    fn new(name: String, pod: Pod, class: Class, adds: Vec<Mutation>) -> Self {
+        let explanation = Explanation {
+            subject: name,
+            class,
+            adds,
+            warnings: Vec::new(),
+            refusal: None,
+            node: None,
+            notice: None,
+            scheduler: None,
+            nodes: Vec::new(),
+            not_modelled: &NOT_MODELLED,
+            missing_rights: Visibility::default(),
+        };
+        Self { pod, explanation }
+    }
+
+    /// A pod or workload that has not been applied. A pool that it names and the user cannot see
+    /// is added to `world`.
+    pub fn proposed(
+        world: &mut World,
+        visibility: &Visibility,
+        name: String,
+        proposal: Proposal<'_>,
+        now: Timestamp,
+    ) -> Result<Self, Invalid> {
+        let label = proposal.pod()["metadata"]["labels"][POOL_LABEL].as_str();
+        let assumed = match label.filter(|_| !visibility.sees_all(Kind::POOL)) {
+            Some(id) => assume::pool(world, id, &proposal.key().namespace, now)?,
+            None => None,
+        };
+        let admitted = proposal.admit(world, now)?;
+        let (mut decision, pod) = (admitted.decision, admitted.pod);
+        let class = priority_class(&pod);
+        if decision.faults.is_empty()
+            && !class.is_empty()
+            && visibility.sees_all(Kind::PRIORITY_CLASS)
+            && !world.rules.priorities.0.contains_key(class)
+        {
+            decision
+                .faults
+                .push(Fault::UnknownPriorityClass(class.to_owned()));
+        }
+        if let Some(id) = assumed {
+            decision
+                .warnings
+                .retain(|warning| !warning.is_about_nodes_of(&id));
+            decision.warnings.push(Warning::PoolAssumed(id));
+        }
+        let class = decision.class.unwrap_or(Class::Regular);
+        let mut subject = Self::new(name, pod, class, decision.mutations().to_vec());
+        subject.explanation.refusal = decision.refusal();
+        subject.explanation.warnings = decision.warnings;
+        Ok(subject)
+    }
+
+    /// A pod in the cluster. One that is bound is explained as if it had to be placed again.
+    pub fn existing(
+        world: &mut World,
+        visibility: &Visibility,
+        mut pod: Pod,
+        now: Timestamp,
+    ) -> Result<Self, Invalid> {
+        // Admission has checked these tolerations, so they are evidence of pools that cannot be seen.
+        for toleration in &pod.spec.tolerations {
+            if toleration.key == POOL_TAINT && !visibility.sees_all(Kind::POOL) {
+                assume::pool(world, &toleration.value, &pod.key.namespace, now)?;
+            }
+        }
+        let class = match pod
+            .node
+            .as_ref()
+            .and_then(|node| world.managed_node(node, now))
+        {
+            Some(managed) => managed.class_of(&pod),
+            None => Entitlement::of_pod(&world.rules, &pod).class(),
+        };
+        let (name, adds) = (format!("Pod/{}", pod.key), traces_of_admission(&pod, class));
+        let (node, notice) = (pod.node.take(), pod.notice.take());
+        let scheduler =
+            (pod.scheduling.as_ref()).and_then(|scheduling| scheduling.scheduler_message.clone());
+        let mut subject = Self::new(name, pod, class, adds);
+        subject.explanation.node = node;
+        subject.explanation.notice = notice.map(|notice| *notice);
+        subject.explanation.scheduler = scheduler;
+        Ok(subject)
+    }
+
+    pub fn explain(self, world: &World, visibility: &Visibility) -> Explanation {
+        let mut explanation = self.explanation;
+        if !visibility.sees_all(Kind::NODE) {
+            explanation
+                .warnings
+                .retain(|warning| !warning.needs_real_nodes());
+        } else if explanation.refusal.is_some() {
+            explanation.nodes = world.nodes.keys().map(Fit::refused).collect();
+        } else {
+            explanation.nodes = fit::on_every_node(world, &self.pod);
+        }
+        explanation.missing_rights = visibility.clone();
+        explanation
+    }
+}
+
+fn priority_class(pod: &Pod) -> &str {
+    (pod.scheduling.as_ref()).map_or("", |scheduling| &scheduling.priority_class)
+}
+
+/// The parts of an existing pod that Condo would have added.
+fn traces_of_admission(pod: &Pod, class: Class) -> Vec<Mutation> {
+    let spot =
+        (class == Class::Spot).then(|| Mutation::SetPriorityClass(priority_class(pod).to_owned()));
+    let tolerations = (pod.spec.tolerations.iter())
+        .filter(|toleration| [POOL_TAINT, CLOSED_TAINT].contains(&&*toleration.key))
+        .cloned()
+        .map(Mutation::Tolerate);
+    let pools: Vec<_> = pod
+        .pinned_pools()
+        .iter()
+        .map(|id| PoolId::from_value(id))
+        .collect();
+    let affinity = (!pools.is_empty()).then_some(Mutation::RequirePools(pools));
+    spot.into_iter()
+        .chain(tolerations)
+        .chain(affinity)
+        .collect()
+}

@@ -1,0 +1,80 @@
+//! Node agents that the planned taints would keep off, and what each has to tolerate.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    api::{Effect, keys::CLOSED_TAINT},
+    model::{Name, ObjectKey, Taint, Toleration, tolerates_for_good},
+    policy::{ManagedNode, World},
+    view::status,
+};
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Agent {
+    pub object: String,
+    pub nodes: BTreeSet<Name>,
+    pub tolerations: Vec<Toleration>,
+    pub blocks_no_execute: bool,
+}
+
+pub fn find(world: &World, now: Timestamp) -> Vec<Agent> {
+    let mut agents: BTreeMap<String, Agent> = BTreeMap::new();
+    for managed in (world.nodes.keys()).filter_map(|name| world.managed_node(name, now)) {
+        let managed = &managed;
+        let kept_off = status::kept_off(world, managed).into_iter();
+        let kept_off = kept_off.map(|agent| {
+            (
+                agent.kind == "DaemonSet",
+                ObjectKey::new(&agent.namespace, &agent.name),
+                false,
+            )
+        });
+        let blocking = status::blockers(world, managed).into_iter().map(|pod| {
+            let key = ObjectKey::new(&pod.namespace, &pod.name);
+            let set = world
+                .pods
+                .get(&key)
+                .and_then(|pod| world.daemon_set_of(pod));
+            (set.is_some(), set.map_or(key, |set| set.key.clone()), true)
+        });
+        for (is_set, key, blocks) in kept_off.chain(blocking) {
+            let (kind, present) = if is_set {
+                (
+                    "DaemonSet",
+                    world.daemon_sets.get(&key).map(|set| &set.tolerations),
+                )
+            } else {
+                ("Pod", world.pods.get(&key).map(|pod| &pod.spec.tolerations))
+            };
+            let agent = agents.entry(format!("{kind}/{key}")).or_default();
+            agent.add(managed, present.map_or(&[], Vec::as_slice));
+            agent.blocks_no_execute |= blocks;
+        }
+    }
+    agents
+        .into_iter()
+        .map(|(object, agent)| Agent { object, ..agent })
+        .collect()
+}
+
+impl Agent {
+    fn add(&mut self, managed: &ManagedNode<'_>, present: &[Toleration]) {
+        self.nodes.insert(managed.node.name.clone());
+        // An agent has to start during a reservation too, even if none is on now.
+        let closed = Taint::new(CLOSED_TAINT, managed.holder().as_str(), Effect::NoSchedule);
+        let repelling = managed
+            .taints
+            .iter()
+            .chain([&closed])
+            .filter(|taint| taint.effect != Effect::PreferNoSchedule);
+        for taint in repelling.filter(|taint| !tolerates_for_good(present, taint)) {
+            if !self.tolerations.iter().any(|added| added.key == taint.key) {
+                self.tolerations.push(Toleration::exists(&taint.key));
+            }
+        }
+    }
+}

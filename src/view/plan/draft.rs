@@ -1,0 +1,137 @@
+//! The first stage of a plan: pools and grants, and the marks and evictions that follow from them.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Finding, NodeChange, Plan, Survey, agents};
+use crate::{
+    model::{Grant, Labels, Mode, NAME, Node, Pool, Rule},
+    policy::{
+        Step, World,
+        admission::{self, Decision, Request},
+        plan_node, plan_pod,
+    },
+};
+
+pub struct Draft {
+    /// The cluster as it would be. Nodes, settings and the like can be put straight in.
+    pub world: World,
+    nodes_before: Vec<Arc<Node>>,
+    plan: Plan,
+    now: Timestamp,
+}
+
+impl Draft {
+    pub fn new(world: World, now: Timestamp) -> Self {
+        Self {
+            nodes_before: world.nodes.values().cloned().collect(),
+            world,
+            plan: Plan::default(),
+            now,
+        }
+    }
+
+    pub fn submit_grant(&mut self, id: &str, grant: Rule<Grant>) {
+        let request = Request::Grant {
+            old: None,
+            new: &grant,
+        };
+        if self.note(id, admission::review(&self.world, "", request, self.now)) {
+            self.world.put(grant, self.now);
+        }
+    }
+
+    /// A pool that would be refused changes nothing.
+    pub fn submit_pool(&mut self, id: &str, pool: Rule<Pool>) {
+        let old = (self.world.rules.pool(pool.meta.pool_id().as_str())).map(|old| Rule {
+            meta: pool.meta.clone(),
+            spec: Some(old.clone()),
+        });
+        let request = Request::Pool {
+            old: old.as_ref(),
+            new: &pool,
+        };
+        let decision = admission::review(&self.world, &pool.meta.namespace, request, self.now);
+        if self.note(id, decision) {
+            self.world.put(pool, self.now);
+        }
+    }
+
+    /// Returns whether the object is admitted.
+    fn note(&mut self, id: &str, decision: Decision) -> bool {
+        let is_admitted = decision.faults.is_empty();
+        let (faults, warnings) = (decision.faults.into_iter(), decision.warnings.into_iter());
+        (self.plan.refused).extend(faults.map(|fault| Finding::Fault(fault).about(id)));
+        (self.plan.warnings).extend(warnings.map(|warning| Finding::Warning(warning).about(id)));
+        is_admitted
+    }
+
+    pub fn settle(mut self) -> Survey {
+        for node in self.world.nodes.values().cloned().collect::<Vec<_>>() {
+            self.mark(&node);
+        }
+        self.plan.kept_off = agents::find(&self.world, self.now);
+        self.find_evictions();
+        self.enforce();
+        Survey::new(self.world, self.nodes_before, self.plan, self.now)
+    }
+
+    /// Reports the node's final marks, but leaves it in the world with NoExecute still staged,
+    /// since that is when pods get notice and agents hold the taint back.
+    fn mark(&mut self, node: &Node) {
+        let managed = self.world.managed_node(&node.name, self.now);
+        let taints = managed.as_ref().map_or(&[][..], |managed| &managed.taints);
+        let marked = |cleared| {
+            let plan = plan_node(&self.world, &node.name, cleared, self.now)?;
+            Some(plan.marks.applied_to(node))
+        };
+        let Some((staged, finished)) = marked(&[]).zip(marked(taints)) else {
+            return;
+        };
+        if finished.taints != node.taints || other_labels(&finished) != other_labels(node) {
+            self.plan.nodes.push(NodeChange {
+                name: node.name.clone(),
+                pool: self.world.assignment(&node.name).holder(),
+                taints: taints.to_vec(),
+            });
+        }
+        for conflict in managed.into_iter().flat_map(|managed| managed.conflicts) {
+            let id = format!("Node/{}", node.name);
+            self.plan
+                .warnings
+                .push(Finding::Conflict(conflict).about(&id));
+        }
+        self.world.put(staged, self.now);
+    }
+
+    fn find_evictions(&mut self) {
+        let world = &self.world;
+        let pods = world.nodes.keys().flat_map(|node| world.pods.on(node));
+        for pod in pods.filter(|pod| pod.notice.is_none()) {
+            let step = plan_pod(world, pod, world.daemon_set_of(pod), self.now).step;
+            if let Some(Step::Announce(notice)) = step {
+                let id = format!("Pod/{}", pod.key);
+                self.plan.evicted.push(Finding::Evicted(notice).about(&id));
+            }
+        }
+    }
+
+    /// Under `Warn` nothing is refused yet, and an admin wants to know what will be.
+    fn enforce(&mut self) {
+        let mut settings = self.world.rules.settings.clone();
+        if settings.only_warns() {
+            let id = format!("ConfigMap/{}/{NAME}", settings.operator_namespace);
+            self.plan.warnings.push(Finding::WarnMode.about(&id));
+            settings.admission.mode = Mode::Enforce;
+            self.world.put(settings, self.now);
+        }
+    }
+}
+
+/// A node's labels, apart from the three that every granted node has.
+fn other_labels(node: &Node) -> Labels {
+    let mut labels = node.labels.clone();
+    labels.retain(|key, _| !Node::OWN_LABELS.contains(&key.as_str()));
+    labels
+}

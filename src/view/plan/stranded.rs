@@ -1,0 +1,47 @@
+//! Pods that some node would take today, and none after the change.
+
+use std::{collections::HashMap, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    model::{Node, Pod, Resources},
+    policy::{World, fit::lasting_obstacles},
+    view::preview::Admitted,
+};
+
+pub struct Stranded {
+    nodes_before: Vec<Arc<Node>>,
+    /// Each answer can take a look at every node, so pods that are placed alike share one.
+    answers: HashMap<(Resources, String), bool>,
+}
+
+impl Stranded {
+    pub fn new(nodes_before: Vec<Arc<Node>>) -> Self {
+        Self {
+            nodes_before,
+            answers: HashMap::new(),
+        }
+    }
+
+    /// `admitted` is `pod` as it would be if it were created again in `world`.
+    pub fn includes(&mut self, world: &World, pod: &Value, admitted: &Admitted) -> bool {
+        let again = &admitted.pod;
+        let constraints = [pod, &admitted.json].map(|pod| {
+            ["tolerations", "nodeSelector", "affinity"].map(|field| &pod["spec"][field])
+        });
+        let claims = (again.scheduling.as_ref()).map(|scheduling| &scheduling.volume_claims);
+        let placement = json!([again.key.namespace, claims, constraints]).to_string();
+        let takes = |node: &Node, pod: &Pod| {
+            pod.spec.requests.fits_in(&node.allocatable)
+                && lasting_obstacles(world, node, pod).is_empty()
+        };
+        let has_a_node_today = |pod: Pod| self.nodes_before.iter().any(|node| takes(node, &pod));
+        let answer = self.answers.entry((again.spec.requests.clone(), placement));
+        *answer.or_insert_with(|| {
+            !world.nodes.values().any(|node| takes(node, again))
+                && Pod::deserialize(pod).is_ok_and(has_a_node_today)
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! What would become of a pod or workload that has not been applied.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    index::Rules,
+    model::{Invalid, Manifest, ObjectKey, Pod, Workload},
+    policy::{
+        World,
+        admission::{self, Decision, Question, Request},
+    },
+};
+
+/// A pod, or a workload with a pod template, as JSON.
+#[derive(Clone, Copy)]
+pub struct Proposal<'a> {
+    pub kind: &'a str,
+    pub object: &'a Value,
+    /// Whether whoever applies it may patch nodes.
+    pub by_admin: bool,
+}
+
+pub struct Admitted {
+    pub decision: Decision,
+    /// The pod or the template, with what Condo adds.
+    pub json: Value,
+    pub pod: Pod,
+}
+
+pub fn has_pods(kind: &str) -> bool {
+    kind == "Pod" || Workload::KINDS.contains(&kind)
+}
+
+impl<'a> Proposal<'a> {
+    pub fn key(self) -> ObjectKey {
+        let [namespace, name] = ["namespace", "name"]
+            .map(|field| self.object["metadata"][field].as_str().unwrap_or_default());
+        ObjectKey::new(namespace, name)
+    }
+
+    /// The object itself, or its template.
+    pub fn pod(self) -> &'a Value {
+        match self.kind {
+            "Pod" => self.object,
+            "CronJob" => &self.object["spec"]["jobTemplate"]["spec"]["template"],
+            _ => &self.object["spec"]["template"],
+        }
+    }
+
+    /// Applies the very patch that the webhook would send, so that the two cannot disagree.
+    pub fn admit(self, world: &World, now: Timestamp) -> Result<Admitted, Invalid> {
+        let (key, mut json) = (self.key(), self.pod().clone());
+        if !json["spec"].is_object() {
+            return Err(Invalid::new("", "it has no pod spec"));
+        }
+        let written = Manifest::deserialize(&json)?;
+        let request = match self.kind {
+            "Pod" => Request::NewPod {
+                pod: &written,
+                sender: None,
+            },
+            kind => Request::Template {
+                kind,
+                old: None,
+                new: &written,
+            },
+        };
+        let mut decision = admission::review(world, &key.namespace, request, now);
+        if self.by_admin {
+            decision.affirm(Question::SenderMayPatchNodes);
+        }
+        let patch: json_patch::Patch =
+            serde_json::from_slice(&decision.patch(&written.spec).to_json())?;
+        json_patch::patch(&mut json, &patch).map_err(|error| Invalid::new("", error))?;
+        let manifest = with_priority(&world.rules, Manifest::deserialize(&json)?);
+        Ok(Admitted {
+            decision,
+            json,
+            pod: Pod::from_manifest(key, manifest, now),
+        })
+    }
+}
+
+/// Fills in what the API server takes from a pod's PriorityClass.
+fn with_priority(rules: &Rules, mut manifest: Manifest) -> Manifest {
+    let (spec, priorities) = (&mut manifest.spec, &rules.priorities);
+    let named = priorities.0.get(&*spec.priority_class_name);
+    if let Some(class) = named.or(priorities.global_default()) {
+        spec.priority.get_or_insert(class.value);
+        (spec.preemption_policy).get_or_insert_with(|| class.preemption_policy.clone());
+    }
+    manifest
+}

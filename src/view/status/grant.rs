@@ -1,0 +1,71 @@
+use jiff::Timestamp;
+
+use super::{
+    MAX_LISTED,
+    conditions::{Conditions, invalid, marking},
+};
+use crate::{
+    api::{GrantedNode, NodeGrantStatus},
+    model::{Holder, NodeSet, RuleMeta, text::list},
+    policy::{World, unprotected_labels},
+};
+
+pub fn grant_status(world: &World, meta: &RuleMeta, now: Timestamp) -> NodeGrantStatus {
+    let old: NodeGrantStatus = meta.read_status();
+    let mut conditions = Conditions::new(meta, old.conditions, now);
+    let grant = world.rules.grant(&meta.name);
+    let nodes: Vec<_> = (world.covered_by(&meta.name))
+        .filter_map(|node| Some((node, world.assignment(&node.name).holder()?)))
+        .collect();
+    let managed_nodes: Vec<_> = (nodes.iter())
+        .filter_map(|(node, _)| world.managed_node(&node.name, now))
+        .collect();
+    let skipped: Vec<_> = (grant.iter().flat_map(|grant| grant.nodes.names()))
+        .filter_map(|name| match world.nodes.get(name) {
+            None => Some(format!("{name} (not joined)")),
+            Some(node) => node
+                .is_control_plane()
+                .then(|| format!("{name} (control plane)")),
+        })
+        .collect();
+    let ready = match &meta.error {
+        Some(error) => Err(invalid(error, grant.is_some())),
+        None if let Some(marking) = marking(&managed_nodes) => Err(marking),
+        None if skipped.is_empty() => {
+            Ok(("Marked", "Every node that it covers is marked".to_owned()))
+        }
+        None => Ok((
+            "Marked",
+            format!(
+                "Every node that it covers is marked. Left out: {}",
+                list(skipped)
+            ),
+        )),
+    };
+    conditions.set("Ready", ready);
+    if let Some(grant) = grant.filter(|grant| matches!(grant.nodes, NodeSet::Selected(_))) {
+        let state = match unprotected_labels(grant).into_iter().next() {
+            Some(label) => Err(("KubeletMaySetLabel", label.to_string())),
+            None => Ok((
+                "Protected",
+                "No kubelet may set the labels that it selects on".to_owned(),
+            )),
+        };
+        conditions.set("SelectorProtected", state);
+    }
+    NodeGrantStatus {
+        observed_generation: meta.generation,
+        conditions: conditions.new,
+        node_count: nodes.len(),
+        claimed_node_count: nodes
+            .iter()
+            .filter(|(_, holder)| *holder != Holder::Unclaimed)
+            .count(),
+        nodes: (nodes.iter().take(MAX_LISTED))
+            .map(|(node, holder)| GrantedNode {
+                name: node.name.to_string(),
+                pool: holder.to_string(),
+            })
+            .collect(),
+    }
+}

@@ -1,0 +1,17 @@
+//! What pools and grants say about themselves.
+
+mod agents;
+mod conditions;
+mod grant;
+mod pool;
+mod unavailable;
+
+pub use self::{
+    agents::{blockers, kept_off},
+    conditions::{is_true, needs_attention},
+    grant::grant_status,
+    pool::pool_status,
+};
+
+/// Status lists are cut to this length, so that a large pool stays a small object.
+const MAX_LISTED: usize = 100;

@@ -1,0 +1,268 @@
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::{
+    MAX_LISTED,
+    agents::{blockers, kept_off},
+    conditions::{Conditions, State, invalid, is_true, marking},
+    unavailable::{no_nodes, unavailable},
+};
+use crate::{
+    api::{Blocker, DedicatedNodePoolStatus, Effect, SpotStatus},
+    model::{Holder, Pod, RuleMeta, text::list},
+    policy::{
+        Class, ManagedNode, SpotAvailability, TaintImpact, World, after, spot_class_problem,
+        taint_impact, whole_second,
+    },
+};
+
+/// Time for every API server and replica to see a new namespace in the webhook configuration.
+const SETTLING: SignedDuration = SignedDuration::from_millis(500);
+
+/// The status, and when it changes by the clock alone.
+pub fn pool_status(
+    world: &World,
+    meta: &RuleMeta,
+    now: Timestamp,
+) -> (DedicatedNodePoolStatus, Option<Timestamp>) {
+    let old: DedicatedNodePoolStatus = meta.read_status();
+    // A restarted operator sees every namespace anew, and Ready must not flicker for that.
+    let settling = if is_true(&old.conditions, "Ready") {
+        SignedDuration::ZERO
+    } else {
+        SETTLING
+    };
+    let mut conditions = Conditions::new(meta, old.conditions, now);
+    let id = meta.pool_id();
+    let holder = Holder::Pool(id.clone());
+    let nodes: Vec<_> = world.held_by(&holder).collect();
+    let mut status = DedicatedNodePoolStatus {
+        observed_generation: meta.generation,
+        id: id.to_string(),
+        node_count: nodes.len(),
+        ready_node_count: nodes.iter().filter(|node| node.ready).count(),
+        nodes: nodes
+            .iter()
+            .take(MAX_LISTED)
+            .map(|node| node.name.to_string())
+            .collect(),
+        allocatable: world
+            .allocatable(&holder)
+            .iter()
+            .map(|(name, amount)| (name.to_owned(), amount.to_string()))
+            .collect(),
+        ..DedicatedNodePoolStatus::default()
+    };
+    let Some(pool) = world.rules.pool(id.as_str()) else {
+        if let Some(error) = &meta.error {
+            conditions.set("Ready", Err(invalid(error, false)));
+        }
+        status.conditions = conditions.new;
+        return (status, None);
+    };
+    let managed_nodes = world.managed_by(&holder, now);
+    let availability = world.spot_availability(pool, now);
+    let steered_from = world
+        .steered
+        .get(&pool.namespace)
+        .map(|seen| after(*seen, settling));
+    let kept_off: BTreeSet<_> = managed_nodes
+        .iter()
+        .flat_map(|managed| kept_off(world, managed))
+        .collect();
+    status.kept_off = kept_off.into_iter().take(MAX_LISTED).collect();
+    status.blockers = managed_nodes
+        .iter()
+        .flat_map(|managed| blockers(world, managed))
+        .take(MAX_LISTED)
+        .collect();
+    status.unavailable_nodes = unavailable(world, pool);
+    let spot = spot_status(world, availability, &managed_nodes);
+
+    let ready = match &meta.error {
+        Some(error) => Err(invalid(error, true)),
+        None if nodes.is_empty() => Err(no_nodes(world, pool, &status.unavailable_nodes)),
+        None => readiness(&managed_nodes, steered_from.is_some_and(|from| from <= now)),
+    };
+    conditions.set("Ready", ready);
+    conditions.set(
+        "SpotAvailable",
+        spot_availability(world, availability, &spot),
+    );
+    conditions.set("WithinLimits", within_limits(&managed_nodes));
+    conditions.set("MarksApplied", marks_applied(&managed_nodes));
+    if managed_nodes
+        .iter()
+        .any(|managed| managed.evicting_taints().next().is_some())
+    {
+        conditions.set("Drained", drained(world, &managed_nodes, &status.blockers));
+    }
+    status.spot = Some(spot);
+    status.conditions = conditions.new;
+    let wake = availability
+        .next_check()
+        .into_iter()
+        .chain(steered_from.filter(|from| *from > now));
+    (status, wake.min())
+}
+
+fn readiness(managed_nodes: &[ManagedNode<'_>], is_steered: bool) -> State {
+    if let Some(marking) = marking(managed_nodes) {
+        Err(marking)
+    } else if !is_steered {
+        Err((
+            "NotSteering",
+            "The webhook does not steer this namespace's pods yet".to_owned(),
+        ))
+    } else {
+        Ok((
+            "Dedicated",
+            "Its nodes are marked, and new pods are steered".to_owned(),
+        ))
+    }
+}
+
+fn spot_status(
+    world: &World,
+    availability: SpotAvailability<'_>,
+    managed_nodes: &[ManagedNode<'_>],
+) -> SpotStatus {
+    let extras = managed_nodes
+        .iter()
+        .flat_map(|managed| managed.effective.extra_taints());
+    let repelling = extras.filter(|taint| taint.effect != Effect::PreferNoSchedule);
+    let required: BTreeSet<_> = repelling.map(|taint| taint.to_string()).collect();
+    let guests = |managed: &ManagedNode<'_>| {
+        let pods = world.pods.on(&managed.node.name);
+        pods.filter(|pod| managed.class_of(pod) == Class::Spot)
+            .count()
+    };
+    SpotStatus {
+        remaining_pods: availability
+            .is_closed()
+            .then(|| managed_nodes.iter().map(guests).sum()),
+        open: !availability.is_closed(),
+        until: availability.until().map(|time| Time(whole_second(time))),
+        required_tolerations: required.into_iter().collect(),
+    }
+}
+
+fn spot_availability(
+    world: &World,
+    availability: SpotAvailability<'_>,
+    spot: &SpotStatus,
+) -> State {
+    let until = spot
+        .until
+        .as_ref()
+        .map(|time| format!(" until {}", time.0))
+        .unwrap_or_default();
+    if availability.is_denied() {
+        Err(("Denied", "spot.policy is Deny".to_owned()))
+    } else if let Some(window) = availability.window.filter(|_| availability.is_reserved()) {
+        Err((
+            "Reserved",
+            format!("Closed for the reservation {}{until}", window.name),
+        ))
+    } else if let Some(problem) = spot_class_problem(&world.rules) {
+        Err((
+            "PriorityClassUnusable",
+            format!("Spot pods are refused: {problem}"),
+        ))
+    } else if spot.required_tolerations.is_empty() {
+        Ok(("Open", format!("Open to spot pods{until}")))
+    } else {
+        let taints = list(&spot.required_tolerations);
+        Ok((
+            "Open",
+            format!("Open{until} to spot pods that tolerate {taints}"),
+        ))
+    }
+}
+
+fn within_limits(managed_nodes: &[ManagedNode<'_>]) -> State {
+    let violations: BTreeSet<_> = managed_nodes
+        .iter()
+        .flat_map(|managed| managed.effective.violations())
+        .collect();
+    if violations.is_empty() {
+        Ok(("WithinLimits", "It keeps to its grants' limits".to_owned()))
+    } else {
+        Err((
+            "Clamped",
+            format!("It is clamped to its grants' limits: {}", list(violations)),
+        ))
+    }
+}
+
+fn marks_applied(managed_nodes: &[ManagedNode<'_>]) -> State {
+    let conflicts: Vec<_> = managed_nodes
+        .iter()
+        .flat_map(|managed| &managed.conflicts)
+        .collect();
+    if conflicts.is_empty() {
+        Ok((
+            "NoConflict",
+            "No extra label or taint is in conflict".to_owned(),
+        ))
+    } else {
+        Err((
+            "Conflict",
+            format!(
+                "Somebody else set another value, which Condo does not overwrite: {}",
+                list(conflicts)
+            ),
+        ))
+    }
+}
+
+fn drained(world: &World, managed_nodes: &[ManagedNode<'_>], blockers: &[Blocker]) -> State {
+    let bystanders = managed_nodes.iter().flat_map(|managed| {
+        let is_bystander = move |pod: &Pod| {
+            let set = world.daemon_set_of(pod);
+            let class = managed.class_of(pod);
+            let is_stranger = managed.excludes(class);
+            class != Class::Owner
+                && !managed.never_evicts(pod, set)
+                && (managed.evicting_taints()).any(|taint| {
+                    is_stranger || taint_impact(managed, pod, set, taint) == TaintImpact::Pending
+                })
+        };
+        world
+            .pods
+            .on(&managed.node.name)
+            .filter(move |pod| is_bystander(pod))
+    });
+    let count = bystanders.count();
+    if count > 0 {
+        Err(("BystandersLeaving", format!("Pods still to leave: {count}")))
+    } else if !blockers.is_empty() {
+        let pods = list(
+            blockers
+                .iter()
+                .map(|pod| format!("{}/{}", pod.namespace, pod.name)),
+        );
+        Err((
+            "Blocked",
+            format!(
+                "NoExecute is held back, because it would evict {pods}; give them the toleration in status.blockers, or move them"
+            ),
+        ))
+    } else if managed_nodes
+        .iter()
+        .any(|managed| managed.staged_taints().next().is_some())
+    {
+        Err((
+            "Staging",
+            "NoExecute waits until the controller manager has seen every pod's tolerations"
+                .to_owned(),
+        ))
+    } else {
+        Ok((
+            "Drained",
+            "The NoExecute taints stand, and no bystander is left".to_owned(),
+        ))
+    }
+}
