@@ -1,0 +1,146 @@
+//! What `status`, `explain` and `plan` work out.
+
+use kube_condo::{
+    index::{Kind, Watched},
+    model::{PoolId, Rule},
+    policy::admission::Warning,
+    view::{
+        MissingRight, Visibility,
+        explain::{Explanation, Subject},
+        overview::Overview,
+        plan::{Draft, Finding, Item, Plan},
+        preview::Proposal,
+    },
+};
+use serde_json::{Value, json};
+
+use crate::{fixture::*, objects::*};
+
+/// On `a`: an owner, a guest, and a bystander under notice.
+pub fn busy() -> Fixture {
+    let bystander = pod("guest", "bystander").cpu("500m");
+    let guest = pod("guest", "guest")
+        .spot_class()
+        .tolerating(exists(POOL_TAINT))
+        .spec(json!({"priority": -100}));
+    let pods =
+        [bystander, guest.cpu("2"), pod("lab", "owner").cpu("1")].map(|pod| pod.node_name("a"));
+    let mut fixture = Fixture::dedicated(json!({"effect": "NoExecute"}), &pods.each_ref());
+    fixture.step(&pods[0]);
+    fixture
+}
+
+pub fn overview(fixture: &Fixture, visibility: &Visibility) -> Overview {
+    let holders = Vec::from_iter(fixture.world.holders());
+    Overview::new(&fixture.world, visibility, &holders, fixture.now)
+}
+
+pub fn explain(mut fixture: Fixture, visibility: &Visibility, object: &Value) -> Explanation {
+    let proposal = Proposal {
+        kind: object["kind"].as_str().unwrap(),
+        object,
+        by_admin: false,
+    };
+    let subject = Subject::proposed(
+        &mut fixture.world,
+        visibility,
+        String::new(),
+        proposal,
+        fixture.now,
+    );
+    subject.unwrap().explain(&fixture.world, visibility)
+}
+
+/// Gives the only node to a NoExecute pool, and tries a second pool that breaks its limits.
+pub fn plan() -> Plan {
+    let tied = pod("guest", "tied").on("a").node_name("a");
+    let agent = pod("infra", "agent").into_workload("DaemonSet");
+    let fixture = Fixture::new([ready_node("a"), tied.clone(), agent]);
+    let mut draft = Draft::new(fixture.world, fixture.now);
+    let by_label = json!({"nodeNames": null, "nodeSelector": {"matchLabels": {HOSTNAME: "a"}}});
+    let grant = grant("g", &[], &["lab"]).spec(by_label);
+    draft.submit_grant("grant", Rule::decode(&grant.to_string()).unwrap());
+    for (name, effect) in [("gpus", "NoExecute"), ("open", "PreferNoSchedule")] {
+        let pool = pool("lab", name).spec(json!({"effect": effect}));
+        draft.submit_pool(name, Rule::decode(&pool.to_string()).unwrap());
+    }
+    let mut survey = draft.settle();
+    survey.existing_workload(
+        "Job",
+        &pod("guest", "pinned").node_name("a").into_workload("Job"),
+    );
+    survey.existing_pod(tied);
+    survey.finish(&Visibility::default())
+}
+
+fn without(kind: Kind) -> Visibility {
+    let mut visibility = Visibility::default();
+    visibility.lack(MissingRight::ListEverywhere(kind.resource));
+    visibility
+}
+
+#[test]
+fn the_overview_shows_usage_only_to_whoever_sees_every_pod() {
+    let cores = |visibility| json!(overview(&busy(), &visibility).pools[0].resources["cpu"]);
+    let whole = json!({"allocatable": 4.0, "owner": 1.0, "spot": 2.0, "other": 0.5, "free": 0.5});
+    assert_eq!(cores(Visibility::default()), whole);
+    assert_eq!(cores(without(Kind::POD)), json!({"allocatable": 4.0}));
+}
+
+#[test]
+fn a_proposed_pod_is_not_taken_for_the_running_pod_of_its_name() {
+    let explained = explain(
+        busy(),
+        &Visibility::default(),
+        &pod("lab", "owner").cpu("1"),
+    );
+    assert_eq!(
+        json!(explained.nodes)[0]["preempts"],
+        json!(["guest/guest"])
+    );
+}
+
+#[test]
+fn an_explanation_drops_only_the_warnings_that_rest_on_what_was_assumed() {
+    let loose = json!({"resources": {"limits": null}});
+    let member = pod("lab", "p")
+        .label("kubecondo.io/pool", "far.gpus")
+        .container(loose);
+    let warnings = explain(busy(), &without(Kind::POOL), &member).warnings;
+    let burstable = Warning::Burstable {
+        container: "main".to_owned(),
+    };
+    assert_eq!(
+        warnings,
+        [burstable, Warning::PoolAssumed(PoolId::new("far", "gpus"))]
+    );
+    let huge = pod("lab", "p").cpu("64");
+    assert_eq!(
+        explain(busy(), &Visibility::default(), &huge)
+            .warnings
+            .len(),
+        1
+    );
+    assert_eq!(explain(busy(), &without(Kind::NODE), &huge).warnings, []);
+}
+
+#[test]
+fn a_plan_names_what_would_be_refused_evicted_stranded_and_kept_off() {
+    let plan = plan();
+    let objects = |items: &[Item]| {
+        items
+            .iter()
+            .map(|item| item.object.clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(objects(&plan.refused), ["open", "Job/guest/pinned"]);
+    assert_eq!(objects(&plan.evicted), ["Pod/guest/tied"]);
+    assert_eq!(plan.stranded[0].finding, Finding::StrandedOnRestart);
+    assert!(matches!(
+        plan.warnings[0].finding,
+        Finding::Warning(Warning::UnprotectedLabel(_))
+    ));
+    assert!(
+        plan.kept_off[0].object == "DaemonSet/infra/agent" && !plan.kept_off[0].blocks_no_execute
+    );
+}
