@@ -6,6 +6,7 @@ mod objects;
 mod programs;
 
 mod chart;
+mod compatibility;
 mod entitlement;
 mod fit;
 mod fixture;
