@@ -29,7 +29,7 @@ fn mutate(lab: &Lab, pod: &Value) -> Option<Value> {
 }
 
 #[test]
-fn a1_a7_a_spot_pod_gets_low_priority_and_tolerates_every_pool() {
+fn a_spot_pod_gets_low_priority_and_tolerates_every_pool() {
     let lab = Lab::new();
     for namespace in ["guest", "lab-a"] {
         let plain = pod(namespace, "p");
@@ -53,7 +53,7 @@ fn a1_a7_a_spot_pod_gets_low_priority_and_tolerates_every_pool() {
 }
 
 #[test]
-fn a2_a8_an_owner_lands_on_its_pool() {
+fn an_owner_lands_on_its_pool() {
     let lab = Lab::new();
     for pod in [
         pod("lab-a", "plain"),
@@ -67,7 +67,7 @@ fn a2_a8_an_owner_lands_on_its_pool() {
 }
 
 #[test]
-fn a3_a_regular_pod_is_unchanged_and_kept_off() {
+fn a_regular_pod_is_unchanged_and_kept_off() {
     let lab = Lab::new();
     let regular = lab.launch(&pod("guest", "regular"));
     assert!(tolerations(&regular).is_empty() && regular["spec"]["affinity"].is_null());
@@ -81,11 +81,11 @@ fn a3_a_regular_pod_is_unchanged_and_kept_off() {
 }
 
 #[test]
-fn b1_b2_an_owner_keeps_its_own_tolerations_and_each_of_its_terms() {
+fn an_owner_keeps_its_own_tolerations_and_each_of_its_terms() {
     let lab = Lab::new();
     let (room, name) = (one_of("room", &["1"]), one_of("metadata.name", &["a"]));
-    let own = json!([{"matchExpressions": [room]}, {"matchFields": [name]}, {}]);
-    let owner = lab.launch(&pod("lab-a", "p").tolerating(exists("gpu")).terms(own));
+    let written = json!([{"matchExpressions": [room]}, {"matchFields": [name]}, {}]);
+    let owner = lab.launch(&pod("lab-a", "p").tolerating(exists("gpu")).terms(written));
     assert_eq!(
         tolerations(&owner),
         [[exists("gpu")].as_slice(), &own_tolerations()].concat()
@@ -97,7 +97,7 @@ fn b1_b2_an_owner_keeps_its_own_tolerations_and_each_of_its_terms() {
 }
 
 #[test]
-fn b3_b7_a_second_pass_changes_nothing_and_unknown_fields_survive() {
+fn a_second_pass_changes_nothing_and_unknown_fields_survive() {
     let lab = Lab::new();
     lab.edit(pool_a(), json!({"placement": {"strategy": "BinPack"}}));
     let future = json!({"matchExpressions": [one_of("room", &["1"])], "future": "kept"});
@@ -133,7 +133,7 @@ fn b3_b7_a_second_pass_changes_nothing_and_unknown_fields_survive() {
 }
 
 #[test]
-fn b6_a_deployment_stays_as_it_is_in_git() {
+fn a_deployment_stays_as_it_is_in_git() {
     let lab = Lab::new();
     let git = pod("lab-a", "web").into_workload("Deployment");
     lab.apply(&git);
@@ -218,8 +218,8 @@ fn a_dry_run_leaves_no_trace() {
             &["dry_run=\"\"", "verb=\"PATCH\"", "group=\"kubecondo.io\""],
         )
     };
-    lab.wait(pool_a(), "names the node", |own| {
-        own["status"]["unavailableNodes"].is_array()
+    lab.wait(pool_a(), "names the node", |pool| {
+        pool["status"]["unavailableNodes"].is_array()
     });
     let before = writes();
     assert!(taints(&lab.dry_run(&node("future")).unwrap()).contains(&A_TAINT.to_owned()));

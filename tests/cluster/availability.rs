@@ -68,7 +68,7 @@ fn an_operator_without_its_crds_or_rights_says_what_is_missing() {
 }
 
 #[test]
-fn b13_the_network_plugin_and_the_operator_get_pods_while_the_operator_is_down() {
+fn the_network_plugin_and_the_operator_get_pods_while_the_operator_is_down() {
     let lab = Lab::new();
     let network = lab.create(
         &pod("guest", "network")
@@ -96,13 +96,13 @@ fn b13_the_network_plugin_and_the_operator_get_pods_while_the_operator_is_down()
     let operator = resource("Deployment").at(NAMESPACE, "condo");
     lab.spoil();
     lab.patch(operator, json!({"spec": {"replicas": 2}}));
-    lab.wait(operator, "has its pods", |own| {
-        own["status"]["readyReplicas"] == 2
+    lab.wait(operator, "has its pods", |deployment| {
+        deployment["status"]["readyReplicas"] == 2
     });
 }
 
 #[test]
-fn b14_no_request_fails_while_certificates_are_renewed() {
+fn no_request_fails_while_certificates_are_renewed() {
     let lab = Lab::new();
     let (cluster, done): (&Cluster, _) = (&lab, AtomicBool::new(false));
     let secret = SECRETS.at(NAMESPACE, "condo-tls");
@@ -227,8 +227,8 @@ fn a_deleted_secret_and_a_damaged_webhook_configuration_are_mended() {
     });
     let damage = json!([{"op": "remove", "path": "/webhooks/2/clientConfig/caBundle"}, {"op": "add", "path": "/webhooks/2/namespaceSelector", "value": {"matchLabels": {"x": "y"}}}]);
     block_on(lab.client().edit(MUTATING_WEBHOOKS.named("condo"), damage)).unwrap();
-    let entry = &lab.wait(MUTATING_WEBHOOKS.named("condo"), "is mended", |own| {
-        own["webhooks"][2]["clientConfig"]["caBundle"].is_string()
+    let entry = &lab.wait(MUTATING_WEBHOOKS.named("condo"), "is mended", |stored| {
+        stored["webhooks"][2]["clientConfig"]["caBundle"].is_string()
     })["webhooks"][2];
     assert_eq!(
         entry["namespaceSelector"],
@@ -266,8 +266,8 @@ fn only_the_lease_holder_writes_and_a_paused_one_wakes_up_deposed() {
     assert!(terms(&lab.dry_run(&pod("lab-a", "owner")).unwrap()).is_array());
 
     signal(rival, Signal::TERM);
-    lab.wait(lease(), "is handed over", |own| {
-        own["spec"]["holderIdentity"] == "sandbox"
+    lab.wait(lease(), "is handed over", |lease| {
+        lease["spec"]["holderIdentity"] == "sandbox"
     });
 }
 

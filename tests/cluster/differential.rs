@@ -33,7 +33,7 @@ fn is_entitled(pod: &Value, node: &str) -> bool {
     let asks = pool_label(pod).as_ref() == Some(&pool)
         || tolerations(pod)
             .iter()
-            .any(|own| own["key"] == POOL_TAINT && own["value"] == *pool);
+            .any(|toleration| toleration["key"] == POOL_TAINT && toleration["value"] == *pool);
     match node {
         "shared" | "spare" => true,
         _ if is_spot(pod) => node != "b",
@@ -65,7 +65,9 @@ fn must_be_admitted(pod: &Value) -> bool {
             welcomes(&pool, pod)
         }
     };
-    tolerations(pod).iter().all(|own| is_honest(pod, own))
+    tolerations(pod)
+        .iter()
+        .all(|toleration| is_honest(pod, toleration))
         && pool_label(pod).is_none_or(may_pick)
         && pod["spec"]["nodeName"]
             .as_str()
@@ -109,10 +111,10 @@ fn no_pod_lands_where_it_has_no_right_and_no_entitled_pod_is_refused() {
     }
     let mut on_granted_nodes = 0;
     for (pod, stored) in &admitted {
-        let is_judged = |own: &Value| {
-            own["spec"]["nodeName"].is_string()
-                || condition(own, "PodScheduled")
-                    .is_some_and(|own| own["reason"] == "Unschedulable")
+        let is_judged = |stored: &Value| {
+            stored["spec"]["nodeName"].is_string()
+                || condition(stored, "PodScheduled")
+                    .is_some_and(|condition| condition["reason"] == "Unschedulable")
         };
         let Some(node) =
             lab.wait(at(pod), "has been through the scheduler", is_judged)["spec"]["nodeName"]

@@ -26,7 +26,7 @@ fn take_back(lab: &Lab, notice: i64) {
 }
 
 #[test]
-fn a10_no_execute_evicts_the_bystander_after_its_notice_and_nobody_else() {
+fn no_execute_evicts_the_bystander_after_its_notice_and_nobody_else() {
     let (lab, [bystander, old_owner]) =
         with_bystanders([pod("guest", "bystander"), pod("lab-a", "old-owner")]);
     let agent = lab.create(
@@ -42,9 +42,9 @@ fn a10_no_execute_evicts_the_bystander_after_its_notice_and_nobody_else() {
         lab.launch(&pod("guest", "spot").spot().on("a")),
     ];
     let (departures, edited) = (Departures::watch(&lab), Timestamp::now());
-    take_back(&lab, 30);
+    take_back(&lab, 10);
     let deadline = lab.deadline(&bystander, "Dedicated");
-    assert!(deadline >= edited + seconds(30) && deadline < edited + seconds(35));
+    assert!(deadline >= edited + seconds(10) && deadline < edited + seconds(15));
     assert_mentions(
         &lab.event(&bystander, "EvictionNotice"),
         &[&deadline.to_string(), "lab-a.gpus"],
@@ -64,7 +64,7 @@ fn a10_no_execute_evicts_the_bystander_after_its_notice_and_nobody_else() {
 }
 
 #[test]
-fn a11_a_pods_own_toleration_seconds_is_kept_without_further_notice() {
+fn a_pods_own_toleration_seconds_is_kept_without_further_notice() {
     let lab = Lab::new();
     let limited =
         json!({"key": "gpu", "value": "enabled", "effect": "NoExecute", "tolerationSeconds": 30});
@@ -85,7 +85,7 @@ fn a11_a_pods_own_toleration_seconds_is_kept_without_further_notice() {
     let node = lab.wait_taints("a", &["gpu=enabled:NoExecute", A_TAINT]);
     let added: Timestamp = items(&node["spec"]["taints"])
         .iter()
-        .find_map(|own| own["timeAdded"].as_str())
+        .find_map(|taint| taint["timeAdded"].as_str())
         .unwrap()
         .parse()
         .unwrap();
@@ -105,7 +105,7 @@ fn a11_a_pods_own_toleration_seconds_is_kept_without_further_notice() {
 }
 
 #[test]
-fn b15_a_deadline_holds_through_a_kill_of_each_component() {
+fn a_deadline_holds_through_a_kill_of_each_component() {
     let (lab, [bystander]) = with_bystanders([pod("guest", "bystander")]);
     let departures = Departures::watch(&lab);
     take_back(&lab, 50);
@@ -146,8 +146,8 @@ fn a_pods_author_cannot_move_its_deadline() {
         json!({"metadata": {"ownerReferences": [owner]}}),
     ] {
         edit(at(&bystander), patch).unwrap();
-        lab.wait(at(&bystander), "shows its deadline", |own| {
-            own["metadata"]["annotations"][EVICT_AT] == deadline.to_string()
+        lab.wait(at(&bystander), "shows its deadline", |pod| {
+            pod["metadata"]["annotations"][EVICT_AT] == deadline.to_string()
         });
     }
     assert!(
@@ -340,13 +340,13 @@ fn a_pod_that_is_bound_while_the_taint_is_slow_to_land_is_no_trespasser() {
     lab.wait(
         NODES.named("a"),
         "has a record that begins after the binding",
-        |own| {
-            let record = text(&own["metadata"]["annotations"]["kubecondo.io/record"]);
+        |node| {
+            let record = text(&node["metadata"]["annotations"]["kubecondo.io/record"]);
             serde_json::from_str::<Record>(record).is_ok_and(|record| record.since >= bound)
         },
     );
-    lab.wait(at(&punctual), "has no notice", |own| {
-        condition(own, NOTICE).is_none()
+    lab.wait(at(&punctual), "has no notice", |pod| {
+        condition(pod, NOTICE).is_none()
     });
     lab.assert_undisturbed(&punctual);
 }

@@ -134,8 +134,9 @@ impl Lab {
     /// Waits for a pod's notice, and returns its deadline.
     #[track_caller]
     pub fn deadline(&self, pod: &Value, reason: &str) -> Timestamp {
-        let has_notice =
-            |own: &Value| condition(own, NOTICE).is_some_and(|own| own["reason"] == reason);
+        let has_notice = |stored: &Value| {
+            condition(stored, NOTICE).is_some_and(|condition| condition["reason"] == reason)
+        };
         let pod = self.wait(at(pod), &format!("has notice for {reason}"), has_notice);
         evict_at(&pod)
     }
@@ -233,15 +234,15 @@ fn empty(cluster: &Cluster, values_changed: bool) {
     for kind in kinds.split_whitespace().map(resource) {
         until(&format!("no {} are left", kind.plural), || {
             let mut left = cluster.list(kind.all());
-            left.retain(|own| {
-                let is_lasting = text(&own["metadata"]["name"]).starts_with("system-")
-                    || own["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "condo";
-                own["metadata"]["namespace"] != "condo-system" && !is_lasting
+            left.retain(|stored| {
+                let is_lasting = text(&stored["metadata"]["name"]).starts_with("system-")
+                    || stored["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "condo";
+                stored["metadata"]["namespace"] != "condo-system" && !is_lasting
             });
-            for own in &left {
+            for stored in &left {
                 cluster.delete(kind.at(
-                    text(&own["metadata"]["namespace"]),
-                    text(&own["metadata"]["name"]),
+                    text(&stored["metadata"]["namespace"]),
+                    text(&stored["metadata"]["name"]),
                 ));
             }
             left.is_empty() || kind.plural == "events"

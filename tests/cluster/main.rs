@@ -1,5 +1,4 @@
-//! Tests on real Kubernetes, under the chart's RBAC. Names that begin with a letter and a number
-//! are the acceptance scenarios.
+//! Tests on real Kubernetes, under the chart's RBAC.
 
 #[path = "../support/mod.rs"]
 mod support;

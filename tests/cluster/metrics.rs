@@ -1,7 +1,7 @@
 use crate::lab::*;
 
 #[test]
-fn gauges_describe_the_pool_and_b16_forget_what_is_gone() {
+fn gauges_describe_the_pool_and_forget_what_is_gone() {
     let lab = Lab::new();
     lab.join(&node("a2").spec(json!({"unschedulable": true})));
     lab.edit(grant_a(), json!({"nodeNames": ["a", "a2"]}));
@@ -27,8 +27,8 @@ fn gauges_describe_the_pool_and_b16_forget_what_is_gone() {
         lab.wait_metric(name, &[pool, labels[0], labels[1]], value);
     }
     lab.delete(NODES.named("a2"));
-    lab.wait(pool_a(), "has one node", |own| {
-        own["status"]["nodes"] == json!(["a"])
+    lab.wait(pool_a(), "has one node", |pool| {
+        pool["status"]["nodes"] == json!(["a"])
     });
     lab.wait_metric("condo_pool_nodes", &[pool], 1.0);
     lab.wait_metric("condo_pool_allocatable", &[pool, "cpu"], 4.0);
@@ -44,10 +44,7 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     let lab = Lab::new();
     lab.launch(&pod("lab-a", "owner"));
     let lease = kube_condo::cluster::resource::LEASES.at("condo-system", "condo");
-    let renewal = || {
-        let last = lab.get(lease);
-        lab.wait(lease, "is renewed", |own| *own != last);
-    };
+    let renewal = || lab.wait_renewal(lease);
     let settled = until_some("it has settled", || {
         let before = lab.reconciles();
         renewal();

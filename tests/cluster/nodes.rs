@@ -23,8 +23,8 @@ fn used_node(lab: &Lab, name: &str) -> Value {
     let foreign =
         json!({"taints": [{"key": "site", "value": "east", "effect": "PreferNoSchedule"}]});
     lab.join(&node(name).label("room", "1").spec(foreign));
-    lab.wait(NODES.named(name), "is annotated", |own| {
-        own["metadata"]["annotations"].is_object()
+    lab.wait(NODES.named(name), "is annotated", |node| {
+        node["metadata"]["annotations"].is_object()
     })
 }
 
@@ -33,7 +33,7 @@ fn extras() -> Value {
 }
 
 #[test]
-fn a12_a_removed_taint_label_or_priority_class_comes_back() {
+fn a_removed_taint_label_or_priority_class_comes_back() {
     let lab = Lab::new();
     lab.edit(pool_a(), extras());
     let marked = lab.get(NODES.named("a"));
@@ -44,8 +44,8 @@ fn a12_a_removed_taint_label_or_priority_class_comes_back() {
         json!({"metadata": {"annotations": {RECORD: null}}}),
     ] {
         lab.patch(NODES.named("a"), damage);
-        lab.wait(NODES.named("a"), "is as it was, `since` included", |own| {
-            marks(own) == marks(&marked)
+        lab.wait(NODES.named("a"), "is as it was, `since` included", |node| {
+            marks(node) == marks(&marked)
         });
     }
     let class = PRIORITY_CLASSES.named("spot-low-priority");
@@ -59,7 +59,7 @@ fn a12_a_removed_taint_label_or_priority_class_comes_back() {
 }
 
 #[test]
-fn a13_an_unclaimed_node_takes_spot_pods_only() {
+fn an_unclaimed_node_takes_spot_pods_only() {
     let lab = Lab::with_nodes();
     lab.create(&grant("external", &["a"], &[]));
     assert_eq!(
@@ -78,7 +78,7 @@ fn a13_an_unclaimed_node_takes_spot_pods_only() {
 }
 
 #[test]
-fn a14_a_pool_says_why_it_does_not_hold_a_node() {
+fn a_pool_says_why_it_does_not_hold_a_node() {
     let lab = Lab::new();
     lab.join(&node("master").label("node-role.kubernetes.io/control-plane", ""));
     let before = lab.get(NODES.named("b"));
@@ -89,7 +89,7 @@ fn a14_a_pool_says_why_it_does_not_hold_a_node() {
     );
     let reasons: Vec<_> = items(&pool["status"]["unavailableNodes"])
         .iter()
-        .map(|own| [text(&own["name"]), text(&own["reason"])])
+        .map(|entry| [text(&entry["name"]), text(&entry["reason"])])
         .collect();
     assert_eq!(
         reasons,
@@ -115,7 +115,7 @@ fn a14_a_pool_says_why_it_does_not_hold_a_node() {
 }
 
 #[test]
-fn a15_deleting_the_pool_and_then_the_grant_restores_the_node() {
+fn deleting_the_pool_and_then_the_grant_restores_the_node() {
     let lab = Lab::empty();
     let before = used_node(&lab, "a");
     lab.create(&pool("lab-a", "gpus").spec(extras()));
@@ -131,13 +131,13 @@ fn a15_deleting_the_pool_and_then_the_grant_restores_the_node() {
     lab.delete(pool_a());
     lab.wait_taints("a", &[UNCLAIMED, "site=east:PreferNoSchedule"]);
     lab.delete(grant_a());
-    lab.wait(NODES.named("a"), "is as it was", |own| {
-        marks(own) == marks(&before)
+    lab.wait(NODES.named("a"), "is as it was", |node| {
+        marks(node) == marks(&before)
     });
 }
 
 #[test]
-fn b8_concurrent_writes_to_taints_all_stand() {
+fn concurrent_writes_to_taints_all_stand() {
     let lab = Lab::new();
     let cluster: &Cluster = &lab;
     thread::scope(|scope| {
@@ -165,14 +165,14 @@ fn b8_concurrent_writes_to_taints_all_stand() {
     assert_eq!(
         taints
             .iter()
-            .filter(|own| own.starts_with("other-"))
+            .filter(|taint| taint.starts_with("other-"))
             .count(),
         60
     );
 }
 
 #[test]
-fn b9_marks_go_even_if_their_pool_went_while_the_operator_was_down() {
+fn marks_go_even_if_their_pool_went_while_the_operator_was_down() {
     let lab = Lab::empty();
     let before = ["a", "b"].map(|name| used_node(&lab, name));
     lab.dedicate();
@@ -187,12 +187,14 @@ fn b9_marks_go_even_if_their_pool_went_while_the_operator_was_down() {
     );
     lab.resume(Component::Operator);
     for node in &before {
-        lab.wait(at(node), "is as it was", |own| marks(own) == marks(node));
+        lab.wait(at(node), "is as it was", |stored| {
+            marks(stored) == marks(node)
+        });
     }
 }
 
 #[test]
-fn b10_no_pending_pod_lands_on_a_granted_node_as_it_joins() {
+fn no_pending_pod_lands_on_a_granted_node_as_it_joins() {
     let lab = Lab::empty();
     lab.create(&grant("lab-a", &["a"], &["lab-a"]));
     lab.create(&pool("lab-a", "gpus"));
@@ -210,8 +212,8 @@ fn b10_no_pending_pod_lands_on_a_granted_node_as_it_joins() {
             registered["metadata"]["labels"]["kubecondo.io/granted"],
             "true"
         );
-        let marked = lab.wait(NODES.named("a"), "is labelled", |own| {
-            own["metadata"]["labels"][POOL_LABEL] == "lab-a.gpus"
+        let marked = lab.wait(NODES.named("a"), "is labelled", |node| {
+            node["metadata"]["labels"][POOL_LABEL] == "lab-a.gpus"
         });
         assert_eq!(
             record(&marked)["since"],
@@ -267,8 +269,8 @@ fn a_kubelet_cannot_forge_a_record_to_have_a_mark_removed() {
     )
     .unwrap();
     lab.resume(Component::Operator);
-    let mended = lab.wait(NODES.named("a"), "has a true record", |own| {
-        record(own)["labels"].is_null()
+    let mended = lab.wait(NODES.named("a"), "has a true record", |node| {
+        record(node)["labels"].is_null()
     });
     assert_eq!(mended["metadata"]["labels"]["audited"], "no");
     lab.wait_taints("a", &[A_TAINT, "quarantine=:NoSchedule"]);
@@ -288,12 +290,12 @@ fn a_catch_all_grant_overlaps_a_named_one_and_ignores_our_labels() {
         &grant("external", &[], &[]).spec(json!({"nodeNames": null, "nodeSelector": selector})),
     );
     lab.join(&node("stray"));
-    let status = &lab.wait(GRANTS.named("external"), "covers three nodes", |own| {
-        own["status"]["nodeCount"] == 3
+    let status = &lab.wait(GRANTS.named("external"), "covers three nodes", |grant| {
+        grant["status"]["nodeCount"] == 3
     })["status"];
     let holders: Vec<_> = items(&status["nodes"])
         .iter()
-        .map(|own| text(&own["pool"]))
+        .map(|node| text(&node["pool"]))
         .collect();
     assert_eq!(holders, ["lab-a.gpus", "lab-b.gpus", "unclaimed"]);
 }

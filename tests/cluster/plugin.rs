@@ -41,8 +41,8 @@ fn busy_lab() -> Lab {
     lab.launch(&pod("lab-a", "training").cpu("1").label("app", "training"));
     lab.launch(&pod("guest", "borrower").spot().cpu("2").on("a"));
     lab.patch(NODES.named("b"), json!({}).annotate(OFFLINE, "true"));
-    lab.wait(NODES.named("b"), "is tainted", |own| {
-        own.to_string().contains("not-ready")
+    lab.wait(NODES.named("b"), "is tainted", |node| {
+        node.to_string().contains("not-ready")
     });
     let reservation =
         json!({"name": "paper", "start": "2100-01-01T00:00:00Z", "end": "2100-01-02T00:00:00Z"});
@@ -140,9 +140,9 @@ fn explain_groups_many_nodes_by_reason() {
         lab.create(&node(&format!("n{index:02}")).spec(json!({"unschedulable": index % 3 == 0})));
     }
     until("all are ready", || {
-        lab.list(NODES.all())
-            .iter()
-            .all(|own| is(own, "Ready", "True") && !own["spec"].to_string().contains("not-ready"))
+        lab.list(NODES.all()).iter().all(|node| {
+            is(node, "Ready", "True") && !node["spec"].to_string().contains("not-ready")
+        })
     });
     assert_snapshot!(transcript(&lab, &["explain -f -"], &pod("guest", "p")));
 }

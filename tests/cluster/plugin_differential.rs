@@ -125,23 +125,24 @@ fn explain_agrees_with_the_scheduler() {
             nodes.len() == NODE_NAMES.len()
                 && nodes
                     .iter()
-                    .all(|own| own["fits"] == items(&own["reasons"]).is_empty())
+                    .all(|node| node["fits"] == items(&node["reasons"]).is_empty())
         );
-        let (fitting, others): (Vec<_>, Vec<_>) = nodes.iter().partition(|own| own["fits"] == true);
+        let (fitting, others): (Vec<_>, Vec<_>) =
+            nodes.iter().partition(|node| node["fits"] == true);
         // It must find no place among the others, and find one on each that is said to fit.
         let trials = fitting
             .iter()
-            .map(|own| (vec![*own], true))
+            .map(|node| (vec![*node], true))
             .chain((!others.is_empty()).then_some((others, false)));
         for (index, (candidates, fits)) in trials.enumerate() {
             let Some(trial) = confined(&lab, pod, index, &candidates) else {
                 assert!(explanation["refusal"].is_string(), "{pod}");
                 continue;
             };
-            let is_judged = |own: &Value| {
-                own["spec"]["nodeName"].is_string()
-                    || condition(own, "PodScheduled")
-                        .is_some_and(|own| own["reason"] == "Unschedulable")
+            let is_judged = |stored: &Value| {
+                stored["spec"]["nodeName"].is_string()
+                    || condition(stored, "PodScheduled")
+                        .is_some_and(|condition| condition["reason"] == "Unschedulable")
             };
             assert_eq!(
                 lab.wait(at(&trial), "is judged", is_judged)["spec"]["nodeName"].is_string(),
@@ -167,7 +168,7 @@ fn confined(lab: &Lab, pod: &Value, index: usize, nodes: &[&Value]) -> Option<Va
         HOSTNAME,
         &nodes
             .iter()
-            .map(|own| text(&own["name"]))
+            .map(|node| text(&node["name"]))
             .collect::<Vec<_>>(),
     );
     let narrow = |term: &Value| {

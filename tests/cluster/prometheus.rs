@@ -79,10 +79,11 @@ impl Prometheus {
 }
 
 fn queries(panel: &Value) -> Vec<&str> {
-    let own = items(&panel["targets"])
+    let direct = items(&panel["targets"])
         .iter()
         .map(|target| text(&target["expr"]));
-    own.chain(items(&panel["panels"]).iter().flat_map(queries))
+    direct
+        .chain(items(&panel["panels"]).iter().flat_map(queries))
         .collect()
 }
 

@@ -20,7 +20,7 @@ fn repelling(term: Value) -> Value {
 }
 
 #[test]
-fn a4_a5_a6_b4_a_toleration_that_reaches_another_pool_is_refused_however_it_is_spelt() {
+fn a_toleration_that_reaches_another_pool_is_refused_however_it_is_spelt() {
     let lab = Lab::new();
     for (namespace, toleration, reach) in [
         (
@@ -70,7 +70,7 @@ fn a4_a5_a6_b4_a_toleration_that_reaches_another_pool_is_refused_however_it_is_s
 }
 
 #[test]
-fn b4_a_keyless_toleration_is_fenced_off_from_others_nodes_only() {
+fn a_keyless_toleration_is_fenced_off_from_others_nodes_only() {
     let lab = Lab::new();
     let tolerant = |namespace, node| {
         pod(namespace, node)
@@ -96,7 +96,7 @@ fn b4_a_keyless_toleration_is_fenced_off_from_others_nodes_only() {
 }
 
 #[test]
-fn b17_kubectl_shows_the_whole_message() {
+fn kubectl_shows_the_whole_message() {
     let lab = Lab::new();
     let refused = lab.apply(
         &pod("guest", "p")
@@ -253,7 +253,7 @@ fn an_update_is_judged_only_on_what_it_adds() {
 }
 
 #[test]
-fn b11_a_fault_in_a_template_shows_when_the_workload_is_applied() {
+fn a_fault_in_a_template_shows_when_the_workload_is_applied() {
     let lab = Lab::new();
     lab.spoil();
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
@@ -271,8 +271,8 @@ fn b11_a_fault_in_a_template_shows_when_the_workload_is_applied() {
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
         })),
     );
-    lab.wait(at(&openshift), "is served", |own| {
-        is(own, "Established", "True")
+    lab.wait(at(&openshift), "is served", |crd| {
+        is(crd, "Established", "True")
     });
     let guest = lab.client_as("guest", &[]);
     for kind in KINDS {
@@ -333,12 +333,19 @@ fn a_daemon_set_that_reaches_others_nodes_takes_the_right_to_patch_nodes() {
             &["other groups' nodes, present or future", "may patch nodes"],
         );
     }
-    let own = agent("lab-a", keyless()).spec(json!({"nodeSelector": {POOL_LABEL: "lab-a.gpus"}}));
-    let own = apply_as("lab-a", own).unwrap();
-    assert_eq!(lab.pods_of(&own, 1)[0]["spec"]["nodeName"], "a");
+    let confined =
+        agent("lab-a", keyless()).spec(json!({"nodeSelector": {POOL_LABEL: "lab-a.gpus"}}));
+    let confined = apply_as("lab-a", confined).unwrap();
+    assert_eq!(lab.pods_of(&confined, 1)[0]["spec"]["nodeName"], "a");
     let widen =
         kube::api::Patch::Merge(json!({"spec": {"template": {"spec": {"nodeSelector": null}}}}));
-    assert!(block_on(lab.client_as("lab-a", &[]).patch::<Value>(at(&own), &widen)).is_err());
+    assert!(
+        block_on(
+            lab.client_as("lab-a", &[])
+                .patch::<Value>(at(&confined), &widen)
+        )
+        .is_err()
+    );
     lab.pods_of(
         &apply_as("openshift-dns", agent("openshift-dns", keyless())).unwrap(),
         3,

@@ -99,11 +99,11 @@ fn up_serves_stops_and_starts_components_and_leaves_no_process_even_when_killed(
 #[test]
 fn missing_binaries_and_unknown_versions_are_explained() {
     let folder = tempfile::tempdir().unwrap();
-    let own = run(
+    let empty = run(
         sandbox(&["fetch"]).env("CONDO_SANDBOX_BIN", folder.path()),
         b"",
     );
-    assert_mentions(&own.err, &["lacks etcd, kube-apiserver", "unset it"]);
+    assert_mentions(&empty.err, &["lacks etcd, kube-apiserver", "unset it"]);
     let unknown = run(
         sandbox(&["fetch", "--kubernetes", "1.3"]).env_remove("CONDO_SANDBOX_BIN"),
         b"",

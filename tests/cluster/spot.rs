@@ -32,7 +32,7 @@ fn whole_seconds_from_now(count: i64) -> Timestamp {
 }
 
 #[test]
-fn a9_the_scheduler_preempts_a_guest_for_the_owner_and_it_is_counted_once() {
+fn the_scheduler_preempts_a_guest_for_the_owner_and_it_is_counted_once() {
     let lab = Lab::new();
     let guests = ["one", "two"].map(|name| lab.launch(&guest(name).cpu("2")));
     assert_eq!(
@@ -48,17 +48,17 @@ fn a9_the_scheduler_preempts_a_guest_for_the_owner_and_it_is_counted_once() {
 }
 
 #[test]
-fn b5_the_class_stays_below_a_global_default_and_a_labelled_pod_agrees_with_it() {
+fn the_class_stays_below_a_global_default_and_a_labelled_pod_agrees_with_it() {
     let lab = Lab::empty();
     for (default, expected) in [(1000, -100), (-500, -501)] {
         lab.delete(PRIORITY_CLASSES.named("usual"));
         lab.create(&priority_class("usual", default).with(json!({"globalDefault": true})));
         until("a pod that opts in by label has the class's number", || {
             lab.dry_run(&pod("guest", "p"))
-                .is_ok_and(|own| own["spec"]["priority"] == default)
+                .is_ok_and(|stored| stored["spec"]["priority"] == default)
                 && lab
                     .dry_run(&guest("p"))
-                    .is_ok_and(|own| own["spec"]["priority"] == expected)
+                    .is_ok_and(|stored| stored["spec"]["priority"] == expected)
         });
         let spec = &lab.dry_run(&guest("p")).unwrap()["spec"];
         assert_eq!(
@@ -67,7 +67,9 @@ fn b5_the_class_stays_below_a_global_default_and_a_labelled_pod_agrees_with_it()
         );
     }
     lab.set("spotPriority=-900");
-    lab.wait(class(), "follows the setting", |own| own["value"] == -900);
+    lab.wait(class(), "follows the setting", |stored| {
+        stored["value"] == -900
+    });
 }
 
 #[test]
@@ -101,7 +103,7 @@ fn every_grace_period_of_a_spot_pod_is_capped() {
     let spec = &lab.dry_run(&guest("p").grace(600).container(slow)).unwrap()["spec"];
     let main = &spec["containers"][0];
     let periods = [spec, &main["livenessProbe"], &main["startupProbe"]]
-        .map(|own| &own["terminationGracePeriodSeconds"]);
+        .map(|part| &part["terminationGracePeriodSeconds"]);
     assert_eq!(periods, [120, 120, 120]);
     assert_eq!(main["lifecycle"]["preStop"]["sleep"]["seconds"], 120);
 }
@@ -239,8 +241,8 @@ fn a_hanging_guest_is_deleted_by_force_but_not_from_a_dead_node() {
     let (alive, dead) = (hanging("alive", "a"), hanging("dead", "b"));
     lab.cap_grace(1);
     lab.patch(NODES.named("b"), json!({}).annotate(OFFLINE, "true"));
-    lab.wait(NODES.named("b"), "is offline", |own| {
-        is(own, "Ready", "False")
+    lab.wait(NODES.named("b"), "is offline", |node| {
+        is(node, "Ready", "False")
     });
     block_on(
         lab.client()

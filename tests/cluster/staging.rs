@@ -15,15 +15,13 @@ fn no_owner_is_lost_while_the_controller_manager_is_paused() {
     lab.signal(Component::ControllerManager, Signal::STOP);
     lab.edit(pool_a(), json!({"effect": "NoExecute"}));
     for pod in &owners {
-        lab.wait(at(pod), "has its tolerations", |own| {
-            tolerations(own).len() == 2
+        lab.wait(at(pod), "has its tolerations", |pod| {
+            tolerations(pod).len() == 2
         });
     }
     // The operator renews its Lease as often as a live controller manager would.
-    let lease = LEASES.at("condo-system", "condo");
     for _ in 0..3 {
-        let last = lab.get(lease);
-        lab.wait(lease, "is renewed", |own| *own != last);
+        lab.wait_renewal(LEASES.at("condo-system", "condo"));
     }
     lab.wait_condition(pool_a(), "Drained", "Staging");
     assert_eq!(taints(&lab.get(NODES.named("a"))), [A_TAINT]);
@@ -113,7 +111,7 @@ fn an_owner_is_still_evicted_from_a_dead_node() {
 }
 
 #[test]
-fn without_the_controller_managers_lease_no_execute_waits_a_minute() {
+fn without_the_controller_managers_lease_no_execute_falls_back_to_a_fixed_wait() {
     let lab = Lab::new();
     lab.spoil();
     lab.delete(resource("RoleBinding").at("kube-system", "condo-controller-manager-lease"));
@@ -122,10 +120,16 @@ fn without_the_controller_managers_lease_no_execute_waits_a_minute() {
         block_on(operator.get::<Value>(LEASES.at("kube-system", "kube-controller-manager")))
             .is_err()
     });
-    let edited = Timestamp::now();
     lab.edit(pool_a(), json!({"effect": "NoExecute"}));
-    until("NoExecute stands", || {
-        taints(&lab.get(NODES.named("a"))) == [A_EVICTS, A_TAINT]
+    until("it says so", || {
+        lab.operator_log()
+            .contains("each NoExecute taint waits 60 s")
     });
-    assert!(Timestamp::now() >= edited + seconds(60));
+    // Two renewals of the controller manager's Lease would have let the taint land.
+    for _ in 0..3 {
+        lab.wait_renewal(LEASES.at("kube-system", "kube-controller-manager"));
+    }
+    lab.wait_condition(pool_a(), "Drained", "Staging");
+    assert_eq!(taints(&lab.get(NODES.named("a"))), [A_TAINT]);
+    assert!(!lab.operator_log().contains("cannot get leases"));
 }

@@ -153,7 +153,7 @@ fn an_empty_pool_strands_nobody_and_a_pod_pinned_to_a_deleted_one_is_told() {
 }
 
 #[test]
-fn b12_no_pod_of_an_owners_daemon_set_is_stranded() {
+fn no_pod_of_an_owners_daemon_set_is_stranded() {
     let lab = Lab::new();
     let nodes = |set: Value, count| {
         let pods = lab.pods_of(&lab.create(&set.into_workload("DaemonSet")), count);
@@ -172,8 +172,8 @@ fn b12_no_pod_of_an_owners_daemon_set_is_stranded() {
         ),
         ["a", "shared"]
     );
-    let status = &lab.wait(pool_a(), "names it", |own| {
-        own["status"]["keptOff"].is_array()
+    let status = &lab.wait(pool_a(), "names it", |pool| {
+        pool["status"]["keptOff"].is_array()
     })["status"];
     assert_eq!(
         status["keptOff"],
@@ -182,7 +182,7 @@ fn b12_no_pod_of_an_owners_daemon_set_is_stranded() {
 }
 
 #[test]
-fn b18_a_stateful_set_returns_to_its_local_volume() {
+fn a_stateful_set_returns_to_its_local_volume() {
     let lab = Lab::with_nodes();
     let claim = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "", "resources": {"requests": {"storage": "1Gi"}}});
     lab.create(&object("v1", "PersistentVolume", "", "disk").spec(json!({

@@ -122,7 +122,7 @@ fn judge_node(old: &Value, new: &Value) -> Vec<&'static str> {
     let is_shut = |node: &Value| {
         taints(node)
             .iter()
-            .any(|own| own.starts_with(POOL_TAINT) && own.ends_with(":NoSchedule"))
+            .any(|taint| taint.starts_with(POOL_TAINT) && taint.ends_with(":NoSchedule"))
     };
     let drift = |node: &Value| node["metadata"]["annotations"][DRIFT].clone();
     if new["metadata"]["labels"][GRANTED].is_string()

@@ -72,7 +72,7 @@ impl Churn {
             }
             13 => self
                 .rewrite("b", json!({}).annotate(DRIFT, &name), |taints| {
-                    taints.retain(|own| own["key"] != POOL_TAINT);
+                    taints.retain(|taint| taint["key"] != POOL_TAINT);
                 })
                 .await
                 .map_or((), drop),

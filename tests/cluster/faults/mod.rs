@@ -181,8 +181,8 @@ fn converge(lab: &Lab, churn: &Churn) {
         let taints = taints(&lab.get(NODES.named(node)));
         let ours: Vec<_> = taints
             .iter()
-            .filter(|own| own.starts_with("kubecondo.io"))
-            .map(|own| own.replace(namespace, ""))
+            .filter(|taint| taint.starts_with("kubecondo.io"))
+            .map(|taint| taint.replace(namespace, ""))
             .collect();
         assert_eq!(
             ours,
@@ -192,7 +192,7 @@ fn converge(lab: &Lab, churn: &Churn) {
                 "kubecondo.io/pool=.gpus:NoSchedule"
             ]
         );
-        let mut marks = churn.marks.iter().filter(|(own, _)| *own == node);
+        let mut marks = churn.marks.iter().filter(|(marked, _)| *marked == node);
         assert!(marks.all(|(_, key)| taints.contains(&format!("{key}=:PreferNoSchedule"))));
     }
     lab.wait_taints("loan", &[]);
