@@ -416,7 +416,9 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What a pool holds, and what stands in its way. Lists are cut to 100 entries.
+            description: >-
+              What a pool holds, and what stands in its way. Lists of nodes and pods are cut
+              to 100 entries.
             nullable: true
             properties:
               allocatable:
@@ -451,7 +453,7 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: "`Ready`, `SpotAvailable`, `WithinLimits`, `MarksApplied` and, with a NoExecute taint, `Drained`."
+                description: "`Ready`, `SpotAvailable`, `GuestsPreemptible`, `WithinLimits`, `MarksApplied` and, with a NoExecute taint, `Drained`."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -501,6 +503,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              daemonSetMembers:
+                description: >-
+                  Namespaces that, as members, have had a DaemonSet that names the pool. Once one
+                  is no member, its DaemonSets' pods are kept off.
+                items:
+                  type: string
+                type: array
               id:
                 description: "The pool's id: the value of its taint and label."
                 type: string

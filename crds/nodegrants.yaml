@@ -180,7 +180,7 @@ spec:
                 minimum: 0.0
                 type: integer
               conditions:
-                description: "`Ready` and, with a selector, `SelectorProtected`."
+                description: "`Ready`, `Confirmed` and, with a selector, `SelectorProtected`."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

@@ -1,11 +1,12 @@
 # values.schema.json describes every value.
 
-# Settings. The operator follows changes to these four without a restart.
+# Settings. The operator follows changes to these without a restart.
 systemNamespaces: ["openshift-*"]
 admission:
   mode: Enforce
 spotPriority: -100
 maxGracePeriodSeconds: 120
+releaseDelaySeconds: 60
 
 # No image is published: build one, push it, and name it here.
 image:

@@ -1,5 +1,26 @@
 # Generated from charts/condo. Do not edit.
 ---
+# Source: condo/templates/quota.yaml
+# GKE admits a pod of a system priority class only in a namespace that has a quota for that class.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: condo
+  namespace: "condo-system"
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  hard:
+    pods: "999"
+  scopeSelector:
+    matchExpressions:
+      - scopeName: PriorityClass
+        operator: In
+        values: ["system-cluster-critical"]
+---
 # Source: condo/templates/pdb.yaml
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -63,6 +84,7 @@ data:
       mode: Enforce
     spotPriority: -100
     maxGracePeriodSeconds: 120
+    releaseDelaySeconds: 60
 ---
 # Source: condo/templates/crds.yaml
 apiVersion: apiextensions.k8s.io/v1
@@ -485,8 +507,8 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What a pool holds, and what stands in its way. Lists are
-              cut to 100 entries.
+            description: What a pool holds, and what stands in its way. Lists of nodes
+              and pods are cut to 100 entries.
             nullable: true
             properties:
               allocatable:
@@ -521,8 +543,8 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: '`Ready`, `SpotAvailable`, `WithinLimits`, `MarksApplied`
-                  and, with a NoExecute taint, `Drained`.'
+                description: '`Ready`, `SpotAvailable`, `GuestsPreemptible`, `WithinLimits`,
+                  `MarksApplied` and, with a NoExecute taint, `Drained`.'
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -571,6 +593,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              daemonSetMembers:
+                description: Namespaces that, as members, have had a DaemonSet that
+                  names the pool. Once one is no member, its DaemonSets' pods are
+                  kept off.
+                items:
+                  type: string
+                type: array
               id:
                 description: 'The pool''s id: the value of its taint and label.'
                 type: string
@@ -872,7 +901,7 @@ spec:
                 minimum: 0
                 type: integer
               conditions:
-                description: '`Ready` and, with a selector, `SelectorProtected`.'
+                description: '`Ready`, `Confirmed` and, with a selector, `SelectorProtected`.'
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -989,7 +1018,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # A pod's affinity can select namespaces by their labels.
+  # To say when a grant names a namespace that does not exist.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
@@ -1311,6 +1340,8 @@ metadata:
     app.kubernetes.io/instance: "condo"
     app.kubernetes.io/version: "0.1.0"
     app.kubernetes.io/managed-by: Helm
+  annotations:
+    admissions.enforcer/disabled: "true"
 # The three pod entries exclude each other, so a pod costs one call at most. Their order matters, because an entry's
 # condition sees the patches of those before it.
 webhooks:
@@ -1340,15 +1371,28 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
+          ((has(object.spec.tolerations) && size(object.spec.tolerations) > 1000 ||
+            has(object.spec.affinity) &&
+            size(object.spec.affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])) +
+            size(object.spec.affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) > 1000) ||
           object.spec.?tolerations.orValue([]).exists(t,
             t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
             (object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
             !((object.spec.?priorityClassName.orValue('') == 'spot-low-priority')
               ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')))) &&
+              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.'))))) &&
           !(request.userInfo.username.startsWith('system:node:') ||
-            (request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'] &&
+            ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))
+      # A condition that fails refuses the pod with no call, so the limit is named even in an outage. Looking up a
+      # key that is not there is how CEL fails with a message.
+      - name: size
+        expression: |-
+          !(has(object.spec.tolerations) && size(object.spec.tolerations) > 1000 ||
+            has(object.spec.affinity) &&
+            size(object.spec.affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])) +
+            size(object.spec.affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) > 1000) ||
+          {'': true}['a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove some']
   # Spot pods, pods with our labels, and pods that would get past a taint without naming it.
   - name: pod-asks.kubecondo.io
     failurePolicy: Ignore
@@ -1375,7 +1419,7 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
-          ((object.spec.?priorityClassName.orValue('') == 'spot-low-priority') ||
+          (((object.spec.?priorityClassName.orValue('') == 'spot-low-priority') ||
             object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
             object.metadata.?labels[?'kubecondo.io/pool'].hasValue() ||
             object.metadata.?labels[?'kubecondo.io/affinity'].hasValue() ||
@@ -1388,8 +1432,14 @@ webhooks:
               ? t.key == 'kubecondo.io/pool'
               : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')))) &&
           !(request.userInfo.username.startsWith('system:node:') ||
-            (request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'] &&
-            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))
+            ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
+            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) ||
+          ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
+            object.spec.?tolerations.orValue([]).exists(t,
+            t.?key.orValue('') == 'kubecondo.io/pool' && has(t.value) && !t.value.startsWith(request.namespace + '.')) &&
+            (request.userInfo.username.startsWith('system:node:') ||
+            ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
+            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))))
   # Owners' other pods. The operator keeps a namespaceSelector here that lists the namespaces with a pool. Until it
   # first runs there is none, so the condition is what spares the system namespaces.
   - name: pod-owner.kubecondo.io
@@ -1426,7 +1476,7 @@ webhooks:
               ? t.key == 'kubecondo.io/pool'
               : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')))) &&
           !(request.userInfo.username.startsWith('system:node:') ||
-            (request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'] &&
+            ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))
   # Taints a granted node as it registers, before the scheduler can use it.
   - name: node-join.kubecondo.io
@@ -1456,6 +1506,8 @@ metadata:
     app.kubernetes.io/instance: "condo"
     app.kubernetes.io/version: "0.1.0"
     app.kubernetes.io/managed-by: Helm
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   # Tolerations can be added to a live pod.
   - name: update-guard.kubecondo.io
@@ -1482,12 +1534,14 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
-          object.spec.?tolerations.orValue([]).exists(t,
+          (size(object.spec.?tolerations.orValue([])) > 100
+            ? size(object.spec.tolerations) > size(oldObject.spec.?tolerations.orValue([]))
+            : object.spec.?tolerations.orValue([]).exists(t,
             t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
             !((object.spec.?priorityClassName.orValue('') == 'spot-low-priority')
               ? t.key == 'kubecondo.io/pool'
               : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')) &&
-            !(t in oldObject.spec.?tolerations.orValue([]))) &&
+            !(t in oldObject.spec.?tolerations.orValue([])))) &&
           !(request.userInfo.username == 'system:serviceaccount:condo-system:condo')
   # Keyless tolerations are common in infrastructure, so this entry fails open.
   - name: update-keyless.kubecondo.io
@@ -1514,8 +1568,9 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
-          object.spec.?tolerations.orValue([]).exists(t,
-            t.?key.orValue('') == '' && !(t in oldObject.spec.?tolerations.orValue([]))) &&
+          (size(object.spec.?tolerations.orValue([])) <= 100 &&
+            object.spec.?tolerations.orValue([]).exists(t,
+            t.?key.orValue('') == '' && !(t in oldObject.spec.?tolerations.orValue([])))) &&
           !(request.userInfo.username == 'system:serviceaccount:condo-system:condo')
   # A DaemonSet's pods pass unchecked, so this is their pod-guard.
   - name: daemonset-guard.kubecondo.io
@@ -1622,3 +1677,72 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [dedicatednodepools, nodegrants]
+---
+# Source: condo/templates/size-policy.yaml
+# The API server applies the limits on a template's size itself, so they hold in an outage.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: condo-size
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [daemonsets, deployments, replicasets, statefulsets]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [cronjobs, jobs]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [replicationcontrollers]
+      - apiGroups: [apps.openshift.io]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deploymentconfigs]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","condo-system"]
+  matchConditions:
+    - name: wanted
+      expression: |-
+        !request.namespace.startsWith("openshift-") &&
+        (request.operation == 'CREATE' || (request.kind.kind == 'CronJob'
+          ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
+          : object.spec.?template != oldObject.spec.?template))
+  variables:
+    - name: pod
+      expression: "request.kind.kind == 'CronJob' ? dyn(object).spec.jobTemplate.spec.template.spec : dyn(object).spec.template.spec"
+  validations:
+    - expression: |-
+        !(has(variables.pod.tolerations) && size(variables.pod.tolerations) > 1000 ||
+          has(variables.pod.affinity) &&
+          size(variables.pod.affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])) +
+          size(variables.pod.affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) > 1000)
+      message: a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove some
+      reason: Forbidden
+---
+# Source: condo/templates/size-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: condo-size
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  policyName: condo-size
+  validationActions: [Deny]

@@ -7,6 +7,8 @@ apiVersion: kubecondo.io/v1alpha1
 kind: NodeGrant
 metadata:
   name: external
+  # If it takes most of the shared nodes, confirm it with at least the number that it covers.
+  annotations: {kubecondo.io/confirm-nodes: "20"}
 spec:
   nodeSelector:
     matchExpressions:

@@ -25,5 +25,8 @@ pub const EVICT_AT_ANNOTATION: &str = "kubecondo.io/evict-at";
 /// Type of the pod condition that holds an eviction notice.
 pub const NOTICE_CONDITION: &str = "kubecondo.io/EvictionNotice";
 
+/// Grant annotation by which an admin confirms a large grant: at least the number of nodes that it covers.
+pub const CONFIRM_NODES_ANNOTATION: &str = "kubecondo.io/confirm-nodes";
+
 /// The PriorityClass of spot pods.
 pub const SPOT_PRIORITY_CLASS: &str = "spot-low-priority";

@@ -14,6 +14,7 @@ pub mod keys;
 mod pool;
 mod selector;
 mod status;
+mod time;
 
 #[doc(hidden)]
 pub use crd::definitions;
@@ -27,6 +28,8 @@ pub use status::{
     Blocker, DedicatedNodePoolStatus, GrantedNode, KeptOff, NodeGrantStatus, SpotStatus,
     UnavailableNode, UnavailableReason,
 };
+
+pub(crate) use time::parse_time;
 
 pub(crate) const API_VERSION: &str = "kubecondo.io/v1alpha1";
 

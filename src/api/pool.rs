@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{
     DNS_LABEL, DNS_NAME, DedicatedNodePoolStatus, KEY, LabelSelector, MAX_SECONDS, RESERVED_KEY,
-    VALUE, selector::label_map,
+    VALUE, selector::label_map, time::optional_time,
 };
 
 const RESERVED: &str = "keys under kubernetes.io, k8s.io and kubecondo.io are reserved; use a prefix of your own, such as example.org/";
@@ -243,10 +243,18 @@ pub struct Reservation {
     #[schemars(length(max = 63), regex(pattern = DNS_LABEL))]
     pub name: String,
     /// The first reserved instant, in RFC 3339.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "optional_time",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub start: Option<Time>,
     /// The first instant that is no longer reserved, in RFC 3339.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "optional_time",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub end: Option<Time>,
     /// Hours that recur, instead of `start` and `end`.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -4,14 +4,14 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What a pool holds, and what stands in its way. Lists are cut to 100 entries.
+/// What a pool holds, and what stands in its way. Lists of nodes and pods are cut to 100 entries.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
 pub struct DedicatedNodePoolStatus {
     /// The generation of the spec that this status describes.
     pub observed_generation: i64,
-    /// `Ready`, `SpotAvailable`, `WithinLimits`, `MarksApplied` and, with a NoExecute taint, `Drained`.
+    /// `Ready`, `SpotAvailable`, `GuestsPreemptible`, `WithinLimits`, `MarksApplied` and, with a NoExecute taint, `Drained`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -40,6 +40,9 @@ pub struct DedicatedNodePoolStatus {
     /// System and DaemonSet pods that hold a NoExecute taint back, because it would evict them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blockers: Vec<Blocker>,
+    /// Namespaces that, as members, have had a DaemonSet that names the pool. Once one is no member, its DaemonSets' pods are kept off.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub daemon_set_members: Vec<String>,
 }
 
 /// A node that a pool wants but does not hold.
@@ -117,7 +120,7 @@ pub struct Blocker {
 pub struct NodeGrantStatus {
     /// The generation of the spec that this status describes.
     pub observed_generation: i64,
-    /// `Ready` and, with a selector, `SelectorProtected`.
+    /// `Ready`, `Confirmed` and, with a selector, `SelectorProtected`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,

@@ -1,7 +1,7 @@
 //! The one copy of the cluster that controllers, webhooks and metrics all read.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     hash::{BuildHasher, RandomState},
     time::Duration,
 };
@@ -11,20 +11,27 @@ use jiff::Timestamp;
 use kube_runtime::watcher::Event;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::sync::{mpsc, watch};
+use tracing::warn;
 
-use super::Client;
+use super::{Client, Raw};
 use crate::{
-    index::{Change, Delta, Kind},
-    model::{Name, Node},
-    policy::{Outage, Update, World},
+    index::{Change, Delta, Kind, Watched},
+    model::{Name, Node, Notice, ObjectKey, Pod, Pool, Rule},
+    policy::{EditPacer, Outage, Update, World},
 };
 
 /// A watch sends no event when it resumes, so this long without another error counts as recovery.
 const QUIET: Duration = Duration::from_secs(8);
 
+/// How exactly release delays and paced edits keep their time.
+const TICK: Duration = Duration::from_millis(250);
+
 #[derive(Debug, Default)]
 pub struct Cache {
     world: RwLock<World>,
+    pacer: Mutex<EditPacer>,
+    /// By kind, the objects whose latest version could not be decoded.
+    undecodable: Mutex<HashMap<&'static str, HashSet<ObjectKey>>>,
     subscriber: Mutex<Option<mpsc::UnboundedSender<Update>>>,
     rules_changed: watch::Sender<()>,
     /// Each kind that has been listed once, and whether its watch is healthy now.
@@ -32,6 +39,13 @@ pub struct Cache {
 }
 
 impl Cache {
+    /// Until every kind has been listed, nothing that is absent counts as deleted.
+    pub fn new() -> Self {
+        let cache = Self::default();
+        cache.world.write().note_start(Timestamp::MAX);
+        cache
+    }
+
     /// The guard must not be held across an await, nor twice at once.
     pub fn read(&self) -> RwLockReadGuard<'_, World> {
         self.world.read()
@@ -48,10 +62,24 @@ impl Cache {
         self.world.write().outage = Some(outage);
     }
 
-    /// See [`World::postpone_if_late`].
-    pub fn postpone_if_late(&self, node: &Name, since: Timestamp) -> bool {
-        let mut world = self.world.write();
-        world.postpone_if_late(node, since, Timestamp::now())
+    /// Notes the end of a write that recorded `since` on a node, and answers whether it was late.
+    pub fn note_marks(&self, node: &Name, since: Timestamp) -> bool {
+        (self.world.write().slow_writes).note_marks(node, since, Timestamp::now())
+    }
+
+    /// Notes the end of the write that first gave a pod notice, and answers whether it was late.
+    pub fn note_notice(&self, pod: &Pod, notice: &Notice) -> bool {
+        (self.world.write().slow_writes).note_notice(pod, notice, Timestamp::now())
+    }
+
+    /// How many objects of a kind could not be read, or only in part.
+    pub fn count_unreadable(&self, kind: Kind) -> usize {
+        let undecodable = self
+            .undecodable
+            .lock()
+            .get(kind.name)
+            .map_or(0, HashSet::len);
+        undecodable + (kind.count_flawed)(&self.read())
     }
 
     pub fn rules_changed(&self) -> watch::Receiver<()> {
@@ -84,6 +112,23 @@ impl Cache {
         }
     }
 
+    /// Ends release delays and lets paced edits act, for ever.
+    pub async fn keep_time(&self) {
+        self.warm().await;
+        self.world.write().note_start(Timestamp::now());
+        loop {
+            tokio::time::sleep(TICK).await;
+            let (mut world, now) = (self.world.write(), Timestamp::now());
+            let edits = self.pacer.lock().due(&world, now);
+            for pool in edits {
+                self.apply_to(&mut world, Change::put(pool));
+            }
+            for update in world.release_expired(now) {
+                self.publish(update);
+            }
+        }
+    }
+
     /// Keeps one kind up to date, for ever. `home` is the operator's namespace.
     #[tracing::instrument(name = "watch", skip_all, fields(kind = kind.name))]
     pub async fn follow(&self, client: &Client, kind: Kind, home: &str) {
@@ -102,13 +147,18 @@ impl Cache {
             failing = matches!(event, Some(Some(None)));
             match event.flatten().flatten() {
                 None => {}
-                Some(Event::Init) => listed = Some(HashSet::new()),
+                Some(Event::Init) => {
+                    listed = Some(HashSet::new());
+                    self.undecodable.lock().remove(kind.name);
+                }
                 Some(Event::InitApply(raw)) => {
                     listed
                         .get_or_insert_default()
                         .insert(hasher.hash_one(raw.key()));
-                    self.apply(raw.decode(kind));
-                    // Decoding a page never waits, so this lets the other tasks have a turn.
+                    if let Some(change) = self.decode(kind, &raw) {
+                        self.apply_to(&mut self.world.write(), change);
+                    }
+                    // Decoding never waits, so this lets the other tasks have a turn.
                     tokio::task::coop::consume_budget().await;
                 }
                 Some(Event::InitDone) => {
@@ -116,10 +166,12 @@ impl Cache {
                     let gone: Vec<_> = (kind.keys(&self.read()))
                         .filter(|key| !seen.contains(&hasher.hash_one(key)))
                         .collect();
-                    self.apply(gone.into_iter().map(|key| kind.removal(key)));
+                    for key in gone {
+                        self.remove(kind, key);
+                    }
                 }
                 Some(Event::Apply(raw)) => {
-                    let change = raw.decode(kind);
+                    let change = self.decode(kind, &raw);
                     let mut world = self.world.write();
                     let is_stale =
                         kind == Kind::NODE && is_behind(&world, &raw.key().name, raw.version());
@@ -127,10 +179,43 @@ impl Cache {
                         self.apply_to(&mut world, change);
                     }
                 }
-                Some(Event::Delete(raw)) => self.apply([kind.removal(raw.key())]),
+                Some(Event::Delete(raw)) => self.remove(kind, raw.key()),
             }
             self.set_synced(kind, !failing && listed.is_none());
         }
+    }
+
+    /// There is no change for an object that cannot be decoded, nor yet for an edit that has to wait.
+    fn decode(&self, kind: Kind, raw: &Raw) -> Option<Change> {
+        let decoded = if kind == Kind::POOL {
+            Rule::decode(raw.json()).map(|pool| self.pace(pool))
+        } else {
+            kind.decode(raw.json()).map(Some)
+        };
+        let mut undecodable = self.undecodable.lock();
+        let keys = undecodable.entry(kind.name).or_default();
+        if let Err(error) = &decoded {
+            warn!(object = %raw.key(), %error, "cannot decode; keeping its last good value");
+            keys.insert(raw.key());
+        } else if !keys.is_empty() {
+            keys.remove(&raw.key());
+        }
+        decoded.ok().flatten()
+    }
+
+    fn pace(&self, pool: Rule<Pool>) -> Option<Change> {
+        let world = self.read();
+        self.pacer
+            .lock()
+            .submit(&world, pool, Timestamp::now())
+            .map(Change::put)
+    }
+
+    fn remove(&self, kind: Kind, key: ObjectKey) {
+        if let Some(keys) = self.undecodable.lock().get_mut(kind.name) {
+            keys.remove(&key);
+        }
+        self.apply_to(&mut self.world.write(), kind.removal(key));
     }
 
     fn set_synced(&self, kind: Kind, synced: bool) {
@@ -140,16 +225,13 @@ impl Cache {
         });
     }
 
-    fn apply(&self, changes: impl IntoIterator<Item = Change>) {
-        for change in changes {
-            self.apply_to(&mut self.world.write(), change);
+    fn apply_to(&self, world: &mut World, change: Change) {
+        if let Some(update) = world.apply(change, Timestamp::now()) {
+            self.publish(update);
         }
     }
 
-    fn apply_to(&self, world: &mut World, change: Change) {
-        let Some(update) = world.apply(change, Timestamp::now()) else {
-            return;
-        };
+    fn publish(&self, update: Update) {
         if matches!(update.delta, Delta::Rule { .. } | Delta::Settings) {
             self.rules_changed.send_replace(());
         }

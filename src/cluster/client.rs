@@ -1,89 +1,26 @@
-//! Requests with a deadline, whose errors name the action and the object.
+//! Requests to the API server, each with a deadline.
 
-use std::{error::Error as _, time::Duration};
+use std::time::Duration;
 
-use http::StatusCode;
+use http::{StatusCode, header};
+use http_body_util::BodyExt;
 use kube::{
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
+    client::Body,
     core::{Request, Status},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Leadership, Target, resource::SELF_ACCESS_REVIEWS};
+use super::{
+    Error, Leadership, Result, Target,
+    error::{Cause, within},
+    page::Page,
+    resource::SELF_ACCESS_REVIEWS,
+};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 const PAGE_SIZE: u32 = 500;
-
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot {verb} {target}: {cause}")]
-pub struct Error {
-    verb: &'static str,
-    target: String,
-    cause: Cause,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Cause {
-    #[error("{}", .0.message)]
-    Refused(Box<Status>),
-    #[error("{0}")]
-    Unanswered(String),
-    #[error("unexpected answer: {0}")]
-    Undecodable(serde_json::Error),
-}
-
-impl Error {
-    /// The HTTP status, if the API server answered with an error.
-    pub fn status(&self) -> Option<StatusCode> {
-        StatusCode::from_u16(self.refusal()?.code).ok()
-    }
-
-    pub fn is(&self, status: StatusCode) -> bool {
-        self.status() == Some(status)
-    }
-
-    /// Whether the object has gone or changed since it was read.
-    pub fn is_outdated(&self) -> bool {
-        self.is(StatusCode::NOT_FOUND) || self.is(StatusCode::CONFLICT)
-    }
-
-    /// Whether it is the namespace that was not found, and not the kind of object.
-    pub fn lacks_namespace(&self) -> bool {
-        self.is(StatusCode::NOT_FOUND) && self.is_about(&["namespaces"])
-    }
-
-    /// Whether the user may not impersonate whom they asked to.
-    pub fn forbids_impersonation(&self) -> bool {
-        self.is(StatusCode::FORBIDDEN) && self.is_about(&["users", "groups", "serviceaccounts"])
-    }
-
-    /// Whether the object would be too large for etcd. Only the API server's message tells.
-    pub fn is_too_large(&self) -> bool {
-        const SIGNS: [&str; 2] = ["too large", "larger than max"];
-        let message = self.refusal().map_or("", |status| &status.message);
-        SIGNS.iter().any(|sign| message.contains(sign))
-    }
-
-    fn is_about(&self, resources: &[&str]) -> bool {
-        let details = self.refusal().and_then(|status| status.details.as_ref());
-        details.is_some_and(|details| resources.contains(&&*details.kind))
-    }
-
-    fn refusal(&self) -> Option<&Status> {
-        match &self.cause {
-            Cause::Refused(status) => Some(status),
-            _ => None,
-        }
-    }
-
-    /// The cause, without the action and the object.
-    pub fn reason(&self) -> String {
-        self.cause.to_string()
-    }
-}
 
 #[derive(Clone)]
 pub struct Client {
@@ -91,16 +28,16 @@ pub struct Client {
     leadership: Option<Leadership>,
     dry_run: bool,
     deadline: Duration,
+    on_warning: fn(&str),
 }
 
 #[derive(Deserialize)]
-struct Page<T> {
-    metadata: PageMetadata,
-    items: Vec<T>,
+struct List {
+    metadata: ListMetadata,
 }
 
 #[derive(Deserialize)]
-struct PageMetadata {
+struct ListMetadata {
     r#continue: Option<String>,
 }
 
@@ -118,6 +55,7 @@ impl Client {
             leadership: None,
             dry_run: false,
             deadline: DEADLINE,
+            on_warning: |_| {},
         })
     }
 
@@ -144,6 +82,14 @@ impl Client {
         }
     }
 
+    /// A client that passes on the warnings of the API server and its webhooks.
+    pub fn with_warnings(&self, on_warning: fn(&str)) -> Self {
+        Self {
+            on_warning,
+            ..self.clone()
+        }
+    }
+
     pub fn default_namespace(&self) -> &str {
         self.inner.default_namespace()
     }
@@ -162,7 +108,7 @@ impl Client {
         Ok(all)
     }
 
-    /// Lists page by page, so that only one is in memory.
+    /// Holds only one item in memory at a time.
     pub async fn for_each<T: DeserializeOwned>(
         &self,
         target: Target<'_>,
@@ -172,11 +118,19 @@ impl Client {
             .limit(PAGE_SIZE)
             .fields(&target.field_selector());
         loop {
-            let page: Page<T> = self
-                .send("list", target, request(target).list(&params))
-                .await?;
-            page.items.into_iter().for_each(&mut visit);
-            params.continue_token = page.metadata.r#continue.filter(|token| !token.is_empty());
+            let read_page = async {
+                let mut page = self
+                    .open_page(built(request(target).list(&params))?)
+                    .await?;
+                while let Some(item) = page.next().await? {
+                    visit(item);
+                }
+                serde_json::from_slice::<List>(&page.into_envelope()).map_err(Cause::Undecodable)
+            };
+            let list = read_page
+                .await
+                .map_err(|cause| Error::new("list", target, cause))?;
+            params.continue_token = list.metadata.r#continue.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 return Ok(());
             }
@@ -237,7 +191,7 @@ impl Client {
     /// Sends a JSON patch, given as a list of operations.
     pub async fn edit(&self, target: Target<'_>, operations: Value) -> Result<()> {
         let operations = serde_json::from_value(operations)
-            .map_err(|error| fail("patch", target, Cause::Undecodable(error)))?;
+            .map_err(|error| Error::new("patch", target, Cause::Undecodable(error)))?;
         self.patch::<serde::de::IgnoredAny>(target, &Patch::Json(operations))
             .await
             .map(drop)
@@ -256,7 +210,7 @@ impl Client {
         let request = request.map_err(kube::core::request::Error::BuildRequest);
         self.exchange(request)
             .await
-            .map_err(|cause| fail("get", path, cause))
+            .map_err(|cause| Error::new("get", path, cause))
     }
 
     fn post_params(&self) -> PostParams {
@@ -277,7 +231,7 @@ impl Client {
             .as_ref()
             .is_some_and(|leadership| !leadership.is_valid())
         {
-            return Err(fail(
+            return Err(Error::new(
                 verb,
                 target,
                 Cause::Unanswered("this replica does not hold the Lease".to_owned()),
@@ -295,27 +249,54 @@ impl Client {
         let answer = self.exchange(request).await;
         let decoded =
             answer.and_then(|text| serde_json::from_str(&text).map_err(Cause::Undecodable));
-        decoded.map_err(|cause| fail(verb, target, cause))
+        decoded.map_err(|cause| Error::new(verb, target, cause))
     }
 
     async fn exchange(&self, request: Built) -> Result<String, Cause> {
-        let request = request.map_err(|error| Cause::Unanswered(error.to_string()))?;
-        match tokio::time::timeout(self.deadline, self.inner.request_text(request)).await {
-            Ok(Ok(text)) => Ok(text),
-            Ok(Err(kube::Error::Api(status))) => Err(Cause::Refused(status)),
-            Ok(Err(error)) => {
-                let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-                let root = root.map_or_else(|| error.to_string(), ToString::to_string);
-                Err(Cause::Unanswered(format!(
-                    "no answer from the API server: {root}"
-                )))
-            }
-            Err(_) => Err(Cause::Unanswered(format!(
-                "no answer from the API server in {:?}",
-                self.deadline
-            ))),
-        }
+        within(self.deadline, async {
+            text_of(self.open(built(request)?).await?).await
+        })
+        .await
     }
+
+    /// Sends a request. The answer's body is left unread, unless it is an error.
+    async fn open(&self, request: http::Request<Body>) -> Result<Body, Cause> {
+        let (head, body) = self.inner.send(request).await?.into_parts();
+        for warning in head.headers.get_all(header::WARNING) {
+            // It reads: 299 - "text", with the escapes that JSON also has.
+            let quoted = warning.as_bytes().splitn(3, |byte| *byte == b' ').nth(2);
+            if let Some(text) =
+                quoted.and_then(|quoted| serde_json::from_slice::<String>(quoted).ok())
+            {
+                (self.on_warning)(&text);
+            }
+        }
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let text = text_of(body).await?;
+        let status = (serde_json::from_str::<Status>(&text).ok())
+            .unwrap_or_else(|| Status::failure(text.trim(), ""));
+        Err(Cause::Refused(
+            status.with_code(head.status.as_u16()).boxed(),
+        ))
+    }
+
+    pub(super) async fn open_page(&self, request: http::Request<Body>) -> Result<Page, Cause> {
+        Ok(Page::new(
+            within(self.deadline, self.open(request)).await?,
+            self.deadline,
+        ))
+    }
+}
+
+fn built(request: Built) -> Result<http::Request<Body>, Cause> {
+    let request = request.map_err(|error| Cause::Unanswered(error.to_string()))?;
+    Ok(request.map(Body::from))
+}
+
+async fn text_of(body: Body) -> Result<String, Cause> {
+    Ok(String::from_utf8_lossy(&body.collect().await?.to_bytes()).into_owned())
 }
 
 /// Options that delete this very object, and never a newer one of the same name.
@@ -328,12 +309,4 @@ pub fn by_uid(uid: &str) -> DeleteParams {
 
 fn request(target: Target<'_>) -> Request {
     Request::new(target.collection_path())
-}
-
-fn fail(verb: &'static str, target: impl std::fmt::Display, cause: Cause) -> Error {
-    Error {
-        verb,
-        target: target.to_string(),
-        cause,
-    }
 }

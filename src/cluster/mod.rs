@@ -2,11 +2,14 @@
 
 mod cache;
 mod client;
+mod error;
 mod leadership;
+mod page;
 mod watch;
 
 pub use cache::Cache;
-pub use client::{Client, Error, Result, by_uid};
+pub use client::{Client, by_uid};
+pub use error::{Error, Result};
 pub use leadership::Leadership;
 pub use watch::{Raw, mirror};
 

@@ -2,10 +2,15 @@
 
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
-use futures::{StreamExt, stream::BoxStream};
+use futures::{
+    SinkExt, StreamExt,
+    channel::mpsc,
+    stream::{self, BoxStream, PollNext},
+};
 use kube::{
     Api,
     api::{ApiResource, ObjectMeta},
+    client::Body,
     core::DynamicResourceScope,
 };
 use kube_runtime::watcher::{self, Event};
@@ -14,13 +19,12 @@ use serde_json::{Value, value::RawValue};
 use tracing::warn;
 
 use super::{Client, Target};
-use crate::{
-    index::{Change, Kind},
-    model::ObjectKey,
-};
+use crate::model::ObjectKey;
 
 /// Each watch is asked to end after this long, so that a dead connection is noticed when it does not.
 const WATCH_SECONDS: u32 = 60;
+/// How long a list may send nothing. The API server itself gives up after a minute.
+const LIST_SILENCE: Duration = Duration::from_secs(90);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 /// Short, because deadlines wait for the cache after the API server has restarted.
 const LAST_RETRY: Duration = Duration::from_secs(2);
@@ -47,12 +51,6 @@ impl Raw {
             .resource_version
             .as_deref()
             .unwrap_or_default()
-    }
-
-    pub fn decode(&self, kind: Kind) -> Option<Change> {
-        (kind.decode(self.json()))
-            .inspect_err(|error| warn!(kind = kind.name, object = %self.key(), %error, "cannot decode; keeping its last good value"))
-            .ok()
     }
 }
 
@@ -125,9 +123,11 @@ impl Client {
             kind: String::new(),
             plural: target.resource.plural.to_owned(),
         };
+        let (sender, items) = mpsc::channel(0);
+        let client = self.diverting_items_to(sender);
         let api = match target.namespace {
-            "" => Api::<Raw>::all_with(self.inner.clone(), &resource),
-            namespace => Api::namespaced_with(self.inner.clone(), namespace, &resource),
+            "" => Api::<Raw>::all_with(client, &resource),
+            namespace => Api::namespaced_with(client, namespace, &resource),
         };
         let config = watcher::Config::default()
             .fields(&target.field_selector())
@@ -152,7 +152,31 @@ impl Client {
                 event.ok()
             }
         });
-        events.boxed()
+        let items = items.map(|item| Some(Event::InitApply(item)));
+        // Items come first, so that the end of a list never overtakes its last one.
+        stream::select_with_strategy(items, events, |(): &mut ()| PollNext::Left).boxed()
+    }
+
+    /// kube-runtime reads each page of a list whole, so its watcher is given a client whose lists
+    /// are empty. The items go to `sender` one by one instead.
+    fn diverting_items_to(&self, sender: mpsc::Sender<Raw>) -> kube::Client {
+        let client = self.with_deadline(LIST_SILENCE);
+        let serve = move |request: http::Request<Body>| {
+            let (client, mut sender) = (client.clone(), sender.clone());
+            async move {
+                let mut parameters = request.uri().query().unwrap_or_default().split('&');
+                if parameters.any(|parameter| parameter == "watch=true") {
+                    return client.inner.send(request).await;
+                }
+                let mut page = client.open_page(request).await?;
+                while let Some(item) = page.next().await? {
+                    // The receiver lives as long as the watcher.
+                    let _ = sender.send(item).await;
+                }
+                Ok(http::Response::new(page.into_envelope().into()))
+            }
+        };
+        kube::Client::new(tower::service_fn(serve), "")
     }
 }
 

@@ -45,16 +45,22 @@ fn dispatch(cx: &Context, Update { delta, nodes }: Update) {
         // Somebody may have removed a taint, and its repair must not wait behind a mass change.
         Delta::Node(_) => lane = Lane::Urgent,
         Delta::Settings | Delta::Rule { .. } => cx.priority.push((), Lane::Normal),
-        Delta::DaemonSet | Delta::Steering => {}
+        _ => {}
     }
+    let world = cx.cache.read();
     for node in nodes {
-        cx.nodes.push(node, lane);
+        cx.nodes
+            .assign(&node, world.assignment(&node).holder())
+            .push(node, lane);
     }
     cx.statuses.push_at(None, in_millis(BATCH_MILLIS));
 }
 
 fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) {
     let now = Timestamp::now();
+    if let (Some(gone), None) = (old, new) {
+        cx.needless_steps.lock().remove(&gone.key);
+    }
     if let Some(pod) = new {
         let is_marked = pod.disruption.is_some() && old.is_some_and(|old| old.disruption.is_none());
         if is_marked && pod.notice.is_some() {
@@ -74,10 +80,7 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
         };
         let holder = managed.holder();
         if managed.staged_taints().next().is_some() {
-            if old
-                .zip(new)
-                .is_some_and(|(old, new)| old.spec.tolerations != new.spec.tolerations)
-            {
+            if old.zip(new).is_some_and(|(old, new)| old.spec != new.spec) {
                 cx.staging.reset(node);
             }
             cx.nodes.push(node.clone(), Lane::Normal);
@@ -87,7 +90,8 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
                 || managed
                     .spot
                     .is_some_and(|availability| availability.is_closed())
-                || managed.class_of(pod) == Class::System)
+                || managed.class_of(pod) == Class::System
+                || managed.is_level_with_owners(pod))
         {
             cx.statuses
                 .push_at(Some(RuleKey::Pool(id.clone())), in_millis(BATCH_MILLIS));
@@ -104,6 +108,7 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
     }
 }
 
+#[tracing::instrument(name = "dispatch", skip_all, fields(object = %old.key))]
 fn count_departure(cx: &Context, managed: &ManagedNode<'_>, old: &Pod, new: Option<&Pod>) {
     let Some(departure) = departure(old, new, managed.now) else {
         return;

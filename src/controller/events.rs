@@ -3,7 +3,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use futures::{StreamExt, stream};
+use futures::{StreamExt, stream::FuturesUnordered};
 use http::StatusCode;
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -12,14 +12,16 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tracing::warn;
 
-use super::Context;
+use super::{Context, turns::Turns};
 use crate::{
     api::API_VERSION,
     cluster::{NAME, resource::EVENTS},
-    model::{Pod, RuleMeta, digest},
+    model::{Name, Pod, RuleMeta, digest},
 };
 
 const BACKLOG: usize = 4096;
+/// How many Events are sent at once.
+const WIDTH: usize = 2;
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,6 +31,8 @@ pub struct Subject<'a> {
     namespace: &'a str,
     name: &'a str,
     uid: &'a str,
+    #[serde(skip)]
+    node: Option<&'a Name>,
 }
 
 impl<'a> Subject<'a> {
@@ -39,16 +43,23 @@ impl<'a> Subject<'a> {
             namespace: &pod.key.namespace,
             name: &pod.key.name,
             uid: &pod.uid,
+            node: pod.node.as_ref(),
         }
     }
 
-    pub fn pool(pool: &'a RuleMeta) -> Self {
+    /// A pool or a grant.
+    pub fn rule(rule: &'a RuleMeta) -> Self {
         Self {
             api_version: API_VERSION,
-            kind: "DedicatedNodePool",
-            namespace: &pool.namespace,
-            name: &pool.name,
-            uid: &pool.uid,
+            kind: if rule.namespace.is_empty() {
+                "NodeGrant"
+            } else {
+                "DedicatedNodePool"
+            },
+            namespace: &rule.namespace,
+            name: &rule.name,
+            uid: &rule.uid,
+            node: None,
         }
     }
 }
@@ -57,6 +68,7 @@ impl<'a> Subject<'a> {
 pub struct QueuedEvent {
     id: String,
     namespace: String,
+    node: Option<Name>,
     json: String,
 }
 
@@ -113,7 +125,14 @@ impl Events {
             .outbox
             .try_send(QueuedEvent {
                 id: id.clone(),
-                namespace: subject.namespace.to_owned(),
+                // That is where Kubernetes keeps the Events of objects that have no namespace.
+                namespace: if subject.namespace.is_empty() {
+                    "default"
+                } else {
+                    subject.namespace
+                }
+                .to_owned(),
+                node: subject.node.cloned(),
                 json: event.to_string(),
             })
             .is_err()
@@ -139,7 +158,22 @@ pub async fn send(cx: Arc<Context>, mut outbox: mpsc::Receiver<QueuedEvent>) {
             _ => {}
         }
     };
-    stream::poll_fn(|task| outbox.poll_recv(task))
-        .for_each_concurrent(2, send)
-        .await;
+    let (mut waiting, mut sending) = (Turns::default(), FuturesUnordered::new());
+    loop {
+        while sending.len() < WIDTH
+            && let Some(queued) = waiting.pop()
+        {
+            sending.push(send(queued));
+        }
+        tokio::select! {
+            Some(()) = sending.next() => {}
+            Some(queued) = outbox.recv() => {
+                let holder = queued.node.as_ref().and_then(|node| cx.cache.read().assignment(node).holder());
+                waiting.push(holder, queued);
+                if waiting.len() > BACKLOG && let Some(lost) = waiting.shed() {
+                    cx.events.sent.lock().remove(&lost.id);
+                }
+            }
+        }
+    }
 }

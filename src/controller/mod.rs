@@ -11,14 +11,15 @@ mod removal;
 mod reread;
 mod staging;
 mod status;
+mod turns;
 
-use std::{fmt::Debug, hash::Hash, sync::Arc};
+use std::{collections::HashMap, fmt::Debug, hash::Hash, sync::Arc};
 
 use futures::{FutureExt, future::BoxFuture};
 use http::StatusCode;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::task::JoinSet;
+use tokio::{sync::Semaphore, task::JoinSet};
 
 use self::{events::Events, queue::Queue, reread::Reread, staging::Staging};
 use crate::{
@@ -26,6 +27,7 @@ use crate::{
     cluster::{Cache, Client},
     metrics::{Metrics, OwnerWaits},
     model::{Holder, Name, ObjectKey, RuleKey},
+    policy::Step,
 };
 
 /// When to look at an object again if nothing changes before.
@@ -39,6 +41,11 @@ struct Context {
     events: Events,
     staging: Staging,
     reread: Reread,
+    /// Bounds how many large pods are in memory at once.
+    large_pods: Semaphore,
+    /// Steps that the cache's abridged copy of a pod asks for, and that the whole pod turned out not
+    /// to need. The number is the hash of the whole spec.
+    needless_steps: Mutex<HashMap<ObjectKey, (u64, Step)>>,
     nodes: Queue<Name>,
     pods: Queue<ObjectKey>,
     /// `None` stands for every pool and grant.
@@ -66,6 +73,8 @@ pub async fn run(
         events,
         staging: Staging::default(),
         reread: Reread::default(),
+        large_pods: Semaphore::new(2),
+        needless_steps: Mutex::default(),
         nodes: Queue::new("nodes", 8),
         pods: Queue::new("pods", 32),
         statuses: Queue::new("status", 2),

@@ -39,7 +39,7 @@ pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
     // Even a write that timed out may have landed.
     let is_late = plan
         .begins
-        .is_some_and(|since| cx.cache.postpone_if_late(&name, since));
+        .is_some_and(|since| cx.cache.note_marks(&name, since));
     if !settled? || is_late || confirmed?.len() < candidates.len() {
         cx.nodes.retry_in(name, POLL_MILLIS);
     }
@@ -55,18 +55,25 @@ async fn confirm_cleared(cx: &Context, node: &Name, candidates: &[Taint]) -> Res
         return Ok(Vec::new());
     }
     let selector = format!("spec.nodeName={node}");
-    let pods: Vec<Pod> = cx.client.list(PODS.all().filtered(&selector)).await?;
-    let world = cx.cache.read();
-    // The wait for the controller manager covered only the pods that the cache had shown.
-    let is_known = |pod: &Pod| {
-        pod.finished
+    let mut cleared = candidates.to_vec();
+    let check = |pod: Pod| {
+        let world = cx.cache.read();
+        let harmless = cleared_taints(&world, node, [&pod], Timestamp::now());
+        // The wait for the controller manager covered only the pods that the cache had shown.
+        let pod = pod.abridged();
+        let is_known = pod.finished
             || world
                 .pods
                 .get(&pod.key)
-                .is_some_and(|known| known.spec == pod.spec)
+                .is_some_and(|known| known.spec == pod.spec);
+        cleared.retain(|taint| is_known && taint.is_in(&harmless));
     };
-    let mut cleared = cleared_taints(&world, node, &pods, Timestamp::now());
-    cleared.retain(|taint| taint.is_in(candidates) && pods.iter().all(is_known));
+    cx.client
+        .for_each(PODS.all().filtered(&selector), check)
+        .await?;
+    // The rules may have changed meanwhile.
+    let still_wanted = cleared_taints(&cx.cache.read(), node, [], Timestamp::now());
+    cleared.retain(|taint| taint.is_in(&still_wanted));
     Ok(cleared)
 }
 

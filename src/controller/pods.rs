@@ -21,25 +21,49 @@ fn plan_from_cache(world: &World, pod: &Pod) -> PodPlan {
 
 /// Most pods need nothing, now or later, and never enter the queue.
 pub fn push_if_due(cx: &Context, world: &World, pod: &Pod) {
-    match plan_from_cache(world, pod) {
-        PodPlan { step: Some(_), .. } => cx.pods.push(pod.key.clone(), Lane::Normal),
-        PodPlan {
-            wake: Some(time), ..
-        } => cx.pods.push_at(pod.key.clone(), time),
-        _ => {}
+    let queue = || {
+        let holder = pod
+            .node
+            .as_ref()
+            .and_then(|node| world.assignment(node).holder());
+        cx.pods.assign(&pod.key, holder)
+    };
+    let PodPlan { step, wake } = plan_from_cache(world, pod);
+    match (step.filter(|step| !is_needless(cx, pod, step)), wake) {
+        (Some(Step::ReportStranded), _) => report_stranded(cx, pod),
+        (Some(_), _) => queue().push(pod.key.clone(), Lane::Normal),
+        (None, Some(time)) => queue().push_at(pod.key.clone(), time),
+        (None, None) => {}
     }
 }
 
+fn is_needless(cx: &Context, pod: &Pod, step: &Step) -> bool {
+    pod.spec.abridged_from.is_some_and(|hash| {
+        let needless = cx.needless_steps.lock();
+        needless
+            .get(&pod.key)
+            .is_some_and(|known| (known.0, &known.1) == (hash, step))
+    })
+}
+
 pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
-    let cached = {
+    let (cached, expected) = {
         let world = cx.cache.read();
-        let pod = world.pods.get(&key);
-        pod.map(|pod| plan_from_cache(&world, pod))
-            .unwrap_or_default()
+        let Some(pod) = world.pods.get(&key) else {
+            return Ok(None);
+        };
+        match plan_from_cache(&world, pod) {
+            PodPlan {
+                step: Some(step), ..
+            } => (pod.clone(), step),
+            PodPlan { wake, .. } => return Ok(wake),
+        }
     };
-    if cached.step.is_none() {
-        return Ok(cached.wake);
-    }
+    let _turn = if cached.is_large {
+        cx.large_pods.acquire().await.ok()
+    } else {
+        None
+    };
     // Writes carry the pod's UID but not its version, or an author who edits without pause could
     // put them off for ever. So each starts from a fresh read.
     let Some(pod) = cx
@@ -51,6 +75,11 @@ pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
     };
     let set = cx.fresh_daemon_set(&pod).await?;
     let PodPlan { step, wake } = plan_pod(&cx.cache.read(), &pod, set.as_ref(), Timestamp::now());
+    if let (None, Step::Tolerate(_), Some(hash)) = (&step, &expected, cached.spec.abridged_from) {
+        cx.needless_steps
+            .lock()
+            .insert(key.clone(), (hash, expected));
+    }
     if let Some(time) = wake {
         // The timer is set first, so that it holds even if the step below fails.
         cx.pods.push_at(key, time);
@@ -59,11 +88,7 @@ pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
         None => Ok(()),
         Some(Step::Tolerate(tolerations)) => tolerate(cx, &pod, &tolerations).await,
         Some(Step::ReportStranded) => {
-            let pools = list(pod.pinned_pools());
-            let message = format!(
-                "This pod can run only in pool {pools}, which no longer exists; create the pool again, or delete the pod"
-            );
-            cx.events.warn(Subject::pod(&pod), "PoolGone", message);
+            report_stranded(cx, &pod);
             Ok(())
         }
         Some(Step::Announce(notice)) => announce(cx, &pod, &notice).await,
@@ -73,6 +98,14 @@ pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
         }
     })?;
     Ok(None)
+}
+
+fn report_stranded(cx: &Context, pod: &Pod) {
+    let pools = list(pod.pinned_pools());
+    let message = format!(
+        "This pod can run only in pool {pools}, which no longer exists; create the pool again, or delete the pod"
+    );
+    cx.events.warn(Subject::pod(pod), "PoolGone", message);
 }
 
 async fn tolerate(cx: &Context, pod: &Pod, tolerations: &[Toleration]) -> Result<()> {
@@ -95,13 +128,19 @@ async fn tolerate(cx: &Context, pod: &Pod, tolerations: &[Toleration]) -> Result
 
 async fn announce(cx: &Context, pod: &Pod, notice: &Notice) -> Result<()> {
     let shown = json!({EVICT_AT_ANNOTATION: notice.deadline});
-    match set_condition(&cx.client, pod, notice.condition(), shown).await {
+    let written = match set_condition(&cx.client, pod, notice.condition(), shown).await {
         // Annotations have a total size limit. A pod whose author has used it all up still gets the condition.
         Err(error) if error.is(StatusCode::UNPROCESSABLE_ENTITY) => {
-            set_condition(&cx.client, pod, notice.condition(), json!({})).await?;
+            set_condition(&cx.client, pod, notice.condition(), json!({})).await
         }
-        other => other?,
+        other => other,
+    };
+    // Even a write that timed out may have landed.
+    if pod.notice.is_none() && cx.cache.note_notice(pod, notice) {
+        cx.pods.push(pod.key.clone(), Lane::Urgent);
+        return written;
     }
+    written?;
     info!(pod = %pod.key, reason = %notice.reason, deadline = %notice.deadline, "gave notice");
     cx.events
         .warn(Subject::pod(pod), "EvictionNotice", notice.to_string());

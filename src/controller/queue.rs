@@ -1,8 +1,8 @@
-//! A work queue with timers, backoff and an urgent lane. kube-runtime's has no lanes, and repairs
-//! and deadlines must not wait behind a change to thousands of nodes.
+//! A work queue with timers, backoff, an urgent lane, and turns for each pool. kube-runtime's has
+//! one line, and repairs and deadlines must not wait behind a change to thousands of nodes.
 
 use std::{
-    collections::{BTreeSet, HashMap, VecDeque},
+    collections::{BTreeSet, HashMap},
     fmt::Debug,
     hash::Hash,
     time::Duration,
@@ -14,7 +14,10 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tracing::{Instrument, info_span, warn};
 
-use super::{Outcome, in_millis};
+use super::{
+    Outcome, in_millis,
+    turns::{Group, Turns},
+};
 use crate::metrics::Metrics;
 
 /// Timers go by the wall clock, which may be stepped while the queue sleeps.
@@ -36,7 +39,8 @@ pub struct Queue<K> {
 
 struct State<K> {
     /// A key that became urgent is still in the normal lane too. `waiting` says which entry counts.
-    lanes: [VecDeque<K>; 2],
+    lanes: [Turns<K>; 2],
+    groups: HashMap<K, Group>,
     waiting: HashMap<K, Lane>,
     /// The keys being worked on, and the lane of a request that has come meanwhile.
     running: HashMap<K, Option<Lane>>,
@@ -49,6 +53,7 @@ impl<K: Clone + Debug + Ord + Hash> Queue<K> {
     pub fn new(name: &'static str, width: usize) -> Self {
         let state = State {
             lanes: Default::default(),
+            groups: HashMap::new(),
             waiting: HashMap::new(),
             running: HashMap::new(),
             timers: BTreeSet::new(),
@@ -61,6 +66,12 @@ impl<K: Clone + Debug + Ord + Hash> Queue<K> {
             state: Mutex::new(state),
             changed: Notify::new(),
         }
+    }
+
+    /// Says whose turn a key takes, for as long as it has work ahead. Call it just before pushing the key.
+    pub fn assign(&self, key: &K, group: Group) -> &Self {
+        self.state.lock().groups.insert(key.clone(), group);
+        self
     }
 
     pub fn push(&self, key: K, lane: Lane) {
@@ -137,7 +148,8 @@ impl<K: Clone + Ord + Hash> State<K> {
             *again = (*again).max(Some(lane));
         } else if self.waiting.get(&key) < Some(&lane) {
             self.waiting.insert(key.clone(), lane);
-            self.lanes[lane as usize].push_back(key);
+            let group = self.groups.get(&key).cloned().flatten();
+            self.lanes[lane as usize].push(group, key);
         }
     }
 
@@ -170,7 +182,7 @@ impl<K: Clone + Ord + Hash> State<K> {
 
     fn start(&mut self, lane: Lane) -> Option<K> {
         loop {
-            let key = self.lanes[lane as usize].pop_front()?;
+            let key = self.lanes[lane as usize].pop()?;
             if self.waiting.get(&key) == Some(&lane) {
                 self.waiting.remove(&key);
                 self.cancel_timer(&key);
@@ -205,6 +217,8 @@ impl<K: Clone + Ord + Hash> State<K> {
         }
         if let Some(lane) = again {
             self.push(key, lane);
+        } else if !self.timer_of.contains_key(&key) {
+            self.groups.remove(&key);
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use http::StatusCode;
 use jiff::{SignedDuration, Timestamp};
 use kube::api::DeleteParams;
 use serde::de::IgnoredAny;
@@ -34,7 +33,7 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
     };
     unless_gone(match removal {
         Removal::Evict { grace, allowance } => match evict(cx, pod, grace).await {
-            Err(error) if error.is(StatusCode::TOO_MANY_REQUESTS) => {
+            Err(error) if error.is_held_by_budget() => {
                 let seconds = allowance.as_secs();
                 let message = format!(
                     "A disruption budget holds this pod, for at most {seconds} s past its deadline"

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use http::StatusCode;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -37,9 +38,19 @@ impl Context {
         }
         let began = Instant::now();
         let home = &self.cache.read().rules.settings.operator_namespace.clone();
+        let fresh = &Mutex::new(self.cache.read().begin_reread());
         let list = |kind: Kind| async move {
-            let objects = self.client.list::<Raw>(kind.target(home)).await?;
-            Result::<Vec<_>>::Ok(objects.iter().filter_map(|raw| raw.decode(kind)).collect())
+            // Pools and grants that cannot be decoded are noted as such, and the others keep their last value.
+            let put = |raw: Raw| {
+                if let Ok(change) = kind.decode(raw.json()) {
+                    change.apply(&mut fresh.lock(), Timestamp::now());
+                }
+            };
+            match self.client.for_each(kind.target(home), put).await {
+                // Its CRD has been deleted, and every object with it.
+                Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(()),
+                other => other,
+            }
         };
         let kinds = [
             Kind::SETTINGS,
@@ -47,10 +58,9 @@ impl Context {
             Kind::GRANT,
             Kind::POOL,
         ];
-        let changes = futures::future::try_join_all(kinds.map(list)).await?;
-        let rules = Arc::new(
-            (self.cache.read()).reread_rules(changes.into_iter().flatten(), Timestamp::now()),
-        );
+        futures::future::try_join_all(kinds.map(list)).await?;
+        let fresh = std::mem::take(&mut *fresh.lock());
+        let rules = Arc::new(self.cache.read().finish_reread(fresh));
         *previous = Some((began, rules.clone()));
         Ok(rules)
     }

@@ -1,6 +1,7 @@
 //! Writes the status of pools and grants.
 
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde_json::{Value, json};
 
 use super::{Context, Outcome, events::Subject, in_millis, pods, queue::Lane, unless_gone};
@@ -22,22 +23,25 @@ pub async fn reconcile(cx: &Context, key: Option<RuleKey>) -> Outcome {
         let Some(meta) = world.rule_metas.get(&key).cloned() else {
             return Ok(None);
         };
-        if matches!(key, RuleKey::Grant(_)) {
-            let status = grant_status(&world, &meta, now);
-            (GRANTS, meta, json!(status), None)
-        } else {
-            let (status, wake) = pool_status(&world, &meta, now);
-            for condition in status
-                .conditions
+        let warn = |conditions: &[Condition]| {
+            for condition in conditions
                 .iter()
                 .filter(|condition| needs_attention(condition))
             {
                 cx.events.warn(
-                    Subject::pool(&meta),
+                    Subject::rule(&meta),
                     &condition.reason,
                     condition.message.clone(),
                 );
             }
+        };
+        if matches!(key, RuleKey::Grant(_)) {
+            let status = grant_status(&world, &meta, now);
+            warn(&status.conditions);
+            (GRANTS, meta, json!(status), None)
+        } else {
+            let (status, wake) = pool_status(&world, &meta, now);
+            warn(&status.conditions);
             (POOLS, meta, json!(status), wake)
         }
     };

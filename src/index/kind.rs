@@ -20,10 +20,15 @@ pub trait Watched: Sized + Send + 'static {
     /// Adds or replaces the object. There is no delta if that means nothing to Condo.
     fn put(self, snapshot: &mut Snapshot, now: Timestamp) -> Option<Delta>;
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Delta>;
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, now: Timestamp) -> Option<Delta>;
 
     /// The objects that the snapshot holds. After a new list, those that it lacked are removed.
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey>;
+
+    /// How many of them could be read only in part.
+    fn count_flawed(_snapshot: &Snapshot) -> usize {
+        0
+    }
 }
 
 /// Which objects of a kind are watched.
@@ -45,7 +50,8 @@ pub struct Kind {
     pub resource: Resource,
     scope: Scope,
     decode: fn(&str) -> Result<Change, Invalid>,
-    remove: fn(&mut Snapshot, &ObjectKey) -> Option<Delta>,
+    remove: fn(&mut Snapshot, &ObjectKey, Timestamp) -> Option<Delta>,
+    pub count_flawed: fn(&Snapshot) -> usize,
     keys: fn(&Snapshot) -> Box<dyn Iterator<Item = ObjectKey> + '_>,
 }
 
@@ -57,6 +63,7 @@ impl Kind {
             scope: T::SCOPE,
             decode: |json| T::decode(json).map(Change::put),
             remove: T::remove,
+            count_flawed: T::count_flawed,
             keys: |snapshot| Box::new(T::keys(snapshot)),
         }
     }
@@ -78,7 +85,9 @@ impl Kind {
 
     /// The change that takes one out.
     pub fn removal(self, key: ObjectKey) -> Change {
-        Change(Box::new(move |snapshot, _| (self.remove)(snapshot, &key)))
+        Change(Box::new(move |snapshot, now| {
+            (self.remove)(snapshot, &key, now)
+        }))
     }
 
     pub fn keys(self, snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {

@@ -5,17 +5,17 @@ use std::{mem, sync::Arc};
 use jiff::Timestamp;
 
 use super::{Delta, Kind, Scope, Snapshot, Watched};
-use crate::{
-    api::{DedicatedNodePool, NodeGrant},
-    model::{
-        DaemonSet, Grant, Invalid, NAME, Namespace, Node, ObjectKey, Pod, Pool, PoolId,
-        PriorityClass, Rule, RuleKey, Settings, SteeredNamespaces, Volume,
-        resource::{
-            CONFIG_MAPS, DAEMON_SETS, GRANTS, MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS, POOLS,
-            PRIORITY_CLASSES, Resource, VOLUMES,
-        },
+use crate::model::{
+    DaemonSet, Grant, Invalid, MAX_PART, NAME, NAMESPACE_LABEL, Namespace, Node, ObjectKey, Pod,
+    Pool, PoolId, PriorityClass, Rule, RuleKey, Settings, SteeredNamespaces, Volume,
+    resource::{
+        CONFIG_MAPS, DAEMON_SETS, GRANTS, MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS, POOLS,
+        PRIORITY_CLASSES, Resource, VOLUMES,
     },
+    weight,
 };
+
+const LARGE_POD_BYTES: usize = 64 << 10;
 
 impl Kind {
     pub const SETTINGS: Self = Self::of::<Settings>();
@@ -63,7 +63,7 @@ impl Watched for Settings {
 
     /// `helm uninstall` deletes the ConfigMap while the operator still runs. The last settings
     /// stay, because the defaults would make bystanders of the admin's system pods.
-    fn remove(_: &mut Snapshot, _: &ObjectKey) -> Option<Delta> {
+    fn remove(_: &mut Snapshot, _: &ObjectKey, _: Timestamp) -> Option<Delta> {
         None
     }
 
@@ -86,7 +86,7 @@ impl Watched for PriorityClass {
         (old != Some(self)).then_some(Delta::Settings)
     }
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Delta> {
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
         let old = snapshot.rules.priorities.0.remove(&key.name);
         old.map(|_| Delta::Settings)
     }
@@ -101,7 +101,7 @@ impl Watched for Rule<Grant> {
     const RESOURCE: Resource = GRANTS;
 
     fn decode(json: &str) -> Result<Self, Invalid> {
-        Self::from_json::<NodeGrant>(json)
+        Self::from_json(json)
     }
 
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
@@ -109,8 +109,14 @@ impl Watched for Rule<Grant> {
         Some(snapshot.set_grant(&name, Some(self)))
     }
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Delta> {
-        Some(snapshot.set_grant(&key.name, None))
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, now: Timestamp) -> Option<Delta> {
+        snapshot.delete_rule(RuleKey::Grant(key.name.clone()), now)
+    }
+
+    fn count_flawed(snapshot: &Snapshot) -> usize {
+        (snapshot.rule_metas.iter())
+            .filter(|(key, meta)| matches!(key, RuleKey::Grant(_)) && meta.error.is_some())
+            .count()
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
@@ -126,15 +132,21 @@ impl Watched for Rule<Pool> {
     const RESOURCE: Resource = POOLS;
 
     fn decode(json: &str) -> Result<Self, Invalid> {
-        Self::from_json::<DedicatedNodePool>(json)
+        Self::from_json(json)
     }
 
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         Some(snapshot.set_pool(&self.meta.pool_id(), Some(self)))
     }
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Delta> {
-        Some(snapshot.set_pool(&PoolId::new(&key.namespace, &key.name), None))
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, now: Timestamp) -> Option<Delta> {
+        snapshot.delete_rule(RuleKey::Pool(PoolId::new(&key.namespace, &key.name)), now)
+    }
+
+    fn count_flawed(snapshot: &Snapshot) -> usize {
+        (snapshot.rule_metas.iter())
+            .filter(|(key, meta)| matches!(key, RuleKey::Pool(_)) && meta.error.is_some())
+            .count()
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
@@ -149,10 +161,10 @@ impl Watched for Node {
     const RESOURCE: Resource = NODES;
 
     fn decode(json: &str) -> Result<Self, Invalid> {
-        Ok(serde_json::from_str(json)?)
+        Ok(Self::from_json(json)?)
     }
 
-    fn put(mut self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
+    fn put(mut self, snapshot: &mut Snapshot, now: Timestamp) -> Option<Delta> {
         snapshot.restore_record(&mut self);
         let name = self.name.clone();
         // A heartbeat changes only the version, which the next write needs but no decision does.
@@ -162,13 +174,27 @@ impl Watched for Node {
             self.resource_version = version;
             differs
         });
-        snapshot.nodes.insert(name.clone(), Arc::new(self));
+        let uid = self.uid.clone();
+        let old = snapshot.nodes.insert(name.clone(), Arc::new(self));
+        // After a new list, this can be the only sign that the node was deleted and registered again.
+        if let Some(old) = old.filter(|old| old.uid != uid && !uid.is_empty()) {
+            snapshot.remember_node(old, now);
+        }
         is_changed.then_some(Delta::Node(name))
     }
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Delta> {
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, now: Timestamp) -> Option<Delta> {
         let old = snapshot.nodes.remove(&key.name)?;
-        Some(Delta::Node(old.name.clone()))
+        snapshot.remember_node(old, now);
+        Some(Delta::Node(key.name.clone()))
+    }
+
+    fn count_flawed(snapshot: &Snapshot) -> usize {
+        snapshot
+            .nodes
+            .values()
+            .filter(|node| node.unread_taints.is_some())
+            .count()
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
@@ -185,13 +211,17 @@ impl Watched for Namespace {
     }
 
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
-        (snapshot.namespaces).insert(self.metadata.name, self.metadata.labels);
-        None
+        let (name, mut labels) = (self.metadata.name, self.metadata.labels);
+        if weight(&labels) > MAX_PART {
+            labels.retain(|key, _| key == NAMESPACE_LABEL);
+        }
+        let is_new = snapshot.namespaces.insert(name.clone(), labels).is_none();
+        (is_new && snapshot.rules.grants_to(&name).next().is_some()).then_some(Delta::Namespace)
     }
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Delta> {
-        snapshot.namespaces.remove(&key.name);
-        None
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
+        snapshot.namespaces.remove(&key.name)?;
+        (snapshot.rules.grants_to(&key.name).next()).map(|_| Delta::Namespace)
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
@@ -204,7 +234,7 @@ impl Watched for DaemonSet {
     const RESOURCE: Resource = DAEMON_SETS;
 
     fn decode(json: &str) -> Result<Self, Invalid> {
-        Ok(serde_json::from_str(json)?)
+        Ok(serde_json::from_str::<Self>(json)?.abridged())
     }
 
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
@@ -212,7 +242,7 @@ impl Watched for DaemonSet {
         (old != Some(self)).then_some(Delta::DaemonSet)
     }
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Delta> {
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
         snapshot.daemon_sets.remove(key).map(|_| Delta::DaemonSet)
     }
 
@@ -234,7 +264,7 @@ impl Watched for Volume {
         None
     }
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Delta> {
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
         snapshot.set_volume(&key.name, None);
         None
     }
@@ -250,23 +280,28 @@ impl Watched for Pod {
     const SCOPE: Scope = Scope::Filtered("status.phase!=Succeeded,status.phase!=Failed");
 
     fn decode(json: &str) -> Result<Self, Invalid> {
-        Ok(serde_json::from_str(json)?)
+        let is_large = json.len() > LARGE_POD_BYTES;
+        Ok(Self {
+            is_large,
+            ..serde_json::from_str(json)?
+        }
+        .abridged())
     }
 
-    fn put(mut self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
-        if self.node.is_some() {
-            self.scheduling = None;
-        }
+    fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         let pods = &mut snapshot.pods;
         if pods.get(&self.key).is_some_and(|old| **old == self) {
             return None;
         }
         let old = pods.remove(&self.key);
+        let is_trivial = old
+            .as_ref()
+            .is_some_and(|old| self.differs_only_in_remarks(old));
         let new = (!self.finished).then(|| pods.insert(self));
-        Some(Delta::Pod(old, new))
+        (!is_trivial).then_some(Delta::Pod(old, new))
     }
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Delta> {
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
         let old = snapshot.pods.remove(key)?;
         Some(Delta::Pod(Some(old), None))
     }
@@ -293,7 +328,7 @@ impl Watched for SteeredNamespaces {
         Some(Delta::Steering)
     }
 
-    fn remove(snapshot: &mut Snapshot, _: &ObjectKey) -> Option<Delta> {
+    fn remove(snapshot: &mut Snapshot, _: &ObjectKey, _: Timestamp) -> Option<Delta> {
         snapshot.steered.clear();
         Some(Delta::Steering)
     }

@@ -1,30 +1,38 @@
-use jiff::Timestamp;
-
-use super::{Change, Rules, Snapshot};
+use super::{Rules, Snapshot};
 use crate::model::RuleKey;
 
 impl Snapshot {
-    /// The rules that new lists of the settings, PriorityClasses, grants and pools give. Whatever
-    /// cannot be decoded keeps the last good value that it has in this snapshot.
-    pub fn reread_rules(&self, listed: impl Iterator<Item = Change>, now: Timestamp) -> Rules {
+    /// An empty snapshot, to put new lists of the settings, PriorityClasses, grants and pools into.
+    pub fn begin_reread(&self) -> Self {
         let mut fresh = Self::default();
         fresh.rules.settings = self.rules.settings.clone();
-        for change in listed {
-            change.apply(&mut fresh, now);
-        }
-        let mut rules = fresh.rules;
-        for key in rules.unreadable.keys().cloned().collect::<Vec<_>>() {
+        fresh
+    }
+
+    /// The rules in `fresh`, with what only a cache can know: the last good spec of whatever cannot
+    /// be decoded, and what is still within its release delay.
+    pub fn finish_reread(&self, fresh: Self) -> Rules {
+        let (cached, mut rules) = (&self.rules, fresh.rules);
+        let keeps_deleted = rules.settings.release_delay_seconds > 0;
+        let grants = cached
+            .grants()
+            .map(|grant| RuleKey::Grant(grant.name.clone()));
+        for key in grants.chain(cached.pools().map(|pool| RuleKey::Pool(pool.id.clone()))) {
+            let is_deleted = keeps_deleted && !fresh.rule_metas.contains_key(&key);
+            let has_last_good =
+                !cached.unreadable.contains_key(&key) && rules.unreadable.remove(&key).is_some();
             match &key {
-                RuleKey::Grant(name) if let Some(grant) = self.rules.grant(name) => {
-                    rules.set_grant(name, Some(grant.clone()));
-                }
-                RuleKey::Pool(id) if let Some(pool) = self.rules.pool(id.as_str()) => {
-                    rules.set_pool(id, Some(pool.clone()));
-                }
-                _ => continue,
+                _ if !is_deleted && !has_last_good => {}
+                RuleKey::Grant(name) => rules.set_grant(name, cached.grant(name).cloned()),
+                RuleKey::Pool(id) => rules.set_pool(id, cached.pool(id.as_str()).cloned()),
             }
-            rules.unreadable.remove(&key);
         }
+        for (key, namespace) in &cached.unreadable {
+            if keeps_deleted && !fresh.rule_metas.contains_key(key) {
+                rules.unreadable.insert(key.clone(), namespace.clone());
+            }
+        }
+        rules.deletions = cached.deletions.clone();
         rules
     }
 }

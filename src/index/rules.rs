@@ -3,6 +3,8 @@ use std::{
     sync::Arc,
 };
 
+use jiff::Timestamp;
+
 use crate::model::{Grant, Name, Node, NodeSet, Pool, PoolId, Priorities, RuleKey, Settings};
 
 /// Everything that people have decided: settings, priorities, grants and pools.
@@ -13,6 +15,7 @@ pub struct Rules {
     /// Pools and grants that cannot be decoded and have no last good value.
     /// The value is the namespace.
     pub unreadable: BTreeMap<RuleKey, String>,
+    pub deletions: Deletions,
     grants: BTreeMap<Name, Arc<Grant>>,
     /// Grants by each node that they name; those with a selector are under `None`.
     grants_by_node: HashMap<Option<Name>, Vec<Arc<Grant>>>,
@@ -21,7 +24,37 @@ pub struct Rules {
     pools_by_namespace: HashMap<String, Vec<Arc<Pool>>>,
 }
 
+/// What is within its release delay, and when it was seen to go.
+#[derive(Clone, Debug, Default)]
+pub struct Deletions {
+    /// Their specs are still among the rules.
+    pub rules: HashMap<RuleKey, Timestamp>,
+    /// Granted nodes, as they last were.
+    pub nodes: HashMap<Name, (Arc<Node>, Timestamp)>,
+    /// When the operator started, while that is recent. Any pool or grant that a node's record names
+    /// and that is absent may have been deleted just before.
+    pub started: Option<Timestamp>,
+}
+
 impl Rules {
+    /// The node that grants and pools are matched against. One that has just registered again goes
+    /// by its former self, since it has lost the labels that admins gave it.
+    pub fn stand_in<'a>(&'a self, node: &'a Node) -> &'a Node {
+        self.deletions
+            .nodes
+            .get(&node.name)
+            .map_or(node, |(former, _)| former)
+    }
+
+    /// Whether this version of a pool fits in its namespace's share of memory.
+    pub fn has_room_for(&self, pool: &Pool) -> bool {
+        let others = self
+            .pools_in(&pool.namespace)
+            .iter()
+            .filter(|other| other.id != pool.id);
+        others.map(|other| other.weight).sum::<usize>() + pool.weight <= Pool::NAMESPACE_BUDGET
+    }
+
     pub fn grant(&self, name: &str) -> Option<&Arc<Grant>> {
         self.grants.get(name)
     }

@@ -6,9 +6,10 @@ use std::{
 use jiff::Timestamp;
 
 use super::{Rules, pods::Pods};
+use crate::api::DedicatedNodePoolStatus;
 use crate::model::{
-    DaemonSet, Grant, Labels, Name, Node, ObjectKey, Pod, Pool, PoolId, Rule, RuleKey, RuleMeta,
-    Volume,
+    DaemonSet, Grant, Invalid, Labels, Name, Node, ObjectKey, Pod, Pool, PoolId, Rule, RuleKey,
+    RuleMeta, Volume,
 };
 
 /// The cluster, as far as Condo cares.
@@ -45,7 +46,11 @@ pub enum Delta {
     /// A pool or grant, in nothing that decisions depend on.
     RuleStatus(RuleKey),
     DaemonSet,
+    /// A namespace that a grant names has come or gone.
+    Namespace,
     Steering,
+    /// The release delay has passed since the operator started.
+    Started,
 }
 
 impl Snapshot {
@@ -60,13 +65,22 @@ impl Snapshot {
             .get(&ObjectKey::new(&pod.key.namespace, name))
     }
 
+    /// The namespaces that a grant names and that do not exist.
+    pub fn absent_namespaces(&self, grant: &Grant) -> Vec<String> {
+        let absent = grant
+            .namespaces
+            .iter()
+            .filter(|name| !self.namespaces.contains_key(name.as_str()));
+        absent.cloned().collect()
+    }
+
     /// If somebody has removed or damaged a node's record, gives it the one that it had before.
     pub fn restore_record(&self, node: &mut Node) {
         if node.record.is_none()
             && let Some(earlier) = self.nodes.get(&node.name)
             && let Some(record) = &earlier.record
         {
-            let grant = RuleKey::Grant(record.grant.as_str().into());
+            let grant = RuleKey::Grant(record.grant.clone());
             let is_granted = !self.rules.grants_over(earlier).is_empty()
                 || self.rules.unreadable.contains_key(&grant);
             node.inherit_record(earlier, is_granted && !earlier.is_control_plane());
@@ -98,9 +112,29 @@ impl Snapshot {
         })
     }
 
-    pub(super) fn set_pool(&mut self, id: &PoolId, new: Option<Rule<Pool>>) -> Delta {
+    pub(super) fn set_pool(&mut self, id: &PoolId, mut new: Option<Rule<Pool>>) -> Delta {
         let old = self.rules.pool(id.as_str()).cloned();
         let key = RuleKey::Pool(id.clone());
+        if let Some(new) = &mut new {
+            if new
+                .spec
+                .take_if(|pool| !self.rules.has_room_for(pool))
+                .is_some()
+            {
+                new.meta.error = Some(Invalid::new("spec", Pool::OVER_BUDGET));
+            }
+            // A pool that was made again has no status yet, and must not forget its former members.
+            if let Some((old, pool)) = old.as_ref().zip(new.spec.as_mut())
+                && !old.daemon_set_members.is_empty()
+                && new
+                    .meta
+                    .read_status::<DedicatedNodePoolStatus>()
+                    .id
+                    .is_empty()
+            {
+                (Arc::make_mut(pool).daemon_set_members).clone_from(&old.daemon_set_members);
+            }
+        }
         self.set_rule(key, old.as_ref(), new, |rules, spec| {
             rules.set_pool(id, spec);
         })
@@ -117,15 +151,23 @@ impl Snapshot {
     ) -> Delta {
         let old_meta = self.rule_metas.remove(&key);
         let was_unreadable = self.rules.unreadable.remove(&key).is_some();
-        let spec = new.and_then(|Rule { meta, spec }| {
-            let is_same_object = old_meta.is_some_and(|old| old.uid == meta.uid);
-            let spec = spec.or_else(|| old.filter(|_| is_same_object).cloned());
-            if spec.is_none() {
-                (self.rules.unreadable).insert(key.clone(), meta.namespace.clone());
-            }
-            self.rule_metas.insert(key.clone(), meta);
-            spec
-        });
+        self.rules.deletions.rules.remove(&key);
+        let spec = new.and_then(
+            |Rule {
+                 meta,
+                 spec,
+                 fallback,
+             }| {
+                let has_last_good =
+                    !was_unreadable && old_meta.is_some_and(|old| old.uid == meta.uid);
+                let spec = spec.or_else(|| old.filter(|_| has_last_good).cloned());
+                if spec.is_none() {
+                    (self.rules.unreadable).insert(key.clone(), meta.namespace.clone());
+                }
+                self.rule_metas.insert(key.clone(), meta);
+                spec.or(fallback)
+            },
+        );
         let readability_changed = was_unreadable != self.rules.unreadable.contains_key(&key);
         if !readability_changed && spec.as_ref() == old {
             return Delta::RuleStatus(key);

@@ -159,13 +159,23 @@ pub const CACHE_SYNCED: Metric = Metric::new(
     &["kind"],
     "Whether this replica has listed a kind of object, and its watch is healthy.",
 );
+pub const UNREADABLE: Metric = Metric::new(
+    "condo_unreadable_objects",
+    &["kind"],
+    "Objects that this replica cannot read, or can read only in part.",
+);
+pub const UNCONFIRMED: Metric = Metric::new(
+    "condo_grant_unconfirmed_nodes",
+    &["grant"],
+    "Nodes on which only spot pods are evicted until an admin confirms the grant.",
+);
 pub const CERTIFICATE_EXPIRY: Metric = Metric::new(
     "condo_certificate_expiry_timestamp_seconds",
     &[],
     "When the certificate that this replica serves expires, in Unix time.",
 );
 
-pub const ALL: [Metric; 23] = [
+pub const ALL: &[Metric] = &[
     NODES,
     ALLOCATABLE,
     REQUESTED,
@@ -175,6 +185,7 @@ pub const ALL: [Metric; 23] = [
     UNDER_NOTICE,
     OVERDUE,
     BLOCKED,
+    UNCONFIRMED,
     PREEMPTIONS,
     EVICTIONS,
     FORCED_DELETES,
@@ -188,5 +199,6 @@ pub const ALL: [Metric; 23] = [
     RECONCILE_ERRORS,
     LEADER,
     CACHE_SYNCED,
+    UNREADABLE,
     CERTIFICATE_EXPIRY,
 ];

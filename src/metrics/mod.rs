@@ -23,6 +23,7 @@ pub struct Metrics {
     pub reconcile_errors: CounterVec,
     pub leader: GaugeVec,
     pub cache_synced: GaugeVec,
+    pub unreadable: GaugeVec,
     pub certificate_expiry: GaugeVec,
     pub owner_waits: Mutex<OwnerWaits>,
 }
@@ -41,6 +42,7 @@ impl Default for Metrics {
             reconcile_errors: catalog::RECONCILE_ERRORS.counter(),
             leader: catalog::LEADER.gauge(),
             cache_synced: catalog::CACHE_SYNCED.gauge(),
+            unreadable: catalog::UNREADABLE.gauge(),
             certificate_expiry: catalog::CERTIFICATE_EXPIRY.gauge(),
             owner_waits: Mutex::default(),
         };
@@ -63,7 +65,7 @@ impl Metrics {
         self.leader
             .with_label_values(NO_LABELS)
             .set(f64::from(world.is_some()));
-        let lasting: [&dyn Collector; 9] = [
+        let lasting: [&dyn Collector; 10] = [
             &self.admissions,
             &self.admission_duration,
             &self.lateness,
@@ -72,6 +74,7 @@ impl Metrics {
             &self.reconcile_errors,
             &self.leader,
             &self.cache_synced,
+            &self.unreadable,
             &self.certificate_expiry,
         ];
         let mut families: Vec<_> = lasting.iter().flat_map(|metric| metric.collect()).collect();
@@ -84,6 +87,7 @@ impl Metrics {
             families.extend(owner_waits.histogram.collect());
             for family in pools::collect(&world, now)
                 .into_iter()
+                .chain([pools::unconfirmed(&world, now)])
                 .chain(accounts::collect(&ledger, &world.rules, now))
             {
                 family.write_to(&mut text);

@@ -96,6 +96,17 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
     families
 }
 
+pub fn unconfirmed(world: &World, now: Timestamp) -> Family {
+    let mut family = Family::new(catalog::UNCONFIRMED);
+    for grant in world.rules.grants() {
+        family.add(
+            &[&grant.name],
+            count(0..world.unconfirmed_nodes(&grant.name, now)),
+        );
+    }
+    family
+}
+
 fn count(items: impl Iterator) -> u32 {
     items.count().try_into().unwrap_or(u32::MAX)
 }

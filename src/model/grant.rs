@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use serde_json::{Map, Value};
 
-use super::{Invalid, Name, Node, Selector};
-use crate::api::{LabelSelector, Limits, NodeGrant};
+use super::{Invalid, Name, Node, RuleMeta, RuleSpec, Selector};
+use crate::api::{LabelSelector, Limits, NodeGrantSpec, keys::CONFIRM_NODES_ANNOTATION};
 
 /// The nodes that a grant or pool asks for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum NodeSet {
     Named(BTreeSet<Name>),
     Selected(Selector),
@@ -39,6 +40,15 @@ impl NodeSet {
         }
     }
 
+    /// How pointedly it asks for the nodes that it contains. Lower is more so.
+    pub fn generality(&self) -> u8 {
+        match self {
+            Self::Named(_) => 0,
+            Self::Selected(selector) if !selector.0.is_empty() => 1,
+            Self::Selected(_) => 2,
+        }
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         let names = match self {
             Self::Named(names) => Some(names),
@@ -57,36 +67,66 @@ pub struct Grant {
     pub nodes: NodeSet,
     pub namespaces: BTreeSet<String>,
     pub limits: Limits,
+    /// The number in its confirmation, or the text if that is no number.
+    pub confirmed_nodes: Result<usize, String>,
 }
 
-impl TryFrom<&NodeGrant> for Grant {
-    type Error = Invalid;
+/// What an admin has to do to confirm a grant.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "it takes more than half of the shared workers at once, so only spot pods are evicted from them; if that is meant, run: kubectl annotate nodegrant {grant} {CONFIRM_NODES_ANNOTATION}={covered} --overwrite"
+)]
+pub struct ConfirmationRequest {
+    grant: Name,
+    covered: usize,
+}
 
-    fn try_from(grant: &NodeGrant) -> Result<Self, Invalid> {
-        let NodeGrant { metadata, spec, .. } = grant;
+impl Grant {
+    /// Whether an admin has confirmed that it may cover this many nodes.
+    pub fn confirms(&self, covered: usize) -> bool {
+        self.confirmed_nodes
+            .as_ref()
+            .is_ok_and(|confirmed| *confirmed >= covered)
+    }
+
+    pub fn request_for_confirmation(&self, covered: usize) -> ConfirmationRequest {
+        ConfirmationRequest {
+            grant: self.name.clone(),
+            covered,
+        }
+    }
+}
+
+impl RuleSpec for Grant {
+    type Written = NodeGrantSpec;
+
+    fn new(meta: &RuleMeta, spec: NodeGrantSpec) -> Result<Self, Invalid> {
         let nodes = NodeSet::new(spec.node_names.as_deref(), spec.node_selector.as_ref())?;
         if nodes == NodeSet::Selected(Selector::default()) {
-            return Err(Invalid {
-                field: "spec".to_owned(),
-                problem: "set nodeNames, or a nodeSelector that is not empty".to_owned(),
-            });
+            return Err(Invalid::new(
+                "spec",
+                "set nodeNames, or a nodeSelector that is not empty",
+            ));
         }
-        let created = metadata.creation_timestamp.as_ref().map(|time| time.0);
-        let edits = (metadata.managed_fields.iter().flatten())
-            .filter(|manager| manager.subresource.is_none())
-            .filter_map(|manager| Some(manager.time.as_ref()?.0));
+        let confirmation = meta.confirmation.as_deref().unwrap_or("0");
         Ok(Self {
-            name: metadata.name.as_deref().unwrap_or_default().into(),
-            // One that is yet to be created is younger than all others.
-            created: created.unwrap_or(Timestamp::MAX),
-            changed: if metadata.generation == Some(1) {
-                created
-            } else {
-                edits.max()
-            },
+            name: meta.name.as_str().into(),
+            created: meta.created,
+            changed: meta.changed,
             nodes,
-            namespaces: spec.namespaces.iter().cloned().collect(),
-            limits: spec.limits.clone(),
+            namespaces: spec.namespaces.into_iter().collect(),
+            limits: spec.limits,
+            confirmed_nodes: confirmation
+                .trim()
+                .parse()
+                .map_err(|_| confirmation.chars().take(64).collect()),
         })
+    }
+
+    /// Its nodes alone, so that they are tainted even though nobody may claim them.
+    fn salvage(meta: &RuleMeta, spec: &str) -> Option<Self> {
+        let mut fields: Map<String, Value> = serde_json::from_str(spec).ok()?;
+        fields.retain(|name, _| ["nodeNames", "nodeSelector"].contains(&&**name));
+        Self::new(meta, serde_json::from_value(fields.into()).ok()?).ok()
     }
 }

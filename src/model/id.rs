@@ -47,6 +47,11 @@ impl PoolId {
         text.split_once('.').is_some_and(|(ns, _)| ns == namespace)
     }
 
+    /// The pool's namespace, unless the id is a shortened one.
+    pub fn namespace(&self) -> Option<&str> {
+        Some(self.0.split_once('.')?.0)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -288,7 +288,9 @@ impl PodSpec {
                 running.add(&requests);
             } else {
                 // An init container runs beside the sidecars that were started before it.
-                requests.add(&running);
+                for (name, amount) in requests.clone().iter() {
+                    requests.set(name, amount.plus(running.get(name)));
+                }
                 starting.raise_to(&requests);
             }
         }

@@ -1,9 +1,11 @@
 //! Small validated forms of the objects that Condo decides on.
 
+mod abridge;
 mod daemon_set;
 mod grant;
 mod id;
 mod invalid;
+pub mod json;
 mod manifest;
 mod namespace;
 mod node;
@@ -22,6 +24,7 @@ mod taint;
 pub mod text;
 mod volume;
 mod webhooks;
+mod weight;
 mod workload;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -29,8 +32,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
+pub use abridge::MAX_PART;
 pub use daemon_set::DaemonSet;
-pub use grant::{Grant, NodeSet};
+pub use grant::{ConfirmationRequest, Grant, NodeSet};
 pub use id::{Holder, ObjectKey, PoolId, digest};
 pub use invalid::Invalid;
 pub use manifest::{Container, Manifest, OwnerReference, PodAffinity, PodAffinityTerm, PodSpec};
@@ -41,14 +45,15 @@ pub use pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary, Termination};
 pub use pool::{Pool, is_under};
 pub use priority::{MANAGED_BY, Priorities, PriorityClass};
 pub use quantity::{Quantity, Resources};
-pub use record::Record;
-pub use rule::{Rule, RuleKey, RuleMeta};
+pub use record::{Period, Record};
+pub use rule::{Rule, RuleKey, RuleMeta, RuleSpec};
 pub use schedule::{Schedule, Window};
 pub use selector::{NodeConstraint, NodeTerm, Operator, Requirement, Selector};
 pub use settings::{Mode, Settings, pattern_matches};
 pub use taint::{Taint, Toleration, first_match, tolerates_for_good};
 pub use volume::Volume;
 pub use webhooks::{OWNER_WEBHOOK, SteeredNamespaces};
+pub use weight::weight;
 pub use workload::Workload;
 
 pub type Name = Arc<str>;
@@ -61,8 +66,8 @@ pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
-/// Reads a time that a kubelet or user wrote. It may lie past the end of `Timestamp`, and then
-/// counts as absent.
+/// Reads a time that a kubelet or user wrote. One that is not understood counts as absent.
 fn lenient_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
-    Ok(Option::<String>::deserialize(deserializer)?.and_then(|text| text.parse().ok()))
+    Ok(Option::<String>::deserialize(deserializer)?
+        .and_then(|text| crate::api::parse_time(&text).ok()))
 }

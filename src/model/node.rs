@@ -1,14 +1,18 @@
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error as _, IgnoredAny},
+};
+use serde_json::{Value, json, value::RawValue};
 
 use super::{Holder, Labels, Name, Record, Resources, Taint};
 use crate::api::keys::{
     CLOSED_TAINT, NODE_DIGEST_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, POOL_TAINT,
 };
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(from = "Wire")]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[expect(
     clippy::struct_excessive_bools,
     reason = "independent facts about a node"
@@ -31,6 +35,9 @@ pub struct Node {
     pub annotated: bool,
     /// Until it has a record: the labels that may have been written after it registered.
     pub late_labels: Vec<String>,
+    /// Set if the node could be read only in part. It holds the taints that could not be read,
+    /// which go back unchanged in every write.
+    pub unread_taints: Option<Vec<Value>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +49,51 @@ pub enum NodeState {
 
 impl Node {
     pub const OWN_LABELS: [&str; 3] = [NODE_POOL_LABEL, NODE_GRANTED_LABEL, NODE_DIGEST_LABEL];
+
+    /// A node that cannot be read whole is read as far as it takes to mark it.
+    pub fn from_json(json: &str) -> serde_json::Result<Self> {
+        if let Ok(wire) = serde_json::from_str::<Wire>(json) {
+            return Ok(wire.into());
+        }
+        let whole: Value = serde_json::from_str(json)?;
+        let metadata: Value = [
+            "name",
+            "uid",
+            "resourceVersion",
+            "creationTimestamp",
+            "labels",
+            "annotations",
+        ]
+        .into_iter()
+        .filter_map(|field| Some((field, whole["metadata"].get(field)?.clone())))
+        .collect();
+        let (taints, unread): (Vec<_>, Vec<_>) =
+            (whole["spec"]["taints"].as_array().into_iter().flatten())
+                .cloned()
+                .partition(|taint| Taint::deserialize(taint).is_ok());
+        let wire = Wire::deserialize(json!({"metadata": metadata, "spec": {"taints": taints}}))?;
+        Ok(Self {
+            unread_taints: Some(unread),
+            ..wire.into()
+        })
+    }
+
+    /// All the taints to write, if those that Condo could read are to be `readable`.
+    pub fn taints_to_write(&self, readable: &[Taint]) -> Vec<Value> {
+        let unread = self.unread_taints.iter().flatten().cloned();
+        readable
+            .iter()
+            .map(|taint| json!(taint))
+            .chain(unread)
+            .collect()
+    }
+
+    /// Whether it is a worker that has none of Condo's marks.
+    pub fn is_shared(&self) -> bool {
+        !self.is_control_plane()
+            && self.last_holder().is_none()
+            && !self.taints.iter().any(|taint| taint.key == POOL_TAINT)
+    }
 
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels.get(key).map(String::as_str)
@@ -105,6 +157,12 @@ impl Node {
     }
 }
 
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_json(Box::<RawValue>::deserialize(deserializer)?.get()).map_err(D::Error::custom)
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Wire {
@@ -119,6 +177,7 @@ struct WireMetadata {
     name: String,
     uid: String,
     resource_version: String,
+    #[serde(deserialize_with = "super::lenient_time")]
     creation_timestamp: Option<Timestamp>,
     labels: Labels,
     annotations: WireAnnotations,
@@ -148,7 +207,7 @@ struct WireFields {
 #[derive(Default, Deserialize)]
 struct WireMetadataFields {
     #[serde(rename = "f:labels", default)]
-    labels: Map<String, Value>,
+    labels: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -203,6 +262,7 @@ impl From<Wire> for Node {
             record,
             annotated: text.is_some(),
             late_labels,
+            unread_taints: None,
         }
     }
 }

@@ -13,7 +13,13 @@ use super::{
         SpreadConstraint,
     },
 };
-use crate::api::keys::{NODE_POOL_LABEL, NOTICE_CONDITION};
+use crate::api::{
+    keys::{NODE_POOL_LABEL, NOTICE_CONDITION, POOL_LABEL},
+    parse_time,
+};
+
+/// No name, UID or time is longer, though a pod's author may write any text in their place.
+const MAX_NAME: usize = 253;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "Wire")]
@@ -25,7 +31,11 @@ pub struct Pod {
     pub created: Timestamp,
     /// When it was bound to its node. The API server cuts this to whole seconds.
     pub bound: Timestamp,
+    /// Whether `bound` is known. If not, it is the time of its creation.
+    pub has_binding_time: bool,
     pub finished: bool,
+    /// Whether its JSON is so long that only a few such pods should be fetched at once.
+    pub is_large: bool,
     pub labels: Arc<PodLabels>,
     pub spec: Arc<SpecSummary>,
     /// The index drops this once the pod is bound, to save memory.
@@ -52,6 +62,8 @@ pub struct SpecSummary {
     pub grace: SignedDuration,
     /// Its required anti-affinity, which keeps other pods away.
     pub anti_affinity: Vec<PodAffinityTerm>,
+    /// If the cache has kept only a part of all this: a hash of the whole.
+    pub abridged_from: Option<u64>,
 }
 
 /// The parts of a pod that matter only until it has a node.
@@ -69,6 +81,8 @@ pub struct Scheduling {
     pub never_preempts: bool,
     /// The scheduler's own words on why it has found no node.
     pub scheduler_message: Option<String>,
+    /// Whether the cache has dropped the constraints, for their size.
+    pub is_abridged: bool,
 }
 
 /// A pod's labels in one string, since a map for each of 150,000 pods would double the cache.
@@ -99,15 +113,33 @@ impl Pod {
             node: (!spec.node_name.is_empty()).then(|| spec.node_name.as_str().into()),
             created: now,
             bound: now,
+            has_binding_time: false,
             finished: false,
+            is_large: false,
             labels: Arc::new(PodLabels::new(&metadata.labels)),
             spec: Arc::new(SpecSummary::new(&metadata, &spec)),
             scheduling: Some(Arc::new(Scheduling::new(spec))),
             termination: None,
             disruption: None,
             notice: None,
-            shown_deadline: metadata.annotations.evict_at,
+            shown_deadline: (metadata.annotations.evict_at)
+                .map(|text| text[..text.floor_char_boundary(MAX_NAME)].into()),
         }
+    }
+
+    /// Whether `other` is the same but for other people's labels and the scheduler's message.
+    pub fn differs_only_in_remarks(&self, other: &Self) -> bool {
+        let essence = |pod: &Self| Self {
+            labels: Arc::new(pod.labels.only_ours()),
+            scheduling: pod.scheduling.as_deref().map(|scheduling| {
+                Arc::new(Scheduling {
+                    scheduler_message: scheduling.scheduler_message.as_ref().map(|_| String::new()),
+                    ..scheduling.clone()
+                })
+            }),
+            ..pod.clone()
+        };
+        self.node == other.node && essence(self) == essence(other)
     }
 
     /// The pools that the pod's node selector or affinity confines it to, if any.
@@ -139,7 +171,8 @@ impl SpecSummary {
         // each of its pods to one node cannot be edited, so it has to be there too.
         let is_tied = (spec.required_terms().iter()).any(|term| !term.match_fields.is_empty());
         let daemon_set = (metadata.owner_references.iter())
-            .find(|owner| is_tied && owner.is_controlling_daemon_set());
+            .find(|owner| is_tied && owner.is_controlling_daemon_set())
+            .filter(|owner| owner.name.len().max(owner.uid.len()) <= MAX_NAME);
         Self {
             spot_class: spec.has_spot_class(),
             mirror: metadata.annotations.mirror.is_some(),
@@ -150,6 +183,7 @@ impl SpecSummary {
             requests: spec.requests(),
             grace: SignedDuration::from_secs(spec.grace_seconds().max(0)),
             anti_affinity: spec.required_anti_affinity().to_vec(),
+            abridged_from: None,
         }
     }
 }
@@ -171,6 +205,7 @@ impl Scheduling {
             priority_class: spec.priority_class_name,
             never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
             scheduler_message: None,
+            is_abridged: false,
         }
     }
 }
@@ -182,6 +217,13 @@ impl PodLabels {
             .iter()
             .flat_map(|(key, value)| [key, "=", value, ","]);
         Self(parts.collect::<String>().into())
+    }
+
+    pub(super) fn only_ours(&self) -> Self {
+        let pool = self
+            .get(POOL_LABEL)
+            .map(|value| (POOL_LABEL.to_owned(), value.to_owned()));
+        Self::new(&pool.into_iter().collect())
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -203,8 +245,9 @@ struct WireMetadata {
     namespace: String,
     name: String,
     uid: String,
+    #[serde(deserialize_with = "super::lenient_time")]
     creation_timestamp: Option<Timestamp>,
-    deletion_timestamp: Option<Timestamp>,
+    deletion_timestamp: Option<String>,
     deletion_grace_period_seconds: i64,
     owner_references: Vec<OwnerReference>,
     labels: Labels,
@@ -274,14 +317,17 @@ impl From<Wire> for Pod {
             let message = Some(waiting.message.clone()).filter(|message| !message.is_empty());
             Arc::make_mut(scheduling).scheduler_message = message;
         }
+        let bound = (status.condition("PodScheduled", "True"))
+            .and_then(|condition| condition.last_transition_time);
         Self {
             uid: metadata.uid.into(),
-            bound: (status.condition("PodScheduled", "True"))
-                .and_then(|condition| condition.last_transition_time)
-                .unwrap_or(created),
+            bound: bound.unwrap_or(created),
+            has_binding_time: bound.is_some(),
             finished: matches!(&*status.phase, "Succeeded" | "Failed"),
             termination: metadata.deletion_timestamp.map(|end| {
-                let began = end.checked_sub(grace).unwrap_or(created);
+                // An absurd grace period overflows the API server's own arithmetic.
+                let began = parse_time(&end).and_then(|end| end.checked_sub(grace));
+                let began = began.unwrap_or(created).max(created);
                 Box::new(Termination { began, grace })
             }),
             disruption: status.disruption(),

@@ -2,8 +2,16 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Holder, Invalid, Labels, NodeSet, PoolId, Schedule, Selector, Taint};
-use crate::api::{Affinity, DedicatedNodePool, Effect, Eviction, Qos, SpotPolicy, Strategy};
+use super::{
+    Holder, Invalid, Labels, NodeSet, PoolId, RuleMeta, RuleSpec, Schedule, Selector, Taint, weight,
+};
+use crate::api::{
+    Affinity, DedicatedNodePoolSpec, DedicatedNodePoolStatus, Effect, Eviction, Qos, SpotPolicy,
+    Strategy,
+};
+
+const FIXED_WEIGHT: usize = 4 << 10;
+const RESERVATION_WEIGHT: usize = 200;
 
 /// A pool as its owner wrote it, before a grant's limits apply.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,9 +33,17 @@ pub struct Pool {
     pub max_run: Option<SignedDuration>,
     pub schedule: Schedule,
     pub eviction: Eviction,
+    /// From its status: namespaces whose DaemonSets came to name this pool while they were members.
+    pub daemon_set_members: BTreeSet<String>,
+    /// Roughly how many bytes it takes in memory.
+    pub weight: usize,
 }
 
 impl Pool {
+    /// The most that the pools of one namespace may weigh together.
+    pub const NAMESPACE_BUDGET: usize = 8 << 20;
+    pub const OVER_BUDGET: &str = "the pools of one namespace may take at most 8 MiB of the operator's memory, which is about 100,000 node names and selector values; shorten their lists";
+
     pub fn holder(&self) -> Holder {
         Holder::Pool(self.id.clone())
     }
@@ -43,26 +59,23 @@ impl Pool {
     }
 }
 
-impl TryFrom<&DedicatedNodePool> for Pool {
-    type Error = Invalid;
+impl RuleSpec for Pool {
+    type Written = DedicatedNodePoolSpec;
 
-    fn try_from(pool: &DedicatedNodePool) -> Result<Self, Invalid> {
-        let DedicatedNodePool { metadata, spec, .. } = pool;
-        let namespace = metadata.namespace.clone().unwrap_or_default();
-        let name = metadata.name.clone().unwrap_or_default();
-        let pool = Self {
-            id: PoolId::new(&namespace, &name),
-            namespace,
-            name,
-            // One that is yet to be created is younger than all others.
-            created: (metadata.creation_timestamp.as_ref()).map_or(Timestamp::MAX, |time| time.0),
+    fn new(meta: &RuleMeta, spec: DedicatedNodePoolSpec) -> Result<Self, Invalid> {
+        let status: DedicatedNodePoolStatus = meta.read_status();
+        let mut pool = Self {
+            id: meta.pool_id(),
+            namespace: meta.namespace.clone(),
+            name: meta.name.clone(),
+            created: meta.created,
             nodes: NodeSet::new(spec.node_names.as_deref(), spec.node_selector.as_ref())?,
             effect: spec.effect,
             taints: (spec.taints.iter())
                 .map(|taint| Taint::new(&taint.key, &taint.value, taint.effect))
                 .collect(),
-            labels: spec.labels.clone(),
-            members: spec.member_namespaces.iter().cloned().collect(),
+            labels: spec.labels,
+            members: spec.member_namespaces.into_iter().collect(),
             affinity: spec.placement.affinity,
             pod_selector: (spec.placement.pod_selector.as_ref())
                 .map(Selector::from)
@@ -73,8 +86,18 @@ impl TryFrom<&DedicatedNodePool> for Pool {
             max_run: (spec.spot.max_run_seconds)
                 .map(|seconds| SignedDuration::from_secs(seconds.into())),
             schedule: Schedule::new(&spec.reservations)?,
-            eviction: spec.eviction.clone(),
+            eviction: spec.eviction,
+            daemon_set_members: status.daemon_set_members.into_iter().collect(),
+            weight: 0,
         };
+        let lists = (
+            &pool.nodes,
+            &pool.taints,
+            &pool.labels,
+            &pool.members,
+            &pool.pod_selector,
+        );
+        pool.weight = weight(&lists) + FIXED_WEIGHT + spec.reservations.len() * RESERVATION_WEIGHT;
         if let Some((field, key)) = pool.extra_keys().find(|(_, key)| is_reserved(key)) {
             return Err(Invalid {
                 field: field.to_owned(),

@@ -1,24 +1,45 @@
+use std::ops::Not;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Holder, Labels, Taint, digest};
+use super::{Holder, Labels, Name, Taint, digest};
 
 /// What Condo added to a node, stored there as JSON in an annotation. Every later release reads it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
     pub version: u32,
     pub holder: Holder,
-    pub grant: String,
-    /// When the present entitlements began. Only pods bound later can be trespassers.
+    pub grant: Name,
+    /// This and the next two fields are those of the present `Period`.
     pub since: Timestamp,
-    /// Patterns of the namespaces, beside the holder's, whose pods may be bound here.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub joined: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub admits: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<Period>,
+    /// The grant that took this node and has yet to be confirmed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unconfirmed: Option<Name>,
     /// Every taint that Condo added. The NoExecute ones have their time.
     pub taints: Vec<Taint>,
     /// The extra labels that Condo added.
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
+}
+
+/// A stretch of time in which only some namespaces had a right to a node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Period {
+    /// Only pods that were bound later can be trespassers.
+    pub since: Timestamp,
+    /// Whether the node has been granted from the moment that it joined. No pod came before that.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub joined: bool,
+    /// Patterns of the namespaces, beside the present holder's, whose pods had that right.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub admits: Vec<String>,
 }
 
 impl Record {

@@ -230,7 +230,11 @@ impl NodeConstraint {
 
     /// Whether every node that it allows meets one of `bounds`.
     pub fn is_within(&self, bounds: &[NodeTerm]) -> bool {
-        let bounded = |term: &NodeTerm| bounds.iter().any(|bound| term.implies(bound));
+        self.is_bounded_by(|term| bounds.iter().any(|bound| term.implies(bound)))
+    }
+
+    /// Whether every node that it allows meets a term that passes this test.
+    pub fn is_bounded_by(&self, bounded: impl Fn(&NodeTerm) -> bool) -> bool {
         bounded(&self.selector)
             || self
                 .terms

@@ -12,6 +12,7 @@ pub struct Settings {
     pub admission: Admission,
     pub spot_priority: i32,
     pub max_grace_period_seconds: u32,
+    pub release_delay_seconds: u32,
     /// Where the ConfigMap is, which is where the operator runs.
     #[serde(skip)]
     pub operator_namespace: String,
@@ -37,6 +38,7 @@ impl Default for Settings {
             admission: Admission::default(),
             spot_priority: -100,
             max_grace_period_seconds: 120,
+            release_delay_seconds: 60,
             operator_namespace: "condo-system".to_owned(),
         }
     }
@@ -66,6 +68,10 @@ impl Settings {
 
     pub fn only_warns(&self) -> bool {
         self.admission.mode == Mode::Warn
+    }
+
+    pub fn release_delay(&self) -> SignedDuration {
+        SignedDuration::from_secs(self.release_delay_seconds.into())
     }
 
     pub fn max_grace(&self) -> SignedDuration {

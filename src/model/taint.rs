@@ -3,17 +3,18 @@ use std::{collections::HashSet, fmt};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::api::Effect;
+use crate::api::{Effect, parse_time};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Taint {
     pub key: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub value: String,
     pub effect: Effect,
+    /// Kept as text, so that somebody else's taint is written back exactly as it was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub time_added: Option<Timestamp>,
+    pub time_added: Option<String>,
 }
 
 impl Taint {
@@ -24,6 +25,10 @@ impl Taint {
             effect,
             time_added: None,
         }
+    }
+
+    pub fn added(&self) -> Option<Timestamp> {
+        parse_time(self.time_added.as_ref()?).ok()
     }
 
     pub fn with_effect(&self, effect: Effect) -> Self {

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::Requirement;
+use super::{NAMESPACE_LABEL, Operator, Requirement};
 
 /// The webhook entry whose namespace selector the operator keeps.
 pub const OWNER_WEBHOOK: &str = "pod-owner.kubecondo.io";
@@ -36,6 +36,9 @@ impl From<Wire> for SteeredNamespaces {
         let namespaces = (wire.webhooks.into_iter())
             .filter(|entry| entry.name == OWNER_WEBHOOK)
             .flat_map(|entry| entry.namespace_selector.match_expressions)
+            .filter(|requirement| {
+                requirement.key == NAMESPACE_LABEL && requirement.operator == Operator::In
+            })
             .flat_map(|requirement| requirement.values);
         Self(namespaces.collect())
     }

@@ -49,11 +49,16 @@ async fn readiness(State(operator): State<Arc<Operator>>) -> (StatusCode, &'stat
 
 async fn metrics(State(operator): State<Arc<Operator>>) -> Response {
     for &kind in Kind::ALL {
-        let gauge = operator
-            .metrics
+        let (metrics, labels) = (&operator.metrics, [kind.resource.plural]);
+        let unreadable = u32::try_from(operator.cache.count_unreadable(kind)).unwrap_or(u32::MAX);
+        metrics
             .cache_synced
-            .with_label_values(&[kind.resource.plural]);
-        gauge.set(operator.cache.is_synced(kind).into());
+            .with_label_values(&labels)
+            .set(operator.cache.is_synced(kind).into());
+        metrics
+            .unreadable
+            .with_label_values(&labels)
+            .set(unreadable.into());
     }
     let world = operator
         .leadership

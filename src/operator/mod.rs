@@ -8,6 +8,7 @@ mod preflight;
 mod registration;
 pub mod server;
 mod serving;
+mod steering;
 
 use std::{process::ExitCode, sync::Arc, time::Duration};
 
@@ -69,7 +70,7 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let operator = Arc::new(Operator {
         arguments,
         client: Client::new(config)?,
-        cache: Arc::default(),
+        cache: Arc::new(Cache::new()),
         metrics: Arc::default(),
         ledger: Arc::default(),
         leadership: Leadership::default(),
@@ -121,10 +122,11 @@ async fn follow_and_serve(operator: Arc<Operator>, handle: server::Handle) -> an
         serving::serve(&operator, router, handle).await
     };
     tokio::select! {
-        ended = tasks.join_next() => Err(anyhow!("a watch has stopped: {ended:?}")),
-        () = operator.mirrors.follow(&operator) => Err(anyhow!("a watch has stopped")),
-        served = serve => served,
-    }
+            ended = tasks.join_next() => Err(anyhow!("a watch has stopped: {ended:?}")),
+            () = operator.cache.keep_time() => Err(anyhow!("the clock has stopped")),
+    () = operator.mirrors.follow(&operator) => Err(anyhow!("a watch has stopped")),
+            served = serve => served,
+        }
 }
 
 /// Takes the Lease whenever it is free, and writes for as long as it is kept.

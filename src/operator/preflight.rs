@@ -103,28 +103,25 @@ fn rights(arguments: &Arguments) -> Vec<(&'static str, Target<'_>)> {
     let beyond_watching = [
         ("patch", POOLS.all().subresource("status")),
         ("patch", GRANTS.all().subresource("status")),
-        ("get list watch patch", NODES.all()),
-        ("get list watch patch delete", PODS.all()),
+        ("get patch", NODES.all()),
+        ("get patch delete", PODS.all()),
         ("patch", PODS.all().subresource("status")),
         ("create", PODS.all().subresource("eviction")),
-        ("get list watch", DAEMON_SETS.all()),
+        ("get", DAEMON_SETS.all()),
         ("list", LIMIT_RANGES.all()),
         ("create", EVENTS.all()),
         ("create", ACCESS_REVIEWS.all()),
-        ("list watch create", PRIORITY_CLASSES.all()),
+        ("create", PRIORITY_CLASSES.all()),
         ("delete", PRIORITY_CLASSES.named(SPOT_PRIORITY_CLASS)),
-        ("list watch patch", MUTATING_WEBHOOKS.named(NAME)),
+        ("patch", MUTATING_WEBHOOKS.named(NAME)),
         ("list watch patch", VALIDATING_WEBHOOKS.named(NAME)),
-        ("get list watch", CONFIG_MAPS.at(home, NAME)),
+        ("get", CONFIG_MAPS.at(home, NAME)),
         (secret, SECRETS.at(home, SECRET)),
         ("create", LEASES.within(home)),
         ("get update", LEASES.at(home, NAME)),
     ];
-    let is_listed = |kind: &Kind| {
-        (beyond_watching.iter())
-            .any(|(_, target)| target.resource == kind.resource && target.subresource.is_empty())
-    };
-    let only_watched = (Kind::ALL.iter().filter(|kind| !is_listed(kind)))
+    let watched = Kind::ALL
+        .iter()
         .map(|kind| ("list watch", kind.target(home)));
-    only_watched.chain(beyond_watching).collect()
+    watched.chain(beyond_watching).collect()
 }

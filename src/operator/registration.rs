@@ -20,6 +20,7 @@ use tracing::{info, warn};
 use super::{
     Operator,
     certificates::{Certificates, decode, merge},
+    steering::{Steering, selector_patch},
 };
 use crate::{
     cluster::{
@@ -116,6 +117,7 @@ struct Keeper {
     ca: Option<(String, Instant)>,
     /// For each configuration, what it was last seen to agree with.
     agreed: [Option<(String, Value)>; 2],
+    steering: Steering,
 }
 
 pub(super) async fn keep(operator: &Operator, client: &Client) {
@@ -141,6 +143,7 @@ pub(super) async fn keep(operator: &Operator, client: &Client) {
         }
         // Each write makes the API server compile the entries' conditions again, so batch them.
         tokio::time::sleep(Duration::from_millis(100)).await;
+        tokio::time::sleep(keeper.steering.pause(Instant::now())).await;
         tokio::select! {
             () = changed => {}
             _ = rules_changed.changed() => {}
@@ -188,7 +191,8 @@ impl Keeper {
             .collect();
         let wanted = (
             STANDARD.encode(merge(&bundles, now)),
-            owner_selector(operator),
+            self.steering
+                .requirement(&operator.cache.read().rules, Instant::now()),
         );
         self.ca = Some((ca, since));
         for (index, configuration) in view.configurations.iter().enumerate() {
@@ -242,24 +246,12 @@ async fn store(
     Ok(())
 }
 
-fn owner_selector(operator: &Operator) -> Value {
-    let world = operator.cache.read();
-    let namespaces: BTreeSet<_> = world.rules.pools().map(|pool| &pool.namespace).collect();
-    let key = "kubernetes.io/metadata.name";
-    // `In` may not have an empty list. Every namespace has this label, so the other matches none.
-    let requirement = if namespaces.is_empty() {
-        json!({"key": key, "operator": "DoesNotExist"})
-    } else {
-        json!({"key": key, "operator": "In", "values": namespaces})
-    };
-    json!({"matchExpressions": [requirement]})
-}
-
-fn entry_patch(entry: &Value, (bundle, selector): &(String, Value)) -> Option<Value> {
+fn entry_patch(entry: &Value, (bundle, namespaces): &(String, Value)) -> Option<Value> {
     let mut patch = json!({"name": entry["name"], "clientConfig": {"caBundle": bundle}});
-    if entry["name"] == OWNER_WEBHOOK && entry["namespaceSelector"] != *selector {
-        patch["namespaceSelector"] =
-            json!({"matchLabels": null, "matchExpressions": selector["matchExpressions"]});
+    if entry["name"] == OWNER_WEBHOOK
+        && let Some(selector) = selector_patch(&entry["namespaceSelector"], namespaces)
+    {
+        patch["namespaceSelector"] = selector;
     } else if entry["clientConfig"]["caBundle"] == **bundle {
         return None;
     }

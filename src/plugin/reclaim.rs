@@ -262,6 +262,9 @@ impl Drain {
                     Exit::Negative,
                     format!("The bystanders have left. {}", drained.message),
                 )),
+                Some(drained) if drained.reason == "Unconfirmed" => {
+                    Progress::Break((Exit::Negative, drained.message.clone()))
+                }
                 Some(drained) => Progress::Continue(drained.message.clone()),
                 None => {
                     let cause = ["WithinLimits", "Ready"]

@@ -221,7 +221,12 @@ impl Session {
 }
 
 fn put(world: &mut World, kind: Kind, raw: &Raw) {
-    if let Some(change) = raw.decode(kind) {
-        world.apply(change, Timestamp::now());
+    match kind.decode(raw.json()) {
+        Ok(change) => drop(world.apply(change, Timestamp::now())),
+        Err(error) => eprintln!(
+            "Warning: leaving out {} {}, which cannot be read: {error}",
+            kind.name,
+            raw.key()
+        ),
     }
 }

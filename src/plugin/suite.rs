@@ -154,8 +154,9 @@ fn outcome(
         let mut admitted = admitted.map_err(|error| subject.invalid(&error))?;
         (admitted.decision, admitted.json["spec"].take())
     };
-    let warnings =
-        (decision.warnings.iter()).filter(|warning| has_real_nodes || !warning.needs_real_nodes());
+    let warnings = (decision.warnings.iter()).filter(|warning| {
+        !warning.is_about_live_cluster() && (has_real_nodes || !warning.needs_real_nodes())
+    });
     Ok(Outcome {
         class: decision.class,
         refusal: decision.refusal().map(|refusal| refusal.to_string()),

@@ -108,7 +108,7 @@ fn once_each(mut documents: Vec<Document>) -> Vec<Document> {
         seen.insert((
             fs::canonicalize(&document.file).ok(),
             document.id(),
-            document.place("").rsplit(':').next().map(str::to_owned),
+            document.first_line(),
         ))
     });
     documents

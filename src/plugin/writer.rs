@@ -124,10 +124,13 @@ impl Writer {
     }
 
     fn client(self, session: &Session) -> Client {
+        let client = session
+            .client
+            .with_warnings(|text| eprintln!("Warning: {text}"));
         if self.is_dry() {
-            session.client.dry_run()
+            client.dry_run()
         } else {
-            session.client.clone()
+            client
         }
     }
 

@@ -8,13 +8,13 @@ use super::{SpotAvailability, time::seconds};
 use crate::{
     api::{Effect, Eviction},
     index::Rules,
-    model::{Grant, Holder, Node, Pool, RuleKey, Settings, Taint, pattern_matches},
+    model::{Grant, Holder, Node, Pool, Record, RuleKey, Settings, Taint, pattern_matches},
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Assignment {
     Ungranted,
-    /// Its pool or grant cannot be read, so the node stays as it is and nobody is evicted.
+    /// Its pool or grant is not known for now, so the node keeps its marks and nobody is evicted.
     Frozen(Holder),
     Granted(EffectivePool),
 }
@@ -40,42 +40,65 @@ pub fn assign(rules: &Rules, node: &Node) -> Assignment {
     if node.is_control_plane() {
         return Assignment::Ungranted;
     }
-    let grants = rules.grants_over(node);
-    let last = node.last_holder();
-    if let Some(record) = &node.record {
-        let unreadable = |key| rules.unreadable.get(&key);
-        let is_granted = |namespace| {
-            grants
-                .iter()
-                .any(|grant| grant.namespaces.contains(namespace))
-        };
-        let pool_unreadable = match &record.holder {
-            Holder::Pool(id) => unreadable(RuleKey::Pool(id.clone())).is_some_and(is_granted),
-            Holder::Unclaimed => false,
-        };
-        if pool_unreadable || unreadable(RuleKey::Grant(record.grant.as_str().into())).is_some() {
-            return Assignment::Frozen(record.holder.clone());
-        }
+    let last = node
+        .last_holder()
+        .or_else(|| rules.stand_in(node).last_holder());
+    let (record, node) = (node.record.as_ref(), rules.stand_in(node));
+    let mut grants = rules.grants_over(node);
+    if let Some(record) = record.filter(|record| is_frozen(rules, record, &grants)) {
+        return Assignment::Frozen(record.holder.clone());
+    }
+    // A grant that has been deleted and made again keeps its place among the others.
+    if let Some(record) = record {
+        grants.sort_by_key(|grant| !(grant.name == record.grant && grant.created > record.since));
     }
     let Some(oldest) = grants.first() else {
         return Assignment::Ungranted;
     };
     let candidates = grants.iter().flat_map(|grant| {
-        let pools = grant
-            .namespaces
-            .iter()
-            .flat_map(|namespace| rules.pools_in(namespace));
-        pools
-            .filter(|pool| pool.nodes.contains(node))
-            .map(move |pool| (pool, grant))
+        let pools = (grant.namespaces.iter()).flat_map(|namespace| rules.pools_in(namespace));
+        (pools.filter(|pool| pool.nodes.contains(node))).map(move |pool| (pool, grant))
     });
     // The pool that holds the node keeps it. A pool comes up once for each grant that lets it have
     // the node, and the first of equals wins, so its oldest grant sets the limits.
-    let winner = candidates.min_by_key(|(pool, _)| (last != Some(pool.holder()), pool.seniority()));
+    let winner = candidates.min_by_key(|(pool, _)| {
+        (
+            last != Some(pool.holder()),
+            pool.nodes.generality(),
+            pool.seniority(),
+        )
+    });
     Assignment::Granted(EffectivePool {
         pool: winner.map(|(pool, _)| pool.clone()),
         grant: Arc::clone(winner.map_or(oldest, |(_, grant)| grant)),
     })
+}
+
+/// Whether the pool or grant in a node's record cannot be read, or may be within a release delay
+/// that began before the operator started. `grants` cover the node.
+fn is_frozen(rules: &Rules, record: &Record, grants: &[&Arc<Grant>]) -> bool {
+    let may_have_just_gone = rules.deletions.started.is_some();
+    let is_granted_to = |namespace: &str| {
+        grants
+            .iter()
+            .any(|grant| grant.namespaces.contains(namespace))
+    };
+    let pool_is_unknown = match &record.holder {
+        Holder::Unclaimed => false,
+        Holder::Pool(id) => match rules.unreadable.get(&RuleKey::Pool(id.clone())) {
+            Some(namespace) => is_granted_to(namespace),
+            None => {
+                may_have_just_gone
+                    && rules.pool(id.as_str()).is_none()
+                    && id.namespace().map_or(!grants.is_empty(), is_granted_to)
+            }
+        },
+    };
+    pool_is_unknown
+        || rules
+            .unreadable
+            .contains_key(&RuleKey::Grant(record.grant.clone()))
+        || (may_have_just_gone && rules.grant(&record.grant).is_none())
 }
 
 /// A pool as it applies to one node: its spec, clamped by the limits of the grant that gives it

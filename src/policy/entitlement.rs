@@ -19,8 +19,8 @@ use crate::{
         Effect,
         keys::{POOL_LABEL, POOL_TAINT},
     },
-    index::Rules,
-    model::{Holder, Pod, PodSpec, Pool, PoolId, Taint, Toleration},
+    index::{Rules, Snapshot},
+    model::{Holder, ObjectKey, Pod, PodSpec, Pool, PoolId, Taint, Toleration},
 };
 
 #[derive(
@@ -32,6 +32,24 @@ pub enum Class {
     Spot,
     Owner,
     Regular,
+}
+
+/// The value for a pool's `status.daemonSetMembers`: its present and former members, for as long as
+/// they have a DaemonSet that names the pool.
+pub fn daemon_set_members(snapshot: &Snapshot, pool: &Pool) -> Vec<String> {
+    let names_pool = |toleration: &Toleration| {
+        toleration.key == POOL_TAINT && toleration.only_value() == Some(pool.id.as_str())
+    };
+    let has_one = |namespace: &&String| {
+        (snapshot.daemon_sets.range(ObjectKey::new(namespace, "")..))
+            .take_while(|(key, _)| *key.namespace == ***namespace)
+            .any(|(_, set)| set.tolerations.iter().any(names_pool))
+    };
+    pool.members
+        .union(&pool.daemon_set_members)
+        .filter(has_one)
+        .cloned()
+        .collect()
 }
 
 /// What one pod's rights follow from.
@@ -127,6 +145,14 @@ impl<'a> Entitlement<'a> {
     /// Whether the pool takes pods of this namespace as owners.
     pub fn may_ask_for(&self, pool: &Pool) -> bool {
         pool.namespace == self.namespace || pool.members.contains(self.namespace)
+    }
+
+    /// For a DaemonSet's pod: whether its right to the pool was that of a member, and has ended. An
+    /// admin's DaemonSet may name any pool, so being no member is not enough to go by.
+    pub fn has_lost(&self, pool: &Pool) -> bool {
+        pool.daemon_set_members.contains(self.namespace)
+            && !self.may_ask_for(pool)
+            && self.requested().any(|other| other.id == pool.id)
     }
 
     /// Whether it may tolerate the pool with this id. One of its own namespace need not exist yet.

@@ -26,7 +26,8 @@ impl Marks {
             let mut taint = wanted.clone();
             if wanted.effect == Effect::NoExecute {
                 let landing = wanted.is_in(cleared).then(|| whole_second(managed.now));
-                taint.time_added = managed.standing_since(wanted).or(landing);
+                taint.time_added =
+                    (managed.standing_since(wanted).or(landing)).map(|time| time.to_string());
                 if taint.time_added.is_none() {
                     taint.effect = Effect::NoSchedule;
                 }
@@ -39,12 +40,37 @@ impl Marks {
         Self(Some(Record {
             version: Record::VERSION,
             holder: managed.holder(),
-            grant: managed.effective.grant.name.to_string(),
-            since: managed.since,
-            admits: managed.admits.clone(),
+            grant: managed.effective.grant.name.clone(),
+            since: managed.history.present.since,
+            joined: managed.history.present.joined,
+            admits: managed.history.present.admits.clone(),
+            earlier: managed.history.earlier.clone(),
+            unconfirmed: managed.unconfirmed.clone(),
             taints,
             labels: managed.labels.clone(),
         }))
+    }
+
+    /// The marks in a node's own record. A NoExecute taint that has gone could not be staged again,
+    /// so it comes back as NoSchedule.
+    pub fn recorded(node: &Node) -> Self {
+        let mut record = node.record.clone();
+        if let Some(record) = &mut record {
+            for taint in std::mem::take(&mut record.taints) {
+                let has_gone = taint.effect == Effect::NoExecute && !taint.is_in(&node.taints);
+                let taint = if has_gone {
+                    taint.with_effect(Effect::NoSchedule)
+                } else {
+                    taint
+                };
+                if !taint.is_in(&record.taints)
+                    && !node.foreign_taints().any(|other| other.is(&taint))
+                {
+                    record.taints.push(taint);
+                }
+            }
+        }
+        Self(record)
     }
 
     /// A JSON merge patch, or `None` if the node is as it should be. `spec.taints` can only be
@@ -79,7 +105,7 @@ impl Marks {
                     "labels": labels,
                     "annotations": annotations,
                 },
-                "spec": {"taints": taints},
+                "spec": {"taints": node.taints_to_write(&taints)},
             })
         })
     }

@@ -21,23 +21,22 @@ pub struct NodePlan {
     pub wake: Option<Timestamp>,
 }
 
-/// `cleared` are the NoExecute taints that may land now. There is no plan for a node that is
-/// absent or frozen.
+/// `cleared` are the NoExecute taints that may land now. There is no plan for a node that is absent.
 pub fn plan_node(world: &World, name: &str, cleared: &[Taint], now: Timestamp) -> Option<NodePlan> {
     let node = world.nodes.get(name)?.clone();
-    if matches!(world.assignment(name), Assignment::Frozen(_)) {
-        return None;
-    }
     Some(match world.managed_node(name, now) {
         Some(managed) => NodePlan {
             node,
             marks: Marks::new(&managed, cleared),
-            begins: managed.is_new.then_some(managed.since),
+            begins: (managed.history.is_new).then_some(managed.history.present.since),
             wake: managed.spot.and_then(|spot| spot.next_check()),
         },
         None => NodePlan {
+            marks: match world.assignment(name) {
+                Assignment::Frozen(_) => Marks::recorded(&node),
+                _ => Marks::default(),
+            },
             node,
-            marks: Marks::default(),
             begins: None,
             wake: None,
         },

@@ -21,7 +21,20 @@ pub fn plan_pod(
     match &pod.node {
         None => plan_pending_pod(&world.rules, pod),
         Some(node) if matches!(world.assignment(node), Assignment::Frozen(_)) => PodPlan::default(),
-        Some(node) => plan_bound_pod(world.managed_node(node, now).as_ref(), pod, daemon_set),
+        // The node may be about to register again.
+        Some(node)
+            if !world.nodes.contains_key(node)
+                && world.rules.deletions.nodes.contains_key(node) =>
+        {
+            PodPlan::default()
+        }
+        Some(node) => {
+            let (managed, landed) = (
+                world.managed_node(node, now),
+                world.slow_writes.notice_landed(pod),
+            );
+            plan_bound_pod(managed.as_ref(), pod, daemon_set, landed)
+        }
     }
 }
 
@@ -36,7 +49,7 @@ pub fn confirm_removal(
 ) -> Option<(Removal, Holder)> {
     let assignment = assign(rules, node);
     let managed = ManagedNode::new(rules, node, assignment.effective()?, None, now);
-    match plan_bound_pod(Some(&managed), pod, daemon_set).step? {
+    match plan_bound_pod(Some(&managed), pod, daemon_set, None).step? {
         Step::Remove(removal) => Some((removal, managed.holder())),
         _ => None,
     }

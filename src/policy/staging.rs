@@ -28,7 +28,8 @@ pub fn taint_impact(
     set: Option<&DaemonSet>,
     taint: &Taint,
 ) -> TaintImpact {
-    if pod.termination.is_some() || pod.finished {
+    // An abridged pod is judged from its whole copy, which is read before any taint lands.
+    if pod.termination.is_some() || pod.finished || pod.spec.abridged_from.is_some() {
         TaintImpact::Harmless
     } else if managed.never_evicts(pod, set) {
         // The DaemonSet controller goes by the template, and removes pods that it would not place.
@@ -53,7 +54,9 @@ pub fn cleared_taints<'a>(
     pods: impl IntoIterator<Item = &'a Pod>,
     now: Timestamp,
 ) -> Vec<Taint> {
-    let Some(managed) = world.managed_node(node, now) else {
+    let Some(managed) =
+        (world.managed_node(node, now)).filter(|managed| managed.unconfirmed.is_none())
+    else {
         return Vec::new();
     };
     let stands =

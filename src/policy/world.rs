@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    hash::Hash,
     ops::Deref,
     sync::Arc,
 };
@@ -10,14 +9,12 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Assignment, EffectivePool, ManagedNode, Outage, SpotAvailability,
-    assignment::assign,
-    managed_node::since_for_write,
-    time::{seconds, whole_second},
+    Assignment, EffectivePool, ManagedNode, Outage, SpotAvailability, assignment::assign,
+    brake::Brake, node_index::NodeIndex, slow_writes::SlowWrites, time::seconds,
 };
 use crate::{
-    index::{Change, Delta, Snapshot, Watched},
-    model::{Holder, Name, Node, NodeSet, Pool, Resources, RuleKey},
+    index::{Change, Delta, Expiry, Snapshot, Watched},
+    model::{Holder, Name, Node, Pool, Resources, RuleKey},
 };
 
 /// Assignments are kept up to date change by change, so that no decision has to work them out.
@@ -26,10 +23,10 @@ pub struct World {
     snapshot: Snapshot,
     /// Granted nodes only: the assignment, and every grant that covers the node.
     assignments: HashMap<Name, (Assignment, Vec<Name>)>,
-    held: HashMap<Holder, BTreeSet<Name>>,
-    covered: HashMap<Name, BTreeSet<Name>>,
-    /// The earliest `since` for nodes whose marks were slow to land.
-    late_marks: HashMap<Name, Timestamp>,
+    held: NodeIndex<Holder>,
+    covered: NodeIndex<Name>,
+    pub(super) brake: Brake,
+    pub slow_writes: SlowWrites,
     pub outage: Option<Outage>,
 }
 
@@ -55,47 +52,127 @@ impl World {
     }
 
     pub fn apply(&mut self, change: Change, now: Timestamp) -> Option<Update> {
-        let delta = change.apply(&mut self.snapshot, now)?;
+        let delta = match change.apply(&mut self.snapshot, now)? {
+            Delta::RuleStatus(key) if self.needs_no_delay(&key) => {
+                self.snapshot.release(Expiry::Rule(key))
+            }
+            delta => delta,
+        };
+        Some(self.follow(delta))
+    }
+
+    /// See [`Snapshot::note_start`].
+    pub fn note_start(&mut self, time: Timestamp) {
+        self.snapshot.note_start(time);
+    }
+
+    /// Lets go of whatever has been deleted for longer than the release delay.
+    pub fn release_expired(&mut self, now: Timestamp) -> Vec<Update> {
+        let mut updates = Vec::new();
+        for expiry in self.expired(now) {
+            let delta = self.snapshot.release(expiry);
+            updates.push(self.follow(delta));
+        }
+        updates
+            .retain(|update| !(matches!(update.delta, Delta::Started) && update.nodes.is_empty()));
+        updates
+    }
+
+    /// Whether a rule has been deleted, and has nothing to keep. Anybody can make and delete empty
+    /// pools without end.
+    fn needs_no_delay(&self, key: &RuleKey) -> bool {
+        let is_empty_pool =
+            matches!(key, RuleKey::Pool(id) if self.held.get(&Holder::Pool(id.clone())).is_empty());
+        self.rules.deletions.rules.contains_key(key)
+            && (is_empty_pool || self.rules.settings.release_delay_seconds == 0)
+    }
+
+    fn follow(&mut self, delta: Delta) -> Update {
         let nodes = match &delta {
-            Delta::Node(name) => self.reassign([name.clone()].into()),
+            Delta::Node(name) => self.follow_node(name),
+            Delta::Pod(old, new) => {
+                self.slow_writes.see_pod(old.as_deref(), new.as_deref());
+                Vec::new()
+            }
             Delta::Rule {
                 key,
                 readability_changed,
             } => self.reassign(self.affected_by(key, *readability_changed)),
+            Delta::Started => {
+                let frozen = (self.assignments.iter())
+                    .filter(|(_, (assignment, _))| matches!(assignment, Assignment::Frozen(_)));
+                self.reassign(frozen.map(|(name, _)| name.clone()).collect())
+            }
             Delta::Settings | Delta::DaemonSet => self.assignments.keys().cloned().collect(),
             _ => Vec::new(),
         };
-        Some(Update { delta, nodes })
+        Update { delta, nodes }
+    }
+
+    fn follow_node(&mut self, name: &Name) -> Vec<Name> {
+        let before = self.grants_over(name).to_vec();
+        let mut nodes = self.reassign([name.clone()].into());
+        // A grant that covers one node fewer may now have all the confirmation that it needs.
+        for grant in before
+            .iter()
+            .filter(|grant| !self.grants_over(name).contains(grant))
+        {
+            nodes.extend(self.brake.waiting_for(grant).iter().cloned());
+        }
+        nodes
     }
 
     pub fn assignment(&self, node: &str) -> &Assignment {
         (self.assignments.get(node)).map_or(&Assignment::Ungranted, |(assignment, _)| assignment)
     }
 
+    fn grants_over(&self, node: &str) -> &[Name] {
+        self.assignments.get(node).map_or(&[], |(_, grants)| grants)
+    }
+
     /// `None` for a node that is not granted, or is frozen.
-    pub fn managed_node(&self, node: &str, now: Timestamp) -> Option<ManagedNode<'_>> {
-        let effective = self.assignment(node).effective()?;
-        let mut managed = ManagedNode::new(
-            &self.rules,
-            self.nodes.get(node)?,
-            effective,
-            self.outage,
-            now,
-        );
-        if let Some(landed) = self.late_marks.get(node) {
-            managed.since = managed.since.max(*landed);
+    pub fn managed_node(&self, name: &str, now: Timestamp) -> Option<ManagedNode<'_>> {
+        let (effective, node) = (self.assignment(name).effective()?, self.nodes.get(name)?);
+        let mut managed = ManagedNode::new(&self.rules, node, effective, self.outage, now);
+        if let Some(landed) = self.slow_writes.marks_landed(name) {
+            managed.history.postpone(landed);
         }
+        managed.unconfirmed = self.unconfirmed_grant(&managed).cloned();
         Some(managed)
     }
 
-    /// Notes the end of a write that recorded `since` on a node. If the write was slow, pods that
-    /// were bound meanwhile came by right. `since` then moves to now, and the answer is true.
-    pub fn postpone_if_late(&mut self, node: &Name, since: Timestamp, now: Timestamp) -> bool {
-        let is_late = whole_second(now) > since;
-        if is_late {
-            self.late_marks.insert(node.clone(), since_for_write(now));
+    /// The grant whose confirmation the node waits for, if any.
+    fn unconfirmed_grant<'a>(&'a self, managed: &ManagedNode<'a>) -> Option<&'a Name> {
+        let grants = self.grants_over(&managed.node.name);
+        let is_unconfirmed = |name: &&Name| {
+            (self.rules.grant(name))
+                .is_some_and(|grant| !grant.confirms(self.covered.get(*name).len()))
+        };
+        match &managed.unconfirmed {
+            // Renaming the grant is no confirmation, so the one that takes its place inherits the brake.
+            Some(recorded) => {
+                let same = grants.iter().find(|grant| *grant == recorded);
+                same.or(Some(&managed.effective.grant.name))
+                    .filter(is_unconfirmed)
+            }
+            None if managed.node.is_shared() && managed.history.is_new => {
+                (grants.iter().filter(is_unconfirmed)).find(|grant| self.brake.applies_to(grant))
+            }
+            None => None,
         }
-        is_late
+    }
+
+    /// How many nodes wait for this grant's confirmation.
+    pub fn unconfirmed_nodes(&self, grant: &str, now: Timestamp) -> usize {
+        let may_wait = |node: &&Arc<Node>| {
+            node.record
+                .as_ref()
+                .is_none_or(|record| record.unconfirmed.is_some())
+        };
+        (self.covered_by(grant).filter(may_wait))
+            .filter_map(|node| self.managed_node(&node.name, now)?.unconfirmed)
+            .filter(|waits_for| **waits_for == *grant)
+            .count()
     }
 
     /// Every pool, with or without nodes, and whoever else holds a node.
@@ -105,7 +182,10 @@ impl World {
     }
 
     pub fn held_by(&self, holder: &Holder) -> impl Iterator<Item = &Arc<Node>> + use<'_> {
-        self.lookup(self.held.get(holder))
+        self.held
+            .get(holder)
+            .iter()
+            .filter_map(|name| self.nodes.get(name))
     }
 
     /// The holder's nodes, apart from those that are frozen.
@@ -116,7 +196,10 @@ impl World {
     }
 
     pub fn covered_by(&self, grant: &str) -> impl Iterator<Item = &Arc<Node>> + use<'_> {
-        self.lookup(self.covered.get(grant))
+        self.covered
+            .get(grant)
+            .iter()
+            .filter_map(|name| self.nodes.get(name))
     }
 
     pub fn allocatable(&self, holder: &Holder) -> Resources {
@@ -138,38 +221,34 @@ impl World {
         SpotAvailability::new(pool, notice, &self.rules.settings, now)
     }
 
-    fn lookup<'a>(
-        &'a self,
-        names: Option<&'a BTreeSet<Name>>,
-    ) -> impl Iterator<Item = &'a Arc<Node>> {
-        (names.into_iter().flatten()).filter_map(|name| self.nodes.get(name))
-    }
-
     /// The nodes that a pool or grant had before a change, and those that it may have now.
     fn affected_by(&self, key: &RuleKey, readability_changed: bool) -> BTreeSet<Name> {
         if readability_changed {
             return self.nodes.keys().cloned().collect();
         }
-        let name_of = |node: &Arc<Node>| node.name.clone();
         match key {
             RuleKey::Grant(name) => {
-                let mut affected: BTreeSet<_> = self.covered_by(name).map(name_of).collect();
-                match self.rules.grant(name).map(|grant| &grant.nodes) {
-                    Some(NodeSet::Named(names)) => affected.extend(names.iter().cloned()),
-                    Some(selected) => {
-                        let nodes = self.nodes.values().filter(|node| selected.contains(node));
-                        affected.extend(nodes.map(name_of));
-                    }
-                    None => {}
+                let mut affected = self.covered.get(name).clone();
+                if let Some(grant) = self.rules.grant(name) {
+                    let nodes = self
+                        .nodes
+                        .values()
+                        .filter(|node| grant.nodes.contains(node));
+                    affected.extend(nodes.map(|node| node.name.clone()));
                 }
+                // Nodes that were frozen for want of this grant need not be under it any more.
+                let frozen = (self.rules.deletions.started.iter())
+                    .flat_map(|_| &self.assignments)
+                    .filter(|(_, (assignment, _))| matches!(assignment, Assignment::Frozen(_)));
+                affected.extend(frozen.map(|(node, _)| node.clone()));
                 affected
             }
             RuleKey::Pool(id) => {
                 let granted = (self.rules.pool(id.as_str()).into_iter())
                     .flat_map(|pool| self.rules.grants_to(&pool.namespace))
-                    .flat_map(|grant| self.covered_by(&grant.name));
-                let held = self.held_by(&Holder::Pool(id.clone()));
-                held.chain(granted).map(name_of).collect()
+                    .flat_map(|grant| self.covered.get(&grant.name));
+                let held = self.held.get(&Holder::Pool(id.clone()));
+                held.iter().chain(granted).cloned().collect()
             }
         }
     }
@@ -183,43 +262,36 @@ impl World {
     }
 
     fn unassign(&mut self, name: &Name) {
-        let Some((old, grants)) = self.assignments.remove(name) else {
-            return;
-        };
+        let (old, grants) = self
+            .assignments
+            .remove(name)
+            .unwrap_or((Assignment::Ungranted, Vec::new()));
         if let Some(holder) = old.holder() {
-            unlist(&mut self.held, &holder, name);
+            self.held.remove(&holder, name);
         }
         for grant in &grants {
-            unlist(&mut self.covered, grant, name);
+            self.covered.remove(grant, name);
         }
+        self.brake.remove(name, &grants);
     }
 
     fn assign(&mut self, name: &Name) {
         let Snapshot { rules, nodes, .. } = &self.snapshot;
         let Some(node) = nodes.get(name) else {
-            self.late_marks.remove(name);
-            return;
+            return self.slow_writes.forget_node(name);
         };
         let assignment = assign(rules, node);
         let Some(holder) = assignment.holder() else {
-            return;
+            return self.brake.add(node, &[]);
         };
-        let grants: Vec<_> = (rules.grants_over(node).iter())
+        let grants: Vec<_> = (rules.grants_over(rules.stand_in(node)).iter())
             .map(|grant| grant.name.clone())
             .collect();
-        self.held.entry(holder).or_default().insert(name.clone());
+        self.held.add(&holder, name);
         for grant in &grants {
-            (self.covered.entry(grant.clone()).or_default()).insert(name.clone());
+            self.covered.add(grant, name);
         }
+        self.brake.add(node, &grants);
         self.assignments.insert(name.clone(), (assignment, grants));
-    }
-}
-
-fn unlist<K: Eq + Hash>(index: &mut HashMap<K, BTreeSet<Name>>, key: &K, node: &Name) {
-    if let Some(nodes) = index.get_mut(key) {
-        nodes.remove(node);
-        if nodes.is_empty() {
-            index.remove(key);
-        }
     }
 }

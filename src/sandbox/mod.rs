@@ -22,6 +22,7 @@ use kube::{
     api::Patch,
     config::{KubeConfigOptions, Kubeconfig},
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{process::Command, task::JoinSet};
 
@@ -68,6 +69,9 @@ pub struct Sandbox {
     binaries: PathBuf,
     own_binaries: PathBuf,
     kubelets: JoinSet<()>,
+    /// The UID of the ServiceAccount that the operator's token is for.
+    account: Mutex<Option<Value>>,
+    apiserver_flags: Mutex<Vec<String>>,
 }
 
 impl Sandbox {
@@ -110,6 +114,8 @@ impl Sandbox {
             binaries,
             own_binaries: options.own_binaries.clone(),
             kubelets: JoinSet::new(),
+            account: Mutex::default(),
+            apiserver_flags: Mutex::default(),
         };
         sandbox.start_component(Component::Etcd).await?;
         sandbox.start_component(Component::Apiserver).await?;
@@ -118,13 +124,6 @@ impl Sandbox {
 
     async fn install(&self, values: &[String]) -> anyhow::Result<()> {
         self.set_values(values).await?;
-        let request = json!({"spec": {"expirationSeconds": 365 * 24 * 3600}});
-        let account = Resource::v1("", "serviceaccounts")
-            .at(NAMESPACE, NAME)
-            .subresource("token");
-        let token: Value = self.client.create(account, &request).await?;
-        self.layout
-            .write_kubeconfig("state/operator.kubeconfig", text(&token["status"]["token"]))?;
         let is_served = async || {
             self.client
                 .text("/apis/kubecondo.io/v1alpha1")
@@ -135,6 +134,33 @@ impl Sandbox {
         };
         self.wait_for(Component::Apiserver, is_served).await?;
         self.start_component(Component::Operator).await
+    }
+
+    /// A reinstalled chart has a new ServiceAccount, and may have lost the webhook's address.
+    async fn prepare_operator(&self) -> anyhow::Result<()> {
+        let account = Resource::v1("", "serviceaccounts").at(NAMESPACE, NAME);
+        let stored: Option<Value> = self.client.get(account).await?;
+        let uid = stored.context("the chart is not installed; install it with helm first")?["metadata"]["uid"].take();
+        if self.account.lock().as_ref() == Some(&uid) {
+            return Ok(());
+        }
+        if self.account.lock().is_some() {
+            self.set_values(&[]).await?;
+        }
+        let request = json!({"spec": {"expirationSeconds": 365 * 24 * 3600}});
+        let token: Value = self
+            .client
+            .create(account.subresource("token"), &request)
+            .await?;
+        self.layout
+            .write_kubeconfig("state/operator.kubeconfig", text(&token["status"]["token"]))?;
+        *self.account.lock() = Some(uid);
+        Ok(())
+    }
+
+    /// Adds a flag to the API server's, from its next start.
+    pub fn add_apiserver_flag(&self, flag: String) {
+        self.apiserver_flags.lock().push(flag);
     }
 
     /// Installs or upgrades the chart. Values that were set before stay.
@@ -199,7 +225,12 @@ impl Sandbox {
                     }
                 })?;
             }
+            let mut flags = component.flags(&self.layout);
+            if component == Component::Apiserver {
+                flags.extend_from_slice(&self.apiserver_flags.lock());
+            }
             let folder = if component == Component::Operator {
+                self.prepare_operator().await?;
                 &self.own_binaries
             } else {
                 &self.binaries
@@ -208,7 +239,7 @@ impl Sandbox {
             self.processes.spawn(
                 component.name(),
                 &program,
-                &component.flags(&self.layout),
+                &flags,
                 &self.operator_kubeconfig(),
             )?;
             self.describe()?;

@@ -36,6 +36,10 @@ impl Judge {
         }
     }
 
+    pub fn enforces(&self) -> bool {
+        !self.cache.read().rules.settings.only_warns()
+    }
+
     pub async fn judge(&self, review: &Review<'_>) -> serde_json::Result<Answer> {
         match (&*review.kind.kind, &*review.operation) {
             ("Pod", "CREATE") => match serde_json::from_str(review.json()?) {

@@ -1,5 +1,6 @@
 //! Answers admission reviews with what `policy` decides. Nothing here writes, so a dry run is safe.
 
+mod intake;
 mod judge;
 mod review;
 
@@ -7,7 +8,7 @@ use std::{sync::Arc, time::Instant};
 
 use axum::{
     Router,
-    body::{Body, to_bytes},
+    body::Body,
     extract::State,
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
@@ -16,7 +17,9 @@ use axum::{
 use prometheus::{Counter, Histogram};
 use tracing::{Instrument, debug, debug_span, warn};
 
+pub use self::intake::MAX_REVIEW_BYTES;
 use self::{
+    intake::{Declined, Intake},
     judge::Judge,
     review::{Answer, Review},
 };
@@ -38,9 +41,6 @@ const ENTRIES: [&str; 9] = [
     "resources",
 ];
 
-/// The API server's largest review, which holds an old and a new object, is about 7 MiB.
-pub const MAX_REVIEW_BYTES: usize = 16 << 20;
-
 #[derive(Clone, Copy)]
 enum Verdict {
     Allowed,
@@ -51,6 +51,7 @@ enum Verdict {
 
 struct Entry {
     name: &'static str,
+    intake: Arc<Intake>,
     judge: Judge,
     expects_new_pods: bool,
     /// Indexed by `Verdict`.
@@ -59,9 +60,11 @@ struct Entry {
 }
 
 pub fn router(cache: &Arc<Cache>, client: &Client, metrics: &Metrics) -> Router {
+    let intake = Arc::new(Intake::new());
     ENTRIES.into_iter().fold(Router::new(), |router, name| {
         let entry = Entry {
             name,
+            intake: intake.clone(),
             judge: Judge::new(cache.clone(), client),
             expects_new_pods: name.starts_with("pod-"),
             verdicts: ["allowed", "patched", "refused", "invalid"]
@@ -96,13 +99,6 @@ async fn answer(
     headers: &HeaderMap,
     body: Body,
 ) -> Result<(Verdict, Vec<u8>), (StatusCode, String)> {
-    let too_large = || {
-        let problem = format!(
-            "the review is cut short, or over the limit of {} MiB",
-            MAX_REVIEW_BYTES >> 20
-        );
-        (StatusCode::PAYLOAD_TOO_LARGE, problem)
-    };
     let malformed = |error: serde_json::Error| {
         (
             StatusCode::BAD_REQUEST,
@@ -112,16 +108,27 @@ async fn answer(
     let length = headers
         .get(header::CONTENT_LENGTH)
         .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-    if length > Some(MAX_REVIEW_BYTES) {
-        return Err(too_large());
-    }
-    let bytes = to_bytes(body, MAX_REVIEW_BYTES)
-        .await
-        .map_err(|_| too_large())?;
+    let review = match entry.intake.receive(length, body).await {
+        Ok(review) => review,
+        // An error would let a padded pod past the fence. But a node must always be able to join.
+        Err(Declined {
+            limit,
+            uid: Some(uid),
+        }) if entry.name != "node-join" && entry.judge.enforces() => {
+            let refusal = Answer {
+                refusal: Some(limit.to_string()),
+                ..Answer::default()
+            };
+            return Ok((Verdict::Refused, refusal.encode(&uid).map_err(malformed)?));
+        }
+        Err(Declined { limit, .. }) => {
+            return Err((StatusCode::PAYLOAD_TOO_LARGE, limit.to_string()));
+        }
+    };
     let received = Instant::now();
     // Making a span costs a few percent of a review, so this one is only for debugging.
     let span = debug_span!("review", webhook = entry.name);
-    let outcome = judge(entry, &bytes)
+    let outcome = judge(entry, &review.bytes)
         .instrument(span)
         .await
         .map_err(malformed)?;

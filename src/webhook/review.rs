@@ -17,6 +17,8 @@ use crate::{
 
 /// Room for an answer with no patch, warning or refusal.
 const ENVELOPE_BYTES: usize = 200;
+/// The API server passes on about this many.
+const MAX_WARNINGS: usize = 20;
 
 #[derive(Deserialize)]
 struct Envelope<R> {
@@ -145,7 +147,12 @@ impl Answer {
         Self {
             refusal: decision.refusal().map(|refusal| refusal.to_string()),
             patch,
-            warnings: decision.warnings.iter().map(ToString::to_string).collect(),
+            warnings: decision
+                .warnings
+                .iter()
+                .take(MAX_WARNINGS)
+                .map(ToString::to_string)
+                .collect(),
         }
     }
 

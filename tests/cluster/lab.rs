@@ -121,6 +121,34 @@ impl Lab {
         });
     }
 
+    /// Sets the release delay, and waits until it applies. The grace cap comes in the same ConfigMap.
+    pub fn delay_release(&self, seconds: u32) {
+        let cap = if grace_cap(self) == Some(119) {
+            120
+        } else {
+            119
+        };
+        self.set(&format!(
+            "releaseDelaySeconds={seconds},maxGracePeriodSeconds={cap}"
+        ));
+        until("the delay applies", || grace_cap(self) == Some(cap));
+    }
+
+    /// Waits until the operator has seen every change to pools and grants so far.
+    pub fn catch_up(&self) {
+        let name = format!("marker-{}", Timestamp::now().as_nanosecond());
+        for marker in [
+            grant(&name, &["absent"], &["kube-public"]),
+            pool("default", &name),
+        ] {
+            self.create(&marker);
+            self.wait(at(&marker), "has a status", |stored| {
+                stored["status"].is_object()
+            });
+            self.delete(at(&marker));
+        }
+    }
+
     /// Keeps a cluster that emptying would not restore from being used again.
     pub fn spoil(&self) {
         self.spoilt.set(true);
@@ -224,6 +252,7 @@ fn empty(cluster: &Cluster, values_changed: bool) {
         let defaults = [
             "admission.mode=Enforce",
             "maxGracePeriodSeconds=120",
+            "releaseDelaySeconds=0",
             "spotPriority=-100",
             "viewer.enabled=false",
         ];

@@ -3,15 +3,20 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod abuse;
 mod admission;
 mod api;
 mod availability;
 mod differential;
 mod eviction;
 mod faults;
+mod fuzz;
 mod lab;
 mod metrics;
+mod mistakes;
+mod neighbours;
 mod nodes;
+mod platforms;
 mod plugin;
 mod plugin_differential;
 mod prometheus;

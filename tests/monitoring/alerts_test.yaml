@@ -266,3 +266,32 @@ tests:
               summary: Guests in the pool lab-a.gpus keep outstaying their grace period.
               description: They were deleted by force, so their processes may still hold memory or devices.
               remedy: Look on the nodes for leftover containers, and in the guests' specs for hooks or mounts that hang.
+
+  - name: an unreadable object and an unconfirmed grant are named, and zeros are quiet
+    interval: 1m
+    input_series:
+      - series: condo_unreadable_objects{kind="nodes"}
+        values: 1x10
+      - series: condo_unreadable_objects{kind="pods"}
+        values: 0x10
+      - series: condo_grant_unconfirmed_nodes{grant="vision"}
+        values: 50x10
+      - series: condo_grant_unconfirmed_nodes{grant="chemistry"}
+        values: 0x10
+    alert_rule_test:
+      - alertname: CondoUnreadableObjects
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: nodes}
+            exp_annotations:
+              summary: Condo cannot read some nodes.
+              description: It goes by their last good value, if there is one. Granted nodes stay tainted.
+              remedy: A pool's or grant's Ready condition says what is wrong with it. For other kinds, read the logs.
+      - alertname: CondoGrantUnconfirmed
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, grant: vision}
+            exp_annotations:
+              summary: The grant vision has taken most of the shared nodes.
+              description: Other people's new pods are kept off them. Until it is confirmed, only spot pods are evicted.
+              remedy: If that is a mistake, correct the grant. If not, annotate it as its Confirmed condition says.

@@ -50,6 +50,11 @@ pub fn ready_node(name: &str) -> Value {
     node(name).with(json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}}))
 }
 
+pub fn settings(yaml: &str) -> Value {
+    object("v1", "ConfigMap", "condo-system", "condo")
+        .with(json!({"data": {"settings.yaml": yaml}}))
+}
+
 pub fn manifest(pod: &Value) -> Manifest {
     serde_json::from_value(pod.clone()).unwrap()
 }
@@ -63,8 +68,9 @@ impl Fixture {
             objects: BTreeMap::new(),
             serial: 0,
         };
-        for object in objects
+        for object in [settings("releaseDelaySeconds: 0")]
             .into_iter()
+            .chain(objects)
             .chain([priority_class("spot-low-priority", -100)])
         {
             fixture.put(object);
@@ -110,14 +116,17 @@ impl Fixture {
     /// Forgets all that is not stored in the cluster.
     pub fn restart(&mut self) {
         self.world = World::default();
+        self.world.note_start(self.now);
         for object in self.objects.values().rev() {
             self.world
                 .apply(kind(object).decode(&object.to_string()).unwrap(), self.now);
         }
+        self.pass(0);
     }
 
     pub fn pass(&mut self, seconds: i64) {
         self.now += SignedDuration::from_secs(seconds);
+        self.world.release_expired(self.now);
     }
 
     pub fn node_patch(&self, name: &str) -> Option<Value> {

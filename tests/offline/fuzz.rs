@@ -1,7 +1,7 @@
 //! Mutation fuzzing of the parsers that are our own. None may panic, and what one accepts has to
-//! hold up. `CONDO_FUZZ_ROUNDS` makes a longer run.
+//! hold up.
 
-use std::{env, fs, path::Path};
+use std::{fs, path::Path};
 
 use fastrand::Rng;
 use kube_condo::{
@@ -9,59 +9,9 @@ use kube_condo::{
     plugin::{input::Reader, syntax},
     policy::plan_pod,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::{fixture::Fixture, objects::*, programs::ROOT};
-
-const TOKENS: [&str; 26] = [
-    "-",
-    ":",
-    "=",
-    ",",
-    "(",
-    ")",
-    "!",
-    ".",
-    "+",
-    "e",
-    "E",
-    "0",
-    "9999999999999999999999",
-    "Ki",
-    " ",
-    "\n",
-    "\t",
-    "é",
-    "“",
-    "[",
-    "{",
-    "&a ",
-    "*a",
-    "---",
-    "null",
-    "'",
-];
-
-fn rounds() -> usize {
-    env::var("CONDO_FUZZ_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap())
-}
-
-fn mutate(rng: &mut Rng, seed: &str) -> String {
-    let mut text = seed.to_owned();
-    for _ in 0..rng.u8(1..4) {
-        let start = text.floor_char_boundary(rng.usize(..=text.len()));
-        let end = text.floor_char_boundary(start + rng.usize(..4));
-        text.replace_range(
-            start..end,
-            if rng.u8(..4) == 0 {
-                ""
-            } else {
-                rng.choice(TOKENS).unwrap()
-            },
-        );
-    }
-    text
-}
+use crate::{distortion::*, fixture::Fixture, objects::*, programs::ROOT};
 
 #[test]
 fn quantities_and_command_line_syntax() {
@@ -126,32 +76,6 @@ fn manifests() {
                 "{error}\n{text}"
             );
         }
-    }
-}
-
-/// Replaces one leaf by an extreme of its type.
-fn distort(rng: &mut Rng, value: &mut Value) {
-    match value {
-        Value::Object(fields) if !fields.is_empty() => {
-            let index = rng.usize(..fields.len());
-            distort(rng, fields.values_mut().nth(index).unwrap());
-        }
-        Value::Array(entries) if !entries.is_empty() => {
-            let index = rng.usize(..entries.len());
-            distort(rng, &mut entries[index]);
-        }
-        Value::Number(_) => {
-            *value = rng
-                .choice([i64::MIN, -1, 0, i64::from(u32::MAX), i64::MAX])
-                .unwrap()
-                .into();
-        }
-        Value::String(text) if text.ends_with('Z') => rng
-            .choice(["0001-01-01T00:00:00Z", "9999-12-30T00:00:00Z"])
-            .unwrap()
-            .clone_into(text),
-        Value::String(text) => *text = mutate(rng, text),
-        _ => {}
     }
 }
 

@@ -26,7 +26,7 @@ const LAYERS: [&[&str]; 11] = [
 ];
 /// The rows up to this one do no I/O, and never read the clock.
 const LAST_PURE: &str = "view";
-const IMPURE: [&str; 9] = [
+const IMPURE: [&str; 10] = [
     "tokio",
     "kube::Client",
     "kube::Api",
@@ -35,6 +35,7 @@ const IMPURE: [&str; 9] = [
     "std::env",
     "Timestamp::now",
     "Instant::now",
+    "SystemTime",
     "prometheus",
 ];
 
@@ -73,6 +74,22 @@ impl Visit<'_> for Paths {
                 .collect(),
         );
         syn::visit::visit_path(self, path);
+    }
+
+    /// The arguments of most macros are expressions, or hold some between other tokens.
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        let text = call.tokens.to_string().replace(" :: ", "::");
+        let words = text.split(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter));
+        let paths = words.filter(|word| word.contains("::") && !word.starts_with(':'));
+        self.0
+            .extend(paths.map(|path| path.split("::").map(str::to_owned).collect()));
+    }
+
+    fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+        if call.method == "elapsed" {
+            self.0.push(vec!["Instant".to_owned(), "now".to_owned()]);
+        }
+        syn::visit::visit_expr_method_call(self, call);
     }
 
     /// The `super` of `pub(super)` is no use of anything.

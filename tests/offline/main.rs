@@ -1,5 +1,7 @@
 //! Tests that need no cluster.
 
+#[path = "../support/distortion.rs"]
+mod distortion;
 #[path = "../support/objects.rs"]
 mod objects;
 #[path = "../support/programs.rs"]
@@ -16,6 +18,7 @@ mod input;
 mod layers;
 mod ledger;
 mod marks;
+mod mistakes;
 mod plugin;
 mod policy;
 mod reference;

@@ -111,7 +111,7 @@ pub fn values() -> String {
 }
 
 pub fn metrics() -> String {
-    let rows = catalog::ALL.map(|metric| {
+    let rows = catalog::ALL.iter().map(|metric| {
         vec![
             format!("`{}`", metric.name),
             metric.kind().to_owned(),

@@ -151,6 +151,6 @@ fn a_grant_lists_its_holders_and_what_it_leaves_out() {
     );
     assert_eq!(
         condition(&status, "Ready")["message"],
-        "Every node that it covers is marked. Left out: ghost (not joined), master (control plane)"
+        "Every node that it covers is marked. Left out: ghost (not joined), master (control plane). No such namespace: lab"
     );
 }

@@ -70,7 +70,9 @@ pub fn resource(kind: &str) -> Resource {
                 "validatingadmissionpolicies",
             );
         }
-        "ValidatingAdmissionPolicyBinding" => ("admissionregistration.k8s.io", "s"),
+        "ValidatingAdmissionPolicyBinding" | "ValidatingWebhookConfiguration" => {
+            ("admissionregistration.k8s.io", "s")
+        }
         _ => ("", "s"),
     };
     Resource::v1(group, format!("{}{plural}", kind.to_lowercase()).leak())
@@ -108,7 +110,8 @@ impl Cluster {
         let options = Options {
             dir: Path::new(env!("CARGO_TARGET_TMPDIR")).join(name),
             versions: Versions::default(),
-            values: Vec::new(),
+            // Most tests should not have to wait for it.
+            values: vec!["releaseDelaySeconds=0".to_owned()],
             own_binaries: Path::new(env!("CARGO_BIN_EXE_condo-operator"))
                 .parent()
                 .unwrap()

@@ -3,5 +3,6 @@
 pub mod cluster;
 pub mod departures;
 pub mod direct;
+pub mod distortion;
 pub mod objects;
 pub mod programs;

@@ -33,6 +33,16 @@ groups:
           description: What it knows of that kind is missing or out of date.
           remedy: Read its logs for the failing list or watch, and restore the CRD or the right that they name.
 
+      - alert: CondoUnreadableObjects
+        expr: max by (kind) (condo_unreadable_objects) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Condo cannot read some {{ $labels.kind }}.
+          description: It goes by their last good value, if there is one. Granted nodes stay tainted.
+          remedy: A pool's or grant's Ready condition says what is wrong with it. For other kinds, read the logs.
+
       # Renewal is due with 30 days left, so by now it has been failing for nine.
       - alert: CondoCertificateExpiring
         expr: min(condo_certificate_expiry_timestamp_seconds) - time() < 21 * 86400
@@ -109,6 +119,16 @@ groups:
           summary: The pool {{ $labels.pool }} is not ready.
           description: Its owners' pods may not be getting their own machines.
           remedy: Describe the pool. Its conditions give the reason, such as a missing grant or a node that another pool holds.
+
+      - alert: CondoGrantUnconfirmed
+        expr: max by (grant) (condo_grant_unconfirmed_nodes) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The grant {{ $labels.grant }} has taken most of the shared nodes.
+          description: Other people's new pods are kept off them. Until it is confirmed, only spot pods are evicted.
+          remedy: If that is a mistake, correct the grant. If not, annotate it as its Confirmed condition says.
 
       - alert: CondoEvictionOverdue
         expr: max by (pool) (condo_pool_overdue_pods) > 0

@@ -30,6 +30,25 @@ rules:
     resources: [pods]
 {{- end }}
 
+{{- define "condo.workloadRules" -}}
+- apiGroups: [apps]
+  apiVersions: [v1]
+  operations: [CREATE, UPDATE]
+  resources: [daemonsets, deployments, replicasets, statefulsets]
+- apiGroups: [batch]
+  apiVersions: [v1]
+  operations: [CREATE, UPDATE]
+  resources: [cronjobs, jobs]
+- apiGroups: [""]
+  apiVersions: [v1]
+  operations: [CREATE, UPDATE]
+  resources: [replicationcontrollers]
+- apiGroups: [apps.openshift.io]
+  apiVersions: [v1]
+  operations: [CREATE, UPDATE]
+  resources: [deploymentconfigs]
+{{- end }}
+
 {{/* The system namespaces that are named in full, as a list that is valid YAML and valid CEL. */}}
 {{- define "condo.systemNames" -}}
 {{- $names := list "kube-system" .Release.Namespace -}}
@@ -127,8 +146,12 @@ Anybody can write an owner reference, so the sender counts too.
 */}}
 {{- define "condo.cel.podExempt" -}}
 (request.userInfo.username.startsWith('system:node:') ||
-  (request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'] &&
+  ({{ include "condo.cel.byDaemonSetController" . }} &&
   object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))
+{{- end }}
+
+{{- define "condo.cel.byDaemonSetController" -}}
+(request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'])
 {{- end }}
 
 {{/* The operator adds tolerations to live pods, and must not wait on itself to do so. */}}
@@ -141,16 +164,20 @@ Anybody can write an owner reference, so the sender counts too.
 (t in {{ include "condo.cel.tolerations" . }})
 {{- end }}
 
+{{/* Comparing two long lists takes too long, so with over 100 tolerations any new one needs checking. */}}
 {{- define "condo.cel.updateNeedsCheck" -}}
-{{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
+(size({{ include "condo.cel.tolerations" "object.spec" }}) > 100
+  ? size(object.spec.tolerations) > size({{ include "condo.cel.tolerations" "oldObject.spec" }})
+  : {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
   {{ include "condo.cel.ourKey" . }} &&
   !{{ include "condo.cel.plainlyAllowed" "object.spec" }} &&
-  !{{ include "condo.cel.wasThere" "oldObject.spec" }})
+  !{{ include "condo.cel.wasThere" "oldObject.spec" }}))
 {{- end }}
 
 {{- define "condo.cel.updateAddsKeyless" -}}
-{{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
-  {{ include "condo.cel.keyless" . }} && !{{ include "condo.cel.wasThere" "oldObject.spec" }})
+(size({{ include "condo.cel.tolerations" "object.spec" }}) <= 100 &&
+  {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
+  {{ include "condo.cel.keyless" . }} && !{{ include "condo.cel.wasThere" "oldObject.spec" }}))
 {{- end }}
 
 {{/*
@@ -179,4 +206,35 @@ does not count. A template's class can change, unlike a pod's: a toleration that
 (request.operation == 'CREATE' || (request.kind.kind == 'CronJob'
   ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
   : object.spec.?template != oldObject.spec.?template))
+{{- end }}
+
+{{/*
+Whether a pod spec, whose path it takes, is past a limit on its size. The API server takes more than linear time to
+evaluate a condition over a list, so this comes before any term that does.
+*/}}
+{{- define "condo.cel.oversized" -}}
+(has({{ . }}.tolerations) && size({{ . }}.tolerations) > 1000 ||
+  has({{ . }}.affinity) &&
+  size({{ . }}.affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])) +
+  size({{ . }}.affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) > 1000)
+{{- end }}
+
+{{- define "condo.sizeLimits" -}}
+a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove some
+{{- end }}
+
+{{/*
+A pod of a DaemonSet names another namespace's pool. It was a member when the DaemonSet was written, and may not be now.
+*/}}
+{{- define "condo.cel.daemonSetPodOfMember" -}}
+({{ include "condo.cel.byDaemonSetController" . }} &&
+  {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
+  t.?key.orValue('') == 'kubecondo.io/pool' && has(t.value) && !t.value.startsWith(request.namespace + '.')) &&
+  {{ include "condo.cel.podExempt" . }})
+{{- end }}
+
+{{/* AKS otherwise adds terms to every entry's namespaceSelector, which makes helm upgrade conflict. */}}
+{{- define "condo.webhookAnnotations" -}}
+annotations:
+  admissions.enforcer/disabled: "true"
 {{- end }}

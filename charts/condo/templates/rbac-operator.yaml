@@ -32,7 +32,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # A pod's affinity can select namespaces by their labels.
+  # To say when a grant names a namespace that does not exist.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]

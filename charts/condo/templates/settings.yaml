@@ -13,3 +13,5 @@ data:
       mode: {{ .Values.admission.mode }}
     spotPriority: {{ int64 .Values.spotPriority }}
     maxGracePeriodSeconds: {{ int64 .Values.maxGracePeriodSeconds }}
+    {{- /* helm upgrade --reuse-values leaves out the values that an earlier chart did not have. */}}
+    releaseDelaySeconds: {{ .Values.releaseDelaySeconds | kindIs "invalid" | ternary 60 .Values.releaseDelaySeconds | int64 }}

@@ -1,5 +1,9 @@
 {{- $needsCheck := include "condo.cel.podNeedsCheck" . }}
 {{- $asks := include "condo.cel.podAsks" . }}
+{{- $oversized := include "condo.cel.oversized" "object.spec" }}
+{{- $enforces := eq .Values.admission.mode "Enforce" }}
+{{- /* Under Enforce an oversized pod gets no further than the first entry. */}}
+{{- $small := ternary "" (printf "!%s &&\n" $oversized) $enforces }}
 {{- $notExempt := print "!" (include "condo.cel.podExempt" .) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -7,6 +11,7 @@ metadata:
   name: condo
   labels:
     {{- include "condo.labels" . | nindent 4 }}
+  {{- include "condo.webhookAnnotations" . | nindent 2 }}
 # The three pod entries exclude each other, so a pod costs one call at most. Their order matters, because an entry's
 # condition sees the patches of those before it.
 webhooks:
@@ -15,20 +20,28 @@ webhooks:
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
     {{- include "condo.skipSystemNames" . | nindent 4 }}
-    {{- include "condo.matchAll" (list . $needsCheck $notExempt) | nindent 4 }}
+    {{- include "condo.matchAll" (list . (printf "(%s ||\n%s)" $oversized $needsCheck) $notExempt) | nindent 4 }}
+    {{- if $enforces }}
+      # A condition that fails refuses the pod with no call, so the limit is named even in an outage. Looking up a
+      # key that is not there is how CEL fails with a message.
+      - name: size
+        expression: |-
+          {{- printf "!%s ||\n{'': true}['%s']" $oversized (include "condo.sizeLimits" .) | nindent 10 }}
+    {{- end }}
   # Spot pods, pods with our labels, and pods that would get past a taint without naming it.
   - {{ include "condo.webhook" (dict "root" . "name" "pod-asks") | nindent 4 | trim }}
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
     {{- include "condo.skipSystemNames" . | nindent 4 }}
-    {{- include "condo.matchAll" (list . $asks (print "!" $needsCheck) $notExempt) | nindent 4 }}
+    {{- $wanted := printf "%s(%s &&\n!%s &&\n%s ||\n%s)" $small $asks $needsCheck $notExempt (include "condo.cel.daemonSetPodOfMember" .) }}
+    {{- include "condo.matchAll" (list . $wanted) | nindent 4 }}
   # Owners' other pods. The operator keeps a namespaceSelector here that lists the namespaces with a pool. Until it
   # first runs there is none, so the condition is what spares the system namespaces.
   {{- $notSystem := printf "!(request.namespace in %s)" (include "condo.systemNames" .) }}
   - {{ include "condo.webhook" (dict "root" . "name" "pod-owner") | nindent 4 | trim }}
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
-    {{- include "condo.matchAll" (list . $notSystem (print "!" $asks) (print "!" $needsCheck) $notExempt) | nindent 4 }}
+    {{- include "condo.matchAll" (list . $notSystem (print $small "!" $asks) (print "!" $needsCheck) $notExempt) | nindent 4 }}
   # Taints a granted node as it registers, before the scheduler can use it.
   - {{ include "condo.webhook" (dict "root" . "name" "node-join" "timeout" 3) | nindent 4 | trim }}
     reinvocationPolicy: Never

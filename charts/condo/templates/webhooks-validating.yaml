@@ -6,6 +6,7 @@ metadata:
   name: condo
   labels:
     {{- include "condo.labels" . | nindent 4 }}
+  {{- include "condo.webhookAnnotations" . | nindent 2 }}
 webhooks:
   # Tolerations can be added to a live pod.
   - {{ include "condo.webhook" (dict "root" . "name" "update-guard" "failClosed" true) | nindent 4 | trim }}
@@ -29,22 +30,7 @@ webhooks:
   # Shows a template's faults at kubectl apply. What a controller is told about its pods reaches nobody.
   - {{ include "condo.webhook" (dict "root" . "name" "workloads") | nindent 4 | trim }}
     rules:
-      - apiGroups: [apps]
-        apiVersions: [v1]
-        operations: [CREATE, UPDATE]
-        resources: [daemonsets, deployments, replicasets, statefulsets]
-      - apiGroups: [batch]
-        apiVersions: [v1]
-        operations: [CREATE, UPDATE]
-        resources: [cronjobs, jobs]
-      - apiGroups: [""]
-        apiVersions: [v1]
-        operations: [CREATE, UPDATE]
-        resources: [replicationcontrollers]
-      - apiGroups: [apps.openshift.io]
-        apiVersions: [v1]
-        operations: [CREATE, UPDATE]
-        resources: [deploymentconfigs]
+      {{- include "condo.workloadRules" . | nindent 6 }}
     {{- include "condo.skipSystemNames" . | nindent 4 }}
     {{- $notController := print "!" (include "condo.cel.byWorkloadController" .) }}
     {{- $notGuarded := printf "!(request.kind.kind == 'DaemonSet' && %s)" $daemonSetNeedsCheck }}

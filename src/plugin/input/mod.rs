@@ -63,6 +63,10 @@ impl Document {
         format!("{}:{}", self.file.display(), self.lines.find(field))
     }
 
+    pub fn first_line(&self) -> u64 {
+        self.lines.find("")
+    }
+
     pub fn invalid(&self, invalid: &Invalid) -> anyhow::Error {
         self.error(&invalid.field, &invalid.problem)
     }

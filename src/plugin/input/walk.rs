@@ -12,7 +12,7 @@ use super::{
     text::{CURLY_ADVICE, CURLY_QUOTES},
     tree::child,
 };
-use crate::model::Quantity;
+use crate::{api::parse_time, model::Quantity};
 
 /// Fields that hold prose, in which curly quotes are no mistake.
 const PROSE: [&str; 6] = [
@@ -214,7 +214,7 @@ impl Walk<'_> {
                 ),
             });
         }
-        if schema["format"] == "date-time" && text.parse::<jiff::Timestamp>().is_err() {
+        if schema["format"] == "date-time" && parse_time(text).is_err() {
             return Err(format!(
                 "{text:?} is not a time with an offset; write it like 2030-01-31T09:00:00Z"
             ));

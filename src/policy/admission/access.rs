@@ -2,18 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{
-    Fault, Mutation, Reach, Warning,
-    mutation::{fence_terms, pool_term},
-    review::Review,
-};
+use super::{Fault, Mutation, Reach, Warning, mutation::fence_terms, review::Review};
 use crate::{
     api::{
         Effect,
         keys::{CLOSED_TAINT, NODE_POOL_LABEL, POOL_TAINT, UNCLAIMED},
     },
     index::Rules,
-    model::{Node, NodeSet, Pool, PoolId, Toleration},
+    model::{Node, NodeSet, Operator, Pool, PoolId, Requirement, Toleration},
     policy::{Assignment, Entitlement, assignment::assign},
 };
 
@@ -115,14 +111,20 @@ impl Review<'_> {
 
     pub(super) fn check_daemon_set_reach(&mut self) {
         let nodes = self.spec.node_constraint();
-        let mut permitted = fence_terms(&ids(&self.entitlement.pools()));
+        let permitted = fence_terms(&ids(&self.entitlement.pools()));
         // Its own pool may be applied after it, and only this namespace can have such an id.
-        let future_pools: Vec<_> = (nodes.pinned_values(NODE_POOL_LABEL).iter())
-            .filter(|id| PoolId::belongs_to(id, self.namespace))
-            .map(|id| PoolId::from_value(id))
-            .collect();
-        permitted.push(pool_term(&future_pools));
-        if nodes.is_within(&permitted) {
+        let names_future_pools = |requirement: &Requirement| {
+            requirement.key == NODE_POOL_LABEL
+                && requirement.operator == Operator::In
+                && requirement
+                    .values
+                    .iter()
+                    .all(|id| PoolId::belongs_to(id, self.namespace))
+        };
+        if nodes.is_bounded_by(|term| {
+            term.match_expressions.iter().any(names_future_pools)
+                || permitted.iter().any(|bound| term.implies(bound))
+        }) {
             return;
         }
         let reaches = |toleration: &&Toleration| {
@@ -137,8 +139,11 @@ impl Review<'_> {
             .cloned()
             .collect();
         if !tolerations.is_empty() {
-            self.faults
-                .push(Fault::DaemonSetReach { tolerations, nodes });
+            self.faults.push(Fault::DaemonSetReach {
+                tolerations,
+                nodes,
+                requests: self.spec.requests(),
+            });
         }
     }
 }

@@ -8,6 +8,7 @@ pub struct Decision {
     pub(super) mutations: Vec<Mutation>,
     pub faults: Vec<Fault>,
     pub warnings: Vec<Warning>,
+    pub(super) rests_on_latest_pools: bool,
 }
 
 /// A fact that can lift a template's fault, and that only the API server knows.
@@ -63,10 +64,11 @@ impl Decision {
         Patch::build(spec, self.mutations())
     }
 
-    /// Whether it refuses for want of a pool that may be on its way. One `kubectl apply` can send a
-    /// pod before the watch has delivered the pool that the pod names.
+    /// Whether a pool that the watch has yet to deliver could change it. One `kubectl apply` can
+    /// send a pool and a pod that names it, or many pools, faster than that.
     pub fn may_be_premature(&self) -> bool {
-        (self.faults.iter()).any(|fault| matches!(fault, Fault::UnknownPool(_)))
+        self.rests_on_latest_pools
+            || (self.faults.iter()).any(|fault| matches!(fault, Fault::UnknownPool(_)))
     }
 
     /// Takes the answer to a question to be yes.
@@ -83,7 +85,10 @@ impl Decision {
     /// Takes out the faults that the object had before an update. An update is refused only for
     /// those that it adds, so that an older object can still be edited.
     pub(super) fn take_inherited(&mut self, old: &[Fault]) -> Vec<Fault> {
-        (self.faults.extract_if(.., |fault| old.contains(fault))).collect()
+        (self.faults.extract_if(.., |fault| {
+            old.iter().any(|old| fault.is_no_worse_than(old))
+        }))
+        .collect()
     }
 
     /// Turns refusals into warnings under `admission.mode: Warn`.

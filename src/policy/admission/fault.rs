@@ -1,12 +1,13 @@
 use std::fmt;
 
+use super::size::Oversize;
 use crate::{
-    model::{Holder, Invalid, NodeConstraint, PoolId, Toleration, text::list},
+    model::{Holder, Invalid, NodeConstraint, PoolId, Resources, Toleration, text::list},
     policy::{Violation, spot::SpotFault},
 };
 
 /// A pod can have thousands of faulty tolerations, and its author needs to hear of only a few.
-pub(super) const MAX_FAULTS: usize = 10;
+const MAX_FAULTS: usize = 10;
 
 /// A reason to refuse an object. Each message says what is wrong and what to write instead.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -71,6 +72,8 @@ pub enum Fault {
         tolerations: Vec<Toleration>,
         /// Part of the fault, so that an update which moves the DaemonSet is judged anew.
         nodes: NodeConstraint,
+        /// Likewise for one that makes its pods larger.
+        requests: Resources,
     },
     /// An error would fail open, so a pod that cannot be read is refused.
     #[error("Condo cannot read this pod: {0}")]
@@ -82,6 +85,41 @@ pub enum Fault {
     Invalid(Invalid),
     #[error("{0}")]
     OverLimit(Violation),
+    #[error("{0}")]
+    Oversize(Oversize),
+    #[error(
+        "the annotation kubecondo.io/confirm-nodes has the value {0:?}; write the number of nodes that the grant covers"
+    )]
+    BadConfirmation(String),
+    #[error(
+        "this DaemonSet's pod would run in pool {pool}, of which namespace {namespace} is no longer a member; remove that pool's toleration from the DaemonSet"
+    )]
+    FormerMember { pool: PoolId, namespace: String },
+}
+
+impl Fault {
+    /// Whether an object that had the fault `old` may keep this one through an update.
+    pub(super) fn is_no_worse_than(&self, old: &Self) -> bool {
+        match (self, old) {
+            (
+                Self::DaemonSetReach {
+                    tolerations,
+                    nodes,
+                    requests,
+                },
+                Self::DaemonSetReach {
+                    tolerations: old_tolerations,
+                    nodes: old_nodes,
+                    requests: old_requests,
+                },
+            ) => {
+                tolerations == old_tolerations
+                    && nodes == old_nodes
+                    && requests.fits_in(old_requests)
+            }
+            _ => self == old,
+        }
+    }
 }
 
 /// The nodes that a toleration opens.
@@ -104,17 +142,25 @@ impl fmt::Display for Reach {
 
 /// The first few faults of an object that has at least one.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Refusal(Vec<Fault>);
+pub struct Refusal {
+    first: Vec<Fault>,
+    more: usize,
+}
 
 impl Refusal {
     pub(super) fn new(faults: &[Fault]) -> Option<Self> {
-        (!faults.is_empty()).then(|| Self(faults.iter().take(MAX_FAULTS).cloned().collect()))
+        (!faults.is_empty()).then(|| Self {
+            first: faults.iter().take(MAX_FAULTS).cloned().collect(),
+            more: faults.len().saturating_sub(MAX_FAULTS),
+        })
     }
 }
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let messages: Vec<_> = self.0.iter().map(Fault::to_string).collect();
+        let mut messages: Vec<_> = self.first.iter().map(Fault::to_string).collect();
+        messages
+            .extend((self.more > 0).then(|| format!("{} more faults are not shown", self.more)));
         f.write_str(&messages.join(". Also, "))
     }
 }

@@ -11,6 +11,7 @@ mod patch;
 mod pod;
 mod review;
 mod rules;
+mod size;
 mod spot;
 mod steering;
 mod warning;
@@ -22,6 +23,7 @@ pub use self::{
     fault::{Fault, Reach, Refusal},
     json_patch::JsonPatch,
     mutation::Mutation,
+    size::Oversize,
     warning::{Misfit, Warning},
 };
 use super::World;
@@ -66,7 +68,7 @@ pub fn review(world: &World, namespace: &str, request: Request<'_>, now: Timesta
         }
         Request::NewNode(joining) => node::review(&world.rules, joining, now),
         Request::Pool { old, new } => rules::review_pool(world, old, new),
-        Request::Grant { old, new } => rules::review_grant(old, new),
+        Request::Grant { old, new } => rules::review_grant(world, old, new),
     }
 }
 

@@ -18,7 +18,11 @@ use crate::{
 pub fn review(rules: &Rules, node: &Node, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
     let assignment = assign(rules, node);
-    let Some(effective) = assignment.effective() else {
+    // The patch replaces all taints, and must not lose one that could not be read.
+    let Some(effective) = assignment
+        .effective()
+        .filter(|_| node.unread_taints.is_none())
+    else {
         return decision;
     };
     let wanted = ManagedNode::new(rules, node, effective, None, now).taints;

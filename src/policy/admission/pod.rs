@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 
 use super::{
-    Decision, Fault, Warning, access::toleration_fault, options::PodOptions, review::Review,
+    Decision, Fault, Warning, access::toleration_fault, options::PodOptions, review::Review, size,
 };
 use crate::{
+    api::Effect,
     index::Rules,
     model::{Manifest, OwnerReference, PodSpec, Toleration},
     policy::{Class, Entitlement, World, spot, tolerations},
@@ -23,9 +24,15 @@ pub fn review_new(
     sender: Option<&str>,
     now: Timestamp,
 ) -> Decision {
-    if world.rules.settings.is_system(namespace) || sender.is_some_and(|user| is_exempt(pod, user))
-    {
+    if world.rules.settings.is_system(namespace) {
         return Decision::untouched(Class::System);
+    }
+    if sender.is_some_and(|user| is_exempt(pod, user)) {
+        let mut decision = Decision::untouched(Class::System);
+        decision
+            .faults
+            .extend(former_member_fault(world, namespace, &pod.spec));
+        return decision.under_mode(&world.rules);
     }
     check_pod(Review::new(world, namespace, pod, now)).under_mode(&world.rules)
 }
@@ -40,12 +47,41 @@ fn is_exempt(pod: &Manifest, sender: &str) -> bool {
         || (of_daemon_set && (is_kubelet || DAEMON_SET_CONTROLLERS.contains(&sender)))
 }
 
+/// A member's DaemonSet was admitted on the strength of a membership that can end later.
+fn former_member_fault(world: &World, namespace: &str, spec: &PodSpec) -> Option<Fault> {
+    // This is how the DaemonSet controller ties a pod to its node.
+    let node = spec
+        .required_terms()
+        .first()?
+        .match_fields
+        .first()?
+        .values
+        .first()?;
+    let effective = world.assignment(node).effective()?;
+    let (pool, entitlement) = (
+        effective.pool.as_ref()?,
+        Entitlement::of_spec(&world.rules, namespace, spec),
+    );
+    let is_open = effective.effect() == Effect::PreferNoSchedule;
+    (entitlement.has_lost(pool) && !entitlement.is_spot() && !is_open).then(|| {
+        Fault::FormerMember {
+            pool: pool.id.clone(),
+            namespace: namespace.to_owned(),
+        }
+    })
+}
+
 /// An update is judged only on the tolerations that it adds.
 pub fn review_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &PodSpec) -> Decision {
     let entitlement = Entitlement::of_spec(rules, namespace, new);
     let mut decision = Decision::untouched(entitlement.class());
     if decision.class == Some(Class::System) {
         return decision;
+    }
+    if let Some(limit) =
+        size::check(new).filter(|_| new.tolerations().len() > old.tolerations().len())
+    {
+        return Decision::refused(Fault::Oversize(limit)).under_mode(rules);
     }
     let added = Toleration::beyond(new.tolerations(), old.tolerations());
     decision.faults.extend(added.filter_map(|toleration| {
@@ -87,6 +123,9 @@ pub fn review_template(
 }
 
 fn check_pod(mut review: Review<'_>) -> Decision {
+    if let Some(limit) = size::check(review.spec) {
+        return Decision::refused(Fault::Oversize(limit));
+    }
     let options = PodOptions::read(&mut review);
     review.entitlement = review.entitlement.with_labels(options.spot, options.pool);
     if review.entitlement.is_spot() {
@@ -109,6 +148,9 @@ fn check_pod(mut review: Review<'_>) -> Decision {
 
 /// A DaemonSet's pods never reach the webhook, so its labels do nothing and nothing can be added.
 fn check_daemon_set(mut review: Review<'_>) -> Decision {
+    if let Some(limit) = size::check(review.spec) {
+        return Decision::refused(Fault::Oversize(limit));
+    }
     let options = PodOptions::read(&mut review);
     if review.entitlement.is_spot() {
         review.check_spot();

@@ -1,6 +1,9 @@
 use jiff::Timestamp;
 
-use super::{Decision, Fault, Mutation, Warning, fault::MAX_FAULTS};
+use super::{
+    Decision, Fault, Mutation, Warning,
+    size::{MAX_POOL_MENTIONS, MAX_TOLERATIONS, Oversize},
+};
 use crate::{
     model::{Manifest, PodSpec, Toleration},
     policy::{Entitlement, World},
@@ -40,7 +43,11 @@ impl<'a> Review<'a> {
     }
 
     pub fn mutate(&mut self, mutation: Mutation) {
-        if !mutation.is_met_by(self.spec) {
+        if let Mutation::RequirePools(pools) | Mutation::Fence(pools) = &mutation
+            && pools.len() * self.spec.required_terms().len() > MAX_POOL_MENTIONS
+        {
+            self.faults.push(Fault::Oversize(Oversize::PoolMentions));
+        } else if !mutation.is_met_by(self.spec) {
             self.mutations.push(mutation);
         }
     }
@@ -48,16 +55,23 @@ impl<'a> Review<'a> {
     pub fn tolerate(&mut self, tolerations: impl IntoIterator<Item = Toleration>) {
         let wanted = Vec::from_iter(tolerations);
         let missing = Toleration::beyond(&wanted, self.spec.tolerations());
-        (self.mutations).extend(missing.cloned().map(Mutation::Tolerate));
+        let room = MAX_TOLERATIONS.saturating_sub(self.spec.tolerations().len());
+        let mut missing = missing.cloned().map(Mutation::Tolerate);
+        self.mutations.extend(missing.by_ref().take(room));
+        self.faults.extend(
+            missing
+                .next()
+                .map(|_| Fault::Oversize(Oversize::Tolerations)),
+        );
     }
 
-    pub fn finish(mut self) -> Decision {
-        self.faults.truncate(MAX_FAULTS);
+    pub fn finish(self) -> Decision {
         Decision {
             class: Some(self.entitlement.class()),
             mutations: self.mutations,
             faults: self.faults,
             warnings: self.warnings,
+            rests_on_latest_pools: false,
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Drawing a pod to its pool.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{Fault, Misfit, Mutation, Warning, access::ids, options::PodOptions, review::Review};
 use crate::{
     api::{Affinity, Qos, Strategy},
-    model::{Node, ObjectKey, Pool, ZONE_LABEL},
+    model::{MAX_PART, Node, ObjectKey, Pool, ZONE_LABEL, weight},
     policy::World,
 };
 
@@ -58,9 +58,7 @@ impl Review<'_> {
             return false;
         }
         let world = self.world;
-        let claims = self
-            .spec
-            .claim_names()
+        let claims = (self.spec.claim_names().collect::<BTreeSet<_>>().into_iter())
             .map(|name| ObjectKey::new(self.namespace, name));
         let volumes: Vec<_> = claims.filter_map(|claim| world.volume_of(&claim)).collect();
         let reaches = |node: &Arc<Node>| {
@@ -77,6 +75,10 @@ impl Review<'_> {
             _ => Mutation::PreferPools(ids(pools)),
         });
         let (requests, constraint) = (self.spec.requests(), self.spec.node_constraint());
+        // Trying a huge affinity on every node could take seconds, and only a warning depends on it.
+        if weight(&constraint) > MAX_PART {
+            return true;
+        }
         let allowed =
             || nodes_of(world, pools).filter(|node| constraint.allows(&node.name, &node.labels));
         if !allowed().any(|node| requests.fits_in(&node.allocatable)) {

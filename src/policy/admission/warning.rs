@@ -3,7 +3,7 @@ use std::fmt;
 use super::Fault;
 use crate::{
     api::keys::{AFFINITY_LABEL, POOL_TAINT, SPOT_LABEL, SPOT_PRIORITY_CLASS},
-    model::{PoolId, Resources, Toleration, text::list},
+    model::{ConfirmationRequest, Name, ObjectKey, PoolId, Resources, Toleration, text::list},
     policy::UnprotectedLabel,
 };
 
@@ -68,11 +68,30 @@ pub enum Warning {
     UnprotectedLabel(UnprotectedLabel),
     #[error("{0} is a system namespace, so its pods get no tolerations and are not steered")]
     PoolInSystemNamespace(String),
+    #[error("this grant newly takes {}{}", list(nodes), on_which_run(pods))]
+    Takes {
+        nodes: Vec<Name>,
+        pods: Vec<ObjectKey>,
+    },
+    #[error("this grant needs confirming: {0}")]
+    Unconfirmed(ConfirmationRequest),
+    #[error("spec.namespaces: there is no namespace {}; check the spelling, or create it", list(.0))]
+    NoSuchNamespaces(Vec<String>),
     /// Only a preview gives this, to a user who may not read the pool.
     #[error(
         "you may not read pool {0}, so this assumes that it takes the pod; kubectl create --dry-run=server would tell"
     )]
     PoolAssumed(PoolId),
+}
+
+fn on_which_run(pods: &[ObjectKey]) -> String {
+    match pods {
+        [] => String::new(),
+        pods => format!(
+            "; pods of other namespaces run there, and a NoExecute pool would evict them: {}",
+            list(pods)
+        ),
+    }
 }
 
 /// Why no node of a pool could take a pod, even if it were empty.
@@ -84,6 +103,14 @@ pub enum Misfit {
 }
 
 impl Warning {
+    /// Whether it compares a grant with the live cluster, which a preview from files does its own way or not at all.
+    pub fn is_about_live_cluster(&self) -> bool {
+        matches!(
+            self,
+            Self::Takes { .. } | Self::Unconfirmed(_) | Self::NoSuchNamespaces(_)
+        )
+    }
+
     /// Whether it rests on the labels or sizes of nodes, and so is worthless if those were made up.
     pub fn needs_real_nodes(&self) -> bool {
         matches!(self, Self::NeverFits { cause, .. } if *cause != Misfit::NoNodes)

@@ -6,6 +6,8 @@ mod reasons;
 mod removal;
 mod resident;
 
+use jiff::Timestamp;
+
 pub use self::{
     departure::{Departure, departure},
     removal::is_overdue,
@@ -15,10 +17,12 @@ use super::{Class, ManagedNode, PodPlan, Step, tolerations};
 use crate::model::{DaemonSet, Pod, first_match};
 
 /// `managed` is `None` on a node that is not granted, and `set` is the DaemonSet that the pod names.
+/// `notice_landed` is the earliest start of a notice whose write was slow.
 pub fn plan_bound_pod(
     managed: Option<&ManagedNode<'_>>,
     pod: &Pod,
     set: Option<&DaemonSet>,
+    notice_landed: Option<Timestamp>,
 ) -> PodPlan {
     let shows_notice = pod.notice.is_some() || pod.shown_deadline.is_some();
     let withdraw = (shows_notice && pod.termination.is_none()).then_some(Step::Withdraw);
@@ -27,7 +31,7 @@ pub fn plan_bound_pod(
         return PodPlan::now(withdraw);
     };
     let resident = Resident::new(managed, pod);
-    let (due, wake) = notice::decide(&resident);
+    let (due, wake) = notice::decide(&resident, notice_landed);
     // A stranger must not outlast its deadline by terminating slowly, so it gets notice too.
     let still_needs_notice = resident.has_overlong_termination() && pod.notice.is_none();
     if pod.termination.is_some() && !still_needs_notice {

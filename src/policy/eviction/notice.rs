@@ -13,8 +13,8 @@ use crate::{
 
 /// A deadline that is known in advance is announced this much early, so that rounding does not move it.
 const HEAD_START: SignedDuration = seconds(2);
-/// Time for a notice to be written before it starts to run, with rounding up to a whole second.
-const DELIVERY: SignedDuration = SignedDuration::from_millis(1249);
+/// A notice starts to run at a whole second, and this leaves at least one for it to be written.
+const DELIVERY: SignedDuration = SignedDuration::from_millis(1999);
 
 /// The notice that a pod should be under.
 pub struct Due {
@@ -24,13 +24,16 @@ pub struct Due {
 }
 
 /// The notice, if any, and when the answer may change by the clock alone.
-pub fn decide(resident: &Resident<'_>) -> (Option<Due>, Option<Timestamp>) {
+pub fn decide(
+    resident: &Resident<'_>,
+    landed: Option<Timestamp>,
+) -> (Option<Due>, Option<Timestamp>) {
     let mut wake = lending_terms(resident).and_then(|availability| availability.next_check());
     let mut current = Vec::new();
     for cause in causes(resident) {
         match postponed_until(resident, cause.timing) {
             Some(time) => wake = wake.into_iter().chain([time]).min(),
-            None => current.push(notice_for(resident, &cause)),
+            None => current.push(notice_for(resident, &cause, landed)),
         }
     }
     let first = (current.into_iter()).min_by_key(|due| (due.notice.deadline, due.notice.reason));
@@ -48,10 +51,10 @@ fn postponed_until(resident: &Resident<'_>, timing: Timing) -> Option<Timestamp>
     (!timing.announce_now && Some(target) > announced && time > managed.now).then_some(time)
 }
 
-fn notice_for(resident: &Resident<'_>, cause: &Cause) -> Due {
+fn notice_for(resident: &Resident<'_>, cause: &Cause, landed: Option<Timestamp>) -> Due {
     let Resident { managed, pod, .. } = resident;
     let given = match &pod.notice {
-        Some(notice) => notice.given,
+        Some(notice) => landed.map_or(notice.given, |landed| landed.max(notice.given)),
         None => whole_second(after(managed.now, DELIVERY)),
     };
     let full_notice = after(given, managed.effective.notice());

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Resident;
 use crate::{
     api::Effect,
-    model::{Reason, first_match},
+    model::{Period, Reason, first_match, pattern_matches},
     policy::{
         Class, SpotAvailability, spot,
         time::{after, seconds, whole_second},
@@ -62,21 +62,25 @@ impl Timing {
 }
 
 pub fn causes(resident: &Resident<'_>) -> impl Iterator<Item = Cause> {
-    Reason::ALL.into_iter().filter_map(|reason| {
-        let (timing, detail) = match reason {
-            Reason::Trespass => trespass(resident),
-            Reason::Dedicated => dedicated(resident),
-            Reason::Closed => closed(resident),
-            Reason::Reserved => reserved(resident),
-            Reason::MaxRun => max_run(resident),
-            Reason::TolerationExpired => toleration_expired(resident),
-        }?;
-        Some(Cause {
-            reason,
-            timing,
-            detail,
+    let is_spared = resident.managed.unconfirmed.is_some() && resident.class != Class::Spot;
+    Reason::ALL
+        .into_iter()
+        .filter(move |_| !is_spared)
+        .filter_map(|reason| {
+            let (timing, detail) = match reason {
+                Reason::Trespass => trespass(resident),
+                Reason::Dedicated => dedicated(resident),
+                Reason::Closed => closed(resident),
+                Reason::Reserved => reserved(resident),
+                Reason::MaxRun => max_run(resident),
+                Reason::TolerationExpired => toleration_expired(resident),
+            }?;
+            Some(Cause {
+                reason,
+                timing,
+                detail,
+            })
         })
-    })
 }
 
 /// The pod was bound with no right to the node, as can happen in an outage.
@@ -85,19 +89,36 @@ fn trespass(resident: &Resident<'_>) -> Option<(Timing, String)> {
     let blocks_owners = resident.class == Class::Spot
         && managed.effective.effect() != Effect::PreferNoSchedule
         && spot::anti_affinity_fault(&pod.key.namespace, &pod.spec.anti_affinity).is_some();
-    // The scheduler may have chosen the node in time, and then waited for the pod's volumes.
-    let last_fair_binding = if pod.spec.has_claims && pod.created <= managed.since {
-        after(managed.since, VOLUME_WAIT)
-    } else {
-        managed.since
+    let (history, namespace) = (&managed.history, &pod.key.namespace);
+    let was_barred = |period: &&Period| {
+        !period
+            .admits
+            .iter()
+            .any(|pattern| pattern_matches(pattern, namespace))
     };
+    let mut periods = [&history.present]
+        .into_iter()
+        .chain(history.earlier.iter().filter(was_barred));
     let applies = (managed.excludes(resident.class) || blocks_owners)
-        && pod.bound > last_fair_binding
+        && periods.any(|period| came_after_start(period, resident))
         && !managed.rules.settings.only_warns();
     applies.then(|| {
         let detail = "this pod came without a right to it".to_owned();
         (Timing::AFTER_NOTICE, detail)
     })
+}
+
+fn came_after_start(period: &Period, Resident { managed, pod, .. }: &Resident<'_>) -> bool {
+    if period.joined {
+        // A pod with `nodeName` can wait for its node, and arrives when that joins. One that was
+        // bound before then ran on an earlier Node of this name.
+        !pod.has_binding_time || pod.bound >= managed.node.created
+    } else if pod.spec.has_claims && pod.created <= period.since {
+        // The scheduler may have chosen the node in time, and then waited for the pod's volumes.
+        pod.bound > after(period.since, VOLUME_WAIT)
+    } else {
+        pod.bound > period.since
+    }
 }
 
 /// The pool has a NoExecute taint, and the pod has no right to the node or does not tolerate it.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{Finding, NodeChange, Plan, Survey, agents};
 use crate::{
-    model::{Grant, Labels, Mode, NAME, Node, Pool, Rule},
+    model::{Grant, Labels, Mode, NAME, Node, Pool, Rule, RuleKey},
     policy::{
         Step, World,
         admission::{self, Decision, Request},
@@ -47,6 +47,7 @@ impl Draft {
         let old = (self.world.rules.pool(pool.meta.pool_id().as_str())).map(|old| Rule {
             meta: pool.meta.clone(),
             spec: Some(old.clone()),
+            fallback: None,
         });
         let request = Request::Pool {
             old: old.as_ref(),
@@ -62,12 +63,14 @@ impl Draft {
     fn note(&mut self, id: &str, decision: Decision) -> bool {
         let is_admitted = decision.faults.is_empty();
         let (faults, warnings) = (decision.faults.into_iter(), decision.warnings.into_iter());
+        let warnings = warnings.filter(|warning| !warning.is_about_live_cluster());
         (self.plan.refused).extend(faults.map(|fault| Finding::Fault(fault).about(id)));
         (self.plan.warnings).extend(warnings.map(|warning| Finding::Warning(warning).about(id)));
         is_admitted
     }
 
     pub fn settle(mut self) -> Survey {
+        self.confirm();
         for node in self.world.nodes.values().cloned().collect::<Vec<_>>() {
             self.mark(&node);
         }
@@ -75,6 +78,37 @@ impl Draft {
         self.find_evictions();
         self.enforce();
         Survey::new(self.world, self.nodes_before, self.plan, self.now)
+    }
+
+    /// The brake only puts evictions off, and an admin wants to know what confirming would do.
+    fn confirm(&mut self) {
+        for grant in self.world.rules.grants().cloned().collect::<Vec<_>>() {
+            let meta = self
+                .world
+                .rule_metas
+                .get(&RuleKey::Grant(grant.name.clone()));
+            let Some(meta) =
+                meta.filter(|_| self.world.unconfirmed_nodes(&grant.name, self.now) > 0)
+            else {
+                continue;
+            };
+            let request =
+                grant.request_for_confirmation(self.world.covered_by(&grant.name).count());
+            let id = format!("NodeGrant/{}", grant.name);
+            self.plan
+                .warnings
+                .push(Finding::Unconfirmed(request).about(&id));
+            let confirmed = Grant {
+                confirmed_nodes: Ok(usize::MAX),
+                ..Grant::clone(&grant)
+            };
+            let rule = Rule {
+                meta: meta.clone(),
+                spec: Some(Arc::new(confirmed)),
+                fallback: None,
+            };
+            self.world.put(rule, self.now);
+        }
     }
 
     /// Reports the node's final marks, but leaves it in the world with NoExecute still staged,

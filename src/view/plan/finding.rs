@@ -1,7 +1,7 @@
 use serde::Serialize;
 
 use crate::{
-    model::{Notice, text},
+    model::{ConfirmationRequest, Notice, text},
     policy::{
         Conflict,
         admission::{Fault, Refusal, Warning},
@@ -50,6 +50,8 @@ pub enum Finding {
         "admission.mode is Warn; this plan lists what would be refused and stranded under Enforce"
     )]
     WarnMode,
+    #[error("this plan assumes that you confirm it: {0}")]
+    Unconfirmed(ConfirmationRequest),
 }
 
 impl Finding {

@@ -83,6 +83,8 @@ pub fn needs_attention(condition: &Condition) -> bool {
         "Clamped",
         "Conflict",
         "Blocked",
+        "PriorityNotBelowDefault",
+        "NeedsConfirmation",
     ]
     .contains(&&*condition.reason)
 }

@@ -2,11 +2,11 @@ use jiff::Timestamp;
 
 use super::{
     MAX_LISTED,
-    conditions::{Conditions, invalid, marking},
+    conditions::{Conditions, State, invalid, marking},
 };
 use crate::{
     api::{GrantedNode, NodeGrantStatus},
-    model::{Holder, NodeSet, RuleMeta, text::list},
+    model::{Grant, Holder, NodeSet, RuleKey, RuleMeta, text::list},
     policy::{World, unprotected_labels},
 };
 
@@ -28,21 +28,37 @@ pub fn grant_status(world: &World, meta: &RuleMeta, now: Timestamp) -> NodeGrant
                 .then(|| format!("{name} (control plane)")),
         })
         .collect();
+    let absent = grant
+        .map(|grant| world.absent_namespaces(grant))
+        .unwrap_or_default();
     let ready = match &meta.error {
-        Some(error) => Err(invalid(error, grant.is_some())),
-        None if let Some(marking) = marking(&managed_nodes) => Err(marking),
-        None if skipped.is_empty() => {
-            Ok(("Marked", "Every node that it covers is marked".to_owned()))
-        }
-        None => Ok((
-            "Marked",
-            format!(
-                "Every node that it covers is marked. Left out: {}",
-                list(skipped)
-            ),
+        Some(error) => Err(invalid(
+            error,
+            !world
+                .rules
+                .unreadable
+                .contains_key(&RuleKey::Grant(meta.name.as_str().into())),
         )),
+        None if let Some(marking) = marking(&managed_nodes) => Err(marking),
+        None => {
+            let mention = |heading, names: Vec<String>| match &*names {
+                [] => String::new(),
+                names => format!(". {heading}: {}", list(names)),
+            };
+            let (nodes, namespaces) = (
+                mention("Left out", skipped),
+                mention("No such namespace", absent),
+            );
+            Ok((
+                "Marked",
+                format!("Every node that it covers is marked{nodes}{namespaces}"),
+            ))
+        }
     };
     conditions.set("Ready", ready);
+    if let Some(grant) = grant {
+        conditions.set("Confirmed", confirmation(world, grant, now));
+    }
     if let Some(grant) = grant.filter(|grant| matches!(grant.nodes, NodeSet::Selected(_))) {
         let state = match unprotected_labels(grant).into_iter().next() {
             Some(label) => Err(("KubeletMaySetLabel", label.to_string())),
@@ -68,4 +84,18 @@ pub fn grant_status(world: &World, meta: &RuleMeta, now: Timestamp) -> NodeGrant
             })
             .collect(),
     }
+}
+
+fn confirmation(world: &World, grant: &Grant, now: Timestamp) -> State {
+    if world.unconfirmed_nodes(&grant.name, now) == 0 {
+        return Ok((
+            "Confirmed",
+            "No node waits for an admin's confirmation".to_owned(),
+        ));
+    }
+    let request = grant.request_for_confirmation(world.covered_by(&grant.name).count());
+    Err((
+        "NeedsConfirmation",
+        format!("It needs confirming: {request}"),
+    ))
 }

@@ -13,8 +13,8 @@ use crate::{
     api::{Blocker, DedicatedNodePoolStatus, Effect, SpotStatus},
     model::{Holder, Pod, RuleMeta, text::list},
     policy::{
-        Class, ManagedNode, SpotAvailability, TaintImpact, World, after, spot_class_problem,
-        taint_impact, whole_second,
+        Class, ManagedNode, SpotAvailability, TaintImpact, World, after, daemon_set_members,
+        spot_class_problem, taint_impact, whole_second,
     },
 };
 
@@ -59,6 +59,7 @@ pub fn pool_status(
         if let Some(error) = &meta.error {
             conditions.set("Ready", Err(invalid(error, false)));
         }
+        status.daemon_set_members = old.daemon_set_members;
         status.conditions = conditions.new;
         return (status, None);
     };
@@ -78,6 +79,7 @@ pub fn pool_status(
         .flat_map(|managed| blockers(world, managed))
         .take(MAX_LISTED)
         .collect();
+    status.daemon_set_members = daemon_set_members(world, pool);
     status.unavailable_nodes = unavailable(world, pool);
     let spot = spot_status(world, availability, &managed_nodes);
 
@@ -90,6 +92,10 @@ pub fn pool_status(
     conditions.set(
         "SpotAvailable",
         spot_availability(world, availability, &spot),
+    );
+    conditions.set(
+        "GuestsPreemptible",
+        guests_preemptible(world, &managed_nodes),
     );
     conditions.set("WithinLimits", within_limits(&managed_nodes));
     conditions.set("MarksApplied", marks_applied(&managed_nodes));
@@ -182,6 +188,27 @@ fn spot_availability(
     }
 }
 
+/// A pod keeps the priority that it was created with, so a lower default leaves earlier guests level with owners.
+fn guests_preemptible(world: &World, managed_nodes: &[ManagedNode<'_>]) -> State {
+    let default = world.rules.priorities.default_value();
+    let level = managed_nodes.iter().flat_map(|managed| {
+        let pods = world.pods.on(&managed.node.name);
+        pods.filter(|pod| managed.is_level_with_owners(pod))
+    });
+    match level.count() {
+        0 => Ok((
+            "Preemptible",
+            "Every guest has a lower priority than owners".to_owned(),
+        )),
+        count => Err((
+            "PriorityNotBelowDefault",
+            format!(
+                "Guests whose priority is not below the default of {default}: {count}. The scheduler will not preempt them, so an owner waits 10 s longer, until Condo makes room"
+            ),
+        )),
+    }
+}
+
 fn within_limits(managed_nodes: &[ManagedNode<'_>]) -> State {
     let violations: BTreeSet<_> = managed_nodes
         .iter()
@@ -236,7 +263,15 @@ fn drained(world: &World, managed_nodes: &[ManagedNode<'_>], blockers: &[Blocker
             .filter(move |pod| is_bystander(pod))
     });
     let count = bystanders.count();
-    if count > 0 {
+    let unconfirmed = managed_nodes
+        .iter()
+        .find_map(|managed| managed.unconfirmed.as_ref());
+    if let Some(grant) = unconfirmed {
+        Err((
+            "Unconfirmed",
+            format!("Only spot pods are evicted until an admin confirms NodeGrant {grant}"),
+        ))
+    } else if count > 0 {
         Err(("BystandersLeaving", format!("Pods still to leave: {count}")))
     } else if !blockers.is_empty() {
         let pods = list(

@@ -18,6 +18,8 @@ pub const STAYS: &str = "stays";
 pub const DRIFT: &str = "drift";
 /// A node with this label is granted all the time.
 pub const GRANTED: &str = "always-granted";
+/// A node with this label belongs to the pool that is its value, through every prune and registration.
+pub const HELD_BY: &str = "held-by";
 /// No pool in the run gives less.
 pub const LEAST_NOTICE: i64 = 2;
 
@@ -89,6 +91,16 @@ impl Findings {
                     .map(|promise| format!("{promise}: {name}")),
             );
         }
+        let labels = &new["metadata"]["labels"];
+        if labels[HELD_BY].is_string()
+            && labels[POOL_LABEL].is_string()
+            && labels[HELD_BY] != labels[POOL_LABEL]
+        {
+            self.violations.insert(format!(
+                "a node changed hands: {}",
+                text(&new["metadata"]["name"])
+            ));
+        }
         self.last_seen.insert(new["metadata"]["uid"].clone(), new);
     }
 
@@ -99,6 +111,12 @@ impl Findings {
             && is < was
         {
             broken.push("a deadline was brought forward");
+        }
+        if new["metadata"]["labels"][STAYS].is_string()
+            && deadline(new).is_some()
+            && new["metadata"]["labels"][HELD_BY].is_string()
+        {
+            broken.push("a pod got notice for a prune");
         }
         if old["metadata"]["deletionTimestamp"].is_null()
             && new["metadata"]["deletionTimestamp"].is_string()

@@ -2,6 +2,7 @@
 
 mod checker;
 mod churn;
+mod gitops;
 
 use std::{
     env, thread,
@@ -20,7 +21,7 @@ use kube_condo::{
 use rustix::process::Signal;
 
 use self::{
-    checker::{Checker, GRANTED, LEAST_NOTICE, STAYS},
+    checker::{Checker, GRANTED, HELD_BY, LEAST_NOTICE, STAYS},
     churn::{Churn, lab_pool},
 };
 use crate::lab::*;
@@ -103,6 +104,8 @@ impl Saboteur<'_> {
 #[test]
 fn every_promise_holds_under_churn_and_faults() {
     let (lab, seed) = (stage(), setting("CONDO_FAULT_SEED", 1));
+    lab.delay_release(gitops::RELEASE_DELAY);
+    let week_long = gitops::stage(&lab);
     let checker = Checker::watch(&lab);
     let agents = lab.create(
         &pod("friend", "agent")
@@ -117,6 +120,7 @@ fn every_promise_holds_under_churn_and_faults() {
         keepers: lab.pods_of(&agents, 1),
         marks: Vec::new(),
     };
+    churn.keepers.push(week_long);
     let mut saboteur = Saboteur {
         lab: &lab,
         rival: lab.sandbox.start_rival().unwrap().0,
@@ -138,9 +142,13 @@ fn every_promise_holds_under_churn_and_faults() {
         });
         for serial in (0..).take_while(|_| !faults.is_finished()) {
             block_on(churn.step(serial));
+            if serial % 10 == 0 {
+                block_on(gitops::step(&churn.client, &mut churn.rng));
+            }
             thread::sleep(Duration::from_millis(100));
         }
     });
+    gitops::converge(&lab);
     converge(&lab, &churn);
     let findings = checker.findings.lock();
     println!(
@@ -213,6 +221,7 @@ fn the_checker_notices_a_broken_operator() {
     let system = lab.launch(
         &pod("openshift-dns", "dns")
             .label(STAYS, "yes")
+            .label(HELD_BY, "lab-a.gpus")
             .node_name("a"),
     );
     let guest = lab.launch(&pod("guest", "spot").spot().on("b"));
@@ -255,14 +264,17 @@ fn the_checker_notices_a_broken_operator() {
             .await
             .unwrap();
     });
+    lab.patch(NODES.named("a"), json!({}).label(HELD_BY, "lab-b.gpus"));
     let expected = [
         "a deadline was brought forward: hurried",
         "a foreign mark was lost: b",
         "a granted node was opened: b",
+        "a node changed hands: a",
+        "a pod got notice for a prune: dns",
         "a pod left before its deadline: spot",
         "a pod that should stay was evicted: dns",
     ];
-    until("it has seen all five", || {
+    until("it has seen them all", || {
         checker.findings.lock().violations.iter().eq(expected)
     });
 }

@@ -1,0 +1,75 @@
+//! The release delay. What has been deleted stays in the rules for a while, so that a GitOps prune,
+//! a restore, or a node that registers again changes nothing.
+
+use std::{collections::HashMap, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{Delta, Snapshot};
+use crate::model::{Name, Node, RuleKey};
+
+/// Something whose release delay can run out.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expiry {
+    Rule(RuleKey),
+    Node(Name),
+    /// Whatever was deleted before the operator started.
+    Start,
+}
+
+impl Snapshot {
+    /// Begins the delay for what may have been deleted unseen. `Timestamp::MAX` holds it until this is called again.
+    pub fn note_start(&mut self, time: Timestamp) {
+        self.rules.deletions.started = Some(time);
+    }
+
+    /// The spec of a deleted pool or grant stays in force until [`Self::release`].
+    pub(super) fn delete_rule(&mut self, key: RuleKey, now: Timestamp) -> Option<Delta> {
+        self.rule_metas.remove(&key)?;
+        self.rules.deletions.rules.insert(key.clone(), now);
+        Some(Delta::RuleStatus(key))
+    }
+
+    pub(super) fn remember_node(&mut self, node: Arc<Node>, now: Timestamp) {
+        if node.last_holder().is_some() && self.rules.settings.release_delay_seconds > 0 {
+            (self.rules.deletions.nodes).insert(node.name.clone(), (node, now));
+        }
+    }
+
+    pub fn expired(&self, now: Timestamp) -> Vec<Expiry> {
+        let deletions = &self.rules.deletions;
+        let is_over =
+            |time: &Timestamp| now.duration_since(*time) >= self.rules.settings.release_delay();
+        let over = |times: &HashMap<RuleKey, Timestamp>| {
+            let keys = times.iter().filter(|(_, time)| is_over(time));
+            keys.map(|(key, _)| Expiry::Rule(key.clone()))
+                .collect::<Vec<_>>()
+        };
+        let nodes = (deletions
+            .nodes
+            .iter()
+            .filter(|(_, (_, time))| is_over(time)))
+        .map(|(name, _)| Expiry::Node(name.clone()));
+        let start = deletions.started.filter(is_over).map(|_| Expiry::Start);
+        over(&deletions.rules)
+            .into_iter()
+            .chain(nodes)
+            .chain(start)
+            .collect()
+    }
+
+    pub fn release(&mut self, expiry: Expiry) -> Delta {
+        match expiry {
+            Expiry::Rule(RuleKey::Grant(name)) => self.set_grant(&name, None),
+            Expiry::Rule(RuleKey::Pool(id)) => self.set_pool(&id, None),
+            Expiry::Node(name) => {
+                self.rules.deletions.nodes.remove(&name);
+                Delta::Node(name)
+            }
+            Expiry::Start => {
+                self.rules.deletions.started = None;
+                Delta::Started
+            }
+        }
+    }
+}

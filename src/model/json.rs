@@ -1,0 +1,32 @@
+//! Finds the structure of JSON text without decoding it.
+
+/// Tells the brackets and commas of a text from the same characters inside its strings.
+#[derive(Default)]
+pub struct Scanner {
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Scanner {
+    /// Takes the text's next byte, and answers whether it stands outside any string.
+    pub fn is_structure(&mut self, byte: u8) -> bool {
+        if self.escaped {
+            self.escaped = false;
+        } else if byte == b'"' {
+            self.in_string = !self.in_string;
+        } else if self.in_string {
+            self.escaped = byte == b'\\';
+        } else {
+            return true;
+        }
+        false
+    }
+}
+
+/// About how many values a text has. Each takes some hundred bytes once it is decoded.
+pub fn count_values(text: &[u8]) -> usize {
+    let mut scanner = Scanner::default();
+    let begins_value =
+        |byte: &&u8| scanner.is_structure(**byte) && matches!(byte, b',' | b'[' | b'{');
+    text.iter().filter(begins_value).count()
+}

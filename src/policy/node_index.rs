@@ -1,0 +1,44 @@
+use std::{
+    borrow::Borrow,
+    collections::{BTreeSet, HashMap},
+    hash::Hash,
+};
+
+use crate::model::Name;
+
+/// The names of nodes, filed under keys such as their holders. No key is kept without a node.
+#[derive(Debug)]
+pub struct NodeIndex<K>(HashMap<K, BTreeSet<Name>>);
+
+impl<K> Default for NodeIndex<K> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<K: Clone + Eq + Hash> NodeIndex<K> {
+    pub fn add(&mut self, key: &K, node: &Name) {
+        self.0.entry(key.clone()).or_default().insert(node.clone());
+    }
+
+    pub fn remove(&mut self, key: &K, node: &Name) {
+        if let Some(nodes) = self.0.get_mut(key) {
+            nodes.remove(node);
+            if nodes.is_empty() {
+                self.0.remove(key);
+            }
+        }
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &K> {
+        self.0.keys()
+    }
+
+    pub fn get<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> &BTreeSet<Name>
+    where
+        K: Borrow<Q>,
+    {
+        static NONE: BTreeSet<Name> = BTreeSet::new();
+        self.0.get(key).unwrap_or(&NONE)
+    }
+}

@@ -1,0 +1,62 @@
+//! Marks and notices hold a time that is chosen before they are written. If the write is slow, that
+//! time has passed before anybody could see them, and it has to move. This remembers by how much,
+//! until the correction has been written.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use super::{
+    period::since_for_write,
+    time::{after, seconds, whole_second},
+};
+use crate::model::{Name, Notice, Pod};
+
+#[derive(Debug, Default)]
+pub struct SlowWrites {
+    /// The earliest `since`, by node.
+    marks: HashMap<Name, Timestamp>,
+    /// The earliest start of the notice, by the pod's UID.
+    notices: HashMap<Box<str>, Timestamp>,
+}
+
+impl SlowWrites {
+    /// Notes the end of a write that recorded `since` on a node. If the write was slow, pods that
+    /// were bound meanwhile came by right. `since` then moves to now, and the answer is true.
+    pub fn note_marks(&mut self, node: &Name, since: Timestamp, now: Timestamp) -> bool {
+        let is_late = whole_second(now) > since;
+        if is_late {
+            self.marks.insert(node.clone(), since_for_write(now));
+        }
+        is_late
+    }
+
+    /// Notes the end of the write that first gave a pod notice. If the write was slow, the notice
+    /// starts again from now, and the answer is true.
+    pub fn note_notice(&mut self, pod: &Pod, notice: &Notice, now: Timestamp) -> bool {
+        let is_late = now > notice.given && notice.deadline > notice.given;
+        if is_late {
+            self.notices
+                .insert(pod.uid.clone(), whole_second(after(now, seconds(1))));
+        }
+        is_late
+    }
+
+    pub(super) fn marks_landed(&self, node: &str) -> Option<Timestamp> {
+        self.marks.get(node).copied()
+    }
+
+    pub(super) fn notice_landed(&self, pod: &Pod) -> Option<Timestamp> {
+        self.notices.get(&pod.uid).copied()
+    }
+
+    pub(super) fn forget_node(&mut self, node: &Name) {
+        self.marks.remove(node);
+    }
+
+    pub(super) fn see_pod(&mut self, old: Option<&Pod>, new: Option<&Pod>) {
+        if let Some(old) = old.filter(|old| new.is_none_or(|new| new.uid != old.uid)) {
+            self.notices.remove(&old.uid);
+        }
+    }
+}

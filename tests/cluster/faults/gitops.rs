@@ -1,0 +1,85 @@
+//! A GitOps tool that prunes and restores, a kubelet that registers again, and a pool that is edited
+//! without pause and would gladly take whatever node came free.
+
+use fastrand::Rng;
+use kube::api::{DeleteParams, Patch};
+use kube_condo::cluster::Client;
+
+use super::checker::{GRANTED, HELD_BY, LEAST_NOTICE, STAYS};
+use crate::lab::*;
+
+/// Longer than anything here stays deleted, even through a restart of the API server.
+pub const RELEASE_DELAY: u32 = 120;
+const NOISY_NODES: usize = 20;
+
+fn held(name: &str) -> Value {
+    node(name)
+        .label(GRANTED, "yes")
+        .label(HELD_BY, "friend.kept")
+        .label("rack", "1")
+}
+
+fn restorable() -> [Value; 3] {
+    let by_rack = json!({"nodeNames": null, "nodeSelector": {"matchLabels": {"rack": "1"}}});
+    let named = json!({"nodeNames": ["kept", "again"], "effect": "NoExecute"});
+    [
+        grant("rack", &[], &["friend", "default"]).spec(by_rack),
+        pool("friend", "kept").spec(named),
+        held("again"),
+    ]
+}
+
+/// Returns a pod that has to outlive the run.
+pub fn stage(lab: &Lab) -> Value {
+    let [grant, kept, again] = restorable();
+    lab.create(&grant);
+    lab.create(&kept);
+    lab.catch_up();
+    lab.join(&held("kept"));
+    lab.join(&again);
+    lab.ready(at(&kept));
+    lab.create(
+        &pool("default", "noisy")
+            .spec(json!({"effect": "NoExecute", "eviction": {"tolerationSeconds": LEAST_NOTICE}})),
+    );
+    for index in 0..NOISY_NODES {
+        lab.create(&node(&format!("noisy-{index}")).label("rack", "1"));
+    }
+    lab.launch(
+        &pod("friend", "week-long")
+            .label(STAYS, "yes")
+            .label(HELD_BY, "friend.kept")
+            .on("kept"),
+    )
+}
+
+/// Puts back whatever is missing, and then may delete one thing.
+pub async fn step(client: &Client, rng: &mut Rng) {
+    let policy = if rng.bool() { "Allow" } else { "Deny" };
+    let flip = Patch::Merge(json!({"spec": {"spot": {"policy": policy}}}));
+    let _ = client
+        .patch::<Value>(POOLS.at("default", "noisy"), &flip)
+        .await;
+    let objects = restorable();
+    for object in &objects {
+        let _ = post(client, object).await;
+    }
+    if let Some(object) = objects.get(rng.usize(..4)) {
+        let _ = client.delete(at(object), &DeleteParams::default()).await;
+    }
+}
+
+pub fn converge(lab: &Lab) {
+    for object in restorable() {
+        let _ = lab.try_create(&object);
+    }
+    let noisy = lab.edit(
+        POOLS.at("default", "noisy"),
+        json!({"spot": {"policy": "Allow"}}),
+    );
+    assert_eq!(noisy["status"]["nodeCount"], NOISY_NODES);
+    assert_eq!(
+        lab.ready(POOLS.at("friend", "kept"))["status"]["nodes"],
+        json!(["again", "kept"])
+    );
+}
