@@ -1535,7 +1535,7 @@ webhooks:
         expression: |-
           !request.namespace.startsWith("openshift-") &&
           (size(object.spec.?tolerations.orValue([])) > 100
-            ? size(object.spec.tolerations) > size(oldObject.spec.?tolerations.orValue([]))
+            ? object.spec.tolerations != oldObject.spec.?tolerations.orValue([])
             : object.spec.?tolerations.orValue([]).exists(t,
             t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
             !((object.spec.?priorityClassName.orValue('') == 'spot-low-priority')

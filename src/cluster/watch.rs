@@ -123,17 +123,22 @@ impl Client {
             kind: String::new(),
             plural: target.resource.plural.to_owned(),
         };
-        let (sender, items) = mpsc::channel(0);
-        let client = self.diverting_items_to(sender);
-        let api = match target.namespace {
-            "" => Api::<Raw>::all_with(client, &resource),
-            namespace => Api::namespaced_with(client, namespace, &resource),
-        };
         let config = watcher::Config::default()
             .fields(&target.field_selector())
             .timeout(WATCH_SECONDS);
+        let (sender, items) = mpsc::channel(0);
+        let (client, namespace) = (self.clone(), target.namespace.to_owned());
+        // A kube client can be made only inside the runtime, so that waits for the first poll.
+        let start = async move {
+            let client = client.diverting_items_to(sender);
+            let api = match &*namespace {
+                "" => Api::<Raw>::all_with(client, &resource),
+                namespace => Api::namespaced_with(client, namespace, &resource),
+            };
+            watcher::watcher(api, config)
+        };
         let (target, mut retry) = (target.to_string(), FIRST_RETRY);
-        let events = watcher::watcher(api, config).then(move |event| {
+        let events = stream::once(start).flatten().then(move |event| {
             let mut pause = None;
             match &event {
                 // Every attempt at a list begins with this, so it is no sign of health.

@@ -23,14 +23,28 @@ impl Snapshot {
         self.rules.deletions.started = Some(time);
     }
 
-    /// The spec of a deleted pool or grant stays in force until [`Self::release`].
+    /// A deleted pool or grant stays among the rules, and freezes its nodes, until [`Self::release`].
     pub(super) fn delete_rule(&mut self, key: RuleKey, now: Timestamp) -> Option<Delta> {
         self.rule_metas.remove(&key)?;
         self.rules.deletions.rules.insert(key.clone(), now);
-        Some(Delta::RuleStatus(key))
+        Some(Delta::Rule {
+            key,
+            readability_changed: false,
+        })
     }
 
-    pub(super) fn remember_node(&mut self, node: Arc<Node>, now: Timestamp) {
+    pub(super) fn remember_node(&mut self, mut node: Arc<Node>, now: Timestamp) {
+        // It may be registering yet again, before its labels have been put back.
+        if let Some((former, _)) = self.rules.deletions.nodes.get(&node.name) {
+            let node = Arc::make_mut(&mut node);
+            node.labels = former
+                .labels
+                .clone()
+                .into_iter()
+                .chain(node.labels.clone())
+                .collect();
+            node.record = node.record.take().or_else(|| former.record.clone());
+        }
         if node.last_holder().is_some() && self.rules.settings.release_delay_seconds > 0 {
             (self.rules.deletions.nodes).insert(node.name.clone(), (node, now));
         }

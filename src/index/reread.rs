@@ -1,3 +1,5 @@
+use jiff::Timestamp;
+
 use super::{Rules, Snapshot};
 use crate::model::RuleKey;
 
@@ -13,12 +15,20 @@ impl Snapshot {
     /// be decoded, and what is still within its release delay.
     pub fn finish_reread(&self, fresh: Self) -> Rules {
         let (cached, mut rules) = (&self.rules, fresh.rules);
+        rules.deletions = cached.deletions.clone();
         let keeps_deleted = rules.settings.release_delay_seconds > 0;
         let grants = cached
             .grants()
             .map(|grant| RuleKey::Grant(grant.name.clone()));
         for key in grants.chain(cached.pools().map(|pool| RuleKey::Pool(pool.id.clone()))) {
             let is_deleted = keeps_deleted && !fresh.rule_metas.contains_key(&key);
+            if is_deleted {
+                rules
+                    .deletions
+                    .rules
+                    .entry(key.clone())
+                    .or_insert(Timestamp::MAX);
+            }
             let has_last_good =
                 !cached.unreadable.contains_key(&key) && rules.unreadable.remove(&key).is_some();
             match &key {
@@ -32,7 +42,7 @@ impl Snapshot {
                 rules.unreadable.insert(key.clone(), namespace.clone());
             }
         }
-        rules.deletions = cached.deletions.clone();
+
         rules
     }
 }

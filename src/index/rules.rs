@@ -5,7 +5,9 @@ use std::{
 
 use jiff::Timestamp;
 
-use crate::model::{Grant, Name, Node, NodeSet, Pool, PoolId, Priorities, RuleKey, Settings};
+use crate::model::{
+    Grant, Name, Node, NodeSet, Pool, PoolId, Priorities, Record, RuleKey, Settings,
+};
 
 /// Everything that people have decided: settings, priorities, grants and pools.
 #[derive(Clone, Debug, Default)]
@@ -44,6 +46,13 @@ impl Rules {
             .nodes
             .get(&node.name)
             .map_or(node, |(former, _)| former)
+    }
+
+    /// A node's record, or that of its former self if it has just registered again.
+    pub fn record_of<'a>(&'a self, node: &'a Node) -> Option<&'a Record> {
+        node.record
+            .as_ref()
+            .or_else(|| self.stand_in(node).record.as_ref())
     }
 
     /// Whether this version of a pool fits in its namespace's share of memory.

@@ -151,7 +151,7 @@ impl Snapshot {
     ) -> Delta {
         let old_meta = self.rule_metas.remove(&key);
         let was_unreadable = self.rules.unreadable.remove(&key).is_some();
-        self.rules.deletions.rules.remove(&key);
+        let was_deleted = self.rules.deletions.rules.remove(&key).is_some();
         let spec = new.and_then(
             |Rule {
                  meta,
@@ -169,7 +169,7 @@ impl Snapshot {
             },
         );
         let readability_changed = was_unreadable != self.rules.unreadable.contains_key(&key);
-        if !readability_changed && spec.as_ref() == old {
+        if !readability_changed && !was_deleted && spec.as_ref() == old {
             return Delta::RuleStatus(key);
         }
         store(&mut self.rules, spec);

@@ -58,7 +58,7 @@ async fn find_missing(client: &Client, arguments: &Arguments) -> Result<Vec<Stri
         .into_iter()
         .map(|(verbs, target)| async move {
             let denied =
-                try_join_all(verbs.split(' ').map(|verb| denied(client, verb, target))).await?;
+                try_join_all(verbs.into_iter().map(|verb| denied(client, verb, target))).await?;
             let denied: Vec<_> = denied.into_iter().flatten().collect();
             Result::<_>::Ok(
                 (!denied.is_empty()).then(|| format!("the right to {} {target}", denied.join("/"))),
@@ -93,7 +93,7 @@ async fn denied(
 }
 
 /// The verbs that the operator needs, and on what.
-fn rights(arguments: &Arguments) -> Vec<(&'static str, Target<'_>)> {
+fn rights(arguments: &Arguments) -> Vec<(Vec<&'static str>, Target<'_>)> {
     let home = &arguments.namespace;
     let secret = if arguments.external_certificates {
         "list watch"
@@ -120,8 +120,20 @@ fn rights(arguments: &Arguments) -> Vec<(&'static str, Target<'_>)> {
         ("create", LEASES.within(home)),
         ("get update", LEASES.at(home, NAME)),
     ];
-    let watched = Kind::ALL
-        .iter()
-        .map(|kind| ("list watch", kind.target(home)));
-    watched.chain(beyond_watching).collect()
+    let mut rights = Vec::from(
+        beyond_watching.map(|(verbs, target)| (verbs.split(' ').collect::<Vec<_>>(), target)),
+    );
+    for watched in Kind::ALL.iter().map(|kind| kind.target(home)) {
+        match rights
+            .iter_mut()
+            .find(|(_, target)| target.to_string() == watched.to_string())
+        {
+            Some((verbs, _)) => {
+                verbs.extend(["list", "watch"]);
+                verbs.sort_by_key(|verb| !["get", "list", "watch"].contains(verb));
+            }
+            None => rights.push((vec!["list", "watch"], watched)),
+        }
+    }
+    rights
 }

@@ -74,31 +74,31 @@ pub fn assign(rules: &Rules, node: &Node) -> Assignment {
     })
 }
 
-/// Whether the pool or grant in a node's record cannot be read, or may be within a release delay
-/// that began before the operator started. `grants` cover the node.
+/// Whether the pool or grant in a node's record cannot be read, or is within its release delay.
+/// `grants` cover the node.
 fn is_frozen(rules: &Rules, record: &Record, grants: &[&Arc<Grant>]) -> bool {
-    let may_have_just_gone = rules.deletions.started.is_some();
+    let is_in_doubt = |key: RuleKey, is_absent: bool| {
+        rules.unreadable.contains_key(&key)
+            || rules.deletions.rules.contains_key(&key)
+            // It may have been deleted just before the operator started.
+            || (is_absent && rules.deletions.started.is_some())
+    };
     let is_granted_to = |namespace: &str| {
         grants
             .iter()
             .any(|grant| grant.namespaces.contains(namespace))
     };
-    let pool_is_unknown = match &record.holder {
-        Holder::Unclaimed => false,
-        Holder::Pool(id) => match rules.unreadable.get(&RuleKey::Pool(id.clone())) {
-            Some(namespace) => is_granted_to(namespace),
-            None => {
-                may_have_just_gone
-                    && rules.pool(id.as_str()).is_none()
-                    && id.namespace().map_or(!grants.is_empty(), is_granted_to)
-            }
-        },
-    };
-    pool_is_unknown
-        || rules
-            .unreadable
-            .contains_key(&RuleKey::Grant(record.grant.clone()))
-        || (may_have_just_gone && rules.grant(&record.grant).is_none())
+    let pool_is_in_doubt = matches!(&record.holder, Holder::Pool(id) if {
+        let (key, pool) = (RuleKey::Pool(id.clone()), rules.pool(id.as_str()));
+        let known = rules.unreadable.get(&key).or(pool.map(|pool| &pool.namespace));
+        let namespace = known.map(String::as_str).or(id.namespace());
+        is_in_doubt(key, pool.is_none()) && namespace.map_or(!grants.is_empty(), is_granted_to)
+    });
+    pool_is_in_doubt
+        || is_in_doubt(
+            RuleKey::Grant(record.grant.clone()),
+            rules.grant(&record.grant).is_none(),
+        )
 }
 
 /// A pool as it applies to one node: its spec, clamped by the limits of the grant that gives it

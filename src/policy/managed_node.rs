@@ -58,9 +58,8 @@ impl<'a> ManagedNode<'a> {
         let spot = effective.spot_availability(&rules.settings, now);
         let mut managed = Self {
             history: History::new(rules, node, effective, outage, now),
-            unconfirmed: node
-                .record
-                .as_ref()
+            unconfirmed: rules
+                .record_of(node)
                 .and_then(|record| record.unconfirmed.clone()),
             taints: standard_taints(effective, spot.is_some_and(|spot| spot.is_closed())),
             labels: Labels::new(),

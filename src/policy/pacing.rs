@@ -30,7 +30,7 @@ struct Pace {
 }
 
 impl EditPacer {
-    /// Takes a new version of a pool, and returns it if it may act now.
+    /// Takes a new version of a pool, and returns the version that may act now, if any.
     pub fn submit(
         &mut self,
         world: &World,
@@ -38,13 +38,25 @@ impl EditPacer {
         now: Timestamp,
     ) -> Option<Rule<Pool>> {
         let id = pool.meta.pool_id();
-        if stored(world, &pool).is_none_or(|old| old.generation == pool.meta.generation) {
+        let (stored, in_force) = (stored(world, &pool), world.rules.pool(id.as_str()));
+        if stored.map_or(in_force.is_none(), |old| {
+            old.generation == pool.meta.generation
+        }) {
             return Some(pool);
         }
         let pace = self.0.entry(id.clone()).or_default();
         if now < pace.next_turn {
+            // Deleting a pool and making it again is an edit too. It is back at once, with its old spec.
+            let stopgap = stored.is_none().then(|| Rule {
+                meta: RuleMeta {
+                    generation: 0,
+                    ..pool.meta.clone()
+                },
+                spec: in_force.cloned(),
+                fallback: None,
+            });
             pace.waiting = Some(pool);
-            return None;
+            return stopgap;
         }
         let cost = cost(world, id);
         pace.waiting = None;

@@ -45,7 +45,7 @@ impl History {
     ) -> Self {
         let admits = admits(rules, effective);
         let still_admitted = |old: &String| admits.iter().any(|new| pattern_matches(new, old));
-        let (began, earlier) = match &node.record {
+        let (began, earlier) = match rules.record_of(node) {
             Some(record)
                 if record.holder == effective.holder()
                     && (record.admits == admits || record.admits.iter().all(still_admitted)) =>
@@ -70,13 +70,21 @@ impl History {
         }
     }
 
-    /// Takes note that the node's marks did not land before `landed`.
-    pub fn postpone(&mut self, landed: Timestamp) {
-        self.present.since = self.present.since.max(landed);
-        if let Some(earlier) = self.earlier.as_mut().filter(|_| self.is_new) {
-            earlier.since = earlier.since.max(landed);
+    /// Moves the start of whichever periods a slow write began.
+    pub fn postpone(&mut self, write: LateWrite) {
+        for period in [&mut self.present].into_iter().chain(&mut self.earlier) {
+            if period.since >= write.since {
+                period.since = period.since.max(write.landed);
+            }
         }
     }
+}
+
+/// A write of a node's marks that ended after the `since` in it.
+#[derive(Clone, Copy, Debug)]
+pub struct LateWrite {
+    pub since: Timestamp,
+    pub landed: Timestamp,
 }
 
 fn admits(rules: &Rules, effective: &EffectivePool) -> Vec<String> {

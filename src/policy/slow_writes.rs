@@ -7,15 +7,14 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::{
-    period::since_for_write,
+    period::{LateWrite, since_for_write},
     time::{after, seconds, whole_second},
 };
-use crate::model::{Name, Notice, Pod};
+use crate::model::{Name, Node, Notice, Pod};
 
 #[derive(Debug, Default)]
 pub struct SlowWrites {
-    /// The earliest `since`, by node.
-    marks: HashMap<Name, Timestamp>,
+    marks: HashMap<Name, LateWrite>,
     /// The earliest start of the notice, by the pod's UID.
     notices: HashMap<Box<str>, Timestamp>,
 }
@@ -26,7 +25,14 @@ impl SlowWrites {
     pub fn note_marks(&mut self, node: &Name, since: Timestamp, now: Timestamp) -> bool {
         let is_late = whole_second(now) > since;
         if is_late {
-            self.marks.insert(node.clone(), since_for_write(now));
+            let since = self.marks.get(node).map_or(since, |earlier| earlier.since);
+            self.marks.insert(
+                node.clone(),
+                LateWrite {
+                    since,
+                    landed: since_for_write(now),
+                },
+            );
         }
         is_late
     }
@@ -42,7 +48,7 @@ impl SlowWrites {
         is_late
     }
 
-    pub(super) fn marks_landed(&self, node: &str) -> Option<Timestamp> {
+    pub(super) fn marks_landed(&self, node: &str) -> Option<LateWrite> {
         self.marks.get(node).copied()
     }
 
@@ -50,8 +56,18 @@ impl SlowWrites {
         self.notices.get(&pod.uid).copied()
     }
 
-    pub(super) fn forget_node(&mut self, node: &Name) {
-        self.marks.remove(node);
+    /// Forgets a node that has gone, or whose record has been corrected.
+    pub(super) fn see_node(&mut self, name: &Name, node: Option<&Node>) {
+        let is_settled = |write: &LateWrite| {
+            node.is_none_or(|node| {
+                node.record
+                    .as_ref()
+                    .is_some_and(|record| record.since >= write.landed)
+            })
+        };
+        if self.marks.get(name).is_some_and(is_settled) {
+            self.marks.remove(name);
+        }
     }
 
     pub(super) fn see_pod(&mut self, old: Option<&Pod>, new: Option<&Pod>) {

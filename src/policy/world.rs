@@ -53,7 +53,7 @@ impl World {
 
     pub fn apply(&mut self, change: Change, now: Timestamp) -> Option<Update> {
         let delta = match change.apply(&mut self.snapshot, now)? {
-            Delta::RuleStatus(key) if self.needs_no_delay(&key) => {
+            Delta::Rule { key, .. } if self.needs_no_delay(&key) => {
                 self.snapshot.release(Expiry::Rule(key))
             }
             delta => delta,
@@ -81,10 +81,17 @@ impl World {
     /// Whether a rule has been deleted, and has nothing to keep. Anybody can make and delete empty
     /// pools without end.
     fn needs_no_delay(&self, key: &RuleKey) -> bool {
-        let is_empty_pool =
-            matches!(key, RuleKey::Pool(id) if self.held.get(&Holder::Pool(id.clone())).is_empty());
-        self.rules.deletions.rules.contains_key(key)
-            && (is_empty_pool || self.rules.settings.release_delay_seconds == 0)
+        let deletions = &self.rules.deletions;
+        let is_empty = |holder: Holder| {
+            let mut away = deletions
+                .nodes
+                .values()
+                .filter_map(|(node, _)| node.last_holder());
+            self.held.get(&holder).is_empty() && !away.any(|other| other == holder)
+        };
+        deletions.rules.contains_key(key)
+            && (self.rules.settings.release_delay_seconds == 0
+                || matches!(key, RuleKey::Pool(id) if is_empty(Holder::Pool(id.clone()))))
     }
 
     fn follow(&mut self, delta: Delta) -> Update {
@@ -277,9 +284,9 @@ impl World {
 
     fn assign(&mut self, name: &Name) {
         let Snapshot { rules, nodes, .. } = &self.snapshot;
-        let Some(node) = nodes.get(name) else {
-            return self.slow_writes.forget_node(name);
-        };
+        self.slow_writes
+            .see_node(name, nodes.get(name).map(AsRef::as_ref));
+        let Some(node) = nodes.get(name) else { return };
         let assignment = assign(rules, node);
         let Some(holder) = assignment.holder() else {
             return self.brake.add(node, &[]);

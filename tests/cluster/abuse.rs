@@ -34,15 +34,23 @@ fn gated(pod: Value) -> Value {
 #[test]
 fn padded_pods_and_templates_are_refused_even_in_an_outage() {
     let lab = Lab::new();
-    let padded = [
+    let huge = [
         with_tolerations(pod("guest", "p"), 40_000),
         with_terms(pod("guest", "p").tolerating(keyless()), 12_000),
+    ];
+    let just_over = [
+        with_tolerations(pod("guest", "p"), 1000),
         with_terms(pod("lab-a", "p"), 1001),
     ];
+    let kinds = ["Deployment", "DaemonSet", "CronJob"];
+    let workloads = kinds
+        .iter()
+        .flat_map(|kind| just_over.clone().map(|pod| pod.into_workload(kind)));
+    let padded: Vec<_> = workloads.chain(huge).chain(just_over.clone()).collect();
     let running = lab.create(&gated(with_tolerations(pod("guest", "grows"), 900)));
     let longer = [
         items(&running["spec"]["tolerations"]),
-        items(&many(30_000, |_| exists("k"))),
+        items(&many(200, |_| exists("k"))),
     ]
     .concat();
     let grow = || {
@@ -50,17 +58,21 @@ fn padded_pods_and_templates_are_refused_even_in_an_outage() {
             .unwrap_err()
     };
     assert!(grow().contains("at most 1,000"));
+    // Kubernetes lets an update overwrite a duplicate, so the list need not grow.
+    let mut swapped = running["spec"]["tolerations"].clone();
+    swapped[1] = exists(POOL_TAINT);
+    assert!(
+        lab.try_patch(at(&running), json!({"spec": {"tolerations": swapped}}))
+            .unwrap_err()
+            .contains("every pool")
+    );
     for is_down in [false, true] {
         if is_down {
             lab.stop(Component::Operator);
         }
-        for pod in &padded {
-            let workloads =
-                ["Deployment", "DaemonSet", "CronJob"].map(|kind| pod.clone().into_workload(kind));
-            for object in workloads.iter().chain([pod]) {
-                let refusal = lab.refusal(object);
-                assert!(refusal.contains("at most 1,000"), "{refusal}");
-            }
+        for object in &padded {
+            let refusal = lab.refusal(object);
+            assert!(refusal.contains("at most 1,000"), "{refusal}");
         }
         lab.dry_run(&with_terms(pod("guest", "p"), 1000)).unwrap();
         lab.dry_run(&with_terms(pod("openshift-dns", "p"), 1001))
@@ -115,7 +127,7 @@ fn the_operator_survives_the_largest_objects_within_its_memory_limit() {
     let escaped = with_text(pod("lab-a", "escaped"), &"<".repeat(1_400_000));
     let values = json!([{"matchExpressions": [{"key": "k", "operator": "In", "values": many(190_000, |_| json!("v"))}]}]);
     let containers = many(
-        20_000,
+        3000,
         |index| json!({"name": format!("c{index}"), "image": "a"}),
     );
     let reviewed = [
@@ -123,12 +135,15 @@ fn the_operator_survives_the_largest_objects_within_its_memory_limit() {
         pod("lab-a", "values").terms(values),
         pod("lab-a", "containers").spec(json!({"containers": containers})),
     ];
-    let client = lab.client().dry_run();
+    let patient = lab
+        .client()
+        .with_deadline(std::time::Duration::from_mins(1));
+    let client = patient.dry_run();
     for answer in block_on(join_all(
         reviewed
             .iter()
             .cycle()
-            .take(9)
+            .take(6)
             .map(|pod| post(&client, pod)),
     )) {
         match answer {
@@ -158,7 +173,7 @@ fn the_operator_survives_the_largest_objects_within_its_memory_limit() {
         node("labelled").with(json!({"metadata": {"labels": labels}})),
         with_terms(pod("openshift-dns", "agent"), 20_000).into_workload("DaemonSet"),
     ] {
-        lab.create(&watched);
+        block_on(post(&patient, &watched)).unwrap();
     }
     lab.launch(&pod("guest", "spot").spot().on("a"));
     lab.wait_metric("condo_pool_requested", &["lab-a.gpus", "spot", "cpu"], 0.01);

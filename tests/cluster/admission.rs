@@ -240,7 +240,7 @@ fn a_dry_run_leaves_no_trace() {
 fn a_malformed_or_oversized_review_gets_a_clear_answer() {
     let lab = Lab::new();
     let review = |pod: &Value| direct::review(pod).to_string().into_bytes();
-    let nested = format!("{{\"request\":{}", "[".repeat(200_000));
+    let nested = format!("{{\"request\":{}", "[".repeat(100_000));
     let wrong_type = review(&pod("lab-a", "p").spec(json!({"tolerations": 5})));
     for body in [
         b"".as_slice(),

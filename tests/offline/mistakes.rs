@@ -64,6 +64,50 @@ fn a_deleted_pool_keeps_its_node_for_the_delay_and_no_longer() {
 }
 
 #[test]
+fn deleting_a_wrong_grant_stops_its_evictions_at_once() {
+    let bystander = pod("guest", "p").node_name("a");
+    let mut fixture = Fixture::dedicated(
+        json!({"effect": "NoExecute", "eviction": {"tolerationSeconds": 30}}),
+        &[&bystander],
+    );
+    fixture.put(settings("releaseDelaySeconds: 60"));
+    fixture.step(&bystander);
+    fixture.remove(&grant("g", &[], &[]));
+    fixture.pass(59);
+    assert_eq!(fixture.plan(&bystander).step, None);
+    fixture.pass(1);
+    assert_eq!(fixture.plan(&bystander).step, Some(Step::Withdraw));
+}
+
+#[test]
+fn neither_a_new_registration_nor_a_slow_write_pardons_a_trespasser() {
+    let mut fixture = Fixture::dedicated(json!({"memberNamespaces": ["x", "y"]}), &[]);
+    fixture.put(settings("releaseDelaySeconds: 60"));
+    fixture.pass(10);
+    let trespasser = pod("guest", "p").node_name("a");
+    fixture.put(trespasser.clone());
+    fixture.step(&trespasser);
+    fixture.remove(&node("a"));
+    fixture.pass(10);
+    fixture.put(ready_node("a"));
+    fixture.mark("a");
+    for members in [json!(["y"]), json!([])] {
+        fixture.put(pool("lab", "gpus").spec(json!({"memberNamespaces": members})));
+        let since = fixture.now;
+        fixture.mark("a");
+        fixture.pass(5);
+        assert!(
+            fixture
+                .world
+                .slow_writes
+                .note_marks(&"a".into(), since, fixture.now)
+        );
+        fixture.mark("a");
+        assert_eq!(fixture.plan(&trespasser).step, None);
+    }
+}
+
+#[test]
 fn an_edit_acts_at_once() {
     let (mut fixture, _) = two_labs();
     fixture.put(grant("g", &["b"], &["lab"]));
@@ -77,6 +121,11 @@ fn a_node_that_registers_again_keeps_its_holder_while_its_labels_are_put_back() 
     fixture.pass(10);
     fixture.put(ready_node("a"));
     fixture.mark("a");
+    fixture.remove(&node("a"));
+    fixture.remove(&pool("lab", "gpus"));
+    fixture.put(ready_node("a"));
+    fixture.mark("a");
+    fixture.put(pool("lab", "gpus").spec(json!({"nodeSelector": {"matchLabels": {"rack": "1"}}})));
     assert_eq!(holder(&fixture, "a"), "lab.gpus");
     fixture.put(node("a").label("rack", "1"));
     fixture.pass(600);
@@ -122,13 +171,17 @@ fn the_brake_takes_five_nodes_and_over_half_of_the_shared_ones() {
                 .map(|name| ready_node(name))
                 .chain(bystanders.clone()),
         );
+        fixture.put(settings("releaseDelaySeconds: 60"));
         fixture.pass(100);
         fixture.put(pool("lab", "gpus").spec(json!({"effect": "NoExecute"})));
         fixture.put(grant("g", &[], &["lab"]).spec(json!({"nodeNames": names[..taken]})));
         for (name, bystander) in names[..taken].iter().zip(&bystanders) {
             fixture.mark(name);
-            // Even a restart halfway through the nodes does not lift it.
+            // Neither a restart halfway through the nodes lifts it, nor a new registration.
             fixture.restart();
+            fixture.remove(&node(name));
+            fixture.put(ready_node(name).spec(json!({"taints": [{"key": POOL_TAINT, "value": "lab.gpus", "effect": "NoSchedule"}]})));
+            fixture.mark(name);
             assert_eq!(
                 announced(&fixture, bystander).is_none(),
                 is_braked,

@@ -164,10 +164,10 @@ Anybody can write an owner reference, so the sender counts too.
 (t in {{ include "condo.cel.tolerations" . }})
 {{- end }}
 
-{{/* Comparing two long lists takes too long, so with over 100 tolerations any new one needs checking. */}}
+{{/* Comparing two long lists takes too long, so with over 100 tolerations any change needs checking. */}}
 {{- define "condo.cel.updateNeedsCheck" -}}
 (size({{ include "condo.cel.tolerations" "object.spec" }}) > 100
-  ? size(object.spec.tolerations) > size({{ include "condo.cel.tolerations" "oldObject.spec" }})
+  ? object.spec.tolerations != {{ include "condo.cel.tolerations" "oldObject.spec" }}
   : {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
   {{ include "condo.cel.ourKey" . }} &&
   !{{ include "condo.cel.plainlyAllowed" "object.spec" }} &&

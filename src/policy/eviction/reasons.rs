@@ -108,11 +108,11 @@ fn trespass(resident: &Resident<'_>) -> Option<(Timing, String)> {
     })
 }
 
-fn came_after_start(period: &Period, Resident { managed, pod, .. }: &Resident<'_>) -> bool {
+fn came_after_start(period: &Period, Resident { pod, .. }: &Resident<'_>) -> bool {
     if period.joined {
         // A pod with `nodeName` can wait for its node, and arrives when that joins. One that was
         // bound before then ran on an earlier Node of this name.
-        !pod.has_binding_time || pod.bound >= managed.node.created
+        !pod.has_binding_time || pod.bound >= period.since
     } else if pod.spec.has_claims && pod.created <= period.since {
         // The scheduler may have chosen the node in time, and then waited for the pod's volumes.
         pod.bound > after(period.since, VOLUME_WAIT)
