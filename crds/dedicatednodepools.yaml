@@ -59,10 +59,20 @@ spec:
                 type: string
               eviction:
                 default:
+                  bystanders: Stay
                   disruptionBudgetSeconds: 600
                   tolerationSeconds: 300
                 description: How pods that have to go are removed.
                 properties:
+                  bystanders:
+                    default: Stay
+                    description: >-
+                      With `Yield`, a regular pod that is in a waiting owner's way is evicted after
+                      notice. The grant has to allow `NoExecute`.
+                    enum:
+                    - Stay
+                    - Yield
+                    type: string
                   disruptionBudgetSeconds:
                     default: 600
                     description: How many more seconds a PodDisruptionBudget may keep a pod that is not spot.
@@ -284,6 +294,16 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
+                    nodeNames:
+                      description: Closes only these nodes. By default the whole pool closes.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      nullable: true
+                      type: array
                     start:
                       description: The first reserved instant, in RFC 3339.
                       format: date-time
@@ -563,11 +583,16 @@ spec:
                 description: Whether spot pods may come, and until when.
                 nullable: true
                 properties:
+                  closedNodes:
+                    description: "While the pool is open: the nodes that a reservation of their own has closed. At most 100 are listed."
+                    items:
+                      type: string
+                    type: array
                   open:
                     description: Whether new spot pods may be scheduled here now.
                     type: boolean
                   remainingPods:
-                    description: "While the pool is closed: how many spot pods have yet to leave."
+                    description: "While the pool or some of its nodes are closed: how many spot pods have yet to leave them."
                     format: uint
                     minimum: 0.0
                     nullable: true

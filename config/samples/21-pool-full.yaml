@@ -47,7 +47,12 @@ spec:
         from: "09:00"
         to: "13:00"
         timeZone: America/New_York
+    - name: new-fans
+      start: "2030-06-03T08:00:00Z"
+      end: "2030-06-03T12:00:00Z"
+      nodeNames: [gpu-2]
 
   eviction:
     tolerationSeconds: 600
     disruptionBudgetSeconds: 900
+    bystanders: Yield

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Usage, metered_resources};
 use crate::{
-    model::{Holder, Name, Reason},
+    model::{Holder, Name, Reason, Room},
     policy::{Class, Departure, World},
 };
 
@@ -22,6 +22,8 @@ pub struct Ledger {
 pub struct Account {
     pub preemptions: u32,
     pub forced_deletes: u32,
+    pub rooms_made: u32,
+    pub rooms_in_vain: u32,
     pub evictions: BTreeMap<Reason, u32>,
     /// By class, namespace and resource.
     meters: BTreeMap<(Class, Name, String), Meter>,
@@ -88,6 +90,16 @@ impl Ledger {
             Departure::Preempted => account.preemptions += 1,
             Departure::Evicted(notice) => *account.evictions.entry(notice.reason).or_default() += 1,
         }
+    }
+
+    /// Counts a room as it begins, and again if it proves to be in vain.
+    pub fn record_room(&mut self, holder: &Holder, room: &Room) {
+        let account = self.account(holder);
+        *if room.in_vain {
+            &mut account.rooms_in_vain
+        } else {
+            &mut account.rooms_made
+        } += 1;
     }
 
     pub fn record_forced_delete(&mut self, holder: &Holder) {

@@ -19,11 +19,24 @@ impl Usage {
         for node in nodes {
             let holder = world.assignment(&node.name).holder();
             let pool = holder.and_then(|holder| world.rules.pool(holder.as_str()));
+            let devices = &world.devices;
+            let mut claims: Vec<_> = devices
+                .claims_on(&node.name)
+                .iter()
+                .filter(|claim| !claim.serves_request)
+                .collect();
             for pod in world.pods.on(&node.name) {
                 let class =
                     Entitlement::of_pod(&world.rules, pod).class_on(pool.map(AsRef::as_ref));
                 let key = (class, pod.key.namespace.clone());
-                usage.0.entry(key).or_default().add(&pod.spec.requests);
+                let requested = usage.0.entry(key).or_default();
+                requested.add(&devices.counted(&pod.spec.requests));
+                // A claim that several pods share counts for the first of them.
+                for claim in claims.extract_if(.., |claim| claim.pods.contains(&pod.uid)) {
+                    for device in &claim.devices {
+                        requested.increase(devices.resource_of(&device.class), Quantity::ONE);
+                    }
+                }
             }
         }
         usage
@@ -43,7 +56,7 @@ pub fn metered_resources(world: &World, holder: &Holder) -> Vec<(String, Quantit
     let mut amounts: Vec<_> = (world.allocatable(holder).iter())
         .map(|(name, amount)| (name.to_owned(), amount))
         .collect();
-    amounts.sort_by_key(|(name, _)| name.contains('/'));
+    amounts.sort_by_key(|(name, _)| name.contains(['/', '.']));
     amounts.truncate(MAX_RESOURCES);
     amounts
 }

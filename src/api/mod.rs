@@ -20,8 +20,8 @@ mod time;
 pub use crd::definitions;
 pub use grant::{Limits, NodeGrant, NodeGrantSpec};
 pub use pool::{
-    Affinity, Day, DedicatedNodePool, DedicatedNodePoolSpec, Effect, Eviction, Placement, Qos,
-    Reservation, Spot, SpotPolicy, Strategy, Taint, Weekly,
+    Affinity, Bystanders, Day, DedicatedNodePool, DedicatedNodePoolSpec, Effect, Eviction,
+    Placement, Qos, Reservation, Spot, SpotPolicy, Strategy, Taint, Weekly,
 };
 pub use selector::{LabelSelector, SelectorOperator, SelectorRequirement};
 pub use status::{

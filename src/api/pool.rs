@@ -259,6 +259,10 @@ pub struct Reservation {
     /// Hours that recur, instead of `start` and `end`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub weekly: Option<Weekly>,
+    /// Closes only these nodes. By default the whole pool closes.
+    #[serde(default, rename = "nodeNames", skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 100), inner(length(max = 253), regex(pattern = DNS_NAME)))]
+    pub node_names: Option<Vec<String>>,
 }
 
 /// Hours that recur every week. A time that daylight saving skips rounds forward.
@@ -308,6 +312,17 @@ pub struct Eviction {
     /// How many more seconds a PodDisruptionBudget may keep a pod that is not spot.
     #[schemars(range(max = MAX_SECONDS))]
     pub disruption_budget_seconds: u32,
+    /// With `Yield`, a regular pod that is in a waiting owner's way is evicted after notice. The grant has to allow `NoExecute`.
+    pub bystanders: Bystanders,
+}
+
+/// What becomes of regular pods that are in an owner's way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Bystanders {
+    #[default]
+    Stay,
+    Yield,
 }
 
 impl Default for Eviction {
@@ -315,6 +330,7 @@ impl Default for Eviction {
         Self {
             toleration_seconds: 300,
             disruption_budget_seconds: 600,
+            bystanders: Bystanders::Stay,
         }
     }
 }

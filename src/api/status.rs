@@ -77,7 +77,10 @@ pub struct SpotStatus {
     /// When `open` next changes. Absent if no change is planned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Time>,
-    /// While the pool is closed: how many spot pods have yet to leave.
+    /// While the pool is open: the nodes that a reservation of their own has closed. At most 100 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub closed_nodes: Vec<String>,
+    /// While the pool or some of its nodes are closed: how many spot pods have yet to leave them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remaining_pods: Option<usize>,
     /// Extra taints that a spot pod has to tolerate by itself.

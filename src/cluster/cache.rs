@@ -7,6 +7,7 @@ use std::{
 };
 
 use futures::StreamExt;
+use http::StatusCode;
 use jiff::Timestamp;
 use kube_runtime::watcher::Event;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
@@ -16,7 +17,7 @@ use tracing::warn;
 use super::{Client, Raw};
 use crate::{
     index::{Change, Delta, Kind, Watched},
-    model::{Name, Node, Notice, ObjectKey, Pod, Pool, Rule},
+    model::{Holder, Name, Node, Notice, ObjectKey, Pod, Pool, Room, Rule},
     policy::{EditPacer, Outage, Update, World},
 };
 
@@ -70,6 +71,17 @@ impl Cache {
     /// Notes the end of the write that first gave a pod notice, and answers whether it was late.
     pub fn note_notice(&self, pod: &Pod, notice: &Notice) -> bool {
         (self.world.write().slow_writes).note_notice(pod, notice, Timestamp::now())
+    }
+
+    pub fn set_rooms(&self, holder: &Holder, changes: BTreeMap<Name, Vec<Room>>) {
+        let mut world = self.world.write();
+        for (node, rooms) in changes {
+            world.set_rooms(holder, node, rooms);
+        }
+    }
+
+    pub fn forget_planned_rooms(&self) {
+        self.world.write().forget_planned_rooms();
     }
 
     /// How many objects of a kind could not be read, or only in part.
@@ -132,6 +144,9 @@ impl Cache {
     /// Keeps one kind up to date, for ever. `home` is the operator's namespace.
     #[tracing::instrument(name = "watch", skip_all, fields(kind = kind.name))]
     pub async fn follow(&self, client: &Client, kind: Kind, home: &str) {
+        if kind.is_optional() {
+            self.wait_until_served(client, kind).await;
+        }
         let mut events = client.watch(kind.target(home));
         // A re-list updates in place and then sweeps out what it did not see. Remembering only
         // hashes keeps it from doubling memory.
@@ -182,6 +197,24 @@ impl Cache {
                 Some(Event::Delete(raw)) => self.remove(kind, raw.key()),
             }
             self.set_synced(kind, !failing && listed.is_none());
+        }
+    }
+
+    /// A kind that the cluster does not serve counts as listed, until an upgrade brings it.
+    async fn wait_until_served(&self, client: &Client, kind: Kind) {
+        loop {
+            let pause = match client
+                .text(&format!("/apis/{}", kind.resource.api_version()))
+                .await
+            {
+                Ok(_) => return,
+                Err(error) if error.is(StatusCode::NOT_FOUND) => {
+                    self.set_synced(kind, true);
+                    Duration::from_mins(1)
+                }
+                Err(_) => Duration::from_secs(1),
+            };
+            tokio::time::sleep(pause).await;
         }
     }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tracing::info;
 
-use super::{Context, events::Subject, in_millis, pods, queue::Lane};
+use super::{Context, events::Subject, in_millis, pods, queue::Lane, rooms};
 use crate::{
     index::Delta,
     metrics::NO_LABELS,
@@ -21,7 +21,12 @@ const BATCH_MILLIS: u64 = 200;
 const DELETE_MILLIS: u64 = 1000;
 
 pub async fn run(cx: Arc<Context>, mut updates: UnboundedReceiver<Update>) {
-    // A new leader looks at everything once.
+    // A new leader looks at everything once. Rooms come first, since those on record may be out of date.
+    let holders = cx.cache.read().holders();
+    for holder in holders {
+        rooms::reconcile(&cx, &holder);
+        tokio::task::coop::consume_budget().await;
+    }
     let nodes = cx.cache.read().nodes.keys().cloned().collect();
     dispatch(
         &cx,
@@ -41,6 +46,9 @@ fn dispatch(cx: &Context, Update { delta, nodes }: Update) {
         Delta::Pod(old, new) => {
             return pod_changed(cx, &cx.cache.read(), old.as_ref(), new.as_ref());
         }
+        Delta::Claim { namespace, node } => {
+            return claim_changed(cx, &cx.cache.read(), &namespace, node.as_deref());
+        }
         Delta::RuleStatus(key) => return cx.statuses.push_at(Some(key), in_millis(BATCH_MILLIS)),
         // Somebody may have removed a taint, and its repair must not wait behind a mass change.
         Delta::Node(_) => lane = Lane::Urgent,
@@ -56,8 +64,25 @@ fn dispatch(cx: &Context, Update { delta, nodes }: Update) {
     cx.statuses.push_at(None, in_millis(BATCH_MILLIS));
 }
 
+fn claim_changed(cx: &Context, world: &World, namespace: &str, node: Option<&str>) {
+    if let Some(holder) = node.and_then(|node| world.assignment(node).holder()) {
+        cx.usage.push_at(holder.clone(), in_millis(BATCH_MILLIS));
+        rooms::push(cx, holder);
+    } else {
+        // A waiting pod may have lacked this claim.
+        let pools = world
+            .rules
+            .pools()
+            .filter(|pool| pool.namespace == namespace || pool.members.contains(namespace));
+        pools.for_each(|pool| rooms::push(cx, pool.holder()));
+    }
+}
+
 fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) {
     let now = Timestamp::now();
+    for pod in old.into_iter().chain(new) {
+        rooms::push_for(cx, world, pod);
+    }
     if let (Some(gone), None) = (old, new) {
         cx.needless_steps.lock().remove(&gone.key);
     }
@@ -104,6 +129,7 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
                 .lock()
                 .observe(&holder, pod.bound.duration_since(pod.created));
         }
+        rooms::push(cx, holder.clone());
         cx.usage.push_at(holder, in_millis(BATCH_MILLIS));
     }
 }

@@ -90,16 +90,39 @@ impl Events {
     }
 
     pub fn note(&self, subject: Subject<'_>, reason: &str, message: String) {
-        self.publish("Normal", subject, reason, message);
+        self.publish("Normal", subject, reason, message, 0);
+    }
+
+    /// For what can happen again in the same words. It is told at most once a minute.
+    pub fn note_anew(&self, subject: Subject<'_>, reason: &str, message: String) {
+        self.publish(
+            "Normal",
+            subject,
+            reason,
+            message,
+            Timestamp::now().as_second() / 60,
+        );
     }
 
     pub fn warn(&self, subject: Subject<'_>, reason: &str, message: String) {
-        self.publish("Warning", subject, reason, message);
+        self.publish("Warning", subject, reason, message, 0);
     }
 
     /// The Event's name is a hash of its content, so no Event is sent twice, even by another leader.
-    fn publish(&self, kind: &str, subject: Subject<'_>, reason: &str, message: String) {
-        let id = digest(&format!("{} {reason} {message}", subject.uid), 16);
+    fn publish(
+        &self,
+        kind: &str,
+        subject: Subject<'_>,
+        reason: &str,
+        message: String,
+        occasion: i64,
+    ) {
+        let occasion = if occasion == 0 {
+            String::new()
+        } else {
+            occasion.to_string()
+        };
+        let id = digest(&format!("{} {reason} {message}{occasion}", subject.uid), 16);
         let mut sent = self.sent.lock();
         if sent.len() >= BACKLOG * 4 {
             sent.clear();

@@ -9,6 +9,7 @@ mod priority;
 mod queue;
 mod removal;
 mod reread;
+mod rooms;
 mod staging;
 mod status;
 mod turns;
@@ -50,6 +51,7 @@ struct Context {
     pods: Queue<ObjectKey>,
     /// `None` stands for every pool and grant.
     statuses: Queue<Option<RuleKey>>,
+    rooms: Queue<Holder>,
     usage: Queue<Holder>,
     priority: Queue<()>,
 }
@@ -63,6 +65,7 @@ pub async fn run(
 ) -> anyhow::Error {
     *ledger.lock() = Ledger::default();
     *metrics.owner_waits.lock() = OwnerWaits::default();
+    cache.forget_planned_rooms();
     let updates = cache.subscribe();
     let (events, outbox) = Events::new();
     let context = Arc::new(Context {
@@ -78,6 +81,7 @@ pub async fn run(
         nodes: Queue::new("nodes", 8),
         pods: Queue::new("pods", 32),
         statuses: Queue::new("status", 2),
+        rooms: Queue::new("rooms", 1),
         usage: Queue::new("usage", 1),
         priority: Queue::new("priority_class", 1),
     });
@@ -109,6 +113,11 @@ pub async fn run(
         cx(),
         |cx| &cx.priority,
         |cx, ()| priority::reconcile(cx).boxed(),
+    ));
+    tasks.spawn(work(
+        cx(),
+        |cx| &cx.rooms,
+        |cx, holder| async move { Ok(rooms::reconcile(cx, &holder)) }.boxed(),
     ));
     anyhow::anyhow!("a controller has stopped: {:?}", tasks.join_next().await)
 }

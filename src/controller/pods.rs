@@ -66,13 +66,14 @@ pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
     };
     // Writes carry the pod's UID but not its version, or an author who edits without pause could
     // put them off for ever. So each starts from a fresh read.
-    let Some(pod) = cx
+    let Some(mut pod) = cx
         .client
         .get::<Pod>(PODS.at(&key.namespace, &key.name))
         .await?
     else {
         return Ok(None);
     };
+    pod.remember_first_delete(&cached);
     let set = cx.fresh_daemon_set(&pod).await?;
     let PodPlan { step, wake } = plan_pod(&cx.cache.read(), &pod, set.as_ref(), Timestamp::now());
     if let (None, Step::Tolerate(_), Some(hash)) = (&step, &expected, cached.spec.abridged_from) {

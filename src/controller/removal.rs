@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use kube::api::DeleteParams;
+use kube::api::{DeleteParams, Patch};
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tracing::info;
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     cluster::{Result, by_uid, resource::PODS},
-    model::{DaemonSet, Notice, Pod},
+    model::{DaemonSet, Node, Notice, Pod, Reason},
     policy::{Removal, confirm_removal},
 };
 
@@ -28,7 +28,10 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
     let since = earliest_reading(pod);
     let (rules, node) = tokio::try_join!(cx.fresh_rules(since), cx.fresh_node(name, since))?;
     let Some(node) = node else { return Ok(None) };
-    let Some((removal, holder)) = confirm_removal(&rules, &node, pod, set, Timestamp::now()) else {
+    let owner = fresh_owner(cx, &node, pod).await?;
+    let Some((removal, holder)) =
+        confirm_removal(&rules, &node, pod, set, owner.as_ref(), Timestamp::now())
+    else {
         return Ok(Some(in_millis(CACHE_LAG_MILLIS)));
     };
     unless_gone(match removal {
@@ -46,7 +49,7 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
             other => other,
         },
         Removal::Delete { grace } => disrupt(cx, pod, grace).await,
-        Removal::Force => delete(cx, pod, SignedDuration::ZERO).await.inspect(|()| {
+        Removal::Force => force(cx, pod).await.inspect(|()| {
             cx.ledger.lock().record_forced_delete(&holder);
             info!(pod = %pod.key, node = name, "deleted by force");
             let message = format!(
@@ -55,6 +58,21 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
             cx.events.warn(Subject::pod(pod), "ForceDeleted", message);
         }),
     })?;
+    Ok(None)
+}
+
+/// An owner that the pod makes way for, and that still waits. One is enough.
+async fn fresh_owner(cx: &Context, node: &Node, pod: &Pod) -> Result<Option<Pod>> {
+    let rooms = node.record.iter().flat_map(|record| &record.rooms);
+    for room in rooms.filter(|room| room.leaving.contains(&pod.uid)) {
+        let owner = cx
+            .client
+            .get::<Pod>(PODS.at(&room.owner.namespace, &room.owner.name))
+            .await?;
+        if let Some(owner) = owner.filter(|owner| owner.uid == room.uid && owner.wait.is_some()) {
+            return Ok(Some(owner));
+        }
+    }
     Ok(None)
 }
 
@@ -70,6 +88,8 @@ fn earliest_reading(pod: &Pod) -> Instant {
     let age = pod
         .notice
         .as_deref()
+        // That deadline is rounded down, to before the decision.
+        .filter(|notice| notice.reason != Reason::Reclaimed)
         .and_then(overdue)
         .unwrap_or(Duration::ZERO);
     let now = Instant::now();
@@ -111,6 +131,26 @@ async fn disrupt(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
         Err(error) if !error.is_too_large() => Err(error),
         _ => delete(cx, pod, grace).await,
     }
+}
+
+/// Finalizers keep a pod through any delete, but the scheduler does not count one that has failed.
+/// That is also how Kubernetes' own collector ends a pod.
+async fn force(cx: &Context, pod: &Pod) -> Result<()> {
+    if pod
+        .termination
+        .as_ref()
+        .is_some_and(|termination| termination.has_finalizers)
+    {
+        let failed = json!({"metadata": {"uid": pod.uid}, "status": {"phase": "Failed"}});
+        let target = PODS
+            .at(&pod.key.namespace, &pod.key.name)
+            .subresource("status");
+        cx.client
+            .patch::<IgnoredAny>(target, &Patch::Merge(failed))
+            .await?;
+    }
+    // A Job lets go of its pod as soon as that has failed.
+    unless_gone(delete(cx, pod, SignedDuration::ZERO).await)
 }
 
 async fn delete(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {

@@ -8,7 +8,7 @@ use super::{Context, Outcome, events::Subject, in_millis, pods, queue::Lane, unl
 use crate::{
     cluster::resource::{GRANTS, POOLS},
     model::{Holder, RuleKey},
-    view::status::{grant_status, needs_attention, pool_status},
+    view::status::{grant_status, moves, needs_attention, pool_status},
 };
 
 /// While more nodes than this wait to be marked, a status would be out of date as it is written.
@@ -42,6 +42,10 @@ pub async fn reconcile(cx: &Context, key: Option<RuleKey>) -> Outcome {
         } else {
             let (status, wake) = pool_status(&world, &meta, now);
             warn(&status.conditions);
+            for change in moves(&world, &meta, now) {
+                cx.events
+                    .note_anew(Subject::rule(&meta), change.reason(), change.to_string());
+            }
             (POOLS, meta, json!(status), wake)
         }
     };
@@ -75,6 +79,7 @@ fn review_everything(cx: &Context) -> Option<Timestamp> {
         .map(|pool| pool.holder())
         .chain([Holder::Unclaimed])
     {
+        cx.rooms.push(holder.clone(), Lane::Normal);
         cx.usage.push(holder, Lane::Normal);
     }
     for pod in world.pods.pending() {

@@ -8,6 +8,7 @@ use super::{Delta, Kind, Scope, Snapshot, Watched};
 use crate::model::{
     DaemonSet, Grant, Invalid, MAX_PART, NAME, NAMESPACE_LABEL, Namespace, Node, ObjectKey, Pod,
     Pool, PoolId, PriorityClass, Rule, RuleKey, Settings, SteeredNamespaces, Volume,
+    device::{Claim, ClaimTemplate, DeviceClass, Slice},
     resource::{
         CONFIG_MAPS, DAEMON_SETS, GRANTS, MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS, POOLS,
         PRIORITY_CLASSES, Resource, VOLUMES,
@@ -28,6 +29,11 @@ impl Kind {
     pub const VOLUME: Self = Self::of::<Volume>();
     pub const POD: Self = Self::of::<Pod>();
 
+    pub const DEVICE_CLASS: Self = Self::of::<DeviceClass>();
+    pub const SLICE: Self = Self::of::<Slice>();
+    pub const CLAIM: Self = Self::of::<Claim>();
+    pub const CLAIM_TEMPLATE: Self = Self::of::<ClaimTemplate>();
+
     pub const ALL: &[Self] = &[
         Self::SETTINGS,
         Self::PRIORITY_CLASS,
@@ -39,7 +45,16 @@ impl Kind {
         Self::VOLUME,
         Self::POD,
         Self::of::<SteeredNamespaces>(),
+        Self::DEVICE_CLASS,
+        Self::SLICE,
+        Self::CLAIM,
+        Self::CLAIM_TEMPLATE,
     ];
+
+    /// Whether a cluster may not serve it.
+    pub fn is_optional(self) -> bool {
+        self.resource.group == Self::SLICE.resource.group
+    }
 
     /// The kind that a manifest's `kind` field names, if it is watched.
     pub fn named(name: &str) -> Option<Self> {
@@ -288,8 +303,11 @@ impl Watched for Pod {
         .abridged())
     }
 
-    fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
+    fn put(mut self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         let pods = &mut snapshot.pods;
+        if let Some(old) = pods.get(&self.key) {
+            self.remember_first_delete(old);
+        }
         if pods.get(&self.key).is_some_and(|old| **old == self) {
             return None;
         }

@@ -1,5 +1,8 @@
 //! The cluster's objects, filed for quick look-up. Nothing here decides anything.
 
+mod device_kinds;
+mod devices;
+mod interner;
 mod kind;
 mod kinds;
 mod pods;
@@ -8,7 +11,22 @@ mod reread;
 mod rules;
 mod snapshot;
 
+pub use devices::{Devices, Resolved};
 pub use kind::{Change, Kind, Scope, Watched};
 pub use release::Expiry;
 pub use rules::Rules;
 pub use snapshot::{Delta, Snapshot};
+
+/// Takes values out of one list of an index, and the list too if it is then empty.
+fn remove_from<K: Eq + std::hash::Hash, V>(
+    index: &mut std::collections::HashMap<K, Vec<V>>,
+    key: &K,
+    is_it: impl Fn(&V) -> bool,
+) {
+    if let Some(values) = index.get_mut(key) {
+        values.retain(|value| !is_it(value));
+        if values.is_empty() {
+            index.remove(key);
+        }
+    }
+}

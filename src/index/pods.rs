@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use super::interner::Interner;
 use crate::model::{Name, ObjectKey, Pod, PodLabels, Scheduling, SpecSummary};
 
 /// Every unfinished pod, by key and by node. Each index holds only a pointer for a pod.
@@ -45,6 +46,19 @@ impl Pods {
             .into_iter()
             .flatten()
             .map(|keyed| &keyed.0)
+    }
+
+    pub fn pending_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Pod>> {
+        let first = ObjectKey::new(namespace, "");
+        let from_there = self
+            .by_node
+            .get(&None)
+            .map(|pods| pods.range::<ObjectKey, _>(first..));
+        from_there
+            .into_iter()
+            .flatten()
+            .map(|keyed| &keyed.0)
+            .take_while(move |pod| *pod.key.namespace == *namespace)
     }
 
     /// The bound pods that have required anti-affinity.
@@ -122,33 +136,3 @@ impl PartialEq for Keyed {
 }
 
 impl Eq for Keyed {}
-
-/// Makes equal values share one allocation.
-#[derive(Debug)]
-struct Interner<T: ?Sized> {
-    values: HashSet<Arc<T>>,
-    sweep_at: usize,
-}
-
-impl<T: ?Sized> Default for Interner<T> {
-    fn default() -> Self {
-        Self {
-            values: HashSet::new(),
-            sweep_at: 0,
-        }
-    }
-}
-
-impl<T: ?Sized + Eq + Hash> Interner<T> {
-    fn share(&mut self, value: &mut Arc<T>) {
-        if let Some(known) = self.values.get(value) {
-            *value = known.clone();
-            return;
-        }
-        if self.values.len() >= self.sweep_at {
-            self.values.retain(|value| Arc::strong_count(value) > 1);
-            self.sweep_at = self.values.len() * 2 + 64;
-        }
-        self.values.insert(value.clone());
-    }
-}

@@ -5,6 +5,7 @@ use std::{
 
 use jiff::Timestamp;
 
+use super::remove_from;
 use crate::model::{
     Grant, Name, Node, NodeSet, Pool, PoolId, Priorities, Record, RuleKey, Settings,
 };
@@ -153,18 +154,5 @@ fn index_keys(grant: &Grant) -> Vec<Option<Name>> {
     match &grant.nodes {
         NodeSet::Named(names) => names.iter().cloned().map(Some).collect(),
         NodeSet::Selected(_) => vec![None],
-    }
-}
-
-fn remove_from<K: Eq + std::hash::Hash, V>(
-    index: &mut HashMap<K, Vec<V>>,
-    key: &K,
-    is_it: impl Fn(&V) -> bool,
-) {
-    if let Some(values) = index.get_mut(key) {
-        values.retain(|value| !is_it(value));
-        if values.is_empty() {
-            index.remove(key);
-        }
     }
 }

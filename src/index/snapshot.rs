@@ -5,7 +5,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Rules, pods::Pods};
+use super::{Devices, Rules, pods::Pods};
 use crate::api::DedicatedNodePoolStatus;
 use crate::model::{
     DaemonSet, Grant, Invalid, Labels, Name, Node, ObjectKey, Pod, Pool, PoolId, Rule, RuleKey,
@@ -22,6 +22,7 @@ pub struct Snapshot {
     /// Each namespace's labels.
     pub namespaces: HashMap<Name, Labels>,
     pub pods: Pods,
+    pub devices: Devices,
     pub daemon_sets: BTreeMap<ObjectKey, DaemonSet>,
     /// The namespaces whose pods reach the webhook for steering, and since when that is known.
     pub steered: HashMap<String, Timestamp>,
@@ -49,6 +50,13 @@ pub enum Delta {
     /// A namespace that a grant names has come or gone.
     Namespace,
     Steering,
+    /// A DeviceClass or a ResourceSlice.
+    Devices,
+    /// A ResourceClaim, and the node that it has or had devices on.
+    Claim {
+        namespace: Name,
+        node: Option<Name>,
+    },
     /// The release delay has passed since the operator started.
     Started,
 }

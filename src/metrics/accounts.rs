@@ -5,14 +5,19 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{
-    catalog::{EVICTIONS, FORCED_DELETES, PREEMPTIONS, REQUESTED, RESOURCE_SECONDS},
+    catalog::{
+        EVICTIONS, FORCED_DELETES, PREEMPTIONS, REQUESTED, RESOURCE_SECONDS, ROOMS_IN_VAIN,
+        ROOMS_MADE,
+    },
     family::Family,
 };
 use crate::{accounting::Ledger, index::Rules, model::Reason};
 
-pub fn collect(ledger: &Ledger, rules: &Rules, now: Timestamp) -> [Family; 5] {
+pub fn collect(ledger: &Ledger, rules: &Rules, now: Timestamp) -> [Family; 7] {
     let mut families = [
         PREEMPTIONS,
+        ROOMS_MADE,
+        ROOMS_IN_VAIN,
         FORCED_DELETES,
         EVICTIONS,
         RESOURCE_SECONDS,
@@ -21,6 +26,8 @@ pub fn collect(ledger: &Ledger, rules: &Rules, now: Timestamp) -> [Family; 5] {
     .map(Family::new);
     let [
         preemptions,
+        rooms_made,
+        rooms_in_vain,
         forced_deletes,
         evictions,
         resource_seconds,
@@ -30,6 +37,8 @@ pub fn collect(ledger: &Ledger, rules: &Rules, now: Timestamp) -> [Family; 5] {
         let id = holder.as_str();
         let owner = rules.pool(id).map_or("", |pool| &pool.namespace);
         preemptions.add(&[id], account.preemptions);
+        rooms_made.add(&[id], account.rooms_made);
+        rooms_in_vain.add(&[id], account.rooms_in_vain);
         forced_deletes.add(&[id], account.forced_deletes);
         for reason in Reason::ALL {
             let count = account.evictions.get(&reason).copied().unwrap_or_default();

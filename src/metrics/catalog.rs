@@ -87,7 +87,7 @@ pub const UNDER_NOTICE: Metric = Metric::new(
 pub const OVERDUE: Metric = Metric::new(
     "condo_pool_overdue_pods",
     &["pool"],
-    "Pods not yet deleted 10 s after their deadline and any allowance for a disruption budget.",
+    "Pods not yet deleted 10 s after their deadline and any allowance for a disruption budget, or still there 10 s after a forced delete was due.",
 );
 pub const BLOCKED: Metric = Metric::new(
     "condo_pool_blocked_nodes",
@@ -108,6 +108,21 @@ pub const FORCED_DELETES: Metric = Metric::new(
     "condo_forced_deletes_total",
     &["pool"],
     "Guests that outstayed the longest grace period and were deleted by force.",
+);
+pub const ROOMS_MADE: Metric = Metric::new(
+    "condo_rooms_made_total",
+    &["pool"],
+    "Times that Condo closed a node to make room for a waiting owner.",
+);
+pub const ROOMS_IN_VAIN: Metric = Metric::new(
+    "condo_rooms_in_vain_total",
+    &["pool"],
+    "Times that the owner was still not bound 30 s after its room was free.",
+);
+pub const BEHIND_GUESTS: Metric = Metric::new(
+    "condo_pool_owner_behind_guests_seconds",
+    &["pool"],
+    "The longest wait of an owner for which guests have yet to leave, or for which room was made in vain.",
 );
 pub const OWNER_WAIT: Metric = Metric::new(
     "condo_owner_wait_seconds",
@@ -189,6 +204,9 @@ pub const ALL: &[Metric] = &[
     PREEMPTIONS,
     EVICTIONS,
     FORCED_DELETES,
+    ROOMS_MADE,
+    ROOMS_IN_VAIN,
+    BEHIND_GUESTS,
     OWNER_WAIT,
     LATENESS,
     SPOT_CLASS_VALID,

@@ -6,8 +6,8 @@ use super::{catalog, family::Family};
 use crate::{
     accounting::metered_resources,
     api::DedicatedNodePoolStatus,
-    model::{NodeState, RuleKey},
-    policy::{World, is_overdue, spot_class_problem},
+    model::{NodeState, Room, RuleKey},
+    policy::{Class, ManagedNode, World, is_overdue, spot_class_problem},
     view::status,
 };
 
@@ -17,9 +17,10 @@ const STATES: [(NodeState, &str); 3] = [
     (NodeState::Cordoned, "cordoned"),
 ];
 
-pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
+pub fn collect(world: &World, now: Timestamp) -> [Family; 9] {
     use catalog::{
-        ALLOCATABLE, BLOCKED, NODES, OVERDUE, READY, SPOT_CLASS_VALID, SPOT_OPEN, UNDER_NOTICE,
+        ALLOCATABLE, BEHIND_GUESTS, BLOCKED, NODES, OVERDUE, READY, SPOT_CLASS_VALID, SPOT_OPEN,
+        UNDER_NOTICE,
     };
     let mut families = [
         NODES,
@@ -29,6 +30,7 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
         UNDER_NOTICE,
         OVERDUE,
         BLOCKED,
+        BEHIND_GUESTS,
         SPOT_CLASS_VALID,
     ]
     .map(Family::new);
@@ -40,6 +42,7 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
         noticed,
         overdue,
         blocked,
+        behind_guests,
         class_valid,
     ] = &mut families;
     class_valid.add(&[], spot_class_problem(&world.rules).is_none());
@@ -81,9 +84,12 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
                 .map(move |pod| (managed, pod))
         });
         let leaving: Vec<_> = pods
-            .filter(|(_, pod)| pod.notice.is_some() && pod.termination.is_none())
+            .filter(|(_, pod)| pod.notice.is_some() || pod.termination.is_some())
             .collect();
-        noticed.add(&[id], count(leaving.iter()));
+        noticed.add(
+            &[id],
+            count(leaving.iter().filter(|(_, pod)| pod.termination.is_none())),
+        );
         overdue.add(
             &[id],
             count(
@@ -92,8 +98,27 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 8] {
                     .filter(|(managed, pod)| is_overdue(managed, pod)),
             ),
         );
+        let waits = managed_nodes
+            .iter()
+            .map(|managed| wait_behind_guests(world, managed));
+        behind_guests.add(&[id], waits.fold(0.0, f64::max));
     }
     families
+}
+
+fn wait_behind_guests(world: &World, managed: &ManagedNode<'_>) -> f64 {
+    let has_guests = |room: &&Room| {
+        world.pods.on(&managed.node.name).any(|pod| {
+            (room.in_vain || room.leaving.contains(&pod.uid))
+                && managed.class_of(pod) == Class::Spot
+        })
+    };
+    let waits = managed
+        .rooms
+        .iter()
+        .filter(has_guests)
+        .map(|room| managed.now.duration_since(room.since).as_secs_f64());
+    waits.fold(0.0, f64::max)
 }
 
 pub fn unconfirmed(world: &World, now: Timestamp) -> Family {

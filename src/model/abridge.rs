@@ -26,7 +26,10 @@ impl Pod {
         if self.node.is_some() {
             self.scheduling = None;
         } else if weight(&self.scheduling) > MAX_PART {
-            self.scheduling = self.scheduling.map(|whole| Arc::new(whole.abridged()));
+            self.scheduling = Some(Arc::new(Scheduling {
+                is_abridged: true,
+                ..Scheduling::default()
+            }));
         }
         if weight(&self.labels) > MAX_PART {
             self.labels = Arc::new(self.labels.only_ours());
@@ -41,16 +44,6 @@ impl Pod {
             abridge_anti_affinity(&mut spec.anti_affinity, &self.key.namespace);
         }
         self
-    }
-}
-
-impl Scheduling {
-    fn abridged(&self) -> Self {
-        Self {
-            is_abridged: true,
-            never_preempts: self.never_preempts,
-            ..Self::default()
-        }
     }
 }
 

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::api::keys::SPOT_PRIORITY_CLASS;
 
+const MAX_HOST_PORTS: usize = 64;
 const DEFAULT_GRACE_SECONDS: i64 = 30;
 
 /// A pod, or a workload's pod template.
@@ -73,6 +74,8 @@ pub struct PodSpec {
     pub resources: Requirements,
     pub overhead: Resources,
     pub volumes: Vec<PodVolume>,
+    pub resource_claims: Vec<PodClaim>,
+    pub scheduler_name: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -135,6 +138,11 @@ pub struct PodAffinityTerm {
 pub struct SpreadConstraint {
     pub topology_key: String,
     pub when_unsatisfiable: String,
+    pub max_skew: usize,
+    pub min_domains: usize,
+    pub node_affinity_policy: String,
+    pub node_taints_policy: String,
+    pub match_label_keys: Vec<String>,
     pub label_selector: Option<Selector>,
 }
 
@@ -147,6 +155,37 @@ pub struct Container {
     pub liveness_probe: Probe,
     pub startup_probe: Probe,
     pub lifecycle: Lifecycle,
+    pub ports: Vec<HostPort>,
+}
+
+/// A container's port. It takes one of the node's only if `host_port` is set.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct HostPort {
+    #[serde(rename = "hostPort")]
+    pub number: i32,
+    #[serde(rename = "hostIP")]
+    address: String,
+    protocol: Option<Protocol>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum Protocol {
+    Udp,
+    Sctp,
+    #[default]
+    #[serde(other)]
+    Tcp,
+}
+
+impl HostPort {
+    pub fn collides_with(&self, other: &Self) -> bool {
+        let is_any = |port: &Self| ["", "0.0.0.0"].contains(&&*port.address);
+        (self.number, self.protocol.unwrap_or_default())
+            == (other.number, other.protocol.unwrap_or_default())
+            && (is_any(self) || is_any(other) || self.address == other.address)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -190,6 +229,17 @@ pub struct PodVolume {
 #[serde(rename_all = "camelCase", default)]
 struct ClaimSource {
     claim_name: String,
+}
+
+/// An entry of a pod's `resourceClaims`, or of the status that names the claim made for one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct PodClaim {
+    pub name: String,
+    #[serde(rename = "resourceClaimName")]
+    pub claim: Option<String>,
+    #[serde(rename = "resourceClaimTemplateName")]
+    pub template: Option<String>,
 }
 
 impl PodAffinityTerm {
@@ -263,6 +313,24 @@ impl PodSpec {
 
     pub fn required_anti_affinity(&self) -> &[PodAffinityTerm] {
         (self.pod_anti_affinity()).map_or(&[], |affinity| &affinity.required)
+    }
+
+    /// The first few, which bounds the work of comparing two pods.
+    pub fn host_ports(&self) -> Vec<HostPort> {
+        let sidecars = self
+            .init_containers
+            .iter()
+            .filter(|container| container.restart_policy == "Always");
+        let ports = self
+            .containers
+            .iter()
+            .chain(sidecars)
+            .flat_map(|container| &container.ports);
+        ports
+            .filter(|port| port.number > 0)
+            .take(MAX_HOST_PORTS)
+            .cloned()
+            .collect()
     }
 
     pub fn has_claims(&self) -> bool {

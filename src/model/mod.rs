@@ -2,6 +2,7 @@
 
 mod abridge;
 mod daemon_set;
+pub mod device;
 mod grant;
 mod id;
 mod invalid;
@@ -16,6 +17,7 @@ mod priority;
 mod quantity;
 mod record;
 pub mod resource;
+mod room;
 mod rule;
 mod schedule;
 mod selector;
@@ -37,15 +39,19 @@ pub use daemon_set::DaemonSet;
 pub use grant::{ConfirmationRequest, Grant, NodeSet};
 pub use id::{Holder, ObjectKey, PoolId, digest};
 pub use invalid::Invalid;
-pub use manifest::{Container, Manifest, OwnerReference, PodAffinity, PodAffinityTerm, PodSpec};
+pub use manifest::{
+    Container, HostPort, Manifest, OwnerReference, PodAffinity, PodAffinityTerm, PodClaim, PodSpec,
+    SpreadConstraint,
+};
 pub use namespace::Namespace;
 pub use node::{Node, NodeState};
 pub use notice::{Notice, Reason};
-pub use pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary, Termination};
+pub use pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary, Termination, Wait};
 pub use pool::{Pool, is_under};
 pub use priority::{MANAGED_BY, Priorities, PriorityClass};
 pub use quantity::{Quantity, Resources};
 pub use record::{Period, Record};
+pub use room::Room;
 pub use rule::{Rule, RuleKey, RuleMeta, RuleSpec};
 pub use schedule::{Schedule, Window};
 pub use selector::{NodeConstraint, NodeTerm, Operator, Requirement, Selector};

@@ -15,16 +15,18 @@ pub enum Reason {
     Reserved,
     MaxRun,
     TolerationExpired,
+    Reclaimed,
 }
 
 impl Reason {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Trespass,
         Self::Dedicated,
         Self::Closed,
         Self::Reserved,
         Self::MaxRun,
         Self::TolerationExpired,
+        Self::Reclaimed,
     ];
 }
 

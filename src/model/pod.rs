@@ -1,13 +1,13 @@
 //! The one form of a pod that decisions are made on, whether it runs, waits or is only proposed.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    Labels, Manifest, Name, NodeConstraint, NodeTerm, Notice, ObjectKey, PodAffinity,
-    PodAffinityTerm, PodSpec, Resources, Toleration,
+    HostPort, Labels, Manifest, Name, NodeConstraint, NodeTerm, Notice, ObjectKey, PodAffinity,
+    PodAffinityTerm, PodClaim, PodSpec, Resources, Toleration,
     manifest::{
         Annotations, Metadata, OwnerReference, PreferredNodeTerm, PreferredPodTerm,
         SpreadConstraint,
@@ -40,6 +40,7 @@ pub struct Pod {
     pub spec: Arc<SpecSummary>,
     /// The index drops this once the pod is bound, to save memory.
     pub scheduling: Option<Arc<Scheduling>>,
+    pub wait: Option<Box<Wait>>,
     pub termination: Option<Box<Termination>>,
     pub disruption: Option<Disruption>,
     pub notice: Option<Box<Notice>>,
@@ -50,10 +51,15 @@ pub struct Pod {
 /// The parts of a pod's spec that matter for as long as it lives. The pods of one workload have
 /// equal summaries, and share one in memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "independent facts about a pod"
+)]
 pub struct SpecSummary {
     pub spot_class: bool,
     pub mirror: bool,
     pub has_claims: bool,
+    pub never_preempts: bool,
     pub priority: i32,
     /// The name and UID of the DaemonSet that it says it belongs to.
     pub daemon_set: Option<(String, String)>,
@@ -62,6 +68,7 @@ pub struct SpecSummary {
     pub grace: SignedDuration,
     /// Its required anti-affinity, which keeps other pods away.
     pub anti_affinity: Vec<PodAffinityTerm>,
+    pub host_ports: Vec<HostPort>,
     /// If the cache has kept only a part of all this: a hash of the whole.
     pub abridged_from: Option<u64>,
 }
@@ -77,8 +84,11 @@ pub struct Scheduling {
     pub spread: Vec<SpreadConstraint>,
     /// The names of its PersistentVolumeClaims.
     pub volume_claims: Vec<String>,
+    pub device_claims: Vec<PodClaim>,
+    /// `None` for the default one.
+    pub scheduler: Option<String>,
     pub priority_class: String,
-    pub never_preempts: bool,
+
     /// The scheduler's own words on why it has found no node.
     pub scheduler_message: Option<String>,
     /// Whether the cache has dropped the constraints, for their size.
@@ -89,11 +99,20 @@ pub struct Scheduling {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodLabels(Box<str>);
 
+/// A scheduler has found the pod no node, or its kubelet has put off its resize for want of room.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wait {
+    pub since: Timestamp,
+    /// The node on which the scheduler has preempted for it.
+    pub nominated: Option<Name>,
+}
+
 /// A delete in progress.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Termination {
     pub began: Timestamp,
     pub grace: SignedDuration,
+    pub has_finalizers: bool,
 }
 
 /// Who set the `DisruptionTarget` condition.
@@ -119,11 +138,22 @@ impl Pod {
             labels: Arc::new(PodLabels::new(&metadata.labels)),
             spec: Arc::new(SpecSummary::new(&metadata, &spec)),
             scheduling: Some(Arc::new(Scheduling::new(spec))),
+            wait: None,
             termination: None,
             disruption: None,
             notice: None,
             shown_deadline: (metadata.annotations.evict_at)
                 .map(|text| text[..text.floor_char_boundary(MAX_NAME)].into()),
+        }
+    }
+
+    /// A second delete with less grace can make the first look later than it was, so the time is
+    /// taken from an earlier version of the pod.
+    pub fn remember_first_delete(&mut self, earlier: &Self) {
+        if let Some((now, then)) = self.termination.as_mut().zip(earlier.termination.as_ref())
+            && self.uid == earlier.uid
+        {
+            now.began = now.began.min(then.began);
         }
     }
 
@@ -149,6 +179,12 @@ impl Pod {
                 .pinned_values(NODE_POOL_LABEL)
         });
         pinned.unwrap_or_default()
+    }
+
+    pub fn has_device_claims(&self) -> bool {
+        self.scheduling
+            .as_ref()
+            .is_some_and(|scheduling| !scheduling.device_claims.is_empty())
     }
 
     /// Whether any of its pod affinities picks namespaces by their labels.
@@ -177,12 +213,14 @@ impl SpecSummary {
             spot_class: spec.has_spot_class(),
             mirror: metadata.annotations.mirror.is_some(),
             has_claims: spec.has_claims(),
+            never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
             priority: spec.priority.unwrap_or_default(),
             daemon_set: daemon_set.map(|owner| (owner.name.clone(), owner.uid.clone())),
             tolerations: spec.tolerations().to_vec(),
             requests: spec.requests(),
             grace: SignedDuration::from_secs(spec.grace_seconds().max(0)),
             anti_affinity: spec.required_anti_affinity().to_vec(),
+            host_ports: spec.host_ports(),
             abridged_from: None,
         }
     }
@@ -202,8 +240,11 @@ impl Scheduling {
             preferred_anti_affinity: anti_affinity.preferred.unwrap_or_default(),
             spread: spec.topology_spread_constraints.unwrap_or_default(),
             volume_claims,
+            device_claims: spec.resource_claims,
+            scheduler: Some(spec.scheduler_name)
+                .filter(|name| !["", "default-scheduler"].contains(&&**name)),
             priority_class: spec.priority_class_name,
-            never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
+
             scheduler_message: None,
             is_abridged: false,
         }
@@ -249,15 +290,18 @@ struct WireMetadata {
     creation_timestamp: Option<Timestamp>,
     deletion_timestamp: Option<String>,
     deletion_grace_period_seconds: i64,
+    finalizers: Vec<IgnoredAny>,
     owner_references: Vec<OwnerReference>,
     labels: Labels,
     annotations: Annotations,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 struct WireStatus {
     phase: String,
+    nominated_node_name: Option<Name>,
+    resource_claim_statuses: Vec<PodClaim>,
     conditions: Vec<WireCondition>,
 }
 
@@ -282,6 +326,21 @@ impl WireStatus {
         let condition = self.condition(NOTICE_CONDITION, "True")?;
         let given = condition.last_transition_time?;
         Notice::parse(&condition.reason, given, &condition.message)
+    }
+
+    fn wait(&self, is_bound: bool) -> Option<Wait> {
+        let (condition, reason) = if is_bound {
+            (self.condition("PodResizePending", "True")?, "Deferred")
+        } else {
+            (self.condition("PodScheduled", "False")?, "Unschedulable")
+        };
+        let since = condition
+            .last_transition_time
+            .filter(|_| condition.reason == reason)?;
+        Some(Wait {
+            since,
+            nominated: self.nominated_node_name.clone(),
+        })
     }
 
     fn disruption(&self) -> Option<Disruption> {
@@ -317,6 +376,22 @@ impl From<Wire> for Pod {
             let message = Some(waiting.message.clone()).filter(|message| !message.is_empty());
             Arc::make_mut(scheduling).scheduler_message = message;
         }
+        if let Some(scheduling) = pod
+            .scheduling
+            .as_mut()
+            .filter(|_| !status.resource_claim_statuses.is_empty())
+        {
+            let made: HashMap<_, _> = status
+                .resource_claim_statuses
+                .iter()
+                .map(|made| (&made.name, &made.claim))
+                .collect();
+            for entry in &mut Arc::make_mut(scheduling).device_claims {
+                if let Some(claim) = made.get(&entry.name) {
+                    (entry.claim, entry.template) = ((*claim).clone(), None);
+                }
+            }
+        }
         let bound = (status.condition("PodScheduled", "True"))
             .and_then(|condition| condition.last_transition_time);
         Self {
@@ -328,8 +403,13 @@ impl From<Wire> for Pod {
                 // An absurd grace period overflows the API server's own arithmetic.
                 let began = parse_time(&end).and_then(|end| end.checked_sub(grace));
                 let began = began.unwrap_or(created).max(created);
-                Box::new(Termination { began, grace })
+                Box::new(Termination {
+                    began,
+                    grace,
+                    has_finalizers: !metadata.finalizers.is_empty(),
+                })
             }),
+            wait: status.wait(pod.node.is_some()).map(Box::new),
             disruption: status.disruption(),
             notice: status.notice().map(Box::new),
             ..pod

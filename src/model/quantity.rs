@@ -16,6 +16,15 @@ impl Quantity {
     /// Kubernetes caps a quantity at 2^63 - 1 units.
     const MAX: Self = Self(i64::MAX as u128 * 1000);
 
+    pub fn whole(count: usize) -> Self {
+        Self(count as u128 * 1000)
+    }
+
+    /// Rounded up.
+    pub fn as_count(self) -> usize {
+        self.0.div_ceil(1000).try_into().unwrap_or(usize::MAX)
+    }
+
     #[expect(clippy::cast_precision_loss, reason = "for metrics and display only")]
     pub fn as_f64(self) -> f64 {
         self.0 as f64 / 1000.0
@@ -127,6 +136,10 @@ impl Resources {
 
     pub fn set(&mut self, resource: &str, amount: Quantity) {
         self.0.insert(resource.to_owned(), amount);
+    }
+
+    pub fn increase(&mut self, resource: &str, amount: Quantity) {
+        self.set(resource, self.get(resource).plus(amount));
     }
 
     /// The amounts above zero.

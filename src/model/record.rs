@@ -3,7 +3,7 @@ use std::ops::Not;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Holder, Labels, Name, Taint, digest};
+use super::{Holder, Labels, Name, Room, Taint, digest};
 
 /// What Condo added to a node, stored there as JSON in an annotation. Every later release reads it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Record {
     /// The grant that took this node and has yet to be confirmed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unconfirmed: Option<Name>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rooms: Vec<Room>,
     /// Every taint that Condo added. The NoExecute ones have their time.
     pub taints: Vec<Taint>,
     /// The extra labels that Condo added.

@@ -11,6 +11,11 @@ pub struct Resource {
 
 pub const CONFIG_MAPS: Resource = Resource::v1("", "configmaps");
 pub const DAEMON_SETS: Resource = Resource::v1("apps", "daemonsets");
+pub const DEVICE_CLASSES: Resource = Resource::v1("resource.k8s.io", "deviceclasses");
+pub const RESOURCE_CLAIMS: Resource = Resource::v1("resource.k8s.io", "resourceclaims");
+pub const RESOURCE_CLAIM_TEMPLATES: Resource =
+    Resource::v1("resource.k8s.io", "resourceclaimtemplates");
+pub const RESOURCE_SLICES: Resource = Resource::v1("resource.k8s.io", "resourceslices");
 pub const EVENTS: Resource = Resource::v1("", "events");
 pub const GRANTS: Resource = Resource::ours("nodegrants");
 pub const LEASES: Resource = Resource::v1("coordination.k8s.io", "leases");

@@ -17,7 +17,15 @@ pub struct Window<'a> {
 
 /// A pool's reservations.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Schedule(Vec<(String, When)>);
+pub struct Schedule(Vec<Entry>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Entry {
+    name: String,
+    /// `None` for the whole pool.
+    nodes: Option<Vec<String>>,
+    when: When,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 enum When {
@@ -37,17 +45,37 @@ impl Schedule {
                 field: format!("spec.reservations[{index}]{field}"),
                 problem,
             })?;
-            Ok((reservation.name.clone(), when))
+            Ok(Entry {
+                name: reservation.name.clone(),
+                nodes: reservation.node_names.clone(),
+                when,
+            })
         });
         entries.collect::<Result<_, _>>().map(Self)
     }
 
-    /// Of the windows that have not ended by `time`, the one that starts first.
-    pub fn next(&self, time: Timestamp) -> Option<Window<'_>> {
-        let windows = self.0.iter().filter_map(|(name, when)| {
-            let (start, end) = when.next(time)?;
-            Some(Window { name, start, end })
-        });
+    /// The nodes that have reservations of their own.
+    pub fn nodes(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().flat_map(|entry| entry.nodes.iter().flatten())
+    }
+
+    /// Of the windows that have not ended by `time`, the one that starts first. With no `node`, only
+    /// those of the whole pool count.
+    pub fn next(&self, node: Option<&str>, time: Timestamp) -> Option<Window<'_>> {
+        let applies = |entry: &&Entry| {
+            entry
+                .nodes
+                .as_ref()
+                .is_none_or(|names| names.iter().any(|name| Some(&**name) == node))
+        };
+        let windows = self
+            .0
+            .iter()
+            .filter(applies)
+            .filter_map(|Entry { name, when, .. }| {
+                let (start, end) = when.next(time)?;
+                Some(Window { name, start, end })
+            });
         windows.min_by_key(|window| window.start)
     }
 }
@@ -143,7 +171,7 @@ mod tests {
 
     fn next(day: &str, from: &str, to: &str, time: &str) -> String {
         let schedule = weekly(day, from, to, "America/New_York").unwrap();
-        let window = schedule.next(time.parse().unwrap()).unwrap();
+        let window = schedule.next(None, time.parse().unwrap()).unwrap();
         format!("{} {}", window.start, window.end)
     }
 

@@ -78,6 +78,7 @@ impl WaitOptions {
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   kubectl condo reserve gpus --for 48h --wait
+  kubectl condo reserve gpus --for 4h --node gpu-1
   kubectl condo reserve gpus --for 3d --from 2030-05-12T09:00:00+02:00 --name deadline")]
 pub struct Reserve {
     /// The pool
@@ -92,6 +93,9 @@ pub struct Reserve {
     /// Its name, which guests see [default: from its start]
     #[arg(long, value_parser = dns_name)]
     name: Option<String>,
+    /// Close only these nodes [default: the whole pool]
+    #[arg(long = "node", value_name = "NODE", value_delimiter = ',', value_parser = dns_name)]
+    nodes: Vec<String>,
     /// Wait until the pool is closed and the last spot pod has left
     #[arg(long)]
     wait: bool,
@@ -126,6 +130,7 @@ impl Reserve {
                 start: Some(Time(start)),
                 end: Some(Time(end)),
                 weekly: None,
+                node_names: Some(self.nodes.clone()).filter(|nodes| !nodes.is_empty()),
             });
             Ok(format!("reserved from {start} to {end}, as {name}"))
         };
@@ -137,18 +142,35 @@ impl Reserve {
         let judge = |status: &DedicatedNodePoolStatus| {
             let spot = status.spot.clone().unwrap_or_default();
             // An earlier reservation may have closed the pool, and will open it again.
-            let is_for_this = spot.until.as_ref().is_none_or(|until| until.0 >= end);
+            let is_for_this = if spot.open {
+                !self.nodes.is_empty()
+                    && self
+                        .nodes
+                        .iter()
+                        .all(|node| spot.closed_nodes.contains(node))
+            } else {
+                spot.until.as_ref().is_none_or(|until| until.0 >= end)
+            };
+            let closed = if self.nodes.is_empty() {
+                "the pool".to_owned()
+            } else {
+                list(&self.nodes)
+            };
             match spot.remaining_pods.filter(|_| is_for_this) {
                 _ if Timestamp::now() >= end => Progress::Break((
                     Exit::Negative,
                     "The reservation has ended before the last spot pod left".to_owned(),
                 )),
                 None => Progress::Continue(format!(
-                    "Waiting for the pool to close, shortly before {start}"
+                    "Waiting for {closed} to close, shortly before {start}"
                 )),
                 Some(0) => Progress::Break((
                     Exit::Success,
-                    "The pool is closed, and no spot pod is left".to_owned(),
+                    if self.nodes.is_empty() {
+                        "The pool is closed, and no spot pod is left".to_owned()
+                    } else {
+                        format!("No spot pod is left on {closed}")
+                    },
                 )),
                 Some(left) => Progress::Continue(format!(
                     "{} still to leave, after notice",

@@ -178,6 +178,21 @@ impl Session {
             .await
     }
 
+    /// Adds the DRA objects, if the cluster has any class. Most have none, so a missing right to
+    /// look is mentioned only if devices are known to matter.
+    pub async fn load_devices(&mut self, world: &mut World, matter: bool) -> anyhow::Result<()> {
+        let before = self.visibility.clone();
+        self.load_into(world, Kind::DEVICE_CLASS).await?;
+        if !matter && world.devices.classes.is_empty() {
+            self.visibility = before;
+            return Ok(());
+        }
+        for kind in [Kind::SLICE, Kind::CLAIM, Kind::CLAIM_TEMPLATE] {
+            self.load_into(world, kind).await?;
+        }
+        Ok(())
+    }
+
     /// A document as it would be if this user applied it.
     pub async fn proposal<'a>(&self, document: &'a Document) -> anyhow::Result<Proposal<'a>> {
         let by_admin =

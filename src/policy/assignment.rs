@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{SpotAvailability, time::seconds};
 use crate::{
-    api::{Effect, Eviction},
+    api::{Bystanders, Effect, Eviction},
     index::Rules,
     model::{Grant, Holder, Node, Pool, Record, RuleKey, Settings, Taint, pattern_matches},
 };
@@ -157,13 +157,25 @@ impl EffectivePool {
         seconds(self.eviction().toleration_seconds.max(least).into())
     }
 
-    pub fn spot_availability(
-        &self,
+    /// Evicting bystanders is what NoExecute does, so a grant that withholds that withholds this.
+    pub fn bystanders_yield(&self) -> bool {
+        self.eviction().bystanders == Bystanders::Yield && self.allows_effect(Effect::NoExecute)
+    }
+
+    pub fn spot_availability<'a>(
+        &'a self,
+        node: &'a str,
         settings: &Settings,
         now: Timestamp,
-    ) -> Option<SpotAvailability<'_>> {
+    ) -> Option<SpotAvailability<'a>> {
         let pool = self.pool.as_deref()?;
-        Some(SpotAvailability::new(pool, self.notice(), settings, now))
+        Some(SpotAvailability::new(
+            pool,
+            Some(node),
+            self.notice(),
+            settings,
+            now,
+        ))
     }
 
     pub fn budget_allowance(&self) -> SignedDuration {

@@ -1,4 +1,4 @@
-//! When a pool is closed to spot pods.
+//! When a pool, or one of its nodes, is closed to spot pods.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -15,6 +15,8 @@ const MAX_CHAIN: usize = 32;
 #[derive(Clone, Copy, Debug)]
 pub struct SpotAvailability<'a> {
     pool: &'a Pool,
+    /// `None` for the pool as a whole.
+    node: Option<&'a str>,
     /// How long before a reservation the pool closes: one notice and the longest grace period.
     lead: SignedDuration,
     now: Timestamp,
@@ -25,15 +27,17 @@ pub struct SpotAvailability<'a> {
 impl<'a> SpotAvailability<'a> {
     pub fn new(
         pool: &'a Pool,
+        node: Option<&'a str>,
         notice: SignedDuration,
         settings: &Settings,
         now: Timestamp,
     ) -> Self {
         Self {
             pool,
+            node,
             lead: notice + settings.max_grace(),
             now,
-            window: pool.schedule.next(now),
+            window: pool.schedule.next(node, now),
         }
     }
 
@@ -64,7 +68,7 @@ impl<'a> SpotAvailability<'a> {
     pub fn until(&self) -> Option<Timestamp> {
         let mut time = self.next_check().filter(|_| !self.is_denied())?;
         for _ in 0..MAX_CHAIN {
-            match self.pool.schedule.next(time) {
+            match self.pool.schedule.next(self.node, time) {
                 Some(next) if self.is_reserved() && self.closing(next) <= time => time = next.end,
                 _ => return Some(time),
             }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use super::{EffectivePool, World};
 use crate::{
-    api::Effect,
+    api::{Bystanders, Effect},
     model::{Grant, Name, Node, NodeSet, Pool, is_under, text::list},
 };
 
@@ -27,6 +27,7 @@ enum Excess {
         least: u32,
     },
     Key(String),
+    Yield,
 }
 
 impl fmt::Display for Violation {
@@ -41,6 +42,10 @@ impl fmt::Display for Violation {
             Excess::ShortNotice { seconds, least } => write!(
                 f,
                 "{field}: {seconds} is less notice than NodeGrant {grant} allows; set at least {least}"
+            ),
+            Excess::Yield => write!(
+                f,
+                "{field}: NodeGrant {grant} does not allow evicting bystanders; use Stay, or ask an admin to add NoExecute to limits.effects"
             ),
             Excess::Key(key) => write!(
                 f,
@@ -75,7 +80,9 @@ impl EffectivePool {
         ));
         let keys = (pool.extra_keys().filter(|(_, key)| !self.allows_key(key)))
             .map(|(field, key)| (field, Excess::Key(key.clone())));
-        (effects.chain(notice).chain(keys))
+        let yields = (pool.eviction.bystanders == Bystanders::Yield && !self.bystanders_yield())
+            .then_some(("spec.eviction.bystanders", Excess::Yield));
+        (effects.chain(notice).chain(yields).chain(keys))
             .map(|(field, excess)| Violation {
                 field,
                 grant: self.grant.name.clone(),

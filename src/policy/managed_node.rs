@@ -13,7 +13,7 @@ use crate::{
         keys::{CLOSED_TAINT, POOL_TAINT},
     },
     index::Rules,
-    model::{DaemonSet, Holder, Labels, Name, Node, Pod, Pool, Taint},
+    model::{DaemonSet, Holder, Labels, Name, Node, Pod, Pool, Room, Taint},
 };
 
 /// An extra taint or label of a pool, whose key somebody else has set to another value.
@@ -40,6 +40,8 @@ pub struct ManagedNode<'a> {
     pub history: History,
     /// The grant that has to be confirmed before any but spot pods are evicted here.
     pub unconfirmed: Option<Name>,
+    /// Those in its record, unless [`Self::set_rooms`] has replaced them.
+    pub rooms: Vec<Room>,
     /// Our taints once staging is over, without those that somebody else has set.
     pub taints: Vec<Taint>,
     /// Our extra labels, likewise.
@@ -55,13 +57,14 @@ impl<'a> ManagedNode<'a> {
         outage: Option<Outage>,
         now: Timestamp,
     ) -> Self {
-        let spot = effective.spot_availability(&rules.settings, now);
+        let spot = effective.spot_availability(&node.name, &rules.settings, now);
         let mut managed = Self {
             history: History::new(rules, node, effective, outage, now),
             unconfirmed: rules
                 .record_of(node)
                 .and_then(|record| record.unconfirmed.clone()),
-            taints: standard_taints(effective, spot.is_some_and(|spot| spot.is_closed())),
+            rooms: Vec::new(),
+            taints: standard_taints(effective),
             labels: Labels::new(),
             conflicts: Vec::new(),
             rules,
@@ -70,8 +73,48 @@ impl<'a> ManagedNode<'a> {
             now,
             spot,
         };
+        let record = node
+            .record
+            .as_ref()
+            .filter(|record| record.holder == effective.holder());
         managed.add_extras();
+        managed.set_rooms(
+            record
+                .map(|record| record.rooms.clone())
+                .unwrap_or_default(),
+        );
         managed
+    }
+
+    pub fn set_rooms(&mut self, rooms: Vec<Room>) {
+        self.rooms = rooms;
+        self.taints.retain(|taint| taint.key != CLOSED_TAINT);
+        if self.spot.is_some_and(|spot| spot.is_closed())
+            || self.rooms.iter().any(Room::closes_node)
+        {
+            let place = self
+                .taints
+                .iter()
+                .take_while(|taint| taint.key == POOL_TAINT)
+                .count();
+            self.taints.insert(
+                place,
+                Taint::new(CLOSED_TAINT, self.holder().as_str(), Effect::NoSchedule),
+            );
+        }
+    }
+
+    /// Whether a pod has to make way for a waiting owner. `set` is the DaemonSet that it names.
+    pub fn may_reclaim_from(&self, pod: &Pod, set: Option<&DaemonSet>) -> bool {
+        match self.class_of(pod) {
+            Class::Spot => true,
+            Class::Regular => {
+                self.effective.bystanders_yield()
+                    && self.unconfirmed.is_none()
+                    && !self.never_evicts(pod, set)
+            }
+            Class::Owner | Class::System => false,
+        }
     }
 
     fn add_extras(&mut self) {
@@ -177,15 +220,13 @@ impl<'a> ManagedNode<'a> {
     }
 }
 
-fn standard_taints(effective: &EffectivePool, closed: bool) -> Vec<Taint> {
+fn standard_taints(effective: &EffectivePool) -> Vec<Taint> {
     let holder = effective.holder();
     let taint = |key, effect| Taint::new(key, holder.as_str(), effect);
     let mut taints = vec![taint(POOL_TAINT, effective.effect())];
     if effective.effect() == Effect::NoExecute {
         taints.insert(0, taint(POOL_TAINT, Effect::NoSchedule));
     }
-    if closed {
-        taints.push(taint(CLOSED_TAINT, Effect::NoSchedule));
-    }
+
     taints
 }

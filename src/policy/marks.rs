@@ -46,6 +46,7 @@ impl Marks {
             admits: managed.history.present.admits.clone(),
             earlier: managed.history.earlier.clone(),
             unconfirmed: managed.unconfirmed.clone(),
+            rooms: managed.rooms.clone(),
             taints,
             labels: managed.labels.clone(),
         }))

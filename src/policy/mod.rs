@@ -5,6 +5,7 @@
 //! - [`admission::review`] for an object that is being created or changed;
 //! - [`plan_node`] for a node's taints and labels;
 //! - [`plan_pod`] for a pod's tolerations, notice and removal;
+//! - [`plan_rooms`] for who has to make way for a waiting owner;
 //! - [`plan_priority_class`] for the spot class;
 //! - [`fit::on_every_node`] for what the scheduler would do.
 
@@ -25,6 +26,7 @@ mod pending;
 mod period;
 mod pod_plan;
 mod priority;
+mod room;
 mod slow_writes;
 mod spot;
 mod staging;
@@ -45,6 +47,7 @@ pub use pacing::EditPacer;
 pub use period::Outage;
 pub use pod_plan::{confirm_removal, plan_pod};
 pub use priority::{PriorityStep, SpotClassProblem, plan_priority_class, spot_class_problem};
+pub use room::{RoomPlan, plan_rooms, preview_room};
 pub use staging::{ControllerManagerLease, TaintImpact, cleared_taints, taint_impact};
 pub use step::{PodPlan, Removal, Step};
 pub use time::{after, whole_second};

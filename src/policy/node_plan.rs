@@ -24,7 +24,11 @@ pub struct NodePlan {
 /// `cleared` are the NoExecute taints that may land now. There is no plan for a node that is absent.
 pub fn plan_node(world: &World, name: &str, cleared: &[Taint], now: Timestamp) -> Option<NodePlan> {
     let node = world.nodes.get(name)?.clone();
-    Some(match world.managed_node(name, now) {
+    let mut managed = world.managed_node(name, now);
+    if let Some(managed) = &mut managed {
+        managed.set_rooms(world.rooms_on(name).to_vec());
+    }
+    Some(match managed {
         Some(managed) => NodePlan {
             node,
             marks: Marks::new(&managed, cleared),

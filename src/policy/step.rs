@@ -32,7 +32,8 @@ pub enum Removal {
     Delete {
         grace: SignedDuration,
     },
-    /// With no grace period, for a pod that has been terminating for too long.
+    /// With no grace period, for a pod that has been terminating for too long. One that finalizers
+    /// would keep is marked as failed, which frees its room.
     Force,
 }
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     index::{Change, Delta, Expiry, Snapshot, Watched},
-    model::{Holder, Name, Node, Pool, Resources, RuleKey},
+    model::{Holder, Name, Node, Pool, Resources, Room, RuleKey},
 };
 
 /// Assignments are kept up to date change by change, so that no decision has to work them out.
@@ -26,6 +26,8 @@ pub struct World {
     held: NodeIndex<Holder>,
     covered: NodeIndex<Name>,
     pub(super) brake: Brake,
+    /// Rooms that have been planned, until the node's record has them.
+    planned_rooms: HashMap<Name, (Holder, Vec<Room>)>,
     pub slow_writes: SlowWrites,
     pub outage: Option<Outage>,
 }
@@ -117,6 +119,13 @@ impl World {
     }
 
     fn follow_node(&mut self, name: &Name) -> Vec<Name> {
+        let is_settled = |(holder, rooms): &(Holder, Vec<Room>)| {
+            let record = self.nodes.get(name).and_then(|node| node.record.as_ref());
+            record.is_none_or(|record| record.holder != *holder || record.rooms == *rooms)
+        };
+        if self.planned_rooms.get(name).is_some_and(is_settled) {
+            self.planned_rooms.remove(name);
+        }
         let before = self.grants_over(name).to_vec();
         let mut nodes = self.reassign([name.clone()].into());
         // A grant that covers one node fewer may now have all the confirmation that it needs.
@@ -146,6 +155,38 @@ impl World {
         }
         managed.unconfirmed = self.unconfirmed_grant(&managed).cloned();
         Some(managed)
+    }
+
+    /// A node's rooms as they were last planned. They do not outlast its holder.
+    pub fn rooms_on(&self, node: &str) -> &[Room] {
+        let planned = self
+            .planned_rooms
+            .get(node)
+            .map(|(holder, rooms)| (holder, rooms));
+        let recorded = || {
+            self.nodes
+                .get(node)?
+                .record
+                .as_ref()
+                .map(|record| (&record.holder, &record.rooms))
+        };
+        match planned.or_else(recorded) {
+            Some((holder, rooms))
+                if !rooms.is_empty() && self.assignment(node).holder().as_ref() == Some(holder) =>
+            {
+                rooms
+            }
+            _ => &[],
+        }
+    }
+
+    pub fn set_rooms(&mut self, holder: &Holder, node: Name, rooms: Vec<Room>) {
+        self.planned_rooms.insert(node, (holder.clone(), rooms));
+    }
+
+    /// For a new leader, whose plans from an earlier term are out of date.
+    pub fn forget_planned_rooms(&mut self) {
+        self.planned_rooms.clear();
     }
 
     /// The grant whose confirmation the node waits for, if any.
@@ -212,7 +253,7 @@ impl World {
     pub fn allocatable(&self, holder: &Holder) -> Resources {
         let mut sum = Resources::default();
         for node in self.held_by(holder) {
-            sum.add(&node.allocatable);
+            sum.add(&self.devices.allocatable(node));
         }
         sum
     }
@@ -225,7 +266,7 @@ impl World {
             .map(EffectivePool::notice)
             .max();
         let notice = longest_notice.unwrap_or(seconds(pool.eviction.toleration_seconds.into()));
-        SpotAvailability::new(pool, notice, &self.rules.settings, now)
+        SpotAvailability::new(pool, None, notice, &self.rules.settings, now)
     }
 
     /// The nodes that a pool or grant had before a change, and those that it may have now.

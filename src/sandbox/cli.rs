@@ -44,6 +44,9 @@ enum Action {
         /// A chart value, as for helm
         #[arg(long = "set", value_name = "KEY=VALUE")]
         values: Vec<String>,
+        /// Feature gates for Kubernetes, such as DRAExtendedResource=true
+        #[arg(long, value_name = "NAME=BOOL", value_delimiter = ',')]
+        feature_gates: Vec<String>,
         #[command(flatten)]
         versions: Versions,
     },
@@ -102,9 +105,13 @@ async fn run(action: Action) -> anyhow::Result<()> {
         Action::Up {
             dir,
             values,
+            feature_gates,
             versions,
         } => {
-            let options = options(&dir, versions, values, false)?;
+            let options = Options {
+                feature_gates,
+                ..options(&dir, versions, values, false)?
+            };
             let up = async {
                 let sandbox = Sandbox::start(options).await?;
                 let control = Control::open(&sandbox).await?;
@@ -180,6 +187,7 @@ fn options(
         dir: dir.to_owned(),
         versions,
         values,
+        feature_gates: Vec::new(),
         own_binaries,
         run_pods: true,
     })

@@ -54,6 +54,8 @@ pub struct Options {
     pub versions: Versions,
     /// Chart values, as for `helm --set`.
     pub values: Vec<String>,
+    /// Kubernetes' feature gates, each as `Name=true`.
+    pub feature_gates: Vec<String>,
     /// The folder with `condo-operator` and `kubectl-condo`.
     pub own_binaries: PathBuf,
     /// Without it, bound pods stay Pending, which halves the cost of loading very many.
@@ -71,7 +73,7 @@ pub struct Sandbox {
     kubelets: JoinSet<()>,
     /// The UID of the ServiceAccount that the operator's token is for.
     account: Mutex<Option<Value>>,
-    apiserver_flags: Mutex<Vec<String>>,
+    extra_flags: Mutex<Vec<(Component, String)>>,
 }
 
 impl Sandbox {
@@ -115,8 +117,17 @@ impl Sandbox {
             own_binaries: options.own_binaries.clone(),
             kubelets: JoinSet::new(),
             account: Mutex::default(),
-            apiserver_flags: Mutex::default(),
+            extra_flags: Mutex::default(),
         };
+        for gates in &options.feature_gates {
+            for component in [
+                Component::Apiserver,
+                Component::ControllerManager,
+                Component::Scheduler,
+            ] {
+                sandbox.add_flag(component, format!("--feature-gates={gates}"));
+            }
+        }
         sandbox.start_component(Component::Etcd).await?;
         sandbox.start_component(Component::Apiserver).await?;
         Ok(sandbox)
@@ -158,9 +169,9 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Adds a flag to the API server's, from its next start.
-    pub fn add_apiserver_flag(&self, flag: String) {
-        self.apiserver_flags.lock().push(flag);
+    /// Adds a flag to a component's, from its next start.
+    pub fn add_flag(&self, component: Component, flag: String) {
+        self.extra_flags.lock().push((component, flag));
     }
 
     /// Installs or upgrades the chart. Values that were set before stay.
@@ -226,9 +237,13 @@ impl Sandbox {
                 })?;
             }
             let mut flags = component.flags(&self.layout);
-            if component == Component::Apiserver {
-                flags.extend_from_slice(&self.apiserver_flags.lock());
-            }
+            flags.extend(
+                self.extra_flags
+                    .lock()
+                    .iter()
+                    .filter(|(other, _)| *other == component)
+                    .map(|(_, flag)| flag.clone()),
+            );
             let folder = if component == Component::Operator {
                 self.prepare_operator().await?;
                 &self.own_binaries

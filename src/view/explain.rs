@@ -7,11 +7,12 @@ use super::{Visibility, assume, preview::Proposal};
 use crate::{
     api::keys::{CLOSED_TAINT, POOL_LABEL, POOL_TAINT},
     index::Kind,
-    model::{Invalid, Name, Notice, Pod, PoolId, text},
+    model::{Invalid, Name, Notice, ObjectKey, Pod, PoolId, text},
     policy::{
         Class, Entitlement, World,
         admission::{Fault, Mutation, Refusal, Warning},
         fit::{self, Fit, NOT_MODELLED},
+        preview_room,
     },
 };
 
@@ -32,9 +33,22 @@ pub struct Explanation {
     pub notice: Option<Notice>,
     /// The scheduler's own words on why an existing pod is pending.
     pub scheduler: Option<String>,
+    /// The scheduler that the pod names, unless that is the default one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheduler_name: Option<String>,
+    /// What Condo would do for an owner that no preemption serves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub room: Option<RoomPreview>,
     pub nodes: Vec<Fit>,
     not_modelled: &'static [&'static str],
     pub missing_rights: Visibility,
+}
+
+#[derive(Serialize)]
+pub struct RoomPreview {
+    pub node: Name,
+    #[serde(serialize_with = "text::each")]
+    pub evicts: Vec<ObjectKey>,
 }
 
 /// A pod to explain, and all that can be said of it before the nodes are looked at.
@@ -54,6 +68,11 @@ impl Subject {
             node: None,
             notice: None,
             scheduler: None,
+            scheduler_name: pod
+                .scheduling
+                .as_ref()
+                .and_then(|scheduling| scheduling.scheduler.clone()),
+            room: None,
             nodes: Vec::new(),
             not_modelled: &NOT_MODELLED,
             missing_rights: Visibility::default(),
@@ -132,7 +151,7 @@ impl Subject {
         Ok(subject)
     }
 
-    pub fn explain(self, world: &World, visibility: &Visibility) -> Explanation {
+    pub fn explain(self, world: &World, visibility: &Visibility, now: Timestamp) -> Explanation {
         let mut explanation = self.explanation;
         if !visibility.sees_all(Kind::NODE) {
             explanation
@@ -142,6 +161,22 @@ impl Subject {
             explanation.nodes = world.nodes.keys().map(Fit::refused).collect();
         } else {
             explanation.nodes = fit::on_every_node(world, &self.pod);
+            if !visibility.sees_all(Kind::DEVICE_CLASS) || !visibility.sees_all(Kind::SLICE) {
+                for fit in &mut explanation.nodes {
+                    fit.obstacles
+                        .retain(|obstacle| !obstacle.is_about_devices());
+                    fit.fits = fit.obstacles.is_empty();
+                }
+            }
+            if self.pod.node.is_none()
+                && explanation
+                    .nodes
+                    .iter()
+                    .all(|fit| !fit.fits && fit.victims.is_empty())
+            {
+                explanation.room = preview_room(world, &self.pod, now)
+                    .map(|(node, evicts)| RoomPreview { node, evicts });
+            }
         }
         explanation.missing_rights = visibility.clone();
         explanation

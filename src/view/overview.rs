@@ -141,7 +141,7 @@ fn pool_view(world: &World, holder: &Holder, sees_pods: bool, now: Timestamp) ->
                 NodeState::Cordoned => "cordoned",
                 NodeState::Offline => "offline",
             },
-            resources: shares_of(&node.allocatable, &[node]),
+            resources: shares_of(&world.devices.allocatable(node), &[node]),
         };
         let total = shares_of(&world.allocatable(holder), &nodes);
         (total, nodes.iter().map(node_view).collect())
@@ -220,7 +220,16 @@ fn shares(allocatable: &Resources, usage: Option<&Usage>) -> Shares {
         Share { allocatable, taken }
     };
     (allocatable.iter())
-        .filter(|(name, _)| ["cpu", "memory"].contains(name) || name.contains('/'))
+        .filter(|(name, _)| {
+            ![
+                "pods",
+                "ephemeral-storage",
+                "hugepages-",
+                "attachable-volumes-",
+            ]
+            .iter()
+            .any(|dull| name.starts_with(dull))
+        })
         .map(|(name, amount)| (name.to_owned(), share(name, amount.as_f64())))
         .collect()
 }

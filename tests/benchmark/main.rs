@@ -11,6 +11,8 @@ mod support;
 
 mod admission;
 mod deadline;
+mod devices;
+mod limits;
 mod measure;
 mod noop;
 mod scale;
@@ -26,10 +28,12 @@ fn main() {
     {
         return noop::serve(port, secret, answer);
     }
-    let sections: [(&str, fn()); 4] = [
+    let sections: [(&str, fn()); 6] = [
         ("admission", admission::run),
         ("throughput", throughput::run),
         ("deadline", deadline::run),
+        ("limits", limits::run),
+        ("devices", devices::run),
         ("scale", scale::run),
     ];
     for (name, run) in sections {

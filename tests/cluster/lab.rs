@@ -149,6 +149,30 @@ impl Lab {
         }
     }
 
+    /// Restarts a component with one more flag.
+    pub fn restart_with(&self, component: Component, flag: &str) {
+        self.spoil();
+        self.sandbox.add_flag(component, flag.to_owned());
+        self.stop(component);
+        self.resume(component);
+    }
+
+    /// Waits until an owner runs, and prints how long it waited. The bound leaves a busy machine some slack.
+    #[track_caller]
+    pub fn served(&self, owner: &Value, grace: i64) -> Value {
+        let owner = self.running(owner);
+        let created: Timestamp = text(&owner["metadata"]["creationTimestamp"])
+            .parse()
+            .unwrap();
+        let waited = bound_at(&owner).duration_since(created).as_secs();
+        println!(
+            "{}: bound after {waited} s, with {grace} s of grace",
+            thread::current().name().unwrap()
+        );
+        assert!(waited <= 15 + grace + 10, "it waited {waited} s");
+        owner
+    }
+
     /// Keeps a cluster that emptying would not restore from being used again.
     pub fn spoil(&self) {
         self.spoilt.set(true);
@@ -260,7 +284,17 @@ fn empty(cluster: &Cluster, values_changed: bool) {
     }
     let kinds = "CronJob Job Deployment StatefulSet DaemonSet ReplicaSet ReplicationController PodDisruptionBudget LimitRange \
                  Pod PersistentVolumeClaim PersistentVolume DedicatedNodePool NodeGrant Node PriorityClass Event";
-    for kind in kinds.split_whitespace().map(resource) {
+    let has_devices = block_on(cluster.client().text("/apis/resource.k8s.io/v1")).is_ok();
+    let device_kinds = if has_devices {
+        "ResourceClaim ResourceClaimTemplate ResourceSlice DeviceClass"
+    } else {
+        ""
+    };
+    for kind in kinds
+        .split_whitespace()
+        .chain(device_kinds.split_whitespace())
+        .map(resource)
+    {
         until(&format!("no {} are left", kind.plural), || {
             let mut left = cluster.list(kind.all());
             left.retain(|stored| {

@@ -63,7 +63,6 @@ fn there_is_no_fight_with_the_admissions_enforcer_of_aks() {
 #[test]
 fn the_operators_pods_are_admitted_under_the_quota_rule_of_gke() {
     let lab = Lab::empty();
-    lab.spoil();
     let critical = json!({"scopeName": "PriorityClass", "operator": "In", "values": ["system-cluster-critical", "system-node-critical"]});
     let rule = json!({"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration", "plugins": [{
         "name": "ResourceQuota",
@@ -74,12 +73,10 @@ fn the_operators_pods_are_admitted_under_the_quota_rule_of_gke() {
     }]});
     let file = lab.sandbox.dir().join("state/gke.json");
     std::fs::write(&file, rule.to_string()).unwrap();
-    (lab.sandbox).add_apiserver_flag(format!(
-        "--admission-control-config-file={}",
-        file.display()
-    ));
-    lab.stop(Component::Apiserver);
-    lab.resume(Component::Apiserver);
+    lab.restart_with(
+        Component::Apiserver,
+        &format!("--admission-control-config-file={}", file.display()),
+    );
 
     let elsewhere = pod("guest", "p").spec(json!({"priorityClassName": "system-cluster-critical"}));
     assert!(lab.refusal(&elsewhere).contains("insufficient quota"));

@@ -295,3 +295,21 @@ tests:
               summary: The grant vision has taken most of the shared nodes.
               description: Other people's new pods are kept off them. Until it is confirmed, only spot pods are evicted.
               remedy: If that is a mistake, correct the grant. If not, annotate it as its Confirmed condition says.
+
+  - name: an owner that waits out a grace period is quiet
+    interval: 1m
+    input_series:
+      - series: condo_pool_owner_behind_guests_seconds{pool="lab-a.gpus"}
+        values: 0+60x20
+      - series: condo_pool_owner_behind_guests_seconds{pool="lab-b.gpus"}
+        values: 120x20
+    alert_rule_test:
+      - {alertname: CondoOwnerBehindGuests, eval_time: 9m, exp_alerts: []}
+      - alertname: CondoOwnerBehindGuests
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: lab-a.gpus}
+            exp_annotations:
+              summary: An owner of the pool lab-a.gpus has waited behind guests for over ten minutes.
+              description: Either the guests in its way do not leave, or Condo made room and the pod did not take it.
+              remedy: Look for the Events MakingRoom and RoomMadeInVain on the pool's pending pods, and read the leader's logs.

@@ -1,5 +1,7 @@
 //! Tests that need no cluster.
 
+#[path = "../support/devices.rs"]
+mod devices;
 #[path = "../support/distortion.rs"]
 mod distortion;
 #[path = "../support/objects.rs"]
@@ -22,6 +24,7 @@ mod mistakes;
 mod plugin;
 mod policy;
 mod reference;
+mod room;
 mod samples;
 mod sequences;
 mod staging;

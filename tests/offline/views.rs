@@ -48,7 +48,9 @@ pub fn explain(mut fixture: Fixture, visibility: &Visibility, object: &Value) ->
         proposal,
         fixture.now,
     );
-    subject.unwrap().explain(&fixture.world, visibility)
+    subject
+        .unwrap()
+        .explain(&fixture.world, visibility, fixture.now)
 }
 
 /// Gives the only node to a NoExecute pool, and tries a second pool that breaks its limits.

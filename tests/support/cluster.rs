@@ -61,6 +61,8 @@ pub fn resource(kind: &str) -> Resource {
         "Job" | "CronJob" => ("batch", "s"),
         "PodDisruptionBudget" => ("policy", "s"),
         "PriorityClass" => ("scheduling.k8s.io", "es"),
+        "DeviceClass" => ("resource.k8s.io", "es"),
+        "ResourceSlice" | "ResourceClaim" | "ResourceClaimTemplate" => ("resource.k8s.io", "s"),
         "RoleBinding" => ("rbac.authorization.k8s.io", "s"),
         "CustomResourceDefinition" => ("apiextensions.k8s.io", "s"),
         "DeploymentConfig" => ("apps.openshift.io", "s"),
@@ -112,6 +114,7 @@ impl Cluster {
             versions: Versions::default(),
             // Most tests should not have to wait for it.
             values: vec!["releaseDelaySeconds=0".to_owned()],
+            feature_gates: Vec::new(),
             own_binaries: Path::new(env!("CARGO_BIN_EXE_condo-operator"))
                 .parent()
                 .unwrap()

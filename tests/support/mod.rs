@@ -2,6 +2,7 @@
 
 pub mod cluster;
 pub mod departures;
+pub mod devices;
 pub mod direct;
 pub mod distortion;
 pub mod objects;

@@ -140,6 +140,16 @@ groups:
           description: Their notice and any allowance for a disruption budget have run out.
           remedy: Read the leader's logs for the failing eviction or delete. Another admission webhook may be refusing it.
 
+      - alert: CondoOwnerBehindGuests
+        expr: max by (pool) (condo_pool_owner_behind_guests_seconds) > 300
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: An owner of the pool {{ $labels.pool }} has waited behind guests for over ten minutes.
+          description: Either the guests in its way do not leave, or Condo made room and the pod did not take it.
+          remedy: Look for the Events MakingRoom and RoomMadeInVain on the pool's pending pods, and read the leader's logs.
+
       - alert: CondoNoExecuteBlocked
         expr: max by (pool) (condo_pool_blocked_nodes) > 0
         for: 30m

@@ -13,7 +13,13 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices]
+    verbs: [get, list, watch]
   {{- if .Values.viewer.pods }}
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates]
+    verbs: [list]
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]

@@ -10,13 +10,14 @@ use serde_json::json;
 
 use self::render::render;
 use super::{
+    files::{overlay, proposal},
     input::Reader,
     output::{Format, Output, print},
     session::{Connection, dns_name},
 };
 use crate::{
     index::Kind,
-    model::resource::PODS,
+    model::{Pod, resource::PODS},
     view::{assume, explain::Subject, preview::has_pods},
 };
 
@@ -57,6 +58,12 @@ fn pod_name(text: &str) -> Result<String, &'static str> {
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
     let mut documents = Reader::new(&connection.namespace().await).read(&arguments.filename)?;
+    // A pod often comes in one file with the template of its claim.
+    let devices: Vec<_> = documents
+        .extract_if(.., |document| {
+            Kind::named(document.kind()).is_some_and(Kind::is_optional)
+        })
+        .collect();
     documents.retain(|document| has_pods(document.kind()));
     ensure!(
         arguments.pod.is_some() || !documents.is_empty(),
@@ -78,6 +85,12 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         None => None,
     };
     let (mut world, now) = (session.load(&KINDS).await?, Timestamp::now());
+    let has_claims = existing.iter().any(Pod::has_device_claims)
+        || documents
+            .iter()
+            .any(|document| proposal(document, false).pod()["spec"]["resourceClaims"].is_array());
+    session.load_devices(&mut world, has_claims).await?;
+    overlay(&mut world, &devices)?;
     assume::spot_class(&mut world, now);
     if !session.visibility.sees_all(Kind::NODE) {
         assume::nodes(&mut world, now);
@@ -111,7 +124,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         session.load_into(&mut world, Kind::NAMESPACE).await?;
     }
     for (index, subject) in subjects.into_iter().enumerate() {
-        let explanation = subject.explain(&world, &session.visibility);
+        let explanation = subject.explain(&world, &session.visibility, now);
         if index > 0 {
             let is_yaml = arguments.output.output == Some(Format::Yaml);
             print(if is_yaml { "---\n" } else { "\n" })?;

@@ -36,6 +36,12 @@ pub(super) fn render(explanation: &Explanation) -> String {
         section("Under notice", &explanation.notice),
         section("It is refused", &explanation.refusal),
         section("Condo adds", &explanation.adds),
+        section(
+            "Its scheduler",
+            explanation.scheduler_name.iter().map(|name| {
+                format!("{name}, which may place and preempt by other rules than those below")
+            }),
+        ),
         section("The scheduler says", &explanation.scheduler),
         section("Warnings", &explanation.warnings),
     ];
@@ -52,6 +58,11 @@ pub(super) fn render(explanation: &Explanation) -> String {
             count(nodes.len(), "node")
         );
         parts.push(section(&heading, groups(nodes)));
+        let room = explanation
+            .room
+            .iter()
+            .map(|room| format!("on {}, by evicting {}", room.node, list(&room.evicts)));
+        parts.push(section("If it has waited 10 s, Condo makes room", room));
         parts.push(format!(
             "{}\n",
             style(format!("Not modelled: {}.", NOT_MODELLED.join(", "))).dim()

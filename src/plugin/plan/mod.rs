@@ -63,7 +63,9 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
     let documents = Reader::new(&connection.namespace().await).read(&arguments.filename)?;
     let mut session = connection.open().await?;
-    let mut draft = Draft::new(session.load(&KINDS).await?, Timestamp::now());
+    let mut world = session.load(&KINDS).await?;
+    session.load_devices(&mut world, false).await?;
+    let mut draft = Draft::new(world, Timestamp::now());
     submit(&mut draft, &documents)?;
     let mut survey = draft.settle();
     for (kind, resource) in WORKLOADS {

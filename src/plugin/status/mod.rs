@@ -38,9 +38,10 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
     let mut session = connection.open().await?;
-    let world = session
+    let mut world = session
         .load(&[Kind::GRANT, Kind::POOL, Kind::NODE, Kind::POD])
         .await?;
+    session.load_devices(&mut world, false).await?;
     ensure!(
         session.is_installed,
         "Condo is not installed in this cluster; `kubectl condo plan` shows what it would do"

@@ -9,7 +9,7 @@ use crate::{
         keys::{CLOSED_TAINT, NODE_POOL_LABEL, POOL_TAINT, UNCLAIMED},
     },
     index::Rules,
-    model::{Node, NodeSet, Operator, Pool, PoolId, Requirement, Toleration},
+    model::{Node, NodeSet, Operator, Pool, PoolId, Requirement, Room, Toleration},
     policy::{Assignment, Entitlement, assignment::assign},
 };
 
@@ -77,10 +77,13 @@ impl Review<'_> {
         }
         let (node, effective) = (name.clone(), assignment.effective());
         if self.entitlement.is_spot() {
-            let availability = effective
-                .and_then(|effective| effective.spot_availability(&world.rules.settings, self.now));
+            let availability = effective.and_then(|effective| {
+                effective.spot_availability(name, &world.rules.settings, self.now)
+            });
             if availability.is_some_and(|availability| availability.is_closed()) {
                 self.faults.push(Fault::ClosedNode { node, pool: holder });
+            } else if world.rooms_on(name).iter().any(Room::closes_node) {
+                self.faults.push(Fault::RoomIsBeingMade { node });
             }
         } else if effective.is_none_or(|effective| effective.effect() != Effect::PreferNoSchedule)
             && !self.entitlement.may_be_placed_on(&holder)

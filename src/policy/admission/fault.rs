@@ -35,6 +35,10 @@ pub enum Fault {
     )]
     ClosedNode { node: String, pool: Holder },
     #[error(
+        "nodeName {node} is closed to spot pods while room is made there for an owner; use a nodeSelector in place of nodeName, so that the pod can wait"
+    )]
+    RoomIsBeingMade { node: String },
+    #[error(
         "only a kubelet may create a mirror pod on a granted node; remove the annotation kubernetes.io/config.mirror"
     )]
     ForgedMirror,

@@ -1,6 +1,6 @@
 //! Pools and grants, as they are applied.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     Decision, Fault, Warning,
@@ -34,6 +34,18 @@ pub fn review_pool(world: &World, old: Option<&Rule<Pool>>, new: &Rule<Pool>) ->
             .faults
             .extend((count >= MAX_POOLS).then_some(Fault::Oversize(Oversize::Pools)));
         decision.rests_on_latest_pools = count >= NEARLY_FULL;
+    }
+    if let Some(pool) = new.spec.as_ref().filter(|_| old.is_some()) {
+        let strange: BTreeSet<_> = pool
+            .schedule
+            .nodes()
+            .filter(|node| world.assignment(node).holder() != Some(pool.holder()))
+            .cloned()
+            .collect();
+        decision.warnings.extend(
+            (!strange.is_empty())
+                .then(|| Warning::ReservedNodesNotHeld(strange.into_iter().collect())),
+        );
     }
     if world.rules.settings.is_system(namespace) {
         (decision.warnings).push(Warning::PoolInSystemNamespace(namespace.clone()));

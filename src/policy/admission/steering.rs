@@ -74,14 +74,22 @@ impl Review<'_> {
             Affinity::Required => Mutation::RequirePools(ids(pools)),
             _ => Mutation::PreferPools(ids(pools)),
         });
-        let (requests, constraint) = (self.spec.requests(), self.spec.node_constraint());
+        let requests = world.devices.least_needed(
+            self.namespace,
+            &self.spec.requests(),
+            &self.spec.resource_claims,
+        );
+        let constraint = self.spec.node_constraint();
         // Trying a huge affinity on every node could take seconds, and only a warning depends on it.
         if weight(&constraint) > MAX_PART {
             return true;
         }
         let allowed =
             || nodes_of(world, pools).filter(|node| constraint.allows(&node.name, &node.labels));
-        if !allowed().any(|node| requests.fits_in(&node.allocatable)) {
+        if !allowed().any(|node| {
+            requests.fits_in(&node.allocatable)
+                || requests.fits_in(&world.devices.allocatable(node))
+        }) {
             let cause = if nodes_of(world, pools).next().is_none() {
                 Misfit::NoNodes
             } else if allowed().next().is_none() {

@@ -77,6 +77,8 @@ pub enum Warning {
     Unconfirmed(ConfirmationRequest),
     #[error("spec.namespaces: there is no namespace {}; check the spelling, or create it", list(.0))]
     NoSuchNamespaces(Vec<String>),
+    #[error("spec.reservations: the pool does not hold {}, so nothing is closed there; check the spelling", list(.0))]
+    ReservedNodesNotHeld(Vec<String>),
     /// Only a preview gives this, to a user who may not read the pool.
     #[error(
         "you may not read pool {0}, so this assumes that it takes the pod; kubectl create --dry-run=server would tell"

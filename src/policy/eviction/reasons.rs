@@ -74,6 +74,7 @@ pub fn causes(resident: &Resident<'_>) -> impl Iterator<Item = Cause> {
                 Reason::Reserved => reserved(resident),
                 Reason::MaxRun => max_run(resident),
                 Reason::TolerationExpired => toleration_expired(resident),
+                Reason::Reclaimed => reclaimed(resident),
             }?;
             Some(Cause {
                 reason,
@@ -172,6 +173,38 @@ fn toleration_expired(resident: &Resident<'_>) -> Option<(Timing, String)> {
     let (end, taint, limit) = expiries.min_by_key(|(end, ..)| *end)?;
     let detail = format!("this pod tolerates its taint {taint} for only {limit} s");
     Some((Timing::from_stored_time(Deadline::Exactly(end)), detail))
+}
+
+/// The pod is in the way of a waiting owner. A guest leaves at once, as in a preemption.
+fn reclaimed(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let room = managed
+        .rooms
+        .iter()
+        .find(|room| room.leaving.contains(&pod.uid))?;
+    let announced = pod
+        .notice
+        .as_ref()
+        .filter(|notice| notice.reason == Reason::Reclaimed);
+    let deadline = match resident.class {
+        Class::Spot => {
+            Deadline::Exactly(announced.map_or(whole_second(managed.now), |notice| notice.deadline))
+        }
+        Class::Regular if managed.effective.bystanders_yield() => Deadline::AfterNotice,
+        _ => return None,
+    };
+    // The name of somebody else's pod is not for a guest to see.
+    let detail = format!(
+        "an owner in namespace {} needs the room",
+        room.owner.namespace
+    );
+    Some((
+        Timing {
+            deadline,
+            ..Timing::AFTER_NOTICE
+        },
+        detail,
+    ))
 }
 
 /// When the pool takes guests, if this pod is one.

@@ -37,29 +37,39 @@ pub fn plan_due(resident: &Resident<'_>, due: Timestamp) -> PodPlan {
 
 /// `notice` is the one that the pod should be under.
 pub fn plan_terminating(resident: &Resident<'_>, notice: Option<&Notice>) -> PodPlan {
-    let Resident { managed, pod, .. } = resident;
-    // On a node that is not Ready the process may still run, and its replacement would run beside it.
-    let termination = (pod.termination.as_ref())
-        .filter(|termination| managed.node.ready && termination.grace.is_positive());
-    let counted_from = termination.and_then(|termination| match notice {
-        _ if resident.class == Class::Spot => Some(termination.began),
-        Some(notice) if resident.has_overlong_termination() => {
-            Some((termination.began).max(after(notice.deadline, allowance(resident))))
+    match force_at(resident, notice) {
+        Some(limit) if limit <= resident.managed.now => {
+            PodPlan::now(Some(Step::Remove(Removal::Force)))
         }
-        _ => None,
-    });
-    match counted_from.map(|from| after(from, resident.grace_cap() + STUCK_AFTER + ROUNDING)) {
-        Some(limit) if limit <= managed.now => PodPlan::now(Some(Step::Remove(Removal::Force))),
         wake => PodPlan { step: None, wake },
     }
 }
 
-/// Whether a pod should have been deleted a while ago.
-pub fn is_overdue(managed: &ManagedNode<'_>, pod: &Pod) -> bool {
-    let limit = |notice: &Notice| {
-        let allowance = allowance(&Resident::new(managed, pod));
-        after(notice.deadline, allowance + STUCK_AFTER)
+fn force_at(resident: &Resident<'_>, notice: Option<&Notice>) -> Option<Timestamp> {
+    let Resident { managed, pod, .. } = resident;
+    // On a node that is not Ready the process may still run, and its replacement would run beside it.
+    let termination = (pod.termination.as_ref()).filter(|termination| {
+        managed.node.ready && (termination.grace.is_positive() || termination.has_finalizers)
+    })?;
+    let counted_from = match notice {
+        _ if resident.class == Class::Spot => termination.began,
+        Some(notice) if resident.has_overlong_termination() => {
+            (termination.began).max(after(notice.deadline, allowance(resident)))
+        }
+        _ => return None,
     };
-    pod.termination.is_none()
-        && (pod.notice.as_deref()).is_some_and(|notice| limit(notice) < managed.now)
+    Some(after(
+        counted_from,
+        resident.grace_cap() + STUCK_AFTER + ROUNDING,
+    ))
+}
+
+/// Whether a pod should have been deleted a while ago, or forced out.
+pub fn is_overdue(managed: &ManagedNode<'_>, pod: &Pod) -> bool {
+    let (resident, notice) = (Resident::new(managed, pod), pod.notice.as_deref());
+    let due = match pod.termination {
+        Some(_) => force_at(&resident, notice),
+        None => notice.map(|notice| after(notice.deadline, allowance(&resident))),
+    };
+    due.is_some_and(|due| after(due, STUCK_AFTER) < managed.now)
 }

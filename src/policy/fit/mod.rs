@@ -1,27 +1,32 @@
 //! A model of the stock scheduler: why a pod does or does not fit on each node. It needs nothing
 //! but a snapshot, so it runs on the operator's cache as well as in the plugin.
 
+mod devices;
 mod neighbours;
 mod obstacle;
+mod space;
+mod spread;
 
 use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use self::neighbours::Neighbours;
 pub use self::obstacle::{Obstacle, Preference, SoftRule};
+pub(super) use self::{
+    devices::claims_of,
+    neighbours::{Neighbours, repel_each_other},
+    space::Space,
+};
 use crate::{
     api::Effect,
-    index::Snapshot,
-    model::{Name, Node, ObjectKey, Pod, Quantity, Resources, Taint, first_match, text},
+    index::{Resolved, Snapshot},
+    model::{Name, Node, ObjectKey, Pod, Taint, first_match, text},
 };
 
-pub const NOT_MODELLED: [&str; 8] = [
+pub const NOT_MODELLED: [&str; 6] = [
     "what LimitRanges, RuntimeClasses and other webhooks add",
-    "hard spread constraints",
-    "host ports",
     "unbound volumes",
-    "resource claims",
+    "partitionable devices",
     "gates and nominations",
     "disruption budgets",
     "built-in scoring",
@@ -63,8 +68,9 @@ pub fn on_every_node(snapshot: &Snapshot, pod: &Pod) -> Vec<Fit> {
     let mut fits: Vec<_> = (snapshot.nodes.values())
         .map(|node| on_node(snapshot, node, &neighbours, pod))
         .collect();
-    let never_preempts =
-        (pod.scheduling.as_ref()).is_some_and(|scheduling| scheduling.never_preempts);
+    // Whether another scheduler preempts is not known.
+    let never_preempts = pod.spec.never_preempts
+        || (pod.scheduling.as_ref()).is_some_and(|scheduling| scheduling.scheduler.is_some());
     if never_preempts || pod.node.is_some() || fits.iter().any(|fit| fit.fits) {
         for fit in &mut fits {
             fit.victims.clear();
@@ -85,8 +91,16 @@ fn on_node(snapshot: &Snapshot, node: &Node, neighbours: &Neighbours<'_>, pod: &
         obstacles.extend(neighbours.unmet_affinity(node));
         (conflicts, rivals) = neighbours.conflicts(node);
     }
-    let preemption_could_help = obstacles.is_empty();
-    obstacles.extend(shortages(node, &residents, pod));
+    let space = Space::new(snapshot, node, &[pod], &residents);
+    // The scheduler does not preempt for DRA devices.
+    let preemption_could_help = obstacles.is_empty() && space.has_devices();
+    obstacles.extend(space.shortages());
+    let port_holders: Vec<_> = residents
+        .iter()
+        .filter(|other| share_a_port(pod, other))
+        .collect();
+    obstacles.extend(port_holders.first().map(|_| Obstacle::HostPort));
+    rivals.extend(port_holders);
     obstacles.extend(conflicts);
     let fits = obstacles.is_empty();
     Fit {
@@ -94,7 +108,7 @@ fn on_node(snapshot: &Snapshot, node: &Node, neighbours: &Neighbours<'_>, pod: &
         fits,
         obstacles,
         victims: if preemption_could_help && !fits {
-            victims(node, &residents, &rivals, pod)
+            victims(snapshot, node, &residents, &rivals, pod)
         } else {
             Vec::new()
         },
@@ -106,41 +120,26 @@ fn on_node(snapshot: &Snapshot, node: &Node, neighbours: &Neighbours<'_>, pod: &
     }
 }
 
-fn demand(pod: &Pod) -> Resources {
-    let mut requests = pod.spec.requests.clone();
-    requests.set("pods", Quantity::ONE);
-    requests
+pub(super) fn share_a_port(one: &Pod, other: &Pod) -> bool {
+    (one.spec.host_ports.iter()).any(|port| {
+        other
+            .spec
+            .host_ports
+            .iter()
+            .any(|taken| port.collides_with(taken))
+    })
 }
 
-fn room_beside(node: &Node, residents: &[&Pod]) -> Resources {
-    let mut free = node.allocatable.clone();
-    for resident in residents {
-        free.subtract(&demand(resident));
-    }
-    free
-}
-
-fn shortages(node: &Node, residents: &[&Pod], pod: &Pod) -> Vec<Obstacle> {
-    let (wanted, free) = (demand(pod), room_beside(node, residents));
-    let short = wanted
-        .iter()
-        .filter(|(name, amount)| *amount > free.get(name));
-    let obstacle = |(name, requested): (&str, Quantity)| {
-        let (resource, allocatable) = (name.to_owned(), node.allocatable.get(name));
-        if allocatable < requested {
-            Obstacle::TooSmall {
-                resource,
-                requested,
-                allocatable,
-            }
-        } else {
-            Obstacle::Full {
-                resource,
-                requested,
-            }
-        }
-    };
-    short.map(obstacle).collect()
+/// Whether the pod would fit on the node if that were empty.
+pub fn is_large_enough(snapshot: &Snapshot, node: &Node, pod: &Pod) -> bool {
+    let claims = pod
+        .scheduling
+        .as_ref()
+        .map_or(&[][..], |scheduling| &scheduling.device_claims);
+    let needed = snapshot
+        .devices
+        .least_needed(&pod.key.namespace, &pod.spec.requests, claims);
+    needed.fits_in(&snapshot.devices.allocatable(node))
 }
 
 /// What keeps a pod off a node whoever else runs there, apart from its size.
@@ -188,30 +187,43 @@ pub fn lasting_obstacles(snapshot: &Snapshot, node: &Node, pod: &Pod) -> Vec<Obs
         volume.is_some_and(|volume| !volume.nodes.allows(&node.name, &node.labels))
     });
     obstacles.extend(unreachable.cloned().map(|claim| Obstacle::Volume { claim }));
+    obstacles.extend(
+        claims_of(&snapshot.devices, pod).filter_map(|resolved| match resolved {
+            Resolved::Missing(name) => Some(Obstacle::ClaimMissing {
+                claim: name.to_owned(),
+            }),
+            Resolved::Claim(claim)
+                if claim.node.as_ref().is_some_and(|other| *other != node.name) =>
+            {
+                Some(Obstacle::ClaimElsewhere {
+                    claim: claim.key.name.clone(),
+                })
+            }
+            _ => None,
+        }),
+    );
     obstacles
 }
 
 /// The scheduler removes every pod of lower priority, and then takes back as many as it can, the
 /// most important first. `rivals` are the pods, anywhere, that anti-affinity sets against this one.
 /// There are no victims if even all of them would not make room.
-fn victims(node: &Node, residents: &[&Pod], rivals: &[&Pod], pod: &Pod) -> Vec<ObjectKey> {
+fn victims(
+    snapshot: &Snapshot,
+    node: &Node,
+    residents: &[&Pod],
+    rivals: &[&Pod],
+    pod: &Pod,
+) -> Vec<ObjectKey> {
     let (mut lesser, staying): (Vec<&Pod>, Vec<&Pod>) =
         (residents.iter()).partition(|other| other.spec.priority < pod.spec.priority);
     let is_among = |pods: &[&Pod], pod: &Pod| pods.iter().any(|other| other.key == pod.key);
-    let (wanted, mut free) = (demand(pod), room_beside(node, &staying));
-    if !wanted.fits_in(&free) || !rivals.iter().all(|rival| is_among(&lesser, rival)) {
+    let mut space = Space::new(snapshot, node, &[pod], &staying);
+    if !space.is_enough() || !rivals.iter().all(|rival| is_among(&lesser, rival)) {
         return Vec::new();
     }
     lesser.sort_by_key(|other| (Reverse(other.spec.priority), other.created));
-    lesser.retain(|other| {
-        let mut rest = free.clone();
-        rest.subtract(&demand(other));
-        let is_spared = wanted.fits_in(&rest) && !is_among(rivals, other);
-        if is_spared {
-            free = rest;
-        }
-        !is_spared
-    });
+    lesser.retain(|other| is_among(rivals, other) || !space.try_to_keep(other));
     lesser.iter().map(|victim| victim.key.clone()).collect()
 }
 

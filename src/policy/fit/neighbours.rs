@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::obstacle::{Obstacle, Preference, SoftRule};
+use super::{
+    obstacle::{Obstacle, Preference, SoftRule},
+    spread::Skew,
+};
 use crate::{
     index::Snapshot,
     model::{NAMESPACE_LABEL, Node, Pod, PodAffinityTerm, Scheduling, Selector},
@@ -42,6 +45,7 @@ pub struct Neighbours<'a> {
     /// The first of a group of pods that attract each other may go anywhere.
     is_first: bool,
     repelling: Vec<(Obstacle, Domains<'a>)>,
+    skews: Vec<Skew<'a>>,
     preferred: Vec<(SoftRule, Domains<'a>)>,
 }
 
@@ -64,6 +68,19 @@ fn is_about(snapshot: &Snapshot, term: &PodAffinityTerm, author: &Pod, other: &P
         }
     };
     in_scope && selects(term.label_selector.as_ref(), other)
+}
+
+/// Whether required anti-affinity keeps two pods from being on these two nodes.
+pub fn repel_each_other(snapshot: &Snapshot, one: (&Pod, &Node), other: (&Pod, &Node)) -> bool {
+    [(one, other), (other, one)]
+        .into_iter()
+        .any(|((author, here), (subject, there))| {
+            author.spec.anti_affinity.iter().any(|term| {
+                here.label(&term.topology_key)
+                    .is_some_and(|domain| there.label(&term.topology_key) == Some(domain))
+                    && is_about(snapshot, term, author, subject)
+            })
+        })
 }
 
 /// The pods other than `pod` that pass a test.
@@ -152,6 +169,18 @@ fn preferred<'a>(
 
 impl<'a> Neighbours<'a> {
     pub fn new(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
+        let soft = pod
+            .scheduling
+            .as_ref()
+            .map(|scheduling| preferred(snapshot, pod, scheduling));
+        Self {
+            preferred: soft.unwrap_or_default(),
+            ..Self::required(snapshot, pod)
+        }
+    }
+
+    /// Without the preferences, each of which takes a look at every pod.
+    pub fn required(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
         let Some(scheduling) = &pod.scheduling else {
             return Self::default();
         };
@@ -169,20 +198,31 @@ impl<'a> Neighbours<'a> {
             is_first: attracts(pod) && attracting.iter().all(|domains| domains.pods.is_empty()),
             attracting,
             repelling: repelling(snapshot, pod),
-            preferred: preferred(snapshot, pod, scheduling),
+            skews: Skew::all(snapshot, pod, scheduling),
+            preferred: Vec::new(),
         }
     }
 
+    /// The affinities and hard spread constraints that the pod would break on a node.
     pub fn unmet_affinity(&self, node: &Node) -> impl Iterator<Item = Obstacle> {
         let is_met = |domains: &Domains<'_>| {
             !domains.near(node).is_empty()
                 || (self.is_first && node.label(domains.topology_key).is_some())
         };
+        let skewed = self.skews.iter().filter(move |skew| !skew.allows(node));
         (self.attracting.iter())
             .filter(move |domains| !is_met(domains))
             .map(|domains| Obstacle::PodAffinity {
                 topology_key: domains.topology_key.to_owned(),
             })
+            .chain(skewed.map(|skew| Obstacle::Spread {
+                topology_key: skew.constraint.topology_key.clone(),
+            }))
+    }
+
+    /// Whether a hard spread constraint would count this pod, once it is bound.
+    pub fn spreads_with(&self, other: &Pod) -> bool {
+        self.skews.iter().any(|skew| skew.counts(other))
     }
 
     /// The anti-affinity rules that the pod would break on a node, and the pods that it would break them with.

@@ -40,6 +40,21 @@ pub enum Obstacle {
         resource: String,
         requested: Quantity,
     },
+    /// The node lacks the DRA devices that the pod wants, or others have them.
+    Devices {
+        resources: Vec<String>,
+        are_in_use: bool,
+    },
+    ClaimMissing {
+        claim: String,
+    },
+    ClaimElsewhere {
+        claim: Name,
+    },
+    HostPort,
+    Spread {
+        topology_key: String,
+    },
     /// The pod's own anti-affinity.
     AntiAffinity {
         topology_key: String,
@@ -51,6 +66,13 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
+    pub fn is_about_devices(&self) -> bool {
+        matches!(
+            self,
+            Self::Devices { .. } | Self::ClaimMissing { .. } | Self::ClaimElsewhere { .. }
+        )
+    }
+
     pub(super) fn of_taint(taint: &Taint) -> Self {
         match &*taint.key {
             "node.kubernetes.io/not-ready" | "node.kubernetes.io/unreachable" => Self::Offline,
@@ -109,6 +131,34 @@ impl fmt::Display for Obstacle {
             } => write!(
                 f,
                 "full: not enough free {resource} for the pod's {requested}"
+            ),
+            Self::Devices {
+                resources,
+                are_in_use: true,
+            } => write!(
+                f,
+                "full: other pods have the {} devices that the pod needs",
+                list(resources)
+            ),
+            Self::Devices {
+                resources,
+                are_in_use: false,
+            } => write!(
+                f,
+                "too small: the node lacks the {} devices that the pod needs",
+                list(resources)
+            ),
+            Self::ClaimMissing { claim } => {
+                write!(f, "devices: there is no ResourceClaim or template {claim}")
+            }
+            Self::ClaimElsewhere { claim } => write!(
+                f,
+                "devices: the claim {claim} has its devices on another node"
+            ),
+            Self::HostPort => f.write_str("host port: another pod on the node has it"),
+            Self::Spread { topology_key } => write!(
+                f,
+                "spread: the pod would go past its maxSkew over {topology_key}, or the node lacks that label"
             ),
             Self::AntiAffinity { topology_key } => write!(
                 f,

@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 
 use crate::{
     model::{Node, Pod, Resources},
-    policy::{World, fit::lasting_obstacles},
+    policy::{
+        World,
+        fit::{is_large_enough, lasting_obstacles},
+    },
     view::preview::Admitted,
 };
 
@@ -32,10 +35,15 @@ impl Stranded {
             ["tolerations", "nodeSelector", "affinity"].map(|field| &pod["spec"][field])
         });
         let claims = (again.scheduling.as_ref()).map(|scheduling| &scheduling.volume_claims);
-        let placement = json!([again.key.namespace, claims, constraints]).to_string();
+        let placement = json!([
+            again.key.namespace,
+            claims,
+            constraints,
+            pod["spec"]["resourceClaims"]
+        ])
+        .to_string();
         let takes = |node: &Node, pod: &Pod| {
-            pod.spec.requests.fits_in(&node.allocatable)
-                && lasting_obstacles(world, node, pod).is_empty()
+            is_large_enough(world, node, pod) && lasting_obstacles(world, node, pod).is_empty()
         };
         let has_a_node_today = |pod: Pod| self.nodes_before.iter().any(|node| takes(node, &pod));
         let answer = self.answers.entry((again.spec.requests.clone(), placement));

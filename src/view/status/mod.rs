@@ -3,6 +3,7 @@
 mod agents;
 mod conditions;
 mod grant;
+mod moves;
 mod pool;
 mod unavailable;
 
@@ -10,6 +11,7 @@ pub use self::{
     agents::{blockers, kept_off},
     conditions::{is_true, needs_attention},
     grant::grant_status,
+    moves::moves,
     pool::pool_status,
 };
 

@@ -110,6 +110,11 @@ pub fn pool_status(
     let wake = availability
         .next_check()
         .into_iter()
+        .chain(
+            managed_nodes
+                .iter()
+                .filter_map(|managed| managed.spot?.next_check()),
+        )
         .chain(steered_from.filter(|from| *from > now));
     (status, wake.min())
 }
@@ -140,15 +145,23 @@ fn spot_status(
         .flat_map(|managed| managed.effective.extra_taints());
     let repelling = extras.filter(|taint| taint.effect != Effect::PreferNoSchedule);
     let required: BTreeSet<_> = repelling.map(|taint| taint.to_string()).collect();
-    let guests = |managed: &ManagedNode<'_>| {
+    let closed: Vec<_> = managed_nodes
+        .iter()
+        .filter(|managed| managed.spot.is_some_and(|spot| spot.is_closed()))
+        .collect();
+    let guests = |managed: &&ManagedNode<'_>| {
         let pods = world.pods.on(&managed.node.name);
         pods.filter(|pod| managed.class_of(pod) == Class::Spot)
             .count()
     };
+    let singled_out = closed.iter().filter(|_| !availability.is_closed());
     SpotStatus {
-        remaining_pods: availability
-            .is_closed()
-            .then(|| managed_nodes.iter().map(guests).sum()),
+        closed_nodes: singled_out
+            .take(MAX_LISTED)
+            .map(|managed| managed.node.name.to_string())
+            .collect(),
+        remaining_pods: (availability.is_closed() || !closed.is_empty())
+            .then(|| closed.iter().map(guests).sum()),
         open: !availability.is_closed(),
         until: availability.until().map(|time| Time(whole_second(time))),
         required_tolerations: required.into_iter().collect(),
@@ -165,6 +178,10 @@ fn spot_availability(
         .as_ref()
         .map(|time| format!(" until {}", time.0))
         .unwrap_or_default();
+    let until = match &*spot.closed_nodes {
+        [] => until,
+        nodes => format!("{until}, except on {}", list(nodes)),
+    };
     if availability.is_denied() {
         Err(("Denied", "spot.policy is Deny".to_owned()))
     } else if let Some(window) = availability.window.filter(|_| availability.is_reserved()) {

@@ -14,6 +14,8 @@ use crate::lab::*;
 
 /// A pod with this label has to outlive the run.
 pub const STAYS: &str = "stays";
+/// The run itself deletes a pod with this label.
+pub const ENDS: &str = "ends";
 /// The run changes this annotation whenever it removes one of Condo's taints itself.
 pub const DRIFT: &str = "drift";
 /// A node with this label is granted all the time.
@@ -27,6 +29,7 @@ pub const LEAST_NOTICE: i64 = 2;
 pub struct Findings {
     pub violations: BTreeSet<String>,
     pub evictions: usize,
+    pub reclaimed: usize,
     last_seen: HashMap<Value, Value>,
 }
 
@@ -120,10 +123,14 @@ impl Findings {
         }
         if old["metadata"]["deletionTimestamp"].is_null()
             && new["metadata"]["deletionTimestamp"].is_string()
+            && new["metadata"]["labels"][ENDS].is_null()
         {
             self.evictions += 1;
+            let makes_room = new["spec"]["nodeName"] == "room"
+                && condition(new, NOTICE).is_some_and(|notice| notice["reason"] == "Reclaimed");
+            self.reclaimed += usize::from(makes_room);
             let was_fair = deadline(new).is_some_and(|(given, at)| {
-                Timestamp::now() >= at && at >= given + seconds(LEAST_NOTICE)
+                Timestamp::now() >= at && (makes_room || at >= given + seconds(LEAST_NOTICE))
             });
             if new["metadata"]["labels"][STAYS].is_string() {
                 broken.push("a pod that should stay was evicted");

@@ -3,6 +3,7 @@
 mod checker;
 mod churn;
 mod gitops;
+mod rooms;
 
 use std::{
     env, thread,
@@ -105,6 +106,7 @@ impl Saboteur<'_> {
 fn every_promise_holds_under_churn_and_faults() {
     let (lab, seed) = (stage(), setting("CONDO_FAULT_SEED", 1));
     lab.delay_release(gitops::RELEASE_DELAY);
+    rooms::stage(&lab);
     let week_long = gitops::stage(&lab);
     let checker = Checker::watch(&lab);
     let agents = lab.create(
@@ -144,22 +146,27 @@ fn every_promise_holds_under_churn_and_faults() {
             block_on(churn.step(serial));
             if serial % 10 == 0 {
                 block_on(gitops::step(&churn.client, &mut churn.rng));
+                block_on(rooms::step(&churn.client));
             }
             thread::sleep(Duration::from_millis(100));
         }
     });
+    rooms::converge(&lab);
     gitops::converge(&lab);
     converge(&lab, &churn);
     let findings = checker.findings.lock();
     println!(
-        "seed {seed}: {strikes} faults, {} evictions, {} pods kept, {} foreign marks",
+        "seed {seed}: {strikes} faults, {} evictions, {} to make room, {} pods kept, {} foreign marks",
         findings.evictions,
+        findings.reclaimed,
         churn.keepers.len(),
         churn.marks.len()
     );
     assert!(findings.violations.is_empty(), "{:#?}", findings.violations);
     assert!(
-        findings.evictions > 0 && churn.keepers.len() > 5,
+        findings.evictions > findings.reclaimed
+            && findings.reclaimed > 0
+            && churn.keepers.len() > 5,
         "too tame"
     );
     assert!(

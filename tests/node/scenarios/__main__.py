@@ -14,6 +14,8 @@ SCENARIOS = [
     guests.spot_pod_gets_sigterm_and_the_owner_runs,
     guests.guest_reads_its_deadline,
     guests.hanging_guest_does_not_hold_the_owner,
+    guests.guest_with_a_finalizer_does_not_hold_the_owner,
+    guests.deployment_with_a_node_name_does_not_starve_the_owner,
     availability.rolling_upgrade_fails_no_request,
     availability.upgrade_without_changes_keeps_the_ca,
     availability.lost_certificate_is_issued_again,

@@ -104,3 +104,42 @@ def hanging_guest_does_not_hold_the_owner():
     assert held >= FORCE_AFTER - 1, f"the guest went after {held:.1f} s: it was forced early, or it never hung"
     assert waited <= FORCE_AFTER + SLACK, f"the owner waited {waited:.1f} s"
     return f"the guest was forced out after {held:.1f} s, and the owner waited {waited:.1f} s"
+
+
+def guest_with_a_finalizer_does_not_hold_the_owner():
+    create_guest("clinging", {"command": ["sh", "-c", "touch /out/started; exec sleep 86400"]})
+    pods.await_report("clinging", "started")
+    kube.patch(f"{GUESTS}/clinging", {"metadata": {"finalizers": ["example.org/hold"]}})
+    try:
+        kube.delete(f"{GUESTS}/clinging?gracePeriodSeconds=86400")
+        arrived = time.time()
+        create_owner("third-owner")
+        waited = await_owner("third-owner") - arrived
+        phase = kube.get(f"{GUESTS}/clinging")["status"]["phase"]
+    finally:
+        kube.patch(f"{GUESTS}/clinging", {"metadata": {"finalizers": None}})
+
+    assert phase == "Failed", f"the guest is {phase}"
+    assert waited <= FORCE_AFTER + SLACK, f"the owner waited {waited:.1f} s"
+    return f"the owner waited {waited:.1f} s"
+
+
+def deployment_with_a_node_name_does_not_starve_the_owner():
+    cpus = kube.get(site_setup.GRANTED)["status"]["allocatable"]["cpu"]
+    labels = {"app": "squatter", **pods.SPOT}
+    squatter = pods.pod("squatter", container={"resources": {"requests": {"cpu": cpus}}}, nodeName="granted")
+    template = {"metadata": {"labels": labels}, "spec": squatter["spec"]}
+    deployments = "/apis/apps/v1/namespaces/guest/deployments"
+    spec = {"selector": {"matchLabels": labels}, "template": template}
+    kube.create(deployments, {"metadata": {"name": "squatter"}, "spec": spec})
+    try:
+        pods.await_report("squatter", "started")
+        arrived = time.time()
+        create_owner("fourth-owner")
+        waited = await_owner("fourth-owner") - arrived
+    finally:
+        kube.delete(f"{deployments}/squatter")
+        kube.wait_for("its ReplicaSet to go", lambda: not kube.items("/apis/apps/v1/namespaces/guest/replicasets"))
+
+    assert waited <= 15 + MAX_GRACE + SLACK, f"the owner waited {waited:.1f} s"
+    return f"the owner waited {waited:.1f} s"

@@ -1,0 +1,85 @@
+//! Plans rooms for waiting owners. The node controller then records them and closes the node, and
+//! the pod controller removes whoever the record says is in the way.
+
+use jiff::Timestamp;
+use tracing::info;
+
+use super::{Context, events::Subject, in_millis, queue::Lane};
+use crate::{
+    index::Kind,
+    model::{Holder, Name, Pod, Room},
+    policy::{Entitlement, RoomPlan, World, plan_rooms},
+};
+
+/// Changes within this time share one round.
+const BATCH_MILLIS: u64 = 100;
+const UNSYNCED_RETRY_MILLIS: u64 = 1000;
+
+pub fn push(cx: &Context, holder: Holder) {
+    cx.rooms.push_at(holder, in_millis(BATCH_MILLIS));
+}
+
+/// Queues the pools that a pending pod may wait for.
+pub fn push_for(cx: &Context, world: &World, pod: &Pod) {
+    if pod.wait.is_some() && pod.node.is_none() {
+        for pool in Entitlement::of_pod(&world.rules, pod).pools() {
+            push(cx, pool.holder());
+        }
+    }
+}
+
+/// Returns when to look again.
+pub fn reconcile(cx: &Context, holder: &Holder) -> Option<Timestamp> {
+    let is_current = [Kind::POD, Kind::NODE, Kind::CLAIM, Kind::SLICE]
+        .into_iter()
+        .all(|kind| cx.cache.is_synced(kind));
+    let world = cx.cache.read();
+    let RoomPlan {
+        changes,
+        news,
+        wake,
+    } = plan_rooms(&world, holder, Timestamp::now());
+    if !is_current && !changes.is_empty() {
+        return Some(in_millis(UNSYNCED_RETRY_MILLIS));
+    }
+    for (node, room) in &news {
+        cx.ledger.lock().record_room(holder, room);
+        if let Some(owner) = world.pods.get(&room.owner) {
+            tell(cx, owner, node, room);
+        }
+    }
+    drop(world);
+    let nodes: Vec<_> = changes.keys().cloned().collect();
+    if !nodes.is_empty() {
+        cx.cache.set_rooms(holder, changes);
+    }
+    for node in nodes {
+        cx.nodes
+            .assign(&node, Some(holder.clone()))
+            .push(node, Lane::Urgent);
+    }
+    wake
+}
+
+fn tell(cx: &Context, owner: &Pod, node: &Name, room: &Room) {
+    if room.in_vain {
+        info!(pod = %owner.key, %node, "made room in vain");
+        let reason = owner
+            .scheduling
+            .as_ref()
+            .and_then(|scheduling| scheduling.scheduler_message.as_deref());
+        let message = format!(
+            "Condo made room on node {node}, but this pod did not take it in 30 s. The scheduler says: {}",
+            reason.unwrap_or("nothing")
+        );
+        cx.events
+            .warn(Subject::pod(owner), "RoomMadeInVain", message);
+    } else {
+        info!(pod = %owner.key, %node, leaving = room.leaving.len(), "making room");
+        let message = format!(
+            "Node {node} is closed to spot pods until this pod has its room. Pods that have to leave: {}",
+            room.leaving.len()
+        );
+        cx.events.note(Subject::pod(owner), "MakingRoom", message);
+    }
+}

@@ -1,0 +1,237 @@
+//! DRA devices by node, and the claims on them.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use super::interner::Interner;
+use crate::model::{
+    Name, Node, ObjectKey, PodClaim, Quantity, Resources,
+    device::{Claim, ClaimSpec, ClaimTemplate, Count, DeviceClass, Slice, Trait},
+};
+
+#[derive(Debug, Default)]
+pub struct Devices {
+    pub classes: BTreeMap<Name, DeviceClass>,
+    pub(super) slices: HashMap<Name, Arc<Slice>>,
+    slices_by_node: HashMap<Option<Name>, Vec<Arc<Slice>>>,
+    pub(super) claims: HashMap<ObjectKey, Arc<Claim>>,
+    claims_by_node: HashMap<Name, Vec<Arc<Claim>>>,
+    pub(super) templates: HashMap<ObjectKey, Arc<ClaimSpec>>,
+    names: Interner<str>,
+    traits: Interner<Trait>,
+    specs: Interner<ClaimSpec>,
+}
+
+/// What one of a pod's `resourceClaims` stands for.
+#[derive(Clone, Copy)]
+pub enum Resolved<'a> {
+    Claim(&'a Claim),
+    /// The pod has yet to get its own claim from this.
+    Template(&'a Arc<ClaimSpec>),
+    Missing(&'a str),
+}
+
+impl<'a> Resolved<'a> {
+    pub fn spec(self) -> Option<&'a Arc<ClaimSpec>> {
+        match self {
+            Self::Claim(claim) => Some(&claim.spec),
+            Self::Template(spec) => Some(spec),
+            Self::Missing(_) => None,
+        }
+    }
+}
+
+impl Devices {
+    /// With no node, the slices whose devices several nodes can reach.
+    pub fn slices_on(&self, node: Option<&Name>) -> impl Iterator<Item = &Slice> + use<'_> {
+        let slices = self
+            .slices_by_node
+            .get(&node.cloned())
+            .map_or(&[][..], Vec::as_slice);
+        let is_outdated = |slice: &Slice| {
+            (slices.iter()).any(|other| {
+                other.generation > slice.generation
+                    && (&other.driver, &other.pool) == (&slice.driver, &slice.pool)
+            })
+        };
+        slices
+            .iter()
+            .map(AsRef::as_ref)
+            .filter(move |slice| !is_outdated(slice))
+    }
+
+    pub fn claims_on(&self, node: &str) -> &[Arc<Claim>] {
+        self.claims_by_node.get(node).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn resolve<'a>(&'a self, namespace: &str, entry: &'a PodClaim) -> Option<Resolved<'a>> {
+        let name = entry.claim.as_ref().or(entry.template.as_ref())?;
+        let key = ObjectKey::new(namespace, name);
+        let found = match entry.claim {
+            Some(_) => self.claims.get(&key).map(|claim| Resolved::Claim(claim)),
+            None => self.templates.get(&key).map(Resolved::Template),
+        };
+        Some(found.unwrap_or(Resolved::Missing(name)))
+    }
+
+    /// The class that serves a container's request for this resource. Of several, the newest does.
+    pub fn class_serving(&self, resource: &str) -> Option<&DeviceClass> {
+        if let Some(name) = resource.strip_prefix(DeviceClass::RESOURCE_PREFIX) {
+            return self.classes.get(name);
+        }
+        let classes = self
+            .classes
+            .values()
+            .filter(|class| class.extended_name.as_deref() == Some(resource));
+        classes.rev().max_by_key(|class| class.created)
+    }
+
+    /// The name that devices of this class are counted under.
+    pub fn resource_of<'a>(&'a self, class: &'a str) -> &'a str {
+        self.classes.get(class).map_or(class, DeviceClass::resource)
+    }
+
+    /// What a node has, with its devices. A device counts in each class that it belongs to.
+    pub fn allocatable<'a>(&self, node: &'a Node) -> Cow<'a, Resources> {
+        let mut allocatable = Cow::Borrowed(&node.allocatable);
+        for slice in self.slices_on(Some(&node.name)) {
+            let mut sets = BTreeMap::new();
+            for class in self.classes.values() {
+                *sets.entry(class.resource()).or_insert(0) |= slice.select(&class.selectors);
+            }
+            for (resource, set) in sets {
+                // Where a device plugin offers the resource too, the scheduler goes by the plugin.
+                if node.allocatable.get(resource) == Quantity::ZERO {
+                    allocatable
+                        .to_mut()
+                        .increase(resource, Quantity::whole(set.count_ones() as usize));
+                }
+            }
+        }
+        allocatable
+    }
+
+    /// Requests under the names that [`Self::allocatable`] uses.
+    pub fn counted<'a>(&self, requests: &'a Resources) -> Cow<'a, Resources> {
+        let mut counted = Cow::Borrowed(requests);
+        for (name, amount) in requests.iter() {
+            if let Some(class) = name.strip_prefix(DeviceClass::RESOURCE_PREFIX) {
+                counted.to_mut().set(name, Quantity::ZERO);
+                counted.to_mut().increase(self.resource_of(class), amount);
+            }
+        }
+        counted
+    }
+
+    /// The least that one node has to have for a pod with these requests and claims.
+    pub fn least_needed(
+        &self,
+        namespace: &str,
+        requests: &Resources,
+        claims: &[PodClaim],
+    ) -> Resources {
+        let mut needed = self.counted(requests).into_owned();
+        let specs = claims
+            .iter()
+            .filter_map(|entry| self.resolve(namespace, entry)?.spec());
+        for alternatives in specs.take(Self::MAX_CLAIMS).flat_map(|spec| &spec.requests) {
+            if let [only] = &**alternatives
+                && !only.only_watches
+                && !self.is_reachable_from_afar(&only.class)
+            {
+                let count = if let Count::Exactly(count) = only.count {
+                    count
+                } else {
+                    1
+                };
+                needed.increase(self.resource_of(&only.class), Quantity::whole(count));
+            }
+        }
+        needed
+    }
+
+    /// No more of a pod's claims are looked at.
+    pub const MAX_CLAIMS: usize = 32;
+
+    /// Whether the class has devices that belong to no one node, as on a network.
+    pub fn is_reachable_from_afar(&self, class: &str) -> bool {
+        (self.classes.get(class)).is_some_and(|class| {
+            self.slices_on(None)
+                .any(|slice| slice.select(&class.selectors) != 0)
+        })
+    }
+
+    pub(super) fn remove_slice(&mut self, name: &Name) -> Option<Arc<Slice>> {
+        let old = self.slices.remove(name)?;
+        super::remove_from(&mut self.slices_by_node, &old.node, |other| {
+            other.name == *name
+        });
+        Some(old)
+    }
+
+    /// Returns whether its devices are not what they were.
+    pub(super) fn put_slice(&mut self, mut slice: Slice) -> bool {
+        self.names.share(&mut slice.driver);
+        self.names.share(&mut slice.pool);
+        for device in &mut slice.devices {
+            self.names.share(&mut device.name);
+            for shared in &mut device.traits {
+                if let Some(new) = Arc::get_mut(shared) {
+                    self.names.share(&mut new.domain);
+                    self.names.share(&mut new.name);
+                }
+                self.traits.share(shared);
+            }
+        }
+        let (old, slice) = (self.remove_slice(&slice.name), Arc::new(slice));
+        self.slices_by_node
+            .entry(slice.node.clone())
+            .or_default()
+            .push(slice.clone());
+        self.slices.insert(slice.name.clone(), slice.clone());
+        old.is_none_or(|old| (old.generation, &old.devices) != (slice.generation, &slice.devices))
+    }
+
+    pub(super) fn remove_claim(&mut self, key: &ObjectKey) -> Option<Arc<Claim>> {
+        let old = self.claims.remove(key)?;
+        if let Some(node) = &old.node {
+            super::remove_from(&mut self.claims_by_node, node, |other| other.key == *key);
+        }
+        Some(old)
+    }
+
+    /// Adds a claim whose key is not present.
+    pub(super) fn insert_claim(&mut self, mut claim: Claim) {
+        self.specs.share(&mut claim.spec);
+        let parts = claim.devices.iter_mut().flat_map(|one| {
+            [
+                &mut one.driver,
+                &mut one.pool,
+                &mut one.device,
+                &mut one.class,
+            ]
+        });
+        for name in parts
+            .chain(&mut claim.node)
+            .chain([&mut claim.key.namespace])
+        {
+            self.names.share(name);
+        }
+        let claim = Arc::new(claim);
+        if let Some(node) = &claim.node {
+            self.claims_by_node
+                .entry(node.clone())
+                .or_default()
+                .push(claim.clone());
+        }
+        self.claims.insert(claim.key.clone(), claim);
+    }
+
+    pub(super) fn put_template(&mut self, mut template: ClaimTemplate) {
+        self.specs.share(&mut template.spec);
+        self.templates.insert(template.key, template.spec);
+    }
+}

@@ -1,0 +1,31 @@
+use std::{collections::HashSet, hash::Hash, sync::Arc};
+
+/// Makes equal values share one allocation.
+#[derive(Debug)]
+pub struct Interner<T: ?Sized> {
+    values: HashSet<Arc<T>>,
+    sweep_at: usize,
+}
+
+impl<T: ?Sized> Default for Interner<T> {
+    fn default() -> Self {
+        Self {
+            values: HashSet::new(),
+            sweep_at: 0,
+        }
+    }
+}
+
+impl<T: ?Sized + Eq + Hash> Interner<T> {
+    pub fn share(&mut self, value: &mut Arc<T>) {
+        if let Some(known) = self.values.get(value) {
+            *value = known.clone();
+            return;
+        }
+        if self.values.len() >= self.sweep_at {
+            self.values.retain(|value| Arc::strong_count(value) > 1);
+            self.sweep_at = self.values.len() * 2 + 64;
+        }
+        self.values.insert(value.clone());
+    }
+}

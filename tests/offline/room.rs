@@ -1,0 +1,343 @@
+//! For whom room is made, where, and at whose cost.
+
+use kube_condo::{
+    model::{Holder, Reason},
+    policy::{Step, confirm_removal, is_overdue, plan_rooms},
+};
+use serde_json::{Value, json};
+
+use crate::{devices::*, fixture::*, objects::*};
+
+fn holder() -> Holder {
+    "lab.gpus".to_owned().into()
+}
+
+/// Pool `lab.gpus` holds `a` and `b`, with four cores each. `bystanders` are older than that.
+fn site(spec: Value, bystanders: &[&Value]) -> Fixture {
+    let mut fixture = Fixture::dedicated(spec, bystanders);
+    fixture.put(ready_node("b"));
+    fixture.put(grant("g", &["a", "b"], &["lab"]));
+    fixture.mark("b");
+    fixture
+}
+
+fn guest(name: &str, node: &str, cpu: &str) -> Value {
+    pod("guest", name)
+        .spot_class()
+        .tolerating(exists(POOL_TAINT))
+        .node_name(node)
+        .cpu(cpu)
+}
+
+fn owner(name: &str, cpu: &str) -> Value {
+    pod("lab", name)
+        .cpu(cpu)
+        .tolerating(equal(POOL_TAINT, "lab.gpus"))
+        .tolerating(equal(CLOSED_TAINT, "lab.gpus"))
+}
+
+impl Fixture {
+    fn put_waiting(&mut self, pod: Value) {
+        let (kind, status, reason) = match pod["spec"]["nodeName"] {
+            Value::Null => ("PodScheduled", "False", "Unschedulable"),
+            _ => ("PodResizePending", "True", "Deferred"),
+        };
+        let condition = json!({"type": kind, "status": status, "reason": reason, "lastTransitionTime": self.now});
+        self.put(pod.with(json!({"status": {"conditions": [condition]}})));
+    }
+
+    fn make_room(&mut self) {
+        for (node, rooms) in plan_rooms(&self.world, &holder(), self.now).changes {
+            self.world.set_rooms(&holder(), node.clone(), rooms);
+            self.mark(&node);
+        }
+    }
+
+    fn closed(&self) -> Vec<&'static str> {
+        let is_closed = |name: &&str| {
+            taints(self.get(&node(name)))
+                .iter()
+                .any(|taint| taint.starts_with(CLOSED_TAINT))
+        };
+        ["a", "b"].into_iter().filter(is_closed).collect()
+    }
+
+    /// The pods that are about to be told to make way.
+    fn reclaimed(&self) -> Vec<&str> {
+        let is_told = |pod: &&Value| matches!(self.plan(pod).step, Some(Step::Announce(notice)) if notice.reason == Reason::Reclaimed);
+        let pods = self
+            .objects
+            .values()
+            .filter(|object| object["kind"] == "Pod");
+        pods.filter(is_told)
+            .map(|pod| pod["metadata"]["name"].as_str().unwrap())
+            .collect()
+    }
+
+    fn wait_for_room(&mut self, owners: impl IntoIterator<Item = Value>) -> Vec<&str> {
+        owners.into_iter().for_each(|owner| self.put_waiting(owner));
+        self.pass(11);
+        self.make_room();
+        self.reclaimed()
+    }
+}
+
+/// Each node has an old and a young guest of two cores. Those on `b` are the younger.
+fn full() -> Fixture {
+    let mut fixture = site(json!({}), &[]);
+    for (name, node) in [
+        ("a-old", "a"),
+        ("a-young", "a"),
+        ("b-old", "b"),
+        ("b-young", "b"),
+    ] {
+        fixture.put(guest(name, node, "2"));
+        fixture.pass(100);
+    }
+    fixture
+}
+
+#[test]
+fn after_ten_seconds_the_least_work_is_lost_on_one_closed_node() {
+    let mut fixture = full();
+    fixture.put_waiting(owner("p", "2"));
+    fixture.pass(10);
+    let plan = plan_rooms(&fixture.world, &holder(), fixture.now);
+    assert!(plan.changes.is_empty());
+    fixture.now = plan.wake.unwrap();
+    fixture.make_room();
+    assert_eq!(
+        (fixture.closed(), fixture.reclaimed()),
+        (vec!["b"], vec!["b-young"])
+    );
+    fixture.put(owner("p", "2").node_name("a").with(json!({"status": null})));
+    fixture.make_room();
+    assert_eq!((fixture.closed(), fixture.reclaimed()), (vec![], vec![]));
+}
+
+#[test]
+fn waiting_owners_never_count_on_the_same_room() {
+    assert_eq!(
+        full().wait_for_room(["p", "q"].map(|name| owner(name, "1"))),
+        ["b-young"]
+    );
+    assert_eq!(
+        full().wait_for_room(["p", "q", "r"].map(|name| owner(name, "1"))),
+        ["b-old", "b-young"]
+    );
+    assert_eq!(
+        full()
+            .wait_for_room(["p", "q", "r"].map(|name| owner(name, "4")))
+            .len(),
+        4
+    );
+    let apart = json!({"affinity": {"podAntiAffinity": {REQUIRED: [{"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": "x"}}}]}}});
+    let loners = ["p", "q", "r"].map(|name| owner(name, "1").label("app", "x").spec(apart.clone()));
+    assert_eq!(full().wait_for_room(loners), ["a-young", "b-young"]);
+}
+
+#[test]
+fn nobody_goes_for_a_pod_that_may_not_preempt_or_could_not_run() {
+    let spread = json!([{"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}}]);
+    for pod in [
+        owner("p", "5"),
+        owner("p", "1").on("nowhere"),
+        owner("p", "1").spec(json!({"preemptionPolicy": "Never"})),
+        owner("p", "1").spec(json!({"topologySpreadConstraints": spread})),
+        using(owner("p", "1"), &claim("lab", "absent", &[])),
+        owner("p", "1").spot_class(),
+        pod("other", "p").cpu("1").tolerating(keyless()),
+    ] {
+        assert_eq!(full().wait_for_room([pod.clone()]), [""; 0], "{pod}");
+    }
+    for (reason, message) in [
+        ("SchedulingGated", ""),
+        (
+            "Unschedulable",
+            "pod has unbound immediate PersistentVolumeClaims",
+        ),
+    ] {
+        let mut fixture = full();
+        let condition = json!({"type": "PodScheduled", "status": "False", "reason": reason, "message": message, "lastTransitionTime": fixture.now});
+        fixture.put(owner("p", "1").with(json!({"status": {"conditions": [condition]}})));
+        assert_eq!(fixture.wait_for_room([]), [""; 0], "{reason}");
+    }
+}
+
+#[test]
+fn nobody_goes_for_a_pod_that_fits_already_or_that_the_scheduler_is_preempting_for() {
+    let mut fixture = full();
+    fixture.remove(&guest("a-old", "a", "2"));
+    assert!(fixture.wait_for_room([owner("p", "2")]).is_empty());
+
+    let mut fixture = full();
+    fixture.put(guest("a-old", "a", "2").with(
+        json!({"metadata": {"deletionTimestamp": fixture.now, "deletionGracePeriodSeconds": 30}}),
+    ));
+    assert!(
+        fixture
+            .wait_for_room([owner("p", "2").with(json!({"status": {"nominatedNodeName": "a"}}))])
+            .is_empty()
+    );
+    assert!(fixture.closed().is_empty());
+}
+
+#[test]
+fn a_host_port_and_a_deferred_resize_get_their_room() {
+    let port = json!({"ports": [{"containerPort": 80, "hostPort": 80}]});
+    let mut fixture = site(json!({}), &[]);
+    fixture.put(guest("web", "a", "1").container(port.clone()));
+    fixture.put(guest("idle", "a", "1"));
+    fixture.put(owner("holder", "1").node_name("b").container(port.clone()));
+    assert_eq!(
+        fixture.wait_for_room([owner("p", "1").container(port)]),
+        ["web"]
+    );
+
+    let mut fixture = site(json!({}), &[]);
+    fixture.put(guest("near", "a", "2"));
+    assert_eq!(
+        fixture.wait_for_room([owner("p", "3").node_name("a")]),
+        ["near"]
+    );
+}
+
+#[test]
+fn bystanders_yield_only_if_pool_and_grant_say_so_and_get_full_notice() {
+    let bystander = pod("other", "db").node_name("a").cpu("3");
+    let agent = pod("kube-system", "agent").node_name("b").cpu("3");
+    let yields = json!({"eviction": {"bystanders": "Yield"}});
+    assert!(
+        site(json!({}), &[&bystander, &agent])
+            .wait_for_room([owner("p", "2")])
+            .is_empty()
+    );
+    let mut limited = site(yields.clone(), &[&bystander, &agent]);
+    limited.put(
+        grant("g", &["a", "b"], &["lab"]).spec(json!({"limits": {"effects": ["NoSchedule"]}})),
+    );
+    assert!(limited.wait_for_room([owner("p", "2")]).is_empty());
+
+    let mut with_guest = site(yields.clone(), &[&bystander]);
+    with_guest.put(guest("spot", "b", "4"));
+    with_guest.pass(1_000_000);
+    assert_eq!(with_guest.wait_for_room([owner("p", "2")]), ["spot"]);
+
+    let mut fixture = site(yields, &[&bystander, &agent]);
+    assert_eq!(
+        fixture.wait_for_room([owner("p", "2"), owner("q", "4")]),
+        ["db"]
+    );
+    let Some(Step::Announce(notice)) = fixture.step(&bystander) else {
+        panic!()
+    };
+    assert!(notice.deadline.duration_since(fixture.now).as_secs() >= 300);
+    fixture.restart();
+    assert_eq!(fixture.plan(&bystander).step, None);
+    for (name, step) in [("p", None), ("q", Some(Step::Withdraw))] {
+        fixture.remove(&owner(name, "2"));
+        fixture.make_room();
+        assert_eq!(fixture.plan(&bystander).step, step);
+    }
+}
+
+#[test]
+fn a_new_leader_carries_on_at_every_step_and_a_room_in_vain_is_not_tried_again() {
+    let mut fixture = full();
+    let victim = guest("b-young", "b", "2");
+    fixture.wait_for_room([owner("p", "2").on("b")]);
+    let take_over = |fixture: &mut Fixture| {
+        fixture.restart();
+        fixture.make_room();
+    };
+    take_over(&mut fixture);
+    assert!(matches!(fixture.step(&victim), Some(Step::Announce(_))));
+    take_over(&mut fixture);
+    let confirm = |owner| {
+        confirm_removal(
+            &fixture.world.rules,
+            &fixture.world.nodes["b"],
+            fixture.pod(&victim),
+            None,
+            owner,
+            fixture.now,
+        )
+    };
+    assert!(confirm(Some(fixture.pod(&owner("p", "2")))).is_some() && confirm(None).is_none());
+    assert!(matches!(fixture.step(&victim), Some(Step::Remove(_))));
+    for (seconds, closed) in [(0, true), (30, true), (1, false)] {
+        fixture.pass(seconds);
+        take_over(&mut fixture);
+        assert_eq!(fixture.closed() == ["b"], closed);
+    }
+    fixture.put(victim);
+    take_over(&mut fixture);
+    assert!(fixture.closed().is_empty() && fixture.reclaimed().is_empty());
+    fixture.remove(&owner("p", "2"));
+    fixture.make_room();
+    assert!(fixture.world.rooms_on("b").is_empty());
+}
+
+#[test]
+fn devices_are_freed_by_claim_and_by_constraint() {
+    let stage = |wanted: Value| {
+        let mut fixture = site(json!({}), &[]);
+        fixture.put(device_class(GPU));
+        fixture.put(gpus("a", 4));
+        // The two youngest guests are on different NUMA nodes. The oldest two share a claim.
+        for (names, device) in [
+            (&["s1", "s2"][..], 0),
+            (&["x"], 3),
+            (&["y"], 1),
+            (&["z"], 2),
+        ] {
+            let pods: Vec<_> = names.iter().map(|name| guest(name, "a", "1m")).collect();
+            pods.iter().for_each(|pod| fixture.put(pod.clone()));
+            let status = allocation(
+                "a",
+                &[device],
+                &Vec::from_iter(pods.iter().map(|pod| fixture.get(pod))),
+            );
+            fixture.put(claim("guest", names[0], &[wants(GPU, 1)]).with(status));
+            fixture.pass(100);
+        }
+        fixture.put(wanted.clone());
+        fixture
+            .wait_for_room([using(owner("p", "1m"), &wanted)])
+            .join(" ")
+    };
+    let asking = |request: Value| claim("lab", "c", &[request]);
+    let together =
+        json!({"devices": {"constraints": [{"matchAttribute": format!("{DRIVER}/numa")}]}});
+    let either = json!({"name": "gpu", "firstAvailable": [{"name": "m", "deviceClassName": MIG}, {"name": "g", "deviceClassName": GPU}]});
+    assert_eq!(stage(asking(wants(GPU, 2))), "y z");
+    assert_eq!(stage(asking(wants(GPU, 2)).spec(together)), "x z");
+    assert_eq!(stage(asking(either)), "z");
+    assert_eq!(
+        stage(asking(
+            wants(GPU, 1).with(json!({"exactly": {"allocationMode": "All"}}))
+        )),
+        "s1 s2 x y z"
+    );
+    assert_eq!(stage(asking(at_least(wants(GPU, 1), 80))), "");
+}
+
+#[test]
+fn a_guest_that_a_finalizer_keeps_is_forced_out_and_counts_as_overdue() {
+    let mut fixture = site(json!({}), &[]);
+    let deleted = |fixture: &Fixture, grace: i64| {
+        let end = fixture.now + jiff::SignedDuration::from_secs(grace);
+        guest("p", "a", "1").with(json!({"metadata": {"finalizers": ["x"], "deletionTimestamp": end, "deletionGracePeriodSeconds": grace}}))
+    };
+    let pod = deleted(&fixture, 86_400);
+    fixture.put(pod.clone());
+    fixture.pass(100);
+    fixture.put(deleted(&fixture, 0));
+    fixture.pass(31);
+    assert!(matches!(fixture.plan(&pod).step, Some(Step::Remove(_))));
+    fixture.pass(11);
+    assert!(is_overdue(
+        &fixture.world.managed_node("a", fixture.now).unwrap(),
+        fixture.pod(&pod)
+    ));
+}
