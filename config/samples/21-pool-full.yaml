@@ -50,7 +50,7 @@ spec:
     - name: new-fans
       start: "2030-06-03T08:00:00Z"
       end: "2030-06-03T12:00:00Z"
-      nodeNames: [gpu-2]
+      nodeNames: [chem-2]
 
   eviction:
     tolerationSeconds: 600

@@ -76,7 +76,7 @@ mod tests {
         turns.push(Some(Holder::Unclaimed), 10);
         assert_eq!(turns.shed(), Some(1));
         assert_eq!(
-            Vec::from_iter(std::iter::from_fn(|| turns.pop())),
+            std::iter::from_fn(|| turns.pop()).collect::<Vec<_>>(),
             [2, 10, 3, 4]
         );
     }

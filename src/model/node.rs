@@ -207,6 +207,7 @@ struct WireFields {
 #[derive(Default, Deserialize)]
 struct WireMetadataFields {
     #[serde(rename = "f:labels", default)]
+    #[expect(clippy::zero_sized_map_values, reason = "it is a map in the JSON")]
     labels: BTreeMap<String, IgnoredAny>,
 }
 

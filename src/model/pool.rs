@@ -96,7 +96,7 @@ impl RuleSpec for Pool {
             &pool.labels,
             &pool.members,
             &pool.pod_selector,
-            Vec::from_iter(pool.schedule.nodes()),
+            pool.schedule.nodes().collect::<Vec<_>>(),
         );
         pool.weight = weight(&lists) + FIXED_WEIGHT + spec.reservations.len() * RESERVATION_WEIGHT;
         if let Some((field, key)) = pool.extra_keys().find(|(_, key)| is_reserved(key)) {

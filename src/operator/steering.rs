@@ -38,7 +38,7 @@ impl Steering {
         if self.namespaces.is_empty() {
             json!({"key": NAMESPACE_LABEL, "operator": "DoesNotExist"})
         } else {
-            json!({"key": NAMESPACE_LABEL, "operator": "In", "values": Vec::from_iter(self.namespaces.keys())})
+            json!({"key": NAMESPACE_LABEL, "operator": "In", "values": self.namespaces.keys().collect::<Vec<_>>()})
         }
     }
 

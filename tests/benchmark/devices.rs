@@ -44,7 +44,7 @@ pub fn run() {
     for first in (0..NODES).step_by(10) {
         let (lab, nodes) = (
             format!("lab-{first}"),
-            Vec::from_iter((first..first + 10).map(name)),
+            (first..first + 10).map(name).collect::<Vec<_>>(),
         );
         cluster.create(&object("v1", "Namespace", "", &lab));
         cluster.create(&pool(&lab, "gpus"));

@@ -156,7 +156,9 @@ fn every_owner_that_could_run_does_and_only_guests_in_its_way_go() {
     let mut cases: Vec<_> = (0..CASES)
         .map(|number| Case::stage(&lab, &mut rng, number))
         .collect();
-    cases.iter_mut().for_each(|case| case.fill(&lab, &mut rng));
+    for case in &mut cases {
+        case.fill(&lab, &mut rng);
+    }
     for stored in lab.list(resource("ResourceClaim").all()) {
         for result in items(&stored["status"]["allocation"]["devices"]["results"]) {
             let key = (

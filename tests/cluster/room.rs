@@ -211,7 +211,9 @@ fn a_room_outlasts_its_leader_and_opens_if_the_owner_does_not_come() {
         ) > Some(30.0)
     });
     lab.catch_up();
-    next.iter().for_each(|guest| lab.assert_undisturbed(guest));
+    for guest in &next {
+        lab.assert_undisturbed(guest);
+    }
 
     let second = stuck_owner(&lab, pod("lab-a", "second").cpu("4"));
     lab.wait_taints("a", &[A_CLOSED, A_TAINT]);

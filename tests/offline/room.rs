@@ -292,11 +292,13 @@ fn devices_are_freed_by_claim_and_by_constraint() {
             (&["z"], 2),
         ] {
             let pods: Vec<_> = names.iter().map(|name| guest(name, "a", "1m")).collect();
-            pods.iter().for_each(|pod| fixture.put(pod.clone()));
+            for pod in &pods {
+                fixture.put(pod.clone());
+            }
             let status = allocation(
                 "a",
                 &[device],
-                &Vec::from_iter(pods.iter().map(|pod| fixture.get(pod))),
+                &pods.iter().map(|pod| fixture.get(pod)).collect::<Vec<_>>(),
             );
             fixture.put(claim("guest", names[0], &[wants(GPU, 1)]).with(status));
             fixture.pass(100);

@@ -82,9 +82,9 @@ pub fn allocation(node: &str, devices: &[usize], pods: &[&Value]) -> Value {
     let users = pods.iter().map(|pod| json!({"resource": "pods", "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]}));
     json!({"status": {
         "allocation": {
-            "devices": {"results": Value::from_iter(results)},
+            "devices": {"results": results.collect::<Value>()},
             "nodeSelector": {"nodeSelectorTerms": [{"matchFields": [one_of("metadata.name", &[node])]}]},
         },
-        "reservedFor": Value::from_iter(users),
+        "reservedFor": users.collect::<Value>(),
     }})
 }

@@ -90,7 +90,7 @@ fn consequences(world: &World, old: Option<&Grant>, grant: &Grant) -> Vec<Warnin
                 && pod.spec.daemon_set.is_none()
                 && Entitlement::of_pod(&world.rules, pod).class() != Class::System
         });
-    let takes = (!taken.is_empty()).then(|| Warning::Takes {
+    let seizure = (!taken.is_empty()).then(|| Warning::Takes {
         nodes: taken.iter().map(|node| node.name.clone()).collect(),
         pods: others.map(|pod| pod.key.clone()).collect(),
     });
@@ -101,7 +101,7 @@ fn consequences(world: &World, old: Option<&Grant>, grant: &Grant) -> Vec<Warnin
     let mut absent = world.absent_namespaces(grant);
     absent.retain(|namespace| old.is_none_or(|old| !old.namespaces.contains(namespace)));
     let absent = (!absent.is_empty()).then_some(Warning::NoSuchNamespaces(absent));
-    takes.into_iter().chain(brake).chain(absent).collect()
+    seizure.into_iter().chain(brake).chain(absent).collect()
 }
 
 fn review<Spec>(

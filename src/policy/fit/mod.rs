@@ -2,6 +2,7 @@
 //! but a snapshot, so it runs on the operator's cache as well as in the plugin.
 
 mod devices;
+mod inventory;
 mod neighbours;
 mod obstacle;
 mod space;

@@ -39,7 +39,7 @@ pub async fn step(client: &Client) {
     let owner = owner();
     match client.get::<Value>(at(&owner)).await {
         Ok(Some(stored)) if stored["spec"]["nodeName"].is_string() => {
-            drop(client.delete(at(&owner), &DeleteParams::default()).await)
+            drop(client.delete(at(&owner), &DeleteParams::default()).await);
         }
         Ok(None) => {
             let on_node = client

@@ -1,28 +1,24 @@
 //! The one form of a pod that decisions are made on, whether it runs, waits or is only proposed.
 
-use std::{collections::HashMap, sync::Arc};
+mod stored;
+
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 
 use super::{
     HostPort, Labels, Manifest, Name, NodeConstraint, NodeTerm, Notice, ObjectKey, PodAffinity,
     PodAffinityTerm, PodClaim, PodSpec, Resources, Toleration,
-    manifest::{
-        Annotations, Metadata, OwnerReference, PreferredNodeTerm, PreferredPodTerm,
-        SpreadConstraint,
-    },
+    manifest::{Metadata, PreferredNodeTerm, PreferredPodTerm, SpreadConstraint},
 };
-use crate::api::{
-    keys::{NODE_POOL_LABEL, NOTICE_CONDITION, POOL_LABEL},
-    parse_time,
-};
+use crate::api::keys::{NODE_POOL_LABEL, POOL_LABEL};
 
 /// No name, UID or time is longer, though a pod's author may write any text in their place.
 const MAX_NAME: usize = 253;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(from = "Wire")]
+#[serde(from = "stored::Wire")]
 pub struct Pod {
     pub key: ObjectKey,
     /// Empty for a pod that is only proposed.
@@ -269,150 +265,5 @@ impl PodLabels {
 
     pub fn get(&self, key: &str) -> Option<&str> {
         (self.0.split(',')).find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
-    }
-}
-
-#[derive(Deserialize)]
-struct Wire {
-    metadata: WireMetadata,
-    spec: PodSpec,
-    #[serde(default)]
-    status: WireStatus,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct WireMetadata {
-    namespace: String,
-    name: String,
-    uid: String,
-    #[serde(deserialize_with = "super::lenient_time")]
-    creation_timestamp: Option<Timestamp>,
-    deletion_timestamp: Option<String>,
-    deletion_grace_period_seconds: i64,
-    finalizers: Vec<IgnoredAny>,
-    owner_references: Vec<OwnerReference>,
-    labels: Labels,
-    annotations: Annotations,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct WireStatus {
-    phase: String,
-    nominated_node_name: Option<Name>,
-    resource_claim_statuses: Vec<PodClaim>,
-    conditions: Vec<WireCondition>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct WireCondition {
-    r#type: String,
-    status: String,
-    reason: String,
-    message: String,
-    #[serde(deserialize_with = "super::lenient_time")]
-    last_transition_time: Option<Timestamp>,
-}
-
-impl WireStatus {
-    fn condition(&self, kind: &str, status: &str) -> Option<&WireCondition> {
-        (self.conditions.iter())
-            .find(|condition| condition.r#type == kind && condition.status == status)
-    }
-
-    fn notice(&self) -> Option<Notice> {
-        let condition = self.condition(NOTICE_CONDITION, "True")?;
-        let given = condition.last_transition_time?;
-        Notice::parse(&condition.reason, given, &condition.message)
-    }
-
-    fn wait(&self, is_bound: bool) -> Option<Wait> {
-        let (condition, reason) = if is_bound {
-            (self.condition("PodResizePending", "True")?, "Deferred")
-        } else {
-            (self.condition("PodScheduled", "False")?, "Unschedulable")
-        };
-        let since = condition
-            .last_transition_time
-            .filter(|_| condition.reason == reason)?;
-        Some(Wait {
-            since,
-            nominated: self.nominated_node_name.clone(),
-        })
-    }
-
-    fn disruption(&self) -> Option<Disruption> {
-        Some(match &*self.condition("DisruptionTarget", "True")?.reason {
-            "PreemptionByScheduler" => Disruption::Preemption,
-            _ => Disruption::Other,
-        })
-    }
-}
-
-impl From<Wire> for Pod {
-    fn from(wire: Wire) -> Self {
-        let Wire {
-            metadata,
-            spec,
-            status,
-        } = wire;
-        let key = ObjectKey::new(&metadata.namespace, &metadata.name);
-        let created = metadata.creation_timestamp.unwrap_or_default();
-        let grace = SignedDuration::from_secs(metadata.deletion_grace_period_seconds);
-        let manifest = Manifest {
-            metadata: Metadata {
-                labels: metadata.labels,
-                annotations: metadata.annotations,
-                owner_references: metadata.owner_references,
-            },
-            spec,
-        };
-        let mut pod = Self::from_manifest(key, manifest, created);
-        if let Some(waiting) = status.condition("PodScheduled", "False")
-            && let Some(scheduling) = &mut pod.scheduling
-        {
-            let message = Some(waiting.message.clone()).filter(|message| !message.is_empty());
-            Arc::make_mut(scheduling).scheduler_message = message;
-        }
-        if let Some(scheduling) = pod
-            .scheduling
-            .as_mut()
-            .filter(|_| !status.resource_claim_statuses.is_empty())
-        {
-            let made: HashMap<_, _> = status
-                .resource_claim_statuses
-                .iter()
-                .map(|made| (&made.name, &made.claim))
-                .collect();
-            for entry in &mut Arc::make_mut(scheduling).device_claims {
-                if let Some(claim) = made.get(&entry.name) {
-                    (entry.claim, entry.template) = ((*claim).clone(), None);
-                }
-            }
-        }
-        let bound = (status.condition("PodScheduled", "True"))
-            .and_then(|condition| condition.last_transition_time);
-        Self {
-            uid: metadata.uid.into(),
-            bound: bound.unwrap_or(created),
-            has_binding_time: bound.is_some(),
-            finished: matches!(&*status.phase, "Succeeded" | "Failed"),
-            termination: metadata.deletion_timestamp.map(|end| {
-                // An absurd grace period overflows the API server's own arithmetic.
-                let began = parse_time(&end).and_then(|end| end.checked_sub(grace));
-                let began = began.unwrap_or(created).max(created);
-                Box::new(Termination {
-                    began,
-                    grace,
-                    has_finalizers: !metadata.finalizers.is_empty(),
-                })
-            }),
-            wait: status.wait(pod.node.is_some()).map(Box::new),
-            disruption: status.disruption(),
-            notice: status.notice().map(Box::new),
-            ..pod
-        }
     }
 }
