@@ -28,7 +28,7 @@ use crate::{
     cluster::{Cache, Client},
     metrics::{Metrics, OwnerWaits},
     model::{Holder, Name, ObjectKey, RuleKey},
-    policy::Step,
+    policy::{RoomMemory, Step},
 };
 
 /// When to look at an object again if nothing changes before.
@@ -52,6 +52,7 @@ struct Context {
     /// `None` stands for every pool and grant.
     statuses: Queue<Option<RuleKey>>,
     rooms: Queue<Holder>,
+    room_memory: Mutex<HashMap<Holder, RoomMemory>>,
     usage: Queue<Holder>,
     priority: Queue<()>,
 }
@@ -82,6 +83,7 @@ pub async fn run(
         pods: Queue::new("pods", 32),
         statuses: Queue::new("status", 2),
         rooms: Queue::new("rooms", 1),
+        room_memory: Mutex::default(),
         usage: Queue::new("usage", 1),
         priority: Queue::new("priority_class", 1),
     });

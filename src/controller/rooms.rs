@@ -13,7 +13,7 @@ use crate::{
 
 /// Changes within this time share one round.
 const BATCH_MILLIS: u64 = 100;
-const UNSYNCED_RETRY_MILLIS: u64 = 1000;
+const RETRY_MILLIS: u64 = 1000;
 
 pub fn push(cx: &Context, holder: Holder) {
     cx.rooms.push_at(holder, in_millis(BATCH_MILLIS));
@@ -34,13 +34,22 @@ pub fn reconcile(cx: &Context, holder: &Holder) -> Option<Timestamp> {
         .into_iter()
         .all(|kind| cx.cache.is_synced(kind));
     let world = cx.cache.read();
+    let memory = cx.room_memory.lock().remove(holder).unwrap_or_default();
     let RoomPlan {
         changes,
         news,
+        referrals,
+        memory,
         wake,
-    } = plan_rooms(&world, holder, Timestamp::now());
+    } = plan_rooms(&world, holder, &memory, Timestamp::now());
+    if !memory.is_empty() {
+        cx.room_memory.lock().insert(holder.clone(), memory);
+    }
+    for other in referrals {
+        cx.rooms.push_at(other, in_millis(RETRY_MILLIS));
+    }
     if !is_current && !changes.is_empty() {
-        return Some(in_millis(UNSYNCED_RETRY_MILLIS));
+        return Some(in_millis(RETRY_MILLIS));
     }
     for (node, room) in &news {
         cx.ledger.lock().record_room(holder, room);

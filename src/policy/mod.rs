@@ -47,7 +47,7 @@ pub use pacing::EditPacer;
 pub use period::Outage;
 pub use pod_plan::{confirm_removal, plan_pod};
 pub use priority::{PriorityStep, SpotClassProblem, plan_priority_class, spot_class_problem};
-pub use room::{RoomPlan, plan_rooms, preview_room};
+pub use room::{RoomMemory, RoomPlan, plan_rooms, preview_room};
 pub use staging::{ControllerManagerLease, TaintImpact, cleared_taints, taint_impact};
 pub use step::{PodPlan, Removal, Step};
 pub use time::{after, whole_second};

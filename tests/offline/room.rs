@@ -2,7 +2,7 @@
 
 use kube_condo::{
     model::{Holder, Reason},
-    policy::{Step, confirm_removal, is_overdue, plan_rooms},
+    policy::{RoomMemory, Step, confirm_removal, is_overdue, plan_rooms},
 };
 use serde_json::{Value, json};
 
@@ -47,7 +47,9 @@ impl Fixture {
     }
 
     fn make_room(&mut self) {
-        for (node, rooms) in plan_rooms(&self.world, &holder(), self.now).changes {
+        for (node, rooms) in
+            plan_rooms(&self.world, &holder(), &RoomMemory::default(), self.now).changes
+        {
             self.world.set_rooms(&holder(), node.clone(), rooms);
             self.mark(&node);
         }
@@ -102,7 +104,12 @@ fn after_ten_seconds_the_least_work_is_lost_on_one_closed_node() {
     let mut fixture = full();
     fixture.put_waiting(owner("p", "2"));
     fixture.pass(10);
-    let plan = plan_rooms(&fixture.world, &holder(), fixture.now);
+    let plan = plan_rooms(
+        &fixture.world,
+        &holder(),
+        &RoomMemory::default(),
+        fixture.now,
+    );
     assert!(plan.changes.is_empty());
     fixture.now = plan.wake.unwrap();
     fixture.make_room();
@@ -180,6 +187,67 @@ fn nobody_goes_for_a_pod_that_fits_already_or_that_the_scheduler_is_preempting_f
             .is_empty()
     );
     assert!(fixture.closed().is_empty());
+}
+
+#[test]
+fn a_guest_is_spared_if_a_larger_one_has_to_go_anyway() {
+    let mut fixture = site(json!({}), &[]);
+    fixture.put(guest("small", "a", "1"));
+    fixture.put(guest("large", "a", "3"));
+    assert_eq!(
+        fixture.wait_for_room([owner("p", "1").on("a"), owner("q", "2").on("a")]),
+        ["large"]
+    );
+    fixture.make_room();
+    assert_eq!(fixture.reclaimed(), ["large"]);
+}
+
+#[test]
+fn an_owner_that_only_seems_to_fit_holds_up_another_for_thirty_seconds() {
+    let mut fixture = site(json!({}), &[]);
+    fixture.put(guest("spot", "a", "2"));
+    fixture.put_waiting(owner("p", "2").on("a"));
+    fixture.put_waiting(owner("q", "3").on("a"));
+    fixture.pass(11);
+    let first = plan_rooms(
+        &fixture.world,
+        &holder(),
+        &RoomMemory::default(),
+        fixture.now,
+    );
+    assert!(first.changes.is_empty());
+    fixture.pass(30);
+    assert_eq!(first.wake, Some(fixture.now));
+    let second = plan_rooms(&fixture.world, &holder(), &first.memory, fixture.now);
+    assert_eq!(&*second.changes["a"][0].owner.name, "q");
+}
+
+#[test]
+fn of_an_owners_pools_the_one_that_loses_least_makes_the_room() {
+    let mut fixture = full();
+    fixture.put(pool("lab", "gpus").spec(json!({"nodeNames": ["a"]})));
+    fixture.put(pool("lab", "more"));
+    fixture.mark("b");
+    let both = owner("p", "2")
+        .tolerating(equal(POOL_TAINT, "lab.more"))
+        .tolerating(equal(CLOSED_TAINT, "lab.more"));
+    assert!(fixture.wait_for_room([both]).is_empty());
+    let plan =
+        |holder: &Holder| plan_rooms(&fixture.world, holder, &RoomMemory::default(), fixture.now);
+    let other = plan(&holder()).referrals.remove(0);
+    assert!(plan(&other).changes.contains_key("b"));
+}
+
+#[test]
+fn a_guest_under_a_later_notice_is_told_before_it_makes_way() {
+    let mut fixture = full();
+    fixture.put(pool("lab", "gpus").spec(json!({"spot": {"policy": "Deny"}})));
+    fixture.mark("b");
+    assert!(matches!(
+        fixture.step(&guest("b-young", "b", "2")),
+        Some(Step::Announce(_))
+    ));
+    assert_eq!(fixture.wait_for_room([owner("p", "2")]), ["b-young"]);
 }
 
 #[test]

@@ -59,7 +59,7 @@ impl Slice {
             return *known;
         }
         if verdicts.len() >= MAX_VERDICTS {
-            verdicts.clear();
+            verdicts.remove(0);
         }
         let verdict = self.devices_where(|device| selector.matches(&self.driver, &device.traits));
         verdicts.push((selector.id, verdict));

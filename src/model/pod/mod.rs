@@ -101,6 +101,8 @@ pub struct Wait {
     pub since: Timestamp,
     /// The node on which the scheduler has preempted for it.
     pub nominated: Option<Name>,
+    /// Claims for volumes are not watched, so only the scheduler can tell that one is missing or unbound.
+    pub lacks_volume: bool,
 }
 
 /// A delete in progress.

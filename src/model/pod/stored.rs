@@ -82,6 +82,10 @@ impl WireStatus {
         Some(Wait {
             since,
             nominated: self.nominated_node_name.clone(),
+            lacks_volume: condition
+                .message
+                .to_lowercase()
+                .contains("persistentvolumeclaim"),
         })
     }
 

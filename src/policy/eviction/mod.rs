@@ -42,7 +42,12 @@ pub fn plan_bound_pod(
         return PodPlan { step, wake };
     };
     let has_notice = pod.notice.is_some();
-    if has_notice && at <= managed.now {
+    // A pod that goes before the deadline that it was told has to be told why first.
+    let is_told = pod
+        .notice
+        .as_ref()
+        .is_some_and(|told| told.deadline <= managed.now || **told == notice);
+    if is_told && at <= managed.now {
         return removal::plan_due(&resident, at);
     }
     let is_shown = pod.notice.as_deref() == Some(&notice)

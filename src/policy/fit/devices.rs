@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use super::inventory::{Inventory, Need, Way, can_assign, combine};
+use super::inventory::{Inventory, Need, Way, can_serve};
 use crate::{
     index::{Devices, Resolved, Snapshot},
     model::{Node, Pod, Quantity, device::Claim},
@@ -16,7 +16,8 @@ use crate::{
 pub struct DeviceDemand<'a> {
     /// The names under which the wanted devices are counted. Empty if the pods want none.
     pub resources: BTreeSet<&'a str>,
-    ways: Rc<[Way]>,
+    /// For each claim or request, the ways to serve it.
+    ways: Rc<[Vec<Way>]>,
     /// The node's claims, each with its devices.
     claims: Rc<[(&'a Claim, Vec<usize>)]>,
     taken: Vec<bool>,
@@ -34,7 +35,7 @@ impl<'a> DeviceDemand<'a> {
             return Self::default();
         }
         let inventory = Inventory::new(index, node);
-        let (mut demand, mut ways) = (Self::default(), vec![Way::new()]);
+        let (mut demand, mut ways) = (Self::default(), Vec::new());
         let (mut seen, mut in_use) = (HashSet::new(), HashSet::new());
         for pod in pods.iter().filter(|pod| pod.node.is_none()) {
             for resolved in claims_of(index, pod) {
@@ -49,7 +50,7 @@ impl<'a> DeviceDemand<'a> {
                                     .flatten()
                                     .map(|request| index.resource_of(&request.class)),
                             );
-                            ways = combine(&ways, &inventory.ways(spec));
+                            ways.push(inventory.ways(spec));
                         }
                     }
                 }
@@ -64,13 +65,19 @@ impl<'a> DeviceDemand<'a> {
                         candidates: inventory.candidates(&class.name, &[], false),
                         count: amount.as_count(),
                     };
-                    ways = combine(&ways, &[vec![need]]);
+                    ways.push(vec![vec![need]]);
                 }
             }
         }
         if demand.resources.is_empty() {
             return demand;
         }
+        // Claims that need no device of this node would only deepen the search.
+        ways.retain(|ways| {
+            !ways
+                .iter()
+                .any(|way| way.iter().all(|need| need.count == 0))
+        });
         demand.ways = ways.into();
         demand.taken = vec![false; inventory.devices.len()];
         demand.claims = index
@@ -81,6 +88,9 @@ impl<'a> DeviceDemand<'a> {
         demand.take(|claim| {
             claim.has_other_users
                 || in_use.contains(&claim.key)
+                || pods
+                    .iter()
+                    .any(|pod| pod.node.is_some() && claim.pods.contains(&pod.uid))
                 || is_being_bound(snapshot, claim, pods)
         });
         demand
@@ -105,12 +115,12 @@ impl<'a> DeviceDemand<'a> {
     }
 
     pub fn is_met(&self) -> bool {
-        self.resources.is_empty() || self.ways.iter().any(|way| can_assign(way, &self.taken))
+        self.resources.is_empty() || can_serve(&self.ways, &self.taken)
     }
 
     pub fn could_ever_be_met(&self) -> bool {
         let none = vec![false; self.taken.len()];
-        self.resources.is_empty() || self.ways.iter().any(|way| can_assign(way, &none))
+        self.resources.is_empty() || can_serve(&self.ways, &none)
     }
 }
 

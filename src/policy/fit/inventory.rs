@@ -158,7 +158,7 @@ impl Need {
 }
 
 /// Each of `ways` with each of `choices`.
-pub fn combine<T: Clone>(ways: &[Vec<T>], choices: &[Vec<T>]) -> Vec<Vec<T>> {
+fn combine<T: Clone>(ways: &[Vec<T>], choices: &[Vec<T>]) -> Vec<Vec<T>> {
     let pairs = ways.iter().flat_map(|way| {
         choices
             .iter()
@@ -167,8 +167,27 @@ pub fn combine<T: Clone>(ways: &[Vec<T>], choices: &[Vec<T>]) -> Vec<Vec<T>> {
     pairs.take(MAX_WAYS).collect()
 }
 
+/// Whether each claim has a way that can be met along with the others'. The search gives up after
+/// `MAX_WAYS` dead ends.
+pub fn can_serve(claims: &[Vec<Way>], taken: &[bool]) -> bool {
+    fn search(claims: &[Vec<Way>], chosen: &Way, taken: &[bool], dead_ends: &mut usize) -> bool {
+        let Some((ways, rest)) = claims.split_first() else {
+            return true;
+        };
+        ways.iter().any(|way| {
+            *dead_ends < MAX_WAYS && {
+                let chosen = [&chosen[..], way].concat();
+                let is_met = can_assign(&chosen, taken) && search(rest, &chosen, taken, dead_ends);
+                *dead_ends += usize::from(!is_met);
+                is_met
+            }
+        })
+    }
+    search(claims, &Way::new(), taken, &mut 0)
+}
+
 /// Whether each need can have devices of its own: a bipartite matching, by augmenting paths.
-pub fn can_assign(way: &Way, taken: &[bool]) -> bool {
+fn can_assign(way: &Way, taken: &[bool]) -> bool {
     fn assign(way: &Way, need: usize, holders: &mut [Option<usize>], tried: &mut [bool]) -> bool {
         way[need].candidates.iter().any(|&device| {
             let is_won = !std::mem::replace(&mut tried[device], true)

@@ -19,12 +19,12 @@ pub struct Choice<'a> {
     pub managed: &'a ManagedNode<'a>,
     /// Everybody who is in the way of the pod and of those that were promised the node before it.
     pub leaving: Vec<&'a Pod>,
-    cost: Cost,
+    pub cost: Cost,
 }
 
 /// What it costs to evict some pods. The fields are in order of importance.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Cost {
+pub struct Cost {
     bystanders: usize,
     /// Seconds of running, weighted by millionths of the node.
     work: u64,
@@ -49,7 +49,8 @@ pub struct Board<'a> {
     world: &'a World,
     promised: HashMap<&'a Name, (&'a Node, Vec<&'a Pod>)>,
     owners: HashSet<&'a str>,
-    leaving: HashSet<&'a str>,
+    /// By node, who is in the way of all that it has been promised to.
+    leaving: HashMap<&'a Name, Vec<&'a Pod>>,
 }
 
 impl<'a> Board<'a> {
@@ -58,7 +59,7 @@ impl<'a> Board<'a> {
             world,
             promised: HashMap::new(),
             owners: HashSet::new(),
-            leaving: HashSet::new(),
+            leaving: HashMap::new(),
         }
     }
 
@@ -74,8 +75,18 @@ impl<'a> Board<'a> {
             .1
             .push(pod);
         self.owners.insert(&pod.uid);
-        self.leaving
-            .extend(choice.leaving.into_iter().map(|victim| &*victim.uid));
+        self.leaving.insert(&node.name, choice.leaving);
+    }
+
+    pub fn leaving(&self, node: &Name) -> &[&'a Pod] {
+        self.leaving.get(node).map_or(&[], Vec::as_slice)
+    }
+
+    fn is_leaving(&self, pod: &Pod) -> bool {
+        pod.node
+            .iter()
+            .flat_map(|node| self.leaving(node))
+            .any(|other| other.uid == pod.uid)
     }
 
     /// The node on which the least is lost.
@@ -181,7 +192,7 @@ impl<'a> Board<'a> {
         movable.sort_by_cached_key(|other| {
             (
                 other.termination.is_some(),
-                self.leaving.contains(&*other.uid),
+                self.is_leaving(other),
                 was_chosen(other),
                 Reverse(self.cost(managed, other)),
             )
@@ -205,10 +216,11 @@ impl<'a> Board<'a> {
     )]
     fn cost(&self, managed: &ManagedNode<'_>, victim: &Pod) -> Cost {
         let one = Cost {
+            bystanders: (managed.class_of(victim) != Class::Spot).into(),
             pods: 1,
             ..Cost::default()
         };
-        if victim.termination.is_some() || self.leaving.contains(&*victim.uid) {
+        if victim.termination.is_some() || self.is_leaving(victim) {
             return one;
         }
         let devices = &self.world.devices;
@@ -232,7 +244,6 @@ impl<'a> Board<'a> {
             .as_secs_f64()
             .max(1.0);
         Cost {
-            bystanders: (managed.class_of(victim) != Class::Spot).into(),
             work: (shares.fold(0.0, f64::max) * seconds * 1e6) as u64,
             evictions: 1,
             ..one

@@ -1,12 +1,12 @@
 //! Making room for an owner whom the scheduler's preemption has not served.
 //!
 //! Each round works out all of one pool's rooms afresh, from the rooms that stand and the pods as
-//! they are now. Nothing else is remembered, so a new leader can take over at any step.
+//! they are now. A new leader can therefore take over at any step.
 
 mod choice;
 mod waiting;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -30,6 +30,11 @@ const MAX_FAILURES: usize = 3;
 const MAX_ROOMS: usize = 64;
 /// How many times one round tries a pod on a node. It holds the cache's lock meanwhile.
 const MAX_TRIES: usize = 20_000;
+/// What one device selector adds to a try, and how many a pod may have and still get room.
+const SELECTOR_TRIES: usize = 8;
+const MAX_SELECTORS: usize = 32;
+/// How soon a round follows one that left something undecided.
+const AGAIN: SignedDuration = seconds(2);
 
 #[derive(Debug, Default)]
 pub struct RoomPlan {
@@ -37,18 +42,37 @@ pub struct RoomPlan {
     pub changes: BTreeMap<Name, Vec<Room>>,
     /// The rooms that begin, and those that have just proved to be in vain.
     pub news: Vec<(Name, Room)>,
+    /// Other pools that should make room for one of these owners instead.
+    pub referrals: Vec<Holder>,
+    pub memory: RoomMemory,
     pub wake: Option<Timestamp>,
+}
+
+/// What one round leaves for the pool's next. Losing it costs only time.
+#[derive(Debug, Default)]
+pub struct RoomMemory {
+    /// Since when a waiting pod has seemed to fit as things are, by its UID.
+    fits_since: HashMap<Box<str>, Timestamp>,
+    /// How many waiting pods had been tried when the last round ran out of tries.
+    cursor: usize,
+}
+
+impl RoomMemory {
+    pub fn is_empty(&self) -> bool {
+        self.fits_since.is_empty() && self.cursor == 0
+    }
 }
 
 struct Round<'a> {
     world: &'a World,
+    memory: &'a RoomMemory,
     board: Board<'a>,
     rooms: BTreeMap<Name, Vec<Room>>,
     plan: RoomPlan,
     now: Timestamp,
 }
 
-pub fn plan_rooms(world: &World, holder: &Holder, now: Timestamp) -> RoomPlan {
+pub fn plan_rooms(world: &World, holder: &Holder, memory: &RoomMemory, now: Timestamp) -> RoomPlan {
     let Some(pool) = world.rules.pool(holder.as_str()) else {
         return RoomPlan::default();
     };
@@ -63,6 +87,7 @@ pub fn plan_rooms(world: &World, holder: &Holder, now: Timestamp) -> RoomPlan {
     let nodes = world.managed_by(holder, now);
     let mut round = Round {
         world,
+        memory,
         board: Board::new(world),
         rooms: BTreeMap::new(),
         plan: RoomPlan::default(),
@@ -74,6 +99,7 @@ pub fn plan_rooms(world: &World, holder: &Holder, now: Timestamp) -> RoomPlan {
         }
     }
     round.begin_rooms(&nodes, &waiting);
+    round.spare_the_needless();
     let Round {
         mut rooms,
         mut plan,
@@ -151,7 +177,7 @@ impl<'a> Round<'a> {
             return;
         };
         let mut room = Room {
-            leaving: uids(&choice),
+            leaving: uids(&choice.leaving),
             free_since: None,
             ..old.clone()
         };
@@ -175,33 +201,74 @@ impl<'a> Round<'a> {
 
     fn begin_rooms(&mut self, nodes: &'a [ManagedNode<'a>], waiting: &[&'a Pod]) {
         let (mut hopeless, mut tries) = (HashSet::new(), 0);
-        for &pod in waiting {
-            if self.board.has_promised(pod) {
+        if self.memory.cursor > 0 {
+            self.wake_at(after(self.now, AGAIN));
+        }
+        for (place, &pod) in waiting.iter().enumerate() {
+            let selectors = waiting::count_selectors(self.world, pod);
+            if self.board.has_promised(pod) || selectors > MAX_SELECTORS {
                 continue;
+            }
+            if tries >= MAX_TRIES {
+                self.plan.memory.cursor = place;
+                return self.wake_at(after(self.now, AGAIN));
             }
             let due = pod
                 .wait
                 .as_ref()
                 .map_or(self.now, |wait| after(wait.since, HEAD_START));
-            let likeness = Likeness::of(self.world, pod);
             if due > self.now {
                 self.wake_at(due);
             }
             // The scheduler keeps the place of a pod that it has preempted for.
             if let Some(choice) = self.served_by_preemption(nodes, pod) {
-                self.board.promise(pod, choice);
-            } else if due <= self.now && tries < MAX_TRIES && !hopeless.contains(&likeness) {
-                tries += nodes.len();
+                self.promise_without_room(pod, choice);
+            } else if due <= self.now && place >= self.memory.cursor {
+                let likeness = Likeness::of(self.world, pod);
                 let failures = self
                     .rooms
                     .values()
                     .flatten()
                     .filter(|room| room.uid == pod.uid)
                     .count();
-                if failures < MAX_FAILURES && self.begin_room(nodes, pod).is_none() && failures == 0
-                {
-                    hopeless.insert(likeness);
+                if failures < MAX_FAILURES && !hopeless.contains(&likeness) {
+                    tries += nodes.len() * (1 + selectors * SELECTOR_TRIES);
+                    if self.begin_room(nodes, pod).is_none() && failures == 0 {
+                        hopeless.insert(likeness);
+                    }
                 }
+            }
+        }
+    }
+
+    /// Keeps the place of a pod that the scheduler should bind unaided. If the pod seems to fit and
+    /// is still not bound, the model is wrong about it, and others must not go on waiting behind it.
+    fn promise_without_room(&mut self, pod: &'a Pod, choice: Choice<'a>) {
+        if choice.leaving.is_empty() {
+            let since = self
+                .memory
+                .fits_since
+                .get(&pod.uid)
+                .copied()
+                .unwrap_or(self.now);
+            self.plan.memory.fits_since.insert(pod.uid.clone(), since);
+            if after(since, PATIENCE) <= self.now {
+                return;
+            }
+            self.wake_at(after(since, PATIENCE));
+        }
+        self.board.promise(pod, choice);
+    }
+
+    /// A larger pod that leaves for a later owner can make room for an earlier one too.
+    fn spare_the_needless(&mut self) {
+        for (node, rooms) in &mut self.rooms {
+            let needed = uids(self.board.leaving(node));
+            for room in rooms
+                .iter_mut()
+                .filter(|room| room.leaving.iter().any(|uid| !needed.contains(uid)))
+            {
+                room.leaving.clone_from(&needed);
             }
         }
     }
@@ -239,15 +306,17 @@ impl<'a> Round<'a> {
         };
         let choice = self.board.best(pod, nodes.iter().filter(is_open))?;
         // If it fits as things are, guests are not what it waits for.
-        if !choice.leaving.is_empty() {
-            if waiting::is_served_elsewhere(self.world, choice.managed, pod) {
-                return Some(());
-            }
+        if choice.leaving.is_empty() {
+            self.promise_without_room(pod, choice);
+        } else if let Some(other) = waiting::better_pool(self.world, &choice, pod) {
+            self.plan.referrals.push(other);
+            self.wake_at(after(self.now, AGAIN));
+        } else {
             let room = Room {
                 owner: pod.key.clone(),
                 uid: pod.uid.clone(),
                 since: whole_second(self.now),
-                leaving: uids(&choice),
+                leaving: uids(&choice.leaving),
                 free_since: None,
                 in_vain: false,
             };
@@ -255,14 +324,14 @@ impl<'a> Round<'a> {
                 .news
                 .push((choice.managed.node.name.clone(), room.clone()));
             self.put(choice.managed, room);
+            self.board.promise(pod, choice);
         }
-        self.board.promise(pod, choice);
         Some(())
     }
 }
 
-fn uids(choice: &Choice<'_>) -> Vec<Box<str>> {
-    let mut uids: Vec<_> = choice.leaving.iter().map(|pod| pod.uid.clone()).collect();
+fn uids(pods: &[&Pod]) -> Vec<Box<str>> {
+    let mut uids: Vec<_> = pods.iter().map(|pod| pod.uid.clone()).collect();
     uids.sort();
     uids
 }

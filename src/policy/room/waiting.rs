@@ -2,23 +2,25 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use super::choice::Board;
+use super::choice::{Board, Choice};
 use crate::{
     index::{Resolved, Rules},
-    model::{Name, ObjectKey, Pod, PodLabels, Pool, Scheduling, SpecSummary, device::ClaimSpec},
+    model::{
+        Holder, Name, ObjectKey, Pod, PodLabels, Pool, Scheduling, SpecSummary, device::ClaimSpec,
+    },
     policy::{Class, Entitlement, ManagedNode, World, fit::claims_of},
 };
 
 /// Whether it may preempt, and the model knows enough of it.
 pub fn may_have_room(pod: &Pod) -> bool {
-    let is_plain = |scheduling: &Arc<Scheduling>| {
-        // Claims for volumes are not watched, so only the scheduler can tell that one is missing or unbound.
-        let message = scheduling.scheduler_message.as_deref().unwrap_or_default();
-        !scheduling.is_abridged && !message.to_lowercase().contains("persistentvolumeclaim")
-    };
-    pod.spec.abridged_from.is_none()
+    let is_abridged = pod.spec.abridged_from.is_some()
+        || pod
+            .scheduling
+            .as_ref()
+            .is_some_and(|scheduling| scheduling.is_abridged);
+    !is_abridged
         && !pod.spec.never_preempts
-        && pod.scheduling.as_ref().is_none_or(is_plain)
+        && !pod.wait.as_ref().is_some_and(|wait| wait.lacks_volume)
 }
 
 pub fn waits_for(rules: &Rules, pool: &Pool, pod: &Pod) -> bool {
@@ -52,32 +54,45 @@ pub fn waiting_owners<'a>(world: &'a World, pool: &'a Pool) -> Vec<&'a Pod> {
     waiting
 }
 
-/// Whether another of the pod's pools has room for it, or is making some, or the scheduler is.
-pub fn is_served_elsewhere(world: &World, here: &ManagedNode<'_>, pod: &Pod) -> bool {
-    let pools = Entitlement::of_pod(&world.rules, pod).pools();
+/// How many device selectors it takes to try the pod on a node.
+pub fn count_selectors(world: &World, pod: &Pod) -> usize {
+    let specs = claims_of(&world.devices, pod).filter_map(Resolved::spec);
+    specs
+        .flat_map(|spec| spec.requests.iter().flatten())
+        .map(|request| request.selectors.len())
+        .sum()
+}
+
+/// Another of the pod's pools that is making room for it, or could at less cost than `choice`.
+pub fn better_pool(world: &World, choice: &Choice<'_>, pod: &Pod) -> Option<Holder> {
+    let (here, pools) = (
+        choice.managed.holder(),
+        Entitlement::of_pod(&world.rules, pod).pools(),
+    );
     let others = pools
         .iter()
         .map(|pool| pool.holder())
-        .filter(|holder| *holder != here.holder());
+        .filter(|holder| *holder != here);
     let nodes: Vec<_> = others
-        .flat_map(|holder| world.managed_by(&holder, here.now))
+        .flat_map(|holder| world.managed_by(&holder, choice.managed.now))
         .collect();
-    let has_room = |managed: &ManagedNode<'_>| {
-        world
-            .rooms_on(&managed.node.name)
+    let rooms = |managed: &ManagedNode<'_>| world.rooms_on(&managed.node.name);
+    let has_begun = |managed: &&ManagedNode<'_>| {
+        rooms(managed)
             .iter()
             .any(|room| room.uid == pod.uid && room.closes_node())
     };
-    let nominated = pod.wait.as_ref().and_then(|wait| wait.nominated.as_ref());
-    let is_nominated = |managed: &&ManagedNode<'_>| Some(&managed.node.name) == nominated;
-    let is_preempting = (Board::new(world).best(pod, nodes.iter().filter(is_nominated)))
-        .is_some_and(|choice| {
-            choice
-                .leaving
-                .iter()
-                .all(|victim| victim.termination.is_some())
-        });
-    is_preempting || nodes.iter().any(has_room)
+    nodes
+        .iter()
+        .find(has_begun)
+        .map(ManagedNode::holder)
+        .or_else(|| {
+            let other = Board::new(world).best(
+                pod,
+                nodes.iter().filter(|managed| rooms(managed).is_empty()),
+            )?;
+            (other.cost < choice.cost).then(|| other.managed.holder())
+        })
 }
 
 /// What a pod's fit depends on. Where one pod finds no node, so will all that are like it.
