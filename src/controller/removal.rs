@@ -133,23 +133,20 @@ async fn disrupt(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
     }
 }
 
-/// Finalizers keep a pod through any delete, but the scheduler does not count one that has failed.
-/// That is also how Kubernetes' own collector ends a pod.
+/// Finalizers would keep the pod, and its room, through any delete. Marking it as failed is no
+/// way out, because a kubelet that still runs it sets the phase back.
 async fn force(cx: &Context, pod: &Pod) -> Result<()> {
     if pod
         .termination
         .as_ref()
         .is_some_and(|termination| termination.has_finalizers)
     {
-        let failed = json!({"metadata": {"uid": pod.uid}, "status": {"phase": "Failed"}});
-        let target = PODS
-            .at(&pod.key.namespace, &pod.key.name)
-            .subresource("status");
+        let release = Patch::Merge(json!({"metadata": {"uid": pod.uid, "finalizers": null}}));
         cx.client
-            .patch::<IgnoredAny>(target, &Patch::Merge(failed))
+            .patch::<IgnoredAny>(PODS.at(&pod.key.namespace, &pod.key.name), &release)
             .await?;
     }
-    // A Job lets go of its pod as soon as that has failed.
+    // If its author has asked for no grace, it has gone already.
     unless_gone(delete(cx, pod, SignedDuration::ZERO).await)
 }
 

@@ -32,8 +32,7 @@ pub enum Removal {
     Delete {
         grace: SignedDuration,
     },
-    /// With no grace period, for a pod that has been terminating for too long. One that finalizers
-    /// would keep is marked as failed, which frees its room.
+    /// With no grace period and no finalizers, for a pod that has been terminating for too long.
     Force,
 }
 

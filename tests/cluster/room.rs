@@ -64,8 +64,7 @@ fn a_finalizer_and_a_days_grace_do_not_hold_a_node() {
     lab.served(&lab.create(&owner()), 1);
     for guest in &guests {
         lab.event(guest, "ForceDeleted");
-        assert_eq!(lab.get(at(guest))["status"]["phase"], "Failed");
-        lab.patch(at(guest), json!({"metadata": {"finalizers": null}}));
+        assert!(lab.get(at(guest)).is_null());
     }
 }
 

@@ -187,6 +187,13 @@ fn nobody_goes_for_a_pod_that_fits_already_or_that_the_scheduler_is_preempting_f
             .is_empty()
     );
     assert!(fixture.closed().is_empty());
+    let is_refused = |node| {
+        fixture
+            .review(&guest("direct", node, "1"))
+            .refusal()
+            .is_some()
+    };
+    assert_eq!(["a", "b"].map(is_refused), [true, false]);
 }
 
 #[test]

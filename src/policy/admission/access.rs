@@ -9,8 +9,8 @@ use crate::{
         keys::{CLOSED_TAINT, NODE_POOL_LABEL, POOL_TAINT, UNCLAIMED},
     },
     index::Rules,
-    model::{Node, NodeSet, Operator, Pool, PoolId, Requirement, Room, Toleration},
-    policy::{Assignment, Entitlement, assignment::assign},
+    model::{Node, NodeSet, Operator, Pool, PoolId, Requirement, Toleration},
+    policy::{Assignment, Entitlement, assignment::assign, room::is_being_cleared},
 };
 
 /// The fault in a toleration that names one of our taints, for a pod that is not spot.
@@ -82,7 +82,10 @@ impl Review<'_> {
             });
             if availability.is_some_and(|availability| availability.is_closed()) {
                 self.faults.push(Fault::ClosedNode { node, pool: holder });
-            } else if world.rooms_on(name).iter().any(Room::closes_node) {
+            } else if effective
+                .and_then(|effective| effective.pool.as_ref())
+                .is_some_and(|pool| is_being_cleared(world, pool, name))
+            {
                 self.faults.push(Fault::RoomIsBeingMade { node });
             }
         } else if effective.is_none_or(|effective| effective.effect() != Effect::PreferNoSchedule)

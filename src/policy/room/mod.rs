@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::waiting::is_being_cleared;
 use self::{
     choice::{Board, Choice},
     waiting::{Likeness, waiting_owners},

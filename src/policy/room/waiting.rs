@@ -6,7 +6,8 @@ use super::choice::{Board, Choice};
 use crate::{
     index::{Resolved, Rules},
     model::{
-        Holder, Name, ObjectKey, Pod, PodLabels, Pool, Scheduling, SpecSummary, device::ClaimSpec,
+        Holder, Name, ObjectKey, Pod, PodLabels, Pool, Room, Scheduling, SpecSummary,
+        device::ClaimSpec,
     },
     policy::{Class, Entitlement, ManagedNode, World, fit::claims_of},
 };
@@ -36,20 +37,39 @@ pub fn waits_for(rules: &Rules, pool: &Pool, pod: &Pod) -> bool {
         && is_owner()
 }
 
-/// In the order in which the scheduler would serve them.
-pub fn waiting_owners<'a>(world: &'a World, pool: &'a Pool) -> Vec<&'a Pod> {
-    let namespaces = pool
+fn pending_in_reach<'a>(world: &'a World, pool: &'a Pool) -> impl Iterator<Item = &'a Arc<Pod>> {
+    let members = pool
         .members
         .iter()
-        .filter(|member| **member != pool.namespace)
-        .chain([&pool.namespace]);
-    let pending = namespaces.flat_map(|namespace| world.pods.pending_in(namespace));
+        .filter(|member| **member != pool.namespace);
+    members
+        .chain([&pool.namespace])
+        .flat_map(|namespace| world.pods.pending_in(namespace))
+}
+
+/// Whether Condo or the scheduler is making room on this node. A guest that came past the scheduler
+/// now could reach the kubelet just before the owner, which would then fail for want of room.
+pub fn is_being_cleared(world: &World, pool: &Pool, node: &str) -> bool {
+    let is_nominated = |pod: &Pod| {
+        pod.wait
+            .as_ref()
+            .is_some_and(|wait| wait.nominated.as_deref() == Some(node))
+    };
+    world.rooms_on(node).iter().any(Room::closes_node)
+        || pending_in_reach(world, pool)
+            .any(|pod| is_nominated(pod) && waits_for(&world.rules, pool, pod))
+}
+
+/// In the order in which the scheduler would serve them.
+pub fn waiting_owners<'a>(world: &'a World, pool: &'a Pool) -> Vec<&'a Pod> {
     let resizing = world
         .held_by(&pool.holder())
         .flat_map(|node| world.pods.on(&node.name));
-    let mut waiting: Vec<&Pod> = (pending.chain(resizing).map(AsRef::as_ref))
-        .filter(|pod| pod.wait.is_some() && waits_for(&world.rules, pool, pod))
-        .collect();
+    let mut waiting: Vec<&Pod> = (pending_in_reach(world, pool)
+        .chain(resizing)
+        .map(AsRef::as_ref))
+    .filter(|pod| pod.wait.is_some() && waits_for(&world.rules, pool, pod))
+    .collect();
     waiting.sort_by_key(|pod| (Reverse(pod.spec.priority), pod.created, &pod.key));
     waiting
 }

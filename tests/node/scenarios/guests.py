@@ -110,16 +110,12 @@ def guest_with_a_finalizer_does_not_hold_the_owner():
     create_guest("clinging", {"command": ["sh", "-c", "touch /out/started; exec sleep 86400"]})
     pods.await_report("clinging", "started")
     kube.patch(f"{GUESTS}/clinging", {"metadata": {"finalizers": ["example.org/hold"]}})
-    try:
-        kube.delete(f"{GUESTS}/clinging?gracePeriodSeconds=86400")
-        arrived = time.time()
-        create_owner("third-owner")
-        waited = await_owner("third-owner") - arrived
-        phase = kube.get(f"{GUESTS}/clinging")["status"]["phase"]
-    finally:
-        kube.patch(f"{GUESTS}/clinging", {"metadata": {"finalizers": None}})
+    kube.delete(f"{GUESTS}/clinging?gracePeriodSeconds=86400")
+    arrived = time.time()
+    create_owner("third-owner")
+    waited = await_owner("third-owner") - arrived
 
-    assert phase == "Failed", f"the guest is {phase}"
+    assert not kube.find(f"{GUESTS}/clinging"), "the guest is still there"
     assert waited <= FORCE_AFTER + SLACK, f"the owner waited {waited:.1f} s"
     return f"the owner waited {waited:.1f} s"
 
