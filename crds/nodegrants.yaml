@@ -26,6 +26,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Confirmed")].status
+      name: Confirmed
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

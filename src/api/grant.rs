@@ -27,6 +27,11 @@ use super::{DNS_LABEL, DNS_NAME, Effect, LabelSelector, MAX_SECONDS, NodeGrantSt
         json_path = ".status.conditions[?(@.type==\"Ready\")].status"
     ),
     printcolumn(
+        name = "Confirmed",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Confirmed\")].status"
+    ),
+    printcolumn(
         name = "Age",
         type_ = "date",
         json_path = ".metadata.creationTimestamp"

@@ -254,6 +254,11 @@ fn a_reservation_of_one_node_closes_only_that() {
     lab.wait_taints("a", &[A_CLOSED, A_TAINT]);
     lab.wait_taints("shared", &[A_TAINT]);
     lab.assert_undisturbed(&staying);
+    assert!(
+        as_researcher("status")
+            .success()
+            .contains("open to spot pods, except on a")
+    );
     as_researcher("release gpus").success();
     lab.wait_taints("a", &[A_TAINT]);
 }

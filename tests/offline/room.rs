@@ -325,6 +325,14 @@ fn a_new_leader_carries_on_at_every_step_and_a_room_in_vain_is_not_tried_again()
         fixture.restart();
         fixture.make_room();
     };
+    let stored = fixture.get(&node("b"))["metadata"]["annotations"]["kubecondo.io/record"]
+        .as_str()
+        .unwrap();
+    let uid = |pod: &Value| fixture.get(pod)["metadata"]["uid"].clone();
+    assert_eq!(
+        serde_json::from_str::<Value>(stored).unwrap()["rooms"],
+        json!([{"owner": {"namespace": "lab", "name": "p"}, "uid": uid(&owner("p", "2")), "since": fixture.now, "leaving": [uid(&victim)]}])
+    );
     take_over(&mut fixture);
     assert!(matches!(fixture.step(&victim), Some(Step::Announce(_))));
     take_over(&mut fixture);

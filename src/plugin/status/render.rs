@@ -86,6 +86,10 @@ fn block(pool: &PoolView, limit: usize) -> String {
         (false, _) if until.is_empty() => "closed to spot pods".to_owned(),
         (false, _) => format!("reserved{until}"),
     };
+    let spot = match &*pool.spot.closed_nodes {
+        [] => spot,
+        nodes => format!("{spot}, except on {}", list(nodes)),
+    };
     let ready = if pool.ready {
         style("Ready").green()
     } else {
