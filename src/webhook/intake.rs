@@ -69,17 +69,14 @@ impl Intake {
                 Err(_) => return Err(discard(body, Limit::Busy).await),
             }
         }
-        // A sender that stalls must not keep its share.
-        let read = match share {
-            Some(_) => tokio::time::timeout(LONGEST_WAIT, to_bytes(body, length))
-                .await
-                .ok(),
-            None => Some(to_bytes(body, length).await),
+        let bytes = if share.is_some() {
+            read_large(body, length).await?
+        } else {
+            to_bytes(body, length).await.map_err(|_| Declined {
+                limit: Limit::Bytes,
+                uid: None,
+            })?
         };
-        let bytes = read.and_then(Result::ok).ok_or(Declined {
-            limit: Limit::Bytes,
-            uid: None,
-        })?;
         if bytes.len() > MAX_VALUES && count_values(&bytes) > MAX_VALUES {
             return Err(Declined {
                 limit: Limit::Values,
@@ -90,6 +87,30 @@ impl Intake {
             bytes,
             _share: share,
         })
+    }
+}
+
+/// A sender that stalls must not keep its share, and is refused if it got as far as the UID.
+async fn read_large(body: Body, length: usize) -> Result<Bytes, Declined> {
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    let read = async {
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk
+                .ok()
+                .filter(|chunk| bytes.len() + chunk.len() <= length);
+            bytes.extend_from_slice(&chunk.ok_or(Limit::Bytes)?);
+        }
+        Ok(())
+    };
+    match tokio::time::timeout(LONGEST_WAIT, read)
+        .await
+        .unwrap_or(Err(Limit::Busy))
+    {
+        Ok(()) => Ok(bytes.into()),
+        Err(limit) => Err(Declined {
+            limit,
+            uid: find_uid(&bytes),
+        }),
     }
 }
 

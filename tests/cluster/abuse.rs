@@ -2,10 +2,9 @@
 
 use std::thread;
 
-use futures::future::join_all;
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
-use crate::lab::*;
+use crate::{lab::*, support::direct};
 
 fn many(count: usize, item: impl Fn(usize) -> Value) -> Value {
     (0..count).map(item).collect()
@@ -138,26 +137,26 @@ fn the_operator_survives_the_largest_objects_within_its_memory_limit() {
     let patient = lab
         .client()
         .with_deadline(std::time::Duration::from_mins(1));
-    let client = patient.dry_run();
-    for answer in block_on(join_all(
-        reviewed
-            .iter()
-            .cycle()
-            .take(6)
-            .map(|pod| post(&client, pod)),
-    )) {
-        match answer {
-            Ok(pod) => assert!(
-                pod["spec"]["tolerations"]
-                    .to_string()
-                    .contains("lab-a.gpus")
-            ),
-            Err(refusal) => assert!(
-                refusal.contains("Condo is busy") || refusal.contains("over the limit"),
-                "{refusal}"
-            ),
+    // These go straight to the webhook, since an unoptimized build can outlast the API server's timeout.
+    let cluster: &Cluster = &lab;
+    thread::scope(|scope| {
+        for pod in reviewed.iter().cycle().take(6) {
+            scope.spawn(move || {
+                let mut request = direct::review(pod)["request"].take();
+                let uid = request.as_object_mut().unwrap().remove("uid").unwrap();
+                let review = format!(
+                    r#"{{"request":{{"uid":{uid},{}}}"#,
+                    &request.to_string()[1..]
+                );
+                let (status, answer) =
+                    direct::call(cluster, review.replace('<', "\\u003c").as_bytes());
+                let is_judged = ["JSONPatch", "Condo is busy", "over the limit"]
+                    .iter()
+                    .any(|sign| answer.contains(sign));
+                assert!(status == 200 && is_judged, "{status} {answer}");
+            });
         }
-    }
+    });
     let countless = pod("lab-a", "p").container(json!({"args": many(250_000, |_| json!(""))}));
     assert!(lab.refusal(&countless).contains("limit of 200,000"));
 

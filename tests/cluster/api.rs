@@ -122,7 +122,7 @@ fn defaults_show_even_without_a_spec() {
         "effect": "NoSchedule",
         "placement": {"affinity": "Required", "strategy": "Default", "qos": "Warn"},
         "spot": {"policy": "Allow"},
-        "eviction": {"tolerationSeconds": 300, "disruptionBudgetSeconds": 600},
+        "eviction": {"tolerationSeconds": 300, "disruptionBudgetSeconds": 600, "bystanders": "Stay"},
     });
     assert_eq!(stored["spec"], defaults);
     let limits = json!({"effects": ["NoSchedule", "NoExecute"], "minTolerationSeconds": 0});
