@@ -23,7 +23,7 @@ def helm(*arguments):
 
 def _values(tag):
     image = f"image.repository=localhost/condo,image.tag={tag},image.pullPolicy=Never"
-    return ["--set", f"{image},maxGracePeriodSeconds={MAX_GRACE}"]
+    return ["--set", f"{image},maxGracePeriodSeconds={MAX_GRACE},releaseDelaySeconds=3"]
 
 
 def install():
