@@ -47,6 +47,7 @@ spec:
                   effects:
                   - NoSchedule
                   - NoExecute
+                  maxPriority: normal
                   minTolerationSeconds: 0
                 description: What a pool may do with the nodes.
                 properties:
@@ -76,6 +77,16 @@ spec:
                       type: string
                     maxItems: 256
                     type: array
+                  maxPriority:
+                    default: normal
+                    description: >-
+                      The highest tier that a pool's pods may have. `high` can preempt node agents
+                      that have no PriorityClass.
+                    enum:
+                    - low
+                    - normal
+                    - high
+                    type: string
                   minTolerationSeconds:
                     default: 0
                     description: The least notice that a pool may give, in seconds.

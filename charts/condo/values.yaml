@@ -7,6 +7,8 @@ admission:
 spotPriority: -100
 maxGracePeriodSeconds: 120
 releaseDelaySeconds: 60
+ownerClasses:
+  enabled: false
 
 # No image is published: build one, push it, and name it here.
 image:

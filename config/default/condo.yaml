@@ -85,6 +85,8 @@ data:
     spotPriority: -100
     maxGracePeriodSeconds: 120
     releaseDelaySeconds: 60
+    ownerClasses:
+      enabled: false
 ---
 # Source: condo/templates/crds.yaml
 apiVersion: apiextensions.k8s.io/v1
@@ -203,13 +205,72 @@ spec:
                   rule: self.all(k, !k.matches('^([^/]*[.])?(kubernetes[.]io|k8s[.]io|kubecondo[.]io)/'))
               memberNamespaces:
                 description: Other namespaces whose pods may ask for this pool, with
-                  the label `kubecondo.io/pool`.
+                  the label `kubecondo.io/pool` on the pod or on the Namespace.
                 items:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                   type: string
                 maxItems: 1000
                 type: array
+              memberSelector:
+                description: More members, by the labels of their namespaces.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Requirements on labels.
+                    items:
+                      description: One requirement of a label selector.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How the label relates to `values`.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for `In` and `NotIn`.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 5000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values; Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as team or example.org/team
+                      rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-validations:
+                - message: an empty selector would make every namespace a member;
+                    add matchLabels or matchExpressions
+                  rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0)
               nodeNames:
                 description: Narrows the claim to these nodes. By default a pool claims
                   every node granted to its namespace.
@@ -286,11 +347,13 @@ spec:
                   affinity:
                     default: Required
                     description: Whether owners must, should or merely may run on
-                      the pool.
+                      the pool. With `Overflow` a pod must if there is room for it
+                      as it is created, and otherwise should.
                     enum:
                     - Required
                     - Preferred
                     - None
+                    - Overflow
                     type: string
                   podSelector:
                     description: Which of the namespace's pods are steered. By default
@@ -364,6 +427,78 @@ spec:
                     - Default
                     - Spread
                     - BinPack
+                    type: string
+                  tolerations:
+                    description: Tolerations of the site's own taints, for pods that
+                      are confined to the pool.
+                    items:
+                      description: A toleration of one of the site's own taints.
+                      properties:
+                        effect:
+                          description: The effect to tolerate. By default all are.
+                          enum:
+                          - NoSchedule
+                          - NoExecute
+                          - PreferNoSchedule
+                          - null
+                          nullable: true
+                          type: string
+                        key:
+                          description: The taint's key. It may not be one of Condo's
+                            or Kubernetes' own.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: keys under kubernetes.io, k8s.io and kubecondo.io
+                              cannot be tolerated for a whole pool; name one of the
+                              site's own taints, such as nvidia.com/gpu
+                            rule: '!self.matches(''^([^/]*[.])?(kubernetes[.]io|k8s[.]io|kubecondo[.]io)/'')'
+                        operator:
+                          default: Equal
+                          description: '`Exists` tolerates any value.'
+                          enum:
+                          - Equal
+                          - Exists
+                          type: string
+                        value:
+                          description: The value that `Equal` tolerates.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                      required:
+                      - key
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .value
+                        message: Exists takes no value; remove the value, or write
+                          Equal
+                        rule: '!has(self.operator) || self.operator != ''Exists''
+                          || !has(self.value) || self.value == '''''
+                    maxItems: 16
+                    type: array
+                type: object
+              priority:
+                default:
+                  default: normal
+                  memberMax: normal
+                description: How owners' pods rank among themselves.
+                properties:
+                  default:
+                    default: normal
+                    description: The tier of a pod without the label `kubecondo.io/priority`.
+                    enum:
+                    - low
+                    - normal
+                    - high
+                    type: string
+                  memberMax:
+                    default: normal
+                    description: The highest tier that a member's pod may have.
+                    enum:
+                    - low
+                    - normal
+                    - high
                     type: string
                 type: object
               reservations:
@@ -532,6 +667,11 @@ spec:
               and pods are cut to 100 entries.
             nullable: true
             properties:
+              absentMembers:
+                description: Namespaces in `memberNamespaces` that do not exist.
+                items:
+                  type: string
+                type: array
               allocatable:
                 additionalProperties:
                   type: string
@@ -565,7 +705,8 @@ spec:
                 type: array
               conditions:
                 description: '`Ready`, `SpotAvailable`, `GuestsPreemptible`, `WithinLimits`,
-                  `MarksApplied` and, with a NoExecute taint, `Drained`.'
+                  `MarksApplied`, with owner classes `TiersAvailable`, and with a
+                  NoExecute taint `Drained`.'
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -621,6 +762,12 @@ spec:
                 items:
                   type: string
                 type: array
+              groupNamespaces:
+                description: Members whose Namespace asks for the pool, and whose
+                  new pods are steered.
+                items:
+                  type: string
+                type: array
               id:
                 description: 'The pool''s id: the value of its taint and label.'
                 type: string
@@ -666,6 +813,28 @@ spec:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              preemptibleAgents:
+                description: Node agents on the pool's nodes that a pod of the tier
+                  `high` could preempt.
+                items:
+                  description: A DaemonSet or system pod whose priority is below that
+                    of the tier `high`.
+                  properties:
+                    kind:
+                      description: '`DaemonSet` or `Pod`.'
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  type: object
+                type: array
               readyNodeCount:
                 default: 0
                 description: How many of them are Ready.
@@ -731,6 +900,53 @@ spec:
                   - reason
                   type: object
                 type: array
+              waiting:
+                description: The owners' pods that have no node yet.
+                nullable: true
+                properties:
+                  count:
+                    description: How many there are.
+                    format: uint
+                    minimum: 0
+                    type: integer
+                  pods:
+                    description: The oldest five.
+                    items:
+                      description: An owner's pod that waits for a node.
+                      properties:
+                        message:
+                          description: The same in words.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                        reason:
+                          description: Why it waits.
+                          enum:
+                          - NeverFits
+                          - Gated
+                          - MakingRoom
+                          - Unschedulable
+                          - NoScheduler
+                          type: string
+                        since:
+                          description: When it was created.
+                          format: date-time
+                          type: string
+                      required:
+                      - message
+                      - name
+                      - namespace
+                      - reason
+                      - since
+                      type: object
+                    type: array
+                required:
+                - count
+                type: object
             type: object
         title: DedicatedNodePool
         type: object
@@ -798,6 +1014,7 @@ spec:
                   effects:
                   - NoSchedule
                   - NoExecute
+                  maxPriority: normal
                   minTolerationSeconds: 0
                 description: What a pool may do with the nodes.
                 properties:
@@ -827,6 +1044,15 @@ spec:
                       type: string
                     maxItems: 256
                     type: array
+                  maxPriority:
+                    default: normal
+                    description: The highest tier that a pool's pods may have. `high`
+                      can preempt node agents that have no PriorityClass.
+                    enum:
+                    - low
+                    - normal
+                    - high
+                    type: string
                   minTolerationSeconds:
                     default: 0
                     description: The least notice that a pool may give, in seconds.
@@ -1048,7 +1274,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # To say when a grant names a namespace that does not exist.
+  # Pools pick members by their labels, and a Namespace can ask for a pool.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
@@ -1059,7 +1285,7 @@ rules:
   # A workload's template does not yet have the default requests and limits that its pods will get.
   - apiGroups: [""]
     resources: [limitranges]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -1075,7 +1301,7 @@ rules:
   # A class's value is immutable, so a wrong one has to be made again.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
-    resourceNames: [spot-low-priority]
+    resourceNames: [spot-low-priority, condo-owner, condo-owner-high, condo-owner-low]
     verbs: [delete]
   # To ask whether a DaemonSet's author may patch nodes.
   - apiGroups: [authorization.k8s.io]
@@ -1378,7 +1604,8 @@ metadata:
 # The three pod entries exclude each other, so a pod costs one call at most. Their order matters, because an entry's
 # condition sees the patches of those before it.
 webhooks:
-  # Tolerations that could reach somebody else's nodes: the only new pods that wait for the operator.
+  # Tolerations that could reach somebody else's nodes, and classes that get past a quota: the only new pods that wait
+  # for the operator.
   - name: pod-guard.kubecondo.io
     failurePolicy: Fail
     admissionReviewVersions: [v1]
@@ -1407,25 +1634,22 @@ webhooks:
           ((has(object.spec.tolerations) && size(object.spec.tolerations) > 1000 ||
             has(object.spec.affinity) &&
             size(object.spec.affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])) +
-            size(object.spec.affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) > 1000) ||
+            size(object.spec.affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) > 1000)
+          ? (!(request.userInfo.username.startsWith('system:node:') ||
+            ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
+            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) &&
+          {'': true}['a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove some']) ||
+          (object.spec.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low'])
+          : (object.spec.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low']) ||
           object.spec.?tolerations.orValue([]).exists(t,
             t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
             (object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
             !((object.spec.?priorityClassName.orValue('') == 'spot-low-priority')
               ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.'))))) &&
+              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')))) &&
           !(request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
-            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))
-      # A condition that fails refuses the pod with no call, so the limit is named even in an outage. Looking up a
-      # key that is not there is how CEL fails with a message.
-      - name: size
-        expression: |-
-          !(has(object.spec.tolerations) && size(object.spec.tolerations) > 1000 ||
-            has(object.spec.affinity) &&
-            size(object.spec.affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])) +
-            size(object.spec.affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) > 1000) ||
-          {'': true}['a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove some']
+            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))))
   # Spot pods, pods with our labels, and pods that would get past a taint without naming it.
   - name: pod-asks.kubecondo.io
     failurePolicy: Ignore
@@ -1452,10 +1676,12 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
+          !(object.spec.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low']) &&
           (((object.spec.?priorityClassName.orValue('') == 'spot-low-priority') ||
             object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
             object.metadata.?labels[?'kubecondo.io/pool'].hasValue() ||
             object.metadata.?labels[?'kubecondo.io/affinity'].hasValue() ||
+            object.metadata.?labels[?'kubecondo.io/priority'].hasValue() ||
             has(object.spec.nodeName) ||
             object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '')) &&
           !object.spec.?tolerations.orValue([]).exists(t,
@@ -1473,7 +1699,7 @@ webhooks:
             (request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))))
-  # Owners' other pods. The operator keeps a namespaceSelector here that lists the namespaces with a pool. Until it
+  # Owners' other pods. The operator keeps a namespaceSelector here that lists the groups' namespaces. Until it
   # first runs there is none, so the condition is what spares the system namespaces.
   - name: pod-owner.kubecondo.io
     failurePolicy: Ignore
@@ -1495,11 +1721,13 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
+          !(object.spec.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low']) &&
           !(request.namespace in ["kube-system","condo-system"]) &&
           !((object.spec.?priorityClassName.orValue('') == 'spot-low-priority') ||
             object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
             object.metadata.?labels[?'kubecondo.io/pool'].hasValue() ||
             object.metadata.?labels[?'kubecondo.io/affinity'].hasValue() ||
+            object.metadata.?labels[?'kubecondo.io/priority'].hasValue() ||
             has(object.spec.nodeName) ||
             object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '')) &&
           !object.spec.?tolerations.orValue([]).exists(t,
@@ -1681,9 +1909,11 @@ webhooks:
             'system:serviceaccount:kube-system:deployment-controller',
             'system:serviceaccount:kube-system:cronjob-controller',
             'system:kube-controller-manager']) &&
-          (request.operation == 'CREATE' || (request.kind.kind == 'CronJob'
+          ((request.operation == 'CREATE' || (request.kind.kind == 'CronJob'
             ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
-            : object.spec.?template != oldObject.spec.?template)) &&
+            : object.spec.?template != oldObject.spec.?template)) ||
+          (request.operation == 'UPDATE' && object.metadata.?labels[?'kubecondo.io/spot'].hasValue() &&
+            !oldObject.metadata.?labels[?'kubecondo.io/spot'].hasValue())) &&
           !(request.kind.kind == 'DaemonSet' && object.spec.template.spec.?tolerations.orValue([]).exists(t,
             t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
             !((object.spec.template.spec.?priorityClassName.orValue('') == 'spot-low-priority')
@@ -1710,6 +1940,51 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [dedicatednodepools, nodegrants]
+---
+# Source: condo/templates/qos-policy.yaml
+# A pod's QoS class is known only after every webhook has changed it. So Condo labels the pods of a pool that has
+# qos: Require, and the API server judges them here.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: condo-qos
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
+    objectSelector:
+      matchExpressions:
+        - {key: kubecondo.io/guaranteed-for, operator: Exists}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","condo-system"]
+  variables:
+    - name: spec
+      expression: dyn(object).spec
+    - name: unpinned
+      expression: |-
+        (variables.spec.containers + variables.spec.?initContainers.orValue([])).filter(c, !['cpu', 'memory'].all(r,
+        c.?resources.?limits[?r].hasValue() && c.?resources.?limits[?r] == c.?resources.?requests[?r]))
+  validations:
+    - expression: object.status.qosClass == 'Guaranteed'
+      messageExpression: |-
+        'pool ' + object.metadata.labels['kubecondo.io/guaranteed-for'] + ' requires the Guaranteed QoS class; give ' +
+        (has(variables.spec.resources) || size(variables.unpinned) == 0
+        ? "the pod's spec.resources" : 'container ' + variables.unpinned[0].name) +
+        ' a memory limit and a cpu limit, and requests equal to them'
+      message: the pod's pool requires the Guaranteed QoS class; give it memory and cpu limits, and requests equal to them
+      reason: Forbidden
 ---
 # Source: condo/templates/size-policy.yaml
 # The API server applies the limits on a template's size itself, so they hold in an outage.
@@ -1765,6 +2040,20 @@ spec:
           size(variables.pod.affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) > 1000)
       message: a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove some
       reason: Forbidden
+---
+# Source: condo/templates/qos-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: condo-qos
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  policyName: condo-qos
+  validationActions: [Deny]
 ---
 # Source: condo/templates/size-policy.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -12,3 +12,4 @@ spec:
     effects: [NoSchedule, NoExecute]
     minTolerationSeconds: 60
     keys: [example.org/*]
+    maxPriority: high

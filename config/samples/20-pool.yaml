@@ -4,4 +4,7 @@ kind: DedicatedNodePool
 metadata:
   name: gpus
   namespace: vision
-spec: {}
+spec:
+  # The lab's own machines first, and the shared ones when those are full.
+  placement:
+    affinity: Overflow

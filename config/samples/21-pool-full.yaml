@@ -24,14 +24,28 @@ spec:
 
   # Pods in vision count as owners here if they have the label kubecondo.io/pool: chemistry.simulation.
   memberNamespaces: [vision]
+  # So do those in namespaces with this label. The pool label may also be on the Namespace, for all its pods.
+  memberSelector:
+    matchLabels:
+      example.org/lab: chemistry
 
   placement:
-    affinity: Preferred
+    affinity: Overflow
     podSelector:
       matchLabels:
         workload: simulation
     strategy: BinPack
     qos: Require
+    # The site's own taints, for pods that are confined to the pool.
+    tolerations:
+      - key: nvidia.com/gpu
+        operator: Exists
+        effect: NoSchedule
+
+  # Members' pods give way to the lab's own. This needs the chart value ownerClasses.enabled.
+  priority:
+    default: normal
+    memberMax: low
 
   spot:
     policy: Allow

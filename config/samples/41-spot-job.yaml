@@ -1,5 +1,6 @@
 # A spot Job that saves its work when it loses its node, and carries on from there in a new pod.
-# Choose a storage class that every node can reach, or the Job is tied to its first node.
+# Choose a storage class that every node can reach, or the Job is tied to its first node. To run several
+# pods, raise completions and parallelism, and use ReadWriteMany.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -17,7 +18,11 @@ metadata:
   name: fold
   namespace: chemistry
 spec:
-  backoffLimit: 3
+  completions: 1
+  parallelism: 1
+  # Each index backs off on its own. With one backoffLimit for all, losing eight pods at once stops the Job for 10 minutes.
+  completionMode: Indexed
+  backoffLimitPerIndex: 3
   # Preempted and evicted pods have this condition. Only the program's own failures use up retries.
   podFailurePolicy:
     rules:
@@ -41,9 +46,10 @@ spec:
             - sh
             - -c
             - |
-              step=$(cat /data/step 2>/dev/null || echo 0)
+              file=/data/step-$JOB_COMPLETION_INDEX
+              step=$(cat "$file" 2>/dev/null || echo 0)
               save() {
-                echo "$step" > /data/step.new && mv /data/step.new /data/step
+                echo "$step" > "$file.new" && mv "$file.new" "$file"
                 echo "saved step $step"
               }
               # Exit code 0 would mark the Job as complete.

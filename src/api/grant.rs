@@ -2,7 +2,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DNS_LABEL, DNS_NAME, Effect, LabelSelector, MAX_SECONDS, NodeGrantStatus};
+use super::{DNS_LABEL, DNS_NAME, Effect, LabelSelector, MAX_SECONDS, NodeGrantStatus, Tier};
 
 /// Which nodes are set aside, and who may claim them.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -82,6 +82,8 @@ pub struct Limits {
         inner(length(min = 1, max = 317), regex(pattern = r"^[-A-Za-z0-9_./]*[*]?$"))
     )]
     pub keys: Vec<String>,
+    /// The highest tier that a pool's pods may have. `high` can preempt node agents that have no PriorityClass.
+    pub max_priority: Tier,
 }
 
 impl Default for Limits {
@@ -90,6 +92,7 @@ impl Default for Limits {
             effects: vec![Effect::NoSchedule, Effect::NoExecute],
             min_toleration_seconds: 0,
             keys: Vec::new(),
+            max_priority: Tier::Normal,
         }
     }
 }

@@ -16,10 +16,19 @@ pub(crate) const NODE_DIGEST_LABEL: &str = "node-restriction.kubernetes.io/condo
 
 /// Pod label: `"true"` makes a spot pod.
 pub const SPOT_LABEL: &str = "kubecondo.io/spot";
-/// Pod label that picks one pool, by id or by its name in the pod's namespace.
+/// Pod label that picks one pool, by id or by its name in the pod's namespace. On a Namespace, it
+/// picks one for all the pods there.
 pub const POOL_LABEL: &str = "kubecondo.io/pool";
-/// Pod label that overrides the pool's affinity: `required`, `preferred` or `none`.
+/// Pod label that overrides the pool's affinity: `required`, `overflow`, `preferred` or `none`.
 pub const AFFINITY_LABEL: &str = "kubecondo.io/affinity";
+/// Pod label that picks an owner's tier: `high`, `normal` or `low`.
+pub const PRIORITY_LABEL: &str = "kubecondo.io/priority";
+/// Pod annotation that shows what `Overflow` decided: `pool` or `shared`. Output only.
+pub const PLACEMENT_ANNOTATION: &str = "kubecondo.io/placement";
+/// Pod annotation by which the webhook knows a pod again that it holds room for.
+pub(crate) const TICKET_ANNOTATION: &str = "kubecondo.io/ticket";
+/// Pod label with the id of a pool that requires the Guaranteed class. The chart's policy acts on it.
+pub(crate) const GUARANTEED_LABEL: &str = "kubecondo.io/guaranteed-for";
 /// Pod annotation that shows the eviction deadline, in RFC 3339. Output only.
 pub const EVICT_AT_ANNOTATION: &str = "kubecondo.io/evict-at";
 /// Type of the pod condition that holds an eviction notice.

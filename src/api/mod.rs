@@ -9,8 +9,10 @@
 )]
 
 mod crd;
+mod effect;
 mod grant;
 pub mod keys;
+mod placement;
 mod pool;
 mod selector;
 mod status;
@@ -18,15 +20,19 @@ mod time;
 
 #[doc(hidden)]
 pub use crd::definitions;
+pub use effect::Effect;
 pub use grant::{Limits, NodeGrant, NodeGrantSpec};
+pub use placement::{
+    Affinity, Placement, Priority, Qos, Strategy, Tier, Toleration, TolerationOperator,
+};
 pub use pool::{
-    Affinity, Bystanders, Day, DedicatedNodePool, DedicatedNodePoolSpec, Effect, Eviction,
-    Placement, Qos, Reservation, Spot, SpotPolicy, Strategy, Taint, Weekly,
+    Bystanders, Day, DedicatedNodePool, DedicatedNodePoolSpec, Eviction, Reservation, Spot,
+    SpotPolicy, Taint, Weekly,
 };
 pub use selector::{LabelSelector, SelectorOperator, SelectorRequirement};
 pub use status::{
-    Blocker, DedicatedNodePoolStatus, GrantedNode, KeptOff, NodeGrantStatus, SpotStatus,
-    UnavailableNode, UnavailableReason,
+    Blocker, DedicatedNodePoolStatus, GrantedNode, KeptOff, NodeGrantStatus, PreemptibleAgent,
+    SpotStatus, UnavailableNode, UnavailableReason, WaitReason, Waiting, WaitingPod,
 };
 
 pub(crate) use time::parse_time;

@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    DNS_LABEL, DNS_NAME, DedicatedNodePoolStatus, KEY, LabelSelector, MAX_SECONDS, RESERVED_KEY,
-    VALUE, selector::label_map, time::optional_time,
+    DNS_LABEL, DNS_NAME, DedicatedNodePoolStatus, Effect, KEY, LabelSelector, MAX_SECONDS,
+    Placement, Priority, RESERVED_KEY, VALUE, selector::label_map, time::optional_time,
 };
 
 const RESERVED: &str = "keys under kubernetes.io, k8s.io and kubecondo.io are reserved; use a prefix of your own, such as example.org/";
@@ -82,12 +82,21 @@ pub struct DedicatedNodePoolSpec {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(schema_with = "extra_labels")]
     pub labels: BTreeMap<String, String>,
-    /// Other namespaces whose pods may ask for this pool, with the label `kubecondo.io/pool`.
+    /// Other namespaces whose pods may ask for this pool, with the label `kubecondo.io/pool` on the pod or on the Namespace.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1000), inner(length(max = 63), regex(pattern = DNS_LABEL)))]
     pub member_namespaces: Vec<String>,
+    /// More members, by the labels of their namespaces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-validations" = [{
+        "rule": "(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",
+        "message": "an empty selector would make every namespace a member; add matchLabels or matchExpressions",
+    }]))]
+    pub member_selector: Option<LabelSelector>,
     /// How owners' pods are steered onto the pool.
     pub placement: Placement,
+    /// How owners' pods rank among themselves.
+    pub priority: Priority,
     /// Whether, and for how long, idle time is lent.
     pub spot: Spot,
     /// Times without spot pods.
@@ -111,35 +120,6 @@ fn extra_labels(generator: &mut SchemaGenerator) -> Schema {
     schema
 }
 
-/// The effect of a taint.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-)]
-#[non_exhaustive]
-pub enum Effect {
-    #[default]
-    NoSchedule,
-    NoExecute,
-    PreferNoSchedule,
-}
-
-impl fmt::Display for Effect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
-
 /// An extra taint.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -157,52 +137,6 @@ pub struct Taint {
     pub value: String,
     /// The effect. `NoExecute` stands as `NoSchedule` until every pod on the node tolerates it.
     pub effect: Effect,
-}
-
-/// How owners' pods are steered.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
-pub struct Placement {
-    /// Whether owners must, should or merely may run on the pool.
-    pub affinity: Affinity,
-    /// Which of the namespace's pods are steered. By default all are.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pod_selector: Option<LabelSelector>,
-    /// Whether the scheduler should spread owners over the nodes or fill one after another. Zones are balanced first.
-    pub strategy: Strategy,
-    /// `Warn` about owners that can use more memory than they request, `Require` the Guaranteed class, or `Ignore` it.
-    pub qos: Qos,
-}
-
-/// How strongly owners are drawn to their pool.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub enum Affinity {
-    #[default]
-    Required,
-    Preferred,
-    None,
-}
-
-/// How owners are distributed over a pool's nodes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub enum Strategy {
-    #[default]
-    Default,
-    Spread,
-    BinPack,
-}
-
-/// What to do about owners that node pressure would evict before guests.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub enum Qos {
-    #[default]
-    Warn,
-    Require,
-    Ignore,
 }
 
 /// The terms of lending.

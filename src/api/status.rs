@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub struct DedicatedNodePoolStatus {
     /// The generation of the spec that this status describes.
     pub observed_generation: i64,
-    /// `Ready`, `SpotAvailable`, `GuestsPreemptible`, `WithinLimits`, `MarksApplied` and, with a NoExecute taint, `Drained`.
+    /// `Ready`, `SpotAvailable`, `GuestsPreemptible`, `WithinLimits`, `MarksApplied`, with owner classes `TiersAvailable`, and with a NoExecute taint `Drained`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -43,6 +43,68 @@ pub struct DedicatedNodePoolStatus {
     /// Namespaces that, as members, have had a DaemonSet that names the pool. Once one is no member, its DaemonSets' pods are kept off.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub daemon_set_members: Vec<String>,
+    /// Members whose Namespace asks for the pool, and whose new pods are steered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub group_namespaces: Vec<String>,
+    /// Namespaces in `memberNamespaces` that do not exist.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub absent_members: Vec<String>,
+    /// Node agents on the pool's nodes that a pod of the tier `high` could preempt.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub preemptible_agents: Vec<PreemptibleAgent>,
+    /// The owners' pods that have no node yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<Waiting>,
+}
+
+/// A DaemonSet or system pod whose priority is below that of the tier `high`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PreemptibleAgent {
+    /// `DaemonSet` or `Pod`.
+    pub kind: String,
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+}
+
+/// The owners' pods that wait for a node.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Waiting {
+    /// How many there are.
+    pub count: usize,
+    /// The oldest five.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pods: Vec<WaitingPod>,
+}
+
+/// An owner's pod that waits for a node.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct WaitingPod {
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// When it was created.
+    pub since: Time,
+    /// Why it waits.
+    pub reason: WaitReason,
+    /// The same in words.
+    pub message: String,
+}
+
+/// Why an owner's pod waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum WaitReason {
+    NeverFits,
+    Gated,
+    MakingRoom,
+    Unschedulable,
+    NoScheduler,
 }
 
 /// A node that a pool wants but does not hold.

@@ -18,7 +18,7 @@ use super::{Client, Raw};
 use crate::{
     index::{Change, Delta, Kind, Watched},
     model::{Holder, Name, Node, Notice, ObjectKey, Pod, Pool, Room, Rule},
-    policy::{EditPacer, Outage, Update, World},
+    policy::{EditPacer, Outage, OverflowMemory, Update, World},
 };
 
 /// A watch sends no event when it resumes, so this long without another error counts as recovery.
@@ -31,6 +31,8 @@ const TICK: Duration = Duration::from_millis(250);
 pub struct Cache {
     world: RwLock<World>,
     pacer: Mutex<EditPacer>,
+    /// Locked only while `world` is, so that a pod is always either held or cached.
+    overflow: Mutex<OverflowMemory>,
     /// By kind, the objects whose latest version could not be decoded.
     undecodable: Mutex<HashMap<&'static str, HashSet<ObjectKey>>>,
     subscriber: Mutex<Option<mpsc::UnboundedSender<Update>>>,
@@ -50,6 +52,12 @@ impl Cache {
     /// The guard must not be held across an await, nor twice at once.
     pub fn read(&self) -> RwLockReadGuard<'_, World> {
         self.world.read()
+    }
+
+    /// Runs one decision at a time on the world and the pods that are on their way into it.
+    pub fn with_overflow<T>(&self, decide: impl FnOnce(&World, &mut OverflowMemory) -> T) -> T {
+        let world = self.read();
+        decide(&world, &mut self.overflow.lock())
     }
 
     /// Delivers every later change, in order, to the controller of a new leader.
@@ -265,8 +273,16 @@ impl Cache {
     }
 
     fn publish(&self, update: Update) {
-        if matches!(update.delta, Delta::Rule { .. } | Delta::Settings) {
-            self.rules_changed.send_replace(());
+        match &update.delta {
+            Delta::Rule { .. } | Delta::Settings | Delta::Namespace(_) => {
+                self.rules_changed.send_replace(());
+            }
+            Delta::Pod(_, Some(pod)) => {
+                if let Some(ticket) = pod.ticket {
+                    self.overflow.lock().holds.release(ticket);
+                }
+            }
+            _ => {}
         }
         if let Some(subscriber) = &*self.subscriber.lock() {
             // The channel is closed once this replica no longer leads.

@@ -6,16 +6,22 @@ use jiff::Timestamp;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tracing::info;
 
-use super::{Context, events::Subject, in_millis, pods, queue::Lane, rooms};
+use super::{
+    Context, events::Subject, in_millis, pods, queue::Lane, rooms, unanswered::Unanswered,
+};
 use crate::{
+    api::Tier,
     index::Delta,
     metrics::NO_LABELS,
     model::{Holder, Pod, RuleKey},
-    policy::{Class, Departure, ManagedNode, Update, World, departure},
+    policy::{Class, Departure, Entitlement, ManagedNode, Update, World, departure},
+    view::status::waits_from,
 };
 
 /// Status and usage are worked out afresh each time, so changes within this time share one round.
 const BATCH_MILLIS: u64 = 200;
+/// The same for changes to pending pods, which are many.
+const WAITING_MILLIS: u64 = 1000;
 /// A pod that has just got `DisruptionTarget` is about to be deleted. Looking at it before the cache
 /// shows the delete would cost a needless read, so the look waits this long.
 const DELETE_MILLIS: u64 = 1000;
@@ -35,8 +41,26 @@ pub async fn run(cx: Arc<Context>, mut updates: UnboundedReceiver<Update>) {
             nodes,
         },
     );
-    while let Some(update) = updates.recv().await {
-        dispatch(&cx, update);
+    let mut unanswered = Unanswered::default();
+    for pod in cx.cache.read().pods.pending() {
+        unanswered.see(pod);
+    }
+    loop {
+        tokio::select! {
+            update = updates.recv() => {
+                let Some(update) = update else { return };
+                if let Delta::Pod(_, Some(pod)) = &update.delta {
+                    unanswered.see(pod);
+                }
+                dispatch(&cx, update);
+            }
+            key = unanswered.next() => {
+                let world = cx.cache.read();
+                if let Some(pod) = world.pods.get(&key) {
+                    pending_pod_changed(&cx, &world, pod);
+                }
+            }
+        }
     }
 }
 
@@ -73,7 +97,7 @@ fn claim_changed(cx: &Context, world: &World, namespace: &str, node: Option<&str
         let pools = world
             .rules
             .pools()
-            .filter(|pool| pool.namespace == namespace || pool.members.contains(namespace));
+            .filter(|pool| world.rules.is_member(pool, namespace));
         pools.for_each(|pool| rooms::push(cx, pool.holder()));
     }
 }
@@ -82,6 +106,7 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
     let now = Timestamp::now();
     for pod in old.into_iter().chain(new) {
         rooms::push_for(cx, world, pod);
+        pending_pod_changed(cx, world, pod);
     }
     if let (Some(gone), None) = (old, new) {
         cx.needless_steps.lock().remove(&gone.key);
@@ -116,6 +141,8 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
                     .spot
                     .is_some_and(|availability| availability.is_closed())
                 || managed.class_of(pod) == Class::System
+                || (pod.spec.daemon_set.is_some()
+                    && managed.effective.grant.limits.max_priority == Tier::High)
                 || managed.is_level_with_owners(pod))
         {
             cx.statuses
@@ -131,6 +158,20 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
         }
         rooms::push(cx, holder.clone());
         cx.usage.push_at(holder, in_millis(BATCH_MILLIS));
+    }
+}
+
+/// Most pods are bound at once, and change no status.
+fn pending_pod_changed(cx: &Context, world: &World, pod: &Pod) {
+    if pod.node.is_some() || waits_from(pod) > Timestamp::now() {
+        return;
+    }
+    let entitlement = Entitlement::of_pod(&world.rules, pod);
+    if entitlement.class() == Class::System && pod.wait.is_some() && pod.spec.daemon_set.is_none() {
+        cx.statuses.push_at(None, in_millis(WAITING_MILLIS));
+    }
+    for pool in entitlement.pools() {
+        cx.waits.push_at(pool.id.clone(), in_millis(WAITING_MILLIS));
     }
 }
 

@@ -13,6 +13,7 @@ mod rooms;
 mod staging;
 mod status;
 mod turns;
+mod unanswered;
 
 use std::{collections::HashMap, fmt::Debug, hash::Hash, sync::Arc};
 
@@ -27,7 +28,7 @@ use crate::{
     accounting::Ledger,
     cluster::{Cache, Client},
     metrics::{Metrics, OwnerWaits},
-    model::{Holder, Name, ObjectKey, RuleKey},
+    model::{Holder, Name, ObjectKey, PoolId, RuleKey},
     policy::{RoomMemory, Step},
 };
 
@@ -51,6 +52,8 @@ struct Context {
     pods: Queue<ObjectKey>,
     /// `None` stands for every pool and grant.
     statuses: Queue<Option<RuleKey>>,
+    /// Pools whose pending owners have changed.
+    waits: Queue<PoolId>,
     rooms: Queue<Holder>,
     room_memory: Mutex<HashMap<Holder, RoomMemory>>,
     usage: Queue<Holder>,
@@ -82,6 +85,7 @@ pub async fn run(
         nodes: Queue::new("nodes", 8),
         pods: Queue::new("pods", 32),
         statuses: Queue::new("status", 2),
+        waits: Queue::new("waiting", 1),
         rooms: Queue::new("rooms", 1),
         room_memory: Mutex::default(),
         usage: Queue::new("usage", 1),
@@ -120,6 +124,11 @@ pub async fn run(
         cx(),
         |cx| &cx.rooms,
         |cx, holder| async move { Ok(rooms::reconcile(cx, &holder)) }.boxed(),
+    ));
+    tasks.spawn(work(
+        cx(),
+        |cx| &cx.waits,
+        |cx, id| status::refresh(cx, id).boxed(),
     ));
     anyhow::anyhow!("a controller has stopped: {:?}", tasks.join_next().await)
 }

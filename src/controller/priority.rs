@@ -1,4 +1,4 @@
-//! Keeps the spot PriorityClass.
+//! Keeps Condo's PriorityClasses.
 
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -6,53 +6,55 @@ use tracing::info;
 
 use super::{Context, Outcome};
 use crate::{
-    api::keys::SPOT_PRIORITY_CLASS,
-    cluster::{by_uid, resource::PRIORITY_CLASSES},
+    cluster::{Result, by_uid, resource::PRIORITY_CLASSES},
     model::MANAGED_BY,
-    policy::{PriorityStep, plan_priority_class},
+    policy::{ManagedClass, PriorityStep, plan_priority_classes},
 };
 
 pub async fn reconcile(cx: &Context) -> Outcome {
-    let step = plan_priority_class(&cx.cache.read().rules);
-    let result = match step {
-        None => return Ok(None),
-        Some(PriorityStep::Delete { uid }) => {
-            cx.client
-                .delete(PRIORITY_CLASSES.named(SPOT_PRIORITY_CLASS), &by_uid(&uid))
-                .await
+    let steps = plan_priority_classes(&cx.cache.read().rules);
+    let mut outcome = Ok(None);
+    for (class, step) in steps {
+        let result = match step {
+            PriorityStep::Delete { uid } => {
+                (cx.client)
+                    .delete(PRIORITY_CLASSES.named(class.name()), &by_uid(&uid))
+                    .await
+            }
+            PriorityStep::Create { value } => create(cx, class, value).await,
+        };
+        // If the cache is behind, its next event brings another look.
+        if let Some(error) = result.err().filter(|error| !error.is_outdated()) {
+            outcome = Err(error);
         }
-        Some(PriorityStep::Create { value }) => {
-            let class = json!({
-                "metadata": {"name": SPOT_PRIORITY_CLASS, "labels": {MANAGED_BY.0: MANAGED_BY.1}},
-                "value": value,
-                "preemptionPolicy": "Never",
-                "description": "Spot pods: they borrow idle nodes, and any other pod may preempt them.",
-            });
-            let created = cx
-                .client
-                .create::<IgnoredAny>(PRIORITY_CLASSES.all(), &class)
-                .await;
-            created.map(|_| {
-                info!(value, "created the PriorityClass {SPOT_PRIORITY_CLASS}");
-                // On this process's first look, a missing class means a new install and not drift.
-                if cx
-                    .metrics
-                    .reconciles
-                    .with_label_values(&["priority_class"])
-                    .get()
-                    > 0.0
-                {
-                    cx.metrics
-                        .drift_repairs
-                        .with_label_values(&["priority_class"])
-                        .inc();
-                }
-            })
+    }
+    outcome
+}
+
+async fn create(cx: &Context, class: ManagedClass, value: i32) -> Result<()> {
+    let description = match class {
+        ManagedClass::Spot => {
+            "Spot pods: they borrow idle nodes, and any other pod may preempt them."
+        }
+        ManagedClass::Owner(_) => {
+            "Pods that are confined to their group's own nodes. Condo gives them this class."
         }
     };
-    match result {
-        // The cache is behind, and its next event brings another look.
-        Err(error) if error.is_outdated() => Ok(None),
-        other => other.map(|()| None),
+    let object = json!({
+        "metadata": {"name": class.name(), "labels": {MANAGED_BY.0: MANAGED_BY.1}},
+        "value": value,
+        "preemptionPolicy": class.preemption_policy(),
+        "description": description,
+    });
+    (cx.client)
+        .create::<IgnoredAny>(PRIORITY_CLASSES.all(), &object)
+        .await?;
+    info!(value, "created the PriorityClass {}", class.name());
+    // On this process's first look, a missing class means a new install and not drift. The others
+    // come and go with their settings.
+    let (metrics, labels) = (&cx.metrics, ["priority_class"]);
+    if class == ManagedClass::Spot && metrics.reconciles.with_label_values(&labels).get() > 0.0 {
+        metrics.drift_repairs.with_label_values(&labels).inc();
     }
+    Ok(())
 }

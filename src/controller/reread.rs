@@ -17,7 +17,7 @@ use crate::{
         resource::{DAEMON_SETS, NODES},
     },
     index::{Kind, Rules},
-    model::{DaemonSet, Name, Node, Pod},
+    model::{DaemonSet, Name, Node, Pod, Pool},
 };
 
 /// For how long pods that are due together share a reading.
@@ -59,6 +59,13 @@ impl Context {
             Kind::POOL,
         ];
         futures::future::try_join_all(kinds.map(list)).await?;
+        // Only a selector, or a Namespace's request for a pool that lists it, depends on their labels.
+        let has_members =
+            |pool: &Arc<Pool>| pool.member_selector.is_some() || !pool.listed_members.is_empty();
+        let needs_labels = fresh.lock().rules.pools().any(has_members);
+        if needs_labels || self.cache.read().rules.pools().any(has_members) {
+            list(Kind::NAMESPACE).await?;
+        }
         let fresh = std::mem::take(&mut *fresh.lock());
         let rules = Arc::new(self.cache.read().finish_reread(fresh));
         *previous = Some((began, rules.clone()));

@@ -1,5 +1,7 @@
 //! Writes the status of pools and grants.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde_json::{Value, json};
@@ -7,12 +9,22 @@ use serde_json::{Value, json};
 use super::{Context, Outcome, events::Subject, in_millis, pods, queue::Lane, unless_gone};
 use crate::{
     cluster::resource::{GRANTS, POOLS},
-    model::{Holder, RuleKey},
-    view::status::{grant_status, moves, needs_attention, pool_status},
+    model::{Holder, PoolId, RuleKey},
+    view::status::{grant_status, moves, needs_attention, pool_status, waiting_owners},
 };
 
 /// While more nodes than this wait to be marked, a status would be out of date as it is written.
 const BUSY: usize = 64;
+/// All Events share one outbox, and a Job can have thousands of pods that never fit.
+const MAX_MISFIT_EVENTS: usize = 100;
+/// Pods come and go all day, so all pools together get ten updates a second for that.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
+
+pub async fn refresh(cx: &Context, pool: PoolId) -> Outcome {
+    cx.statuses.push(Some(RuleKey::Pool(pool)), Lane::Normal);
+    tokio::time::sleep(REFRESH_INTERVAL).await;
+    Ok(None)
+}
 
 pub async fn reconcile(cx: &Context, key: Option<RuleKey>) -> Outcome {
     let Some(key) = key else {
@@ -40,7 +52,12 @@ pub async fn reconcile(cx: &Context, key: Option<RuleKey>) -> Outcome {
             warn(&status.conditions);
             (GRANTS, meta, json!(status), None)
         } else {
-            let (status, wake) = pool_status(&world, &meta, now);
+            let waiting = waiting_owners(&world, &meta.pool_id(), now);
+            for (pod, misfit) in waiting.misfits().take(MAX_MISFIT_EVENTS) {
+                cx.events
+                    .warn(Subject::pod(pod), "NeverFits", misfit.to_owned());
+            }
+            let (status, wake) = pool_status(&world, &meta, &waiting, now);
             warn(&status.conditions);
             for change in moves(&world, &meta, now) {
                 cx.events

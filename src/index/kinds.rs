@@ -5,13 +5,15 @@ use std::{mem, sync::Arc};
 use jiff::Timestamp;
 
 use super::{Delta, Kind, Scope, Snapshot, Watched};
+use crate::api::keys::POOL_LABEL;
 use crate::model::{
-    DaemonSet, Grant, Invalid, MAX_PART, NAME, NAMESPACE_LABEL, Namespace, Node, ObjectKey, Pod,
-    Pool, PoolId, PriorityClass, Rule, RuleKey, Settings, SteeredNamespaces, Volume,
+    DaemonSet, Grant, Invalid, Labels, LimitRange, MAX_PART, NAME, NAMESPACE_LABEL, Name,
+    Namespace, Node, ObjectKey, Pod, Pool, PoolId, PriorityClass, Rule, RuleKey, Settings,
+    SteeredNamespaces, Volume,
     device::{Claim, ClaimTemplate, DeviceClass, Slice},
     resource::{
-        CONFIG_MAPS, DAEMON_SETS, GRANTS, MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS, POOLS,
-        PRIORITY_CLASSES, Resource, VOLUMES,
+        CONFIG_MAPS, DAEMON_SETS, GRANTS, LIMIT_RANGES, MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS,
+        POOLS, PRIORITY_CLASSES, Resource, VOLUMES,
     },
     weight,
 };
@@ -25,6 +27,7 @@ impl Kind {
     pub const POOL: Self = Self::of::<Rule<Pool>>();
     pub const NODE: Self = Self::of::<Node>();
     pub const NAMESPACE: Self = Self::of::<Namespace>();
+    pub const LIMIT_RANGE: Self = Self::of::<LimitRange>();
     pub const DAEMON_SET: Self = Self::of::<DaemonSet>();
     pub const VOLUME: Self = Self::of::<Volume>();
     pub const POD: Self = Self::of::<Pod>();
@@ -41,6 +44,7 @@ impl Kind {
         Self::POOL,
         Self::NODE,
         Self::NAMESPACE,
+        Self::LIMIT_RANGE,
         Self::DAEMON_SET,
         Self::VOLUME,
         Self::POD,
@@ -228,19 +232,50 @@ impl Watched for Namespace {
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         let (name, mut labels) = (self.metadata.name, self.metadata.labels);
         if weight(&labels) > MAX_PART {
-            labels.retain(|key, _| key == NAMESPACE_LABEL);
+            labels.retain(|key, _| key == POOL_LABEL);
         }
-        let is_new = snapshot.namespaces.insert(name.clone(), labels).is_none();
-        (is_new && snapshot.rules.grants_to(&name).next().is_some()).then_some(Delta::Namespace)
+        // The API server adds this one, so a Namespace in a file may lack it.
+        labels.insert(NAMESPACE_LABEL.to_owned(), name.to_string());
+        set_namespace(snapshot, &name, Some(labels))
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
-        snapshot.namespaces.remove(&key.name)?;
-        (snapshot.rules.grants_to(&key.name).next()).map(|_| Delta::Namespace)
+        set_namespace(snapshot, &key.name, None)
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
-        snapshot.namespaces.keys().map(ObjectKey::named)
+        snapshot.rules.namespaces.names().map(ObjectKey::named)
+    }
+}
+
+fn set_namespace(snapshot: &mut Snapshot, name: &Name, labels: Option<Labels>) -> Option<Delta> {
+    let rules = &mut snapshot.rules;
+    let comes_or_goes = rules.namespaces.labels(name).is_some() != labels.is_some();
+    let pools = rules.set_namespace(name, labels);
+    (!pools.is_empty() || (comes_or_goes && rules.grants_to(name).next().is_some()))
+        .then_some(Delta::Namespace(pools))
+}
+
+impl Watched for LimitRange {
+    const KIND: &'static str = "LimitRange";
+    const RESOURCE: Resource = LIMIT_RANGES;
+
+    fn decode(json: &str) -> Result<Self, Invalid> {
+        Ok(serde_json::from_str(json)?)
+    }
+
+    fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
+        snapshot.limit_ranges.insert(self.key.clone(), self);
+        None
+    }
+
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
+        snapshot.limit_ranges.remove(key);
+        None
+    }
+
+    fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
+        snapshot.limit_ranges.keys().cloned()
     }
 }
 

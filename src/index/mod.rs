@@ -5,6 +5,8 @@ mod devices;
 mod interner;
 mod kind;
 mod kinds;
+mod members;
+mod namespaces;
 mod pods;
 mod release;
 mod reread;

@@ -4,7 +4,7 @@ use super::{Rules, Snapshot};
 use crate::model::RuleKey;
 
 impl Snapshot {
-    /// An empty snapshot, to put new lists of the settings, PriorityClasses, grants and pools into.
+    /// An empty snapshot, to put new lists of the settings, PriorityClasses, grants, pools and namespaces into.
     pub fn begin_reread(&self) -> Self {
         let mut fresh = Self::default();
         fresh.rules.settings = self.rules.settings.clone();

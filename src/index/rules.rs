@@ -5,12 +5,12 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::remove_from;
+use super::{namespaces::Namespaces, remove_from};
 use crate::model::{
     Grant, Name, Node, NodeSet, Pool, PoolId, Priorities, Record, RuleKey, Settings,
 };
 
-/// Everything that people have decided: settings, priorities, grants and pools.
+/// Everything that people have decided: settings, priorities, grants, pools and the labels of namespaces.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     pub settings: Settings,
@@ -19,10 +19,11 @@ pub struct Rules {
     /// The value is the namespace.
     pub unreadable: BTreeMap<RuleKey, String>,
     pub deletions: Deletions,
+    pub namespaces: Namespaces,
     grants: BTreeMap<Name, Arc<Grant>>,
     /// Grants by each node that they name; those with a selector are under `None`.
     grants_by_node: HashMap<Option<Name>, Vec<Arc<Grant>>>,
-    pools: HashMap<PoolId, Arc<Pool>>,
+    pub(super) pools: HashMap<PoolId, Arc<Pool>>,
     /// In order of seniority.
     pools_by_namespace: HashMap<String, Vec<Arc<Pool>>>,
 }
@@ -132,6 +133,7 @@ impl Rules {
 
     /// Replaces or removes a pool.
     pub(super) fn set_pool(&mut self, id: &PoolId, pool: Option<Arc<Pool>>) {
+        self.namespaces.select(id, pool.as_deref());
         let old = self.pools.remove(id);
         if let Some(old) = &old {
             remove_from(&mut self.pools_by_namespace, &old.namespace, |other| {

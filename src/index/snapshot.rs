@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::{Devices, Rules, pods::Pods};
 use crate::api::DedicatedNodePoolStatus;
 use crate::model::{
-    DaemonSet, Grant, Invalid, Labels, Name, Node, ObjectKey, Pod, Pool, PoolId, Rule, RuleKey,
-    RuleMeta, Volume,
+    DaemonSet, Grant, Invalid, LimitRange, Name, Node, ObjectKey, Pod, PodSpec, Pool, PoolId, Rule,
+    RuleKey, RuleMeta, Volume,
 };
 
 /// The cluster, as far as Condo cares.
@@ -19,8 +19,7 @@ pub struct Snapshot {
     /// One for each pool and grant.
     pub rule_metas: HashMap<RuleKey, RuleMeta>,
     pub nodes: BTreeMap<Name, Arc<Node>>,
-    /// Each namespace's labels.
-    pub namespaces: HashMap<Name, Labels>,
+    pub(super) limit_ranges: BTreeMap<ObjectKey, LimitRange>,
     pub pods: Pods,
     pub devices: Devices,
     pub daemon_sets: BTreeMap<ObjectKey, DaemonSet>,
@@ -47,8 +46,8 @@ pub enum Delta {
     /// A pool or grant, in nothing that decisions depend on.
     RuleStatus(RuleKey),
     DaemonSet,
-    /// A namespace that a grant names has come or gone.
-    Namespace,
+    /// A namespace that matters to a grant, or to these pools.
+    Namespace(Vec<PoolId>),
     Steering,
     /// A DeviceClass or a ResourceSlice.
     Devices,
@@ -73,13 +72,12 @@ impl Snapshot {
             .get(&ObjectKey::new(&pod.key.namespace, name))
     }
 
-    /// The namespaces that a grant names and that do not exist.
-    pub fn absent_namespaces(&self, grant: &Grant) -> Vec<String> {
-        let absent = grant
-            .namespaces
-            .iter()
-            .filter(|name| !self.namespaces.contains_key(name.as_str()));
-        absent.cloned().collect()
+    /// Gives a template the default requests and limits that its pods will get.
+    pub fn apply_limit_ranges(&self, namespace: &str, spec: &mut PodSpec) {
+        let ranges = self.limit_ranges.range(ObjectKey::new(namespace, "")..);
+        for (_, range) in ranges.take_while(|(key, _)| *key.namespace == *namespace) {
+            range.apply_to(spec);
+        }
     }
 
     /// If somebody has removed or damaged a node's record, gives it the one that it had before.

@@ -4,7 +4,7 @@
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    HOSTNAME_LABEL, Labels, NAMESPACE_LABEL, NodeConstraint, NodeTerm, Quantity, Requirement,
+    HOSTNAME_LABEL, Labels, Metadata, NAMESPACE_LABEL, NodeConstraint, NodeTerm, Requirement,
     Resources, Selector, Toleration,
 };
 use crate::api::keys::SPOT_PRIORITY_CLASS;
@@ -18,37 +18,6 @@ const DEFAULT_GRACE_SECONDS: i64 = 30;
 pub struct Manifest {
     pub metadata: Metadata,
     pub spec: PodSpec,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Metadata {
-    pub labels: Labels,
-    pub annotations: Annotations,
-    pub owner_references: Vec<OwnerReference>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct Annotations {
-    #[serde(rename = "kubecondo.io/evict-at")]
-    pub evict_at: Option<Box<str>>,
-    #[serde(rename = "kubernetes.io/config.mirror")]
-    pub mirror: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct OwnerReference {
-    pub kind: String,
-    pub name: String,
-    pub uid: String,
-    pub controller: bool,
-}
-
-impl OwnerReference {
-    pub fn is_controlling_daemon_set(&self) -> bool {
-        self.controller && self.kind == "DaemonSet"
-    }
 }
 
 impl Manifest {
@@ -76,6 +45,10 @@ pub struct PodSpec {
     pub volumes: Vec<PodVolume>,
     pub resource_claims: Vec<PodClaim>,
     pub scheduler_name: String,
+    pub scheduling_gates: Vec<IgnoredAny>,
+    scheduling_group: Option<IgnoredAny>,
+    /// What `schedulingGroup` was called in Kubernetes 1.35.
+    workload_ref: Option<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -188,7 +161,7 @@ impl HostPort {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Requirements {
     pub requests: Resources,
@@ -252,25 +225,6 @@ impl PodAffinityTerm {
         self.topology_key != HOSTNAME_LABEL
             && (self.namespaces.iter().any(|other| other != namespace)
                 || self.namespace_selector.as_ref().is_some_and(is_wider))
-    }
-}
-
-impl Requirements {
-    /// The API server fills a pod's missing requests from its limits, but not a template's.
-    fn effective_requests(&self) -> Resources {
-        let mut requests = self.requests.clone();
-        for (name, limit) in self.limits.iter() {
-            if !requests.has(name) {
-                requests.set(name, limit);
-            }
-        }
-        requests
-    }
-
-    fn is_pinned(&self, resource: &str) -> bool {
-        let limit = self.limits.get(resource);
-        limit > Quantity::ZERO
-            && (!self.requests.has(resource) || self.requests.get(resource) == limit)
     }
 }
 
@@ -347,38 +301,8 @@ impl PodSpec {
         claims.map(|claim| &*claim.claim_name)
     }
 
-    /// What the scheduler sets aside for the pod.
-    pub fn requests(&self) -> Resources {
-        let (mut running, mut starting) = (Resources::default(), Resources::default());
-        for container in &self.init_containers {
-            let mut requests = container.resources.effective_requests();
-            if container.restart_policy == "Always" {
-                running.add(&requests);
-            } else {
-                // An init container runs beside the sidecars that were started before it.
-                for (name, amount) in requests.clone().iter() {
-                    requests.set(name, amount.plus(running.get(name)));
-                }
-                starting.raise_to(&requests);
-            }
-        }
-        for container in &self.containers {
-            running.add(&container.resources.effective_requests());
-        }
-        running.raise_to(&starting);
-        for (name, amount) in self.resources.requests.iter() {
-            running.set(name, amount);
-        }
-        running.add(&self.overhead);
-        running
-    }
-
-    /// The first container that may use more of `resource` than the pod requests for it.
-    pub fn can_exceed_request(&self, resource: &str) -> Option<&Container> {
-        if self.resources.is_pinned(resource) {
-            return None;
-        }
-        let mut containers = self.containers.iter().chain(&self.init_containers);
-        containers.find(|container| !container.resources.is_pinned(resource))
+    /// Whether it is scheduled with others, as one of a PodGroup.
+    pub fn is_in_pod_group(&self) -> bool {
+        self.scheduling_group.is_some() || self.workload_ref.is_some()
     }
 }

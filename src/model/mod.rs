@@ -7,7 +7,9 @@ mod grant;
 mod id;
 mod invalid;
 pub mod json;
+mod limit_range;
 mod manifest;
+mod metadata;
 mod namespace;
 mod node;
 mod notice;
@@ -16,6 +18,7 @@ mod pool;
 mod priority;
 mod quantity;
 mod record;
+mod requests;
 pub mod resource;
 mod room;
 mod rule;
@@ -39,10 +42,12 @@ pub use daemon_set::DaemonSet;
 pub use grant::{ConfirmationRequest, Grant, NodeSet};
 pub use id::{Holder, ObjectKey, PoolId, digest};
 pub use invalid::Invalid;
+pub use limit_range::LimitRange;
 pub use manifest::{
-    Container, HostPort, Manifest, OwnerReference, PodAffinity, PodAffinityTerm, PodClaim, PodSpec,
+    Container, HostPort, Manifest, PodAffinity, PodAffinityTerm, PodClaim, PodSpec,
     SpreadConstraint,
 };
+pub use metadata::{Metadata, OwnerReference, Place, Ticket};
 pub use namespace::Namespace;
 pub use node::{Node, NodeState};
 pub use notice::{Notice, Reason};
@@ -51,6 +56,7 @@ pub use pool::{Pool, is_under};
 pub use priority::{MANAGED_BY, Priorities, PriorityClass};
 pub use quantity::{Quantity, Resources};
 pub use record::{Period, Record};
+pub use requests::Unpinned;
 pub use room::Room;
 pub use rule::{Rule, RuleKey, RuleMeta, RuleSpec};
 pub use schedule::{Schedule, Window};
@@ -60,7 +66,7 @@ pub use taint::{Taint, Toleration, first_match, tolerates_for_good};
 pub use volume::Volume;
 pub use webhooks::{OWNER_WEBHOOK, SteeredNamespaces};
 pub use weight::weight;
-pub use workload::Workload;
+pub use workload::{Retries, Template, Workload};
 
 pub type Name = Arc<str>;
 pub type Labels = BTreeMap<String, String>;

@@ -38,6 +38,8 @@ pub struct Node {
     /// Set if the node could be read only in part. It holds the taints that could not be read,
     /// which go back unchanged in every write.
     pub unread_taints: Option<Vec<Value>>,
+    /// Whether a preview made it up, so that nothing is known of its size.
+    pub is_assumed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -264,6 +266,7 @@ impl From<Wire> for Node {
             annotated: text.is_some(),
             late_labels,
             unread_taints: None,
+            is_assumed: false,
         }
     }
 }

@@ -3,11 +3,12 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Holder, Invalid, Labels, NodeSet, PoolId, RuleMeta, RuleSpec, Schedule, Selector, Taint, weight,
+    Holder, Invalid, Labels, MAX_PART, NodeSet, PoolId, RuleMeta, RuleSpec, Schedule, Selector,
+    Taint, Toleration, weight,
 };
 use crate::api::{
-    Affinity, DedicatedNodePoolSpec, DedicatedNodePoolStatus, Effect, Eviction, Qos, SpotPolicy,
-    Strategy,
+    Affinity, DedicatedNodePoolSpec, DedicatedNodePoolStatus, Effect, Eviction, Priority, Qos,
+    SpotPolicy, Strategy,
 };
 
 const FIXED_WEIGHT: usize = 4 << 10;
@@ -24,11 +25,16 @@ pub struct Pool {
     pub effect: Effect,
     pub taints: Vec<Taint>,
     pub labels: Labels,
-    pub members: BTreeSet<String>,
+    /// The members that it lists. [`crate::index::Rules::is_member`] knows the others too.
+    pub listed_members: BTreeSet<String>,
+    pub member_selector: Option<Selector>,
     pub affinity: Affinity,
     pub pod_selector: Selector,
     pub strategy: Strategy,
     pub qos: Qos,
+    /// For pods that are confined to it.
+    pub site_tolerations: Vec<Toleration>,
+    pub priority: Priority,
     pub spot: SpotPolicy,
     pub max_run: Option<SignedDuration>,
     pub schedule: Schedule,
@@ -75,13 +81,21 @@ impl RuleSpec for Pool {
                 .map(|taint| Taint::new(&taint.key, &taint.value, taint.effect))
                 .collect(),
             labels: spec.labels,
-            members: spec.member_namespaces.into_iter().collect(),
+            listed_members: spec.member_namespaces.into_iter().collect(),
+            member_selector: spec.member_selector.as_ref().map(Selector::from),
             affinity: spec.placement.affinity,
             pod_selector: (spec.placement.pod_selector.as_ref())
                 .map(Selector::from)
                 .unwrap_or_default(),
             strategy: spec.placement.strategy,
             qos: spec.placement.qos,
+            site_tolerations: spec
+                .placement
+                .tolerations
+                .iter()
+                .map(Toleration::from)
+                .collect(),
+            priority: spec.priority,
             spot: spec.spot.policy,
             max_run: (spec.spot.max_run_seconds)
                 .map(|seconds| SignedDuration::from_secs(seconds.into())),
@@ -94,12 +108,23 @@ impl RuleSpec for Pool {
             &pool.nodes,
             &pool.taints,
             &pool.labels,
-            &pool.members,
+            (
+                &pool.listed_members,
+                &pool.member_selector,
+                &pool.site_tolerations,
+            ),
             &pool.pod_selector,
             pool.schedule.nodes().collect::<Vec<_>>(),
         );
         pool.weight = weight(&lists) + FIXED_WEIGHT + spec.reservations.len() * RESERVATION_WEIGHT;
-        if let Some((field, key)) = pool.extra_keys().find(|(_, key)| is_reserved(key)) {
+        pool.check()?;
+        Ok(pool)
+    }
+}
+
+impl Pool {
+    fn check(&self) -> Result<(), Invalid> {
+        if let Some((field, key)) = self.extra_keys().find(|(_, key)| is_reserved(key)) {
             return Err(Invalid {
                 field: field.to_owned(),
                 problem: format!(
@@ -107,7 +132,30 @@ impl RuleSpec for Pool {
                 ),
             });
         }
-        Ok(pool)
+        for toleration in &self.site_tolerations {
+            let problem = if toleration.key.is_empty() || is_reserved(&toleration.key) {
+                "name one of the site's own taints, such as nvidia.com/gpu"
+            } else if toleration.only_value().is_none() && !toleration.value.is_empty() {
+                "Exists takes no value; remove the value, or write Equal"
+            } else {
+                continue;
+            };
+            return Err(Invalid::new(
+                "spec.placement.tolerations",
+                format!("{toleration} cannot be used; {problem}"),
+            ));
+        }
+        let problem = match &self.member_selector {
+            Some(selector) if selector.0.is_empty() => {
+                "an empty selector would make every namespace a member; add matchLabels or matchExpressions"
+            }
+            // It is tried on every namespace.
+            Some(selector) if weight(selector) > MAX_PART => {
+                "it is too long; give the namespaces one label, and select that"
+            }
+            _ => return Ok(()),
+        };
+        Err(Invalid::new("spec.memberSelector", problem))
     }
 }
 

@@ -45,6 +45,11 @@ impl Priorities {
         defaults.min_by_key(|class| class.value)
     }
 
+    /// The class that decides the priority of a pod which names this one, or none.
+    pub fn applying_to(&self, name: &str) -> Option<&PriorityClass> {
+        self.0.get(name).or_else(|| self.global_default())
+    }
+
     pub fn default_value(&self) -> i32 {
         self.global_default().map_or(0, |class| class.value)
     }

@@ -30,6 +30,11 @@ impl Quantity {
         self.0 as f64 / 1000.0
     }
 
+    /// In thousandths, up to about 18 P.
+    pub fn as_millis(self) -> u64 {
+        self.0.try_into().unwrap_or(u64::MAX)
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
@@ -158,6 +163,15 @@ impl Resources {
 
     pub fn raise_to(&mut self, other: &Self) {
         self.merge(other, Quantity::max);
+    }
+
+    /// Takes the amounts that it does not name from `other`.
+    pub fn fill_from(&mut self, other: &Self) {
+        for (name, amount) in other.iter() {
+            if !self.has(name) {
+                self.set(name, amount);
+            }
+        }
     }
 
     pub fn fits_in(&self, room: &Self) -> bool {

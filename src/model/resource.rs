@@ -29,6 +29,7 @@ pub const NODES: Resource = Resource::v1("", "nodes");
 pub const PODS: Resource = Resource::v1("", "pods");
 pub const POOLS: Resource = Resource::ours("dedicatednodepools");
 pub const PRIORITY_CLASSES: Resource = Resource::v1("scheduling.k8s.io", "priorityclasses");
+pub const QUOTAS: Resource = Resource::v1("", "resourcequotas");
 pub const SECRETS: Resource = Resource::v1("", "secrets");
 pub const SELF_ACCESS_REVIEWS: Resource =
     Resource::v1("authorization.k8s.io", "selfsubjectaccessreviews");

@@ -13,6 +13,7 @@ pub struct Settings {
     pub spot_priority: i32,
     pub max_grace_period_seconds: u32,
     pub release_delay_seconds: u32,
+    pub owner_classes: Switch,
     /// Where the ConfigMap is, which is where the operator runs.
     #[serde(skip)]
     pub operator_namespace: String,
@@ -22,6 +23,12 @@ pub struct Settings {
 #[serde(default)]
 pub struct Admission {
     pub mode: Mode,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Switch {
+    pub enabled: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -39,6 +46,7 @@ impl Default for Settings {
             spot_priority: -100,
             max_grace_period_seconds: 120,
             release_delay_seconds: 60,
+            owner_classes: Switch::default(),
             operator_namespace: "condo-system".to_owned(),
         }
     }

@@ -3,7 +3,7 @@ use std::{collections::HashSet, fmt};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Effect, parse_time};
+use crate::api::{self, Effect, TolerationOperator, parse_time};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -137,6 +137,23 @@ impl Toleration {
         wanted
             .iter()
             .filter(move |toleration| seen.insert(toleration.identity()))
+    }
+}
+
+impl From<&api::Toleration> for Toleration {
+    fn from(written: &api::Toleration) -> Self {
+        let plain = match written.operator {
+            TolerationOperator::Equal => Self::equal(&written.key, ""),
+            TolerationOperator::Exists => Self::exists(&written.key),
+        };
+        Self {
+            value: written.value.clone(),
+            effect: written
+                .effect
+                .map(|effect| effect.to_string())
+                .unwrap_or_default(),
+            ..plain
+        }
     }
 }
 

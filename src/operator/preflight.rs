@@ -9,16 +9,16 @@ use tracing::warn;
 
 use super::{Arguments, registration::SECRET};
 use crate::{
-    api::keys::SPOT_PRIORITY_CLASS,
     cluster::{
         Client, NAME, Raw, Result, Target,
         resource::{
-            ACCESS_REVIEWS, CONFIG_MAPS, DAEMON_SETS, EVENTS, GRANTS, LEASES, LIMIT_RANGES,
-            MUTATING_WEBHOOKS, NODES, PODS, POOLS, PRIORITY_CLASSES, SECRETS, VALIDATING_WEBHOOKS,
+            ACCESS_REVIEWS, CONFIG_MAPS, DAEMON_SETS, EVENTS, GRANTS, LEASES, MUTATING_WEBHOOKS,
+            NODES, PODS, POOLS, PRIORITY_CLASSES, SECRETS, VALIDATING_WEBHOOKS,
         },
     },
     index::{Kind, Watched},
     model::Settings,
+    policy::ManagedClass,
 };
 
 const REMEDY: &str =
@@ -108,11 +108,9 @@ fn rights(arguments: &Arguments) -> Vec<(Vec<&'static str>, Target<'_>)> {
         ("patch", PODS.all().subresource("status")),
         ("create", PODS.all().subresource("eviction")),
         ("get", DAEMON_SETS.all()),
-        ("list", LIMIT_RANGES.all()),
         ("create", EVENTS.all()),
         ("create", ACCESS_REVIEWS.all()),
         ("create", PRIORITY_CLASSES.all()),
-        ("delete", PRIORITY_CLASSES.named(SPOT_PRIORITY_CLASS)),
         ("patch", MUTATING_WEBHOOKS.named(NAME)),
         ("list watch patch", VALIDATING_WEBHOOKS.named(NAME)),
         ("get", CONFIG_MAPS.at(home, NAME)),
@@ -122,6 +120,9 @@ fn rights(arguments: &Arguments) -> Vec<(Vec<&'static str>, Target<'_>)> {
     ];
     let mut rights = Vec::from(
         beyond_watching.map(|(verbs, target)| (verbs.split(' ').collect::<Vec<_>>(), target)),
+    );
+    rights.extend(
+        ManagedClass::ALL.map(|class| (vec!["delete"], PRIORITY_CLASSES.named(class.name()))),
     );
     for watched in Kind::ALL.iter().map(|kind| kind.target(home)) {
         match rights

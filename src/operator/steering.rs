@@ -26,11 +26,14 @@ impl Steering {
     pub fn requirement(&mut self, rules: &Rules, now: Instant) -> Value {
         let before: Vec<_> = self.namespaces.keys().cloned().collect();
         let delay = rules.settings.release_delay().unsigned_abs();
+        let is_steered =
+            |name: &str| !rules.pools_in(name).is_empty() || rules.group_pool(name).is_some();
+        let groups = (rules.namespaces.names().map(AsRef::as_ref)).filter(|name| is_steered(name));
+        let steered = rules.pools().map(|pool| &*pool.namespace).chain(groups);
         self.namespaces
-            .extend(rules.pools().map(|pool| (pool.namespace.clone(), None)));
-        self.namespaces.retain(|name, emptied| {
-            !rules.pools_in(name).is_empty() || now - *emptied.get_or_insert(now) < delay
-        });
+            .extend(steered.map(|name| (name.to_owned(), None)));
+        self.namespaces
+            .retain(|name, emptied| is_steered(name) || now - *emptied.get_or_insert(now) < delay);
         if !self.namespaces.keys().eq(&before) {
             self.busy_until = Some(self.busy_until.unwrap_or(now).max(now) + INTERVAL);
         }

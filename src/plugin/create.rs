@@ -11,6 +11,8 @@ use super::{
 };
 use crate::api::{self, Effect};
 
+const TIERS: [&str; 3] = ["low", "normal", "high"];
+
 #[derive(Debug, clap::Args)]
 struct Nodes {
     /// Nodes by name, separated by commas
@@ -44,6 +46,9 @@ pub struct Grant {
     /// The least notice that a pool may give, such as 5m
     #[arg(long, value_name = "DURATION", value_parser = syntax::duration)]
     min_notice: Option<SignedDuration>,
+    /// The highest tier that a pool's pods may have [default: normal]
+    #[arg(long, value_name = "TIER", value_parser = TIERS)]
+    max_priority: Option<String>,
     #[command(flatten)]
     writer: Writer,
 }
@@ -58,7 +63,7 @@ impl Grant {
             "nodeNames": self.nodes.nodes,
             "nodeSelector": self.nodes.selector,
             "namespaces": self.namespaces,
-            "limits": {"effects": self.effects, "keys": self.keys, "minTolerationSeconds": seconds(self.min_notice)},
+            "limits": {"effects": self.effects, "keys": self.keys, "minTolerationSeconds": seconds(self.min_notice), "maxPriority": self.max_priority},
         });
         self.writer
             .create(connection, "NodeGrant", json!({"name": self.name}), spec)
@@ -69,6 +74,7 @@ impl Grant {
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   kubectl condo create gpus -n vision
+  kubectl condo create gpus --affinity Overflow --member-selector lab=vision --toleration nvidia.com/gpu
   kubectl condo create gpus --nodes gpu-1 --max-run 12h --notice 10m --members students
   kubectl condo create gpus -n vision --taint gpu=enabled:NoSchedule --dry-run -o yaml")]
 pub struct Create {
@@ -89,8 +95,20 @@ pub struct Create {
     /// Other namespaces that may ask for the pool
     #[arg(long, value_delimiter = ',')]
     members: Vec<String>,
+    /// More members, by the labels of their namespaces
+    #[arg(long, value_name = "SELECTOR", value_parser = syntax::selector)]
+    member_selector: Option<Value>,
+    /// A taint of the site's that confined pods tolerate; may be repeated
+    #[arg(long = "toleration", value_name = "KEY[=VALUE][:EFFECT]", value_parser = syntax::toleration)]
+    tolerations: Vec<api::Toleration>,
+    /// The tier of pods that ask for none [default: normal]
+    #[arg(long, value_name = "TIER", value_parser = TIERS)]
+    priority: Option<String>,
+    /// The highest tier that a member's pod may have [default: normal]
+    #[arg(long, value_name = "TIER", value_parser = TIERS)]
+    member_max_priority: Option<String>,
     /// How strongly owners are drawn to the pool
-    #[arg(long, value_parser = ["Required", "Preferred", "None"])]
+    #[arg(long, value_parser = ["Required", "Overflow", "Preferred", "None"])]
     affinity: Option<String>,
     /// How owners are distributed over its nodes
     #[arg(long, value_parser = ["Default", "Spread", "BinPack"])]
@@ -126,7 +144,9 @@ impl Create {
             "taints": self.taints,
             "labels": Value::from_iter(self.labels),
             "memberNamespaces": self.members,
-            "placement": {"affinity": self.affinity, "strategy": self.strategy},
+            "placement": {"affinity": self.affinity, "strategy": self.strategy, "tolerations": self.tolerations},
+            "memberSelector": self.member_selector,
+            "priority": {"default": self.priority, "memberMax": self.member_max_priority},
             "spot": {"policy": self.spot, "maxRunSeconds": seconds(self.max_run)},
             "eviction": {"tolerationSeconds": seconds(self.notice)},
         });

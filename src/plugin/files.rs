@@ -30,7 +30,7 @@ pub fn overlay<'a>(
             world.apply(change.map_err(|error| document.invalid(&error))?, now);
         }
     }
-    assume::spot_class(world, now);
+    assume::classes(world, now);
     Ok(())
 }
 

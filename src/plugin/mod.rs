@@ -6,6 +6,7 @@ mod files;
 pub mod input;
 mod output;
 mod plan;
+mod quota;
 mod reclaim;
 pub mod report;
 mod session;
@@ -50,6 +51,8 @@ enum Command {
     Create(create::Create),
     /// Add or remove a pool's extra taints
     Taint(create::Taint),
+    /// Keep owners' and guests' pods out of ResourceQuotas (admins)
+    Quota(quota::Arguments),
     /// Close a pool to spot pods for a while
     Reserve(reclaim::Reserve),
     /// End a reservation
@@ -104,6 +107,7 @@ async fn run(
         Command::Grant(grant) => grant.run(&connection).await,
         Command::Create(create) => create.run(&connection).await,
         Command::Taint(taint) => taint.run(&connection).await,
+        Command::Quota(arguments) => quota::run(arguments, &connection).await,
         Command::Release(release) => release.run(&connection).await,
         Command::Report(arguments) => report::run(&arguments),
         Command::Completion { shell } => {

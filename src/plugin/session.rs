@@ -1,6 +1,6 @@
 //! The connection to a cluster, and as much of the cluster as the user may see.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::Context;
 use http::StatusCode;
@@ -13,7 +13,7 @@ use super::{files, input::Document};
 use crate::{
     cluster::{
         Client, Raw, Target,
-        resource::{NODES, POOLS},
+        resource::{NAMESPACES, NODES, POOLS},
     },
     index::Kind,
     policy::World,
@@ -169,6 +169,9 @@ impl Session {
         if !self.visibility.sees_all(Kind::GRANT) {
             assume::grants(&mut world, now)?;
         }
+        if !self.visibility.sees_all(Kind::SETTINGS) {
+            assume::settings(&mut world, now);
+        }
         Ok(world)
     }
 
@@ -189,6 +192,48 @@ impl Session {
         }
         for kind in [Kind::SLICE, Kind::CLAIM, Kind::CLAIM_TEMPLATE] {
             self.load_into(world, kind).await?;
+        }
+        Ok(())
+    }
+
+    /// Adds Namespaces or LimitRanges: all of them, or else those of the user's own namespace and of
+    /// `others`. That is all that their own pods depend on, so no right counts as missing.
+    pub async fn load_surroundings<'a>(
+        &self,
+        world: &mut World,
+        others: impl IntoIterator<Item = &'a str>,
+        kinds: &[Kind],
+    ) -> anyhow::Result<()> {
+        let mut names: BTreeSet<&str> = [&*self.namespace].into();
+        for name in others.into_iter().filter(|name| dns_name(name).is_ok()) {
+            names.insert(name);
+        }
+        for &kind in kinds {
+            match (self.client)
+                .for_each(kind.resource.all(), |raw| put(world, kind, &raw))
+                .await
+            {
+                Err(error) if error.is(StatusCode::FORBIDDEN) => {}
+                listed => {
+                    listed?;
+                    continue;
+                }
+            }
+            for name in &names {
+                let found: Result<Vec<Raw>, _> = if kind == Kind::NAMESPACE {
+                    (self.client.get(NAMESPACES.named(name)).await).map(Vec::from_iter)
+                } else {
+                    self.client.list(kind.resource.within(name)).await
+                };
+                match found {
+                    Err(error) if error.is(StatusCode::FORBIDDEN) => {}
+                    found => {
+                        for raw in found? {
+                            put(world, kind, &raw);
+                        }
+                    }
+                }
+            }
         }
         Ok(())
     }

@@ -62,6 +62,27 @@ pub fn taint(text: &str) -> Result<api::Taint, String> {
     }
 }
 
+/// Spelt as the taint that it tolerates. Without a value it tolerates any, and without an effect all.
+pub fn toleration(text: &str) -> Result<api::Toleration, String> {
+    let (rest, effect) = match text.split_once(':') {
+        Some((rest, name)) => (rest, Some(effect(name)?)),
+        None => (text, None),
+    };
+    let (key, operator, value) = match rest.split_once('=') {
+        Some((key, value)) => (key, api::TolerationOperator::Equal, value),
+        None => (rest, api::TolerationOperator::Exists, ""),
+    };
+    if key.is_empty() {
+        return Err("name the taint's key, such as nvidia.com/gpu".to_owned());
+    }
+    Ok(api::Toleration {
+        key: key.to_owned(),
+        operator,
+        value: value.to_owned(),
+        effect,
+    })
+}
+
 pub fn label(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write key=value")?;
     Ok((key.to_owned(), value.to_owned()))

@@ -1,15 +1,16 @@
 //! Which pools a pod may use as an owner. Every other module asks here.
 //!
 //! A pod owns every pool of its namespace. A pod of a member namespace owns a pool only if it asks
-//! for it by name, with the label `kubecondo.io/pool` or a toleration of that pool's id. Otherwise a
-//! pool could list a stranger's namespace, and draw its pods and their Secrets to its own machine.
+//! for it by name: with the label `kubecondo.io/pool`, on itself or on its Namespace, or with a
+//! toleration of that pool's id. Otherwise a pool could list a stranger's namespace, and draw its
+//! pods and their Secrets to its own machine.
 //!
 //! A toleration that names no pool, such as one with no key, is not such a request: it brings a
 //! member's pod no steering and no more tolerations, and the pod is fenced off like any other. But
 //! if that pod is on the pool's node already, it counts as an owner there. It has the pool's
 //! consent and tolerates its taint, so evicting it would serve nobody.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,10 +18,10 @@ use serde::{Deserialize, Serialize};
 use crate::{
     api::{
         Effect,
-        keys::{POOL_LABEL, POOL_TAINT},
+        keys::{NODE_POOL_LABEL, POOL_LABEL, POOL_TAINT},
     },
     index::{Rules, Snapshot},
-    model::{Holder, ObjectKey, Pod, PodSpec, Pool, PoolId, Taint, Toleration},
+    model::{Holder, NodeConstraint, ObjectKey, Pod, PodSpec, Pool, PoolId, Taint, Toleration},
 };
 
 #[derive(
@@ -40,16 +41,19 @@ pub fn daemon_set_members(snapshot: &Snapshot, pool: &Pool) -> Vec<String> {
     let names_pool = |toleration: &Toleration| {
         toleration.key == POOL_TAINT && toleration.only_value() == Some(pool.id.as_str())
     };
-    let has_one = |namespace: &&String| {
+    let has_one = |namespace: &&str| {
         (snapshot.daemon_sets.range(ObjectKey::new(namespace, "")..))
-            .take_while(|(key, _)| *key.namespace == ***namespace)
+            .take_while(|(key, _)| *key.namespace == **namespace)
             .any(|(_, set)| set.tolerations.iter().any(names_pool))
     };
-    pool.members
-        .union(&pool.daemon_set_members)
+    let known = pool.daemon_set_members.iter().map(String::as_str);
+    let members: BTreeSet<_> = snapshot
+        .rules
+        .members_of(pool)
+        .chain(known)
         .filter(has_one)
-        .cloned()
-        .collect()
+        .collect();
+    members.into_iter().map(str::to_owned).collect()
 }
 
 /// What one pod's rights follow from.
@@ -58,7 +62,7 @@ pub struct Entitlement<'a> {
     rules: &'a Rules,
     namespace: &'a str,
     tolerations: &'a [Toleration],
-    /// The pool that its label names.
+    /// The pool that its label names, or else its Namespace's.
     labelled: Option<&'a Arc<Pool>>,
     is_system: bool,
     is_spot: bool,
@@ -74,7 +78,10 @@ impl<'a> Entitlement<'a> {
             rules,
             namespace,
             tolerations: &pod.spec.tolerations,
-            labelled: (label.flatten()).and_then(|label| rules.resolve(namespace, label)),
+            labelled: match label.flatten() {
+                Some(label) => rules.resolve(namespace, label),
+                None => rules.group_pool(namespace),
+            },
             is_system: pod.spec.mirror || rules.settings.is_system(namespace),
             is_spot: pod.spec.spot_class && rules.priorities.spot_is_opt_in(),
         }
@@ -97,7 +104,7 @@ impl<'a> Entitlement<'a> {
     pub fn with_labels(self, spot: bool, pool: Option<&'a Arc<Pool>>) -> Self {
         Self {
             is_spot: self.is_spot || spot,
-            labelled: pool,
+            labelled: pool.or_else(|| self.rules.group_pool(self.namespace)),
             ..self
         }
     }
@@ -144,7 +151,7 @@ impl<'a> Entitlement<'a> {
 
     /// Whether the pool takes pods of this namespace as owners.
     pub fn may_ask_for(&self, pool: &Pool) -> bool {
-        pool.namespace == self.namespace || pool.members.contains(self.namespace)
+        self.rules.is_member(pool, self.namespace)
     }
 
     /// For a DaemonSet's pod: whether its right to the pool was that of a member, and has ended. An
@@ -153,6 +160,18 @@ impl<'a> Entitlement<'a> {
         pool.daemon_set_members.contains(self.namespace)
             && !self.may_ask_for(pool)
             && self.requested().any(|other| other.id == pool.id)
+    }
+
+    /// Its pools that a node selector and affinity confine it to. Empty if they allow any other node.
+    pub fn confining_pools(&self, constraint: &NodeConstraint) -> Vec<&'a Arc<Pool>> {
+        let pinned = constraint.pinned_values(NODE_POOL_LABEL);
+        if pinned.is_empty() {
+            return Vec::new();
+        }
+        let mut pools = self.pools();
+        let is_confined = (pinned.iter()).all(|id| pools.iter().any(|pool| pool.id.as_str() == id));
+        pools.retain(|pool| is_confined && pinned.iter().any(|id| id == pool.id.as_str()));
+        pools
     }
 
     /// Whether it may tolerate the pool with this id. One of its own namespace need not exist yet.

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use super::{EffectivePool, World};
 use crate::{
-    api::{Bystanders, Effect},
+    api::{Bystanders, Effect, Tier},
     model::{Grant, Name, Node, NodeSet, Pool, is_under, text::list},
 };
 
@@ -28,6 +28,10 @@ enum Excess {
     },
     Key(String),
     Yield,
+    Tier {
+        tier: Tier,
+        most: Tier,
+    },
 }
 
 impl fmt::Display for Violation {
@@ -46,6 +50,10 @@ impl fmt::Display for Violation {
             Excess::Yield => write!(
                 f,
                 "{field}: NodeGrant {grant} does not allow evicting bystanders; use Stay, or ask an admin to add NoExecute to limits.effects"
+            ),
+            Excess::Tier { tier, most } => write!(
+                f,
+                "{field}: NodeGrant {grant} does not allow the tier {tier}; use {most}, or ask an admin to raise limits.maxPriority"
             ),
             Excess::Key(key) => write!(
                 f,
@@ -82,7 +90,16 @@ impl EffectivePool {
             .map(|(field, key)| (field, Excess::Key(key.clone())));
         let yields = (pool.eviction.bystanders == Bystanders::Yield && !self.bystanders_yield())
             .then_some(("spec.eviction.bystanders", Excess::Yield));
-        (effects.chain(notice).chain(yields).chain(keys))
+        let most = limits.max_priority;
+        // Nobody need have written the default, so a grant that allows only `low` clamps it in silence.
+        let tiers = [
+            ("spec.priority.default", pool.priority.default),
+            ("spec.priority.memberMax", pool.priority.member_max),
+        ]
+        .into_iter()
+        .filter(|(_, tier)| *tier > most.max(Tier::Normal))
+        .map(|(field, tier)| (field, Excess::Tier { tier, most }));
+        (effects.chain(notice).chain(yields).chain(keys).chain(tiers))
             .map(|(field, excess)| Violation {
                 field,
                 grant: self.grant.name.clone(),

@@ -6,7 +6,7 @@
 //! - [`plan_node`] for a node's taints and labels;
 //! - [`plan_pod`] for a pod's tolerations, notice and removal;
 //! - [`plan_rooms`] for who has to make way for a waiting owner;
-//! - [`plan_priority_class`] for the spot class;
+//! - [`plan_priority_classes`] for the spot and owner classes;
 //! - [`fit::on_every_node`] for what the scheduler would do.
 
 pub mod admission;
@@ -16,11 +16,13 @@ mod brake;
 mod entitlement;
 mod eviction;
 pub mod fit;
+mod journal;
 mod limits;
 mod managed_node;
 mod marks;
 mod node_index;
 mod node_plan;
+mod overflow;
 mod pacing;
 mod pending;
 mod period;
@@ -43,10 +45,14 @@ pub use limits::{UnprotectedLabel, Violation, unprotected_labels};
 pub use managed_node::{Conflict, ManagedNode};
 pub use marks::Marks;
 pub use node_plan::{NodePlan, confirm_opening, plan_node};
+pub use overflow::OverflowMemory;
 pub use pacing::EditPacer;
 pub use period::Outage;
 pub use pod_plan::{confirm_removal, plan_pod};
-pub use priority::{PriorityStep, SpotClassProblem, plan_priority_class, spot_class_problem};
+pub use priority::{
+    ManagedClass, PriorityStep, SpotClassProblem, TierProblem, plan_priority_classes,
+    spot_class_problem, tier_problem,
+};
 pub use room::{RoomMemory, RoomPlan, plan_rooms, preview_room};
 pub use staging::{ControllerManagerLease, TaintImpact, cleared_taints, taint_impact};
 pub use step::{PodPlan, Removal, Step};

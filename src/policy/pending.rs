@@ -14,8 +14,12 @@ pub fn plan_pending_pod(rules: &Rules, pod: &Pod) -> PodPlan {
             tolerations::missing(pod, [tolerations::for_spot()])
         }
         Class::Owner => {
-            let pools = entitlement.pools().into_iter();
-            tolerations::missing(pod, pools.flat_map(|pool| tolerations::for_owner(pool)))
+            let (pools, confining) = (
+                entitlement.pools(),
+                entitlement.confining_pools(&pod.node_constraint()),
+            );
+            let wanted = pools.iter().flat_map(|pool| tolerations::for_owner(pool));
+            tolerations::missing(pod, wanted.chain(tolerations::for_confined(&confining)))
         }
         Class::Spot | Class::Regular => Vec::new(),
     };

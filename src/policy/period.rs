@@ -13,11 +13,15 @@ use crate::{
         keys::{NODE_GRANTED_LABEL, NODE_POOL_LABEL, POOL_TAINT},
     },
     index::Rules,
-    model::{Holder, Node, NodeSet, Period, Record, pattern_matches},
+    model::{Holder, Node, NodeSet, Period, Record, digest, pattern_matches},
 };
 
 /// The earlier period is forgotten rather than let grow past this many namespaces.
 const MAX_EARLIER_NAMESPACES: usize = 1300;
+/// More selected members than this are recorded as one digest, after the prefix below. Any change to
+/// them then begins a new period, which errs on the side of sparing pods.
+const MAX_SELECTED_NAMESPACES: usize = 300;
+const MANY_SELECTED: &str = "selected:";
 
 /// The last span of time in which no replica of the operator was the leader.
 #[derive(Clone, Copy, Debug)]
@@ -91,10 +95,17 @@ fn admits(rules: &Rules, effective: &EffectivePool) -> Vec<String> {
     if rules.settings.only_warns() || effective.effect() == Effect::PreferNoSchedule {
         return vec!["*".to_owned()];
     }
-    let members = effective.pool.iter().flat_map(|pool| &pool.members);
-    (rules.settings.system_namespaces.iter().chain(members))
-        .cloned()
-        .collect()
+    let mut admits = rules.settings.system_namespaces.clone();
+    if let Some(pool) = &effective.pool {
+        admits.extend(pool.listed_members.iter().cloned());
+        match rules.selected_members(pool) {
+            many if many.len() > MAX_SELECTED_NAMESPACES => {
+                admits.push(format!("{MANY_SELECTED}{}", digest(&many.join(","), 16)));
+            }
+            few => admits.extend(few.iter().map(ToString::to_string)),
+        }
+    }
+    admits
 }
 
 /// All that a record covers as one period, unless everybody was admitted or too little is known.
@@ -110,7 +121,10 @@ fn summarize(record: &Record) -> Option<Period> {
     }
     period.admits.sort();
     period.admits.dedup();
-    let admits_all = period.admits.iter().any(|pattern| pattern == "*");
+    let admits_all = period
+        .admits
+        .iter()
+        .any(|pattern| pattern == "*" || pattern.starts_with(MANY_SELECTED));
     (!admits_all && period.admits.len() <= MAX_EARLIER_NAMESPACES).then_some(period)
 }
 

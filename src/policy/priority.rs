@@ -1,6 +1,79 @@
-//! The PriorityClass of spot pods.
+//! The PriorityClasses that Condo keeps.
 
-use crate::{api::keys::SPOT_PRIORITY_CLASS, index::Rules};
+use crate::{
+    api::{Tier, keys::SPOT_PRIORITY_CLASS},
+    index::Rules,
+    model::PriorityClass,
+};
+
+/// The highest value that Kubernetes allows to a class that is not its own.
+const MAX_VALUE: i32 = 1_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ManagedClass {
+    Spot,
+    Owner(Tier),
+}
+
+impl ManagedClass {
+    pub const ALL: [Self; 4] = [
+        Self::Spot,
+        Self::Owner(Tier::Low),
+        Self::Owner(Tier::Normal),
+        Self::Owner(Tier::High),
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Spot => SPOT_PRIORITY_CLASS,
+            Self::Owner(tier) => tier.class_name(),
+        }
+    }
+
+    pub fn preemption_policy(self) -> &'static str {
+        match self {
+            Self::Spot => "Never",
+            Self::Owner(_) => "PreemptLowerPriority",
+        }
+    }
+
+    /// `None` if the class should not exist.
+    fn value(self, rules: &Rules) -> Option<i32> {
+        let default = rules.priorities.default_value();
+        match self {
+            Self::Spot => Some(rules.settings.spot_priority.min(default.saturating_sub(1))),
+            Self::Owner(_) if !rules.settings.owner_classes.enabled => None,
+            Self::Owner(tier) => {
+                let value = match tier {
+                    Tier::Low => default.saturating_sub(1),
+                    Tier::Normal => default,
+                    Tier::High => default.saturating_add(1),
+                };
+                (highest_guest_value(rules) < value && value <= MAX_VALUE).then_some(value)
+            }
+        }
+    }
+
+    fn stored(self, rules: &Rules) -> Option<&PriorityClass> {
+        rules.priorities.0.get(self.name())
+    }
+
+    fn is_right(self, rules: &Rules, class: &PriorityClass) -> bool {
+        let never_preempts = |policy: &str| policy == "Never";
+        Some(class.value) == self.value(rules)
+            && never_preempts(&class.preemption_policy) == never_preempts(self.preemption_policy())
+            && !class.global_default
+    }
+}
+
+/// The priority that spot pods get, or will once Condo has mended its class.
+fn highest_guest_value(rules: &Rules) -> i32 {
+    let foreign = rules.priorities.spot().filter(|class| !class.is_ours());
+    let value = foreign.map(|class| class.value);
+    value
+        .or(ManagedClass::Spot.value(rules))
+        .unwrap_or(i32::MIN)
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PriorityStep {
@@ -13,17 +86,62 @@ pub enum PriorityStep {
     },
 }
 
-pub fn plan_priority_class(rules: &Rules) -> Option<PriorityStep> {
-    let below_default = rules.priorities.default_value().saturating_sub(1);
-    let value = rules.settings.spot_priority.min(below_default);
-    let Some(class) = rules.priorities.spot() else {
-        return Some(PriorityStep::Create { value });
+/// A class of one of these names that somebody else made is left alone.
+pub fn plan_priority_classes(rules: &Rules) -> Vec<(ManagedClass, PriorityStep)> {
+    let step = |class: ManagedClass| match class.stored(rules) {
+        None => class
+            .value(rules)
+            .map(|value| PriorityStep::Create { value }),
+        Some(stored) => {
+            (stored.is_ours() && !class.is_right(rules, stored)).then(|| PriorityStep::Delete {
+                uid: stored.metadata.uid.clone(),
+            })
+        }
     };
-    let is_right =
-        class.value == value && class.preemption_policy == "Never" && !class.global_default;
-    (class.is_ours() && !is_right).then(|| PriorityStep::Delete {
-        uid: class.metadata.uid.clone(),
-    })
+    (ManagedClass::ALL.into_iter())
+        .filter_map(|class| Some((class, step(class)?)))
+        .collect()
+}
+
+/// Why no pod can be given a tier's class now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TierProblem {
+    #[error("the PriorityClass {} is being created; try again in a moment", .0.class_name())]
+    Missing(Tier),
+    #[error(
+        "there is no room for the tier {tier} between the spot pods' priority {spot} and Kubernetes' highest, given the default priority {default}; an admin has to lower spotPriority or change the default"
+    )]
+    NoRoom { tier: Tier, spot: i32, default: i32 },
+    #[error(
+        "the PriorityClass {class} is not Condo's, and does not suit the tier {0}; an admin has to delete it, and Condo then creates its own",
+        class = .0.class_name()
+    )]
+    Foreign(Tier),
+}
+
+/// For a site that has owner classes on.
+pub fn tier_problem(rules: &Rules, tier: Tier) -> Option<TierProblem> {
+    let class = ManagedClass::Owner(tier);
+    match class.stored(rules) {
+        _ if class.value(rules).is_none() => Some(TierProblem::NoRoom {
+            tier,
+            spot: highest_guest_value(rules),
+            default: rules.priorities.default_value(),
+        }),
+        Some(stored) if class.is_right(rules, stored) => None,
+        Some(stored) if !stored.is_ours() => Some(TierProblem::Foreign(tier)),
+        _ => Some(TierProblem::Missing(tier)),
+    }
+}
+
+/// The tier that a pod asks for by naming this class. A site that has owner classes off may have
+/// its own class of that name, and no pod chooses the global default.
+pub fn tier_named(rules: &Rules, name: &str) -> Option<Tier> {
+    let tier = Tier::of_class(name)?;
+    let stored = ManagedClass::Owner(tier).stored(rules);
+    let is_in_use =
+        rules.settings.owner_classes.enabled || stored.is_some_and(PriorityClass::is_ours);
+    (is_in_use && !stored.is_some_and(|class| class.global_default)).then_some(tier)
 }
 
 /// Why owners could not preempt a spot pod that was created now.

@@ -1,6 +1,6 @@
 //! The tolerations that Condo gives to pods.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use crate::{
     api::keys::{CLOSED_TAINT, POOL_TAINT},
@@ -12,6 +12,13 @@ pub fn for_owner(pool: &Pool) -> impl Iterator<Item = Toleration> {
     let standard = [POOL_TAINT, CLOSED_TAINT].map(|key| Toleration::equal(key, pool.id.as_str()));
     let extra = (pool.taints.iter()).map(|taint| Toleration::equal(&taint.key, &taint.value));
     standard.into_iter().chain(extra)
+}
+
+/// Only a pod that is confined gets these. On a shared node, the site's taints are there to keep it off.
+pub fn for_confined(pools: &[&Arc<Pool>]) -> impl Iterator<Item = Toleration> {
+    pools
+        .iter()
+        .flat_map(|pool| pool.site_tolerations.iter().cloned())
 }
 
 pub fn for_spot() -> Toleration {

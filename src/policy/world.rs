@@ -10,11 +10,11 @@ use jiff::Timestamp;
 
 use super::{
     Assignment, EffectivePool, ManagedNode, Outage, SpotAvailability, assignment::assign,
-    brake::Brake, node_index::NodeIndex, slow_writes::SlowWrites, time::seconds,
+    brake::Brake, journal::Journal, node_index::NodeIndex, slow_writes::SlowWrites, time::seconds,
 };
 use crate::{
     index::{Change, Delta, Expiry, Snapshot, Watched},
-    model::{Holder, Name, Node, Pool, Resources, Room, RuleKey},
+    model::{Holder, Name, Node, Pod, Pool, Resources, Room, RuleKey},
 };
 
 /// Assignments are kept up to date change by change, so that no decision has to work them out.
@@ -26,6 +26,7 @@ pub struct World {
     held: NodeIndex<Holder>,
     covered: NodeIndex<Name>,
     pub(super) brake: Brake,
+    pub(super) journal: Journal,
     /// Rooms that have been planned, until the node's record has them.
     planned_rooms: HashMap<Name, (Holder, Vec<Room>)>,
     pub slow_writes: SlowWrites,
@@ -97,6 +98,7 @@ impl World {
     }
 
     fn follow(&mut self, delta: Delta) -> Update {
+        self.journal.record(&delta);
         let nodes = match &delta {
             Delta::Node(name) => self.follow_node(name),
             Delta::Pod(old, new) => {
@@ -112,6 +114,10 @@ impl World {
                     .filter(|(_, (assignment, _))| matches!(assignment, Assignment::Frozen(_)));
                 self.reassign(frozen.map(|(name, _)| name.clone()).collect())
             }
+            Delta::Namespace(pools) => (pools.iter())
+                .flat_map(|id| self.held.get(&Holder::Pool(id.clone())))
+                .cloned()
+                .collect(),
             Delta::Settings | Delta::DaemonSet => self.assignments.keys().cloned().collect(),
             _ => Vec::new(),
         };
@@ -241,6 +247,12 @@ impl World {
         (self.held_by(holder))
             .filter_map(|node| self.managed_node(&node.name, now))
             .collect()
+    }
+
+    /// The pending pods of a pool's namespace and of its members, whether or not they ask for it.
+    pub fn pending_near<'a>(&'a self, pool: &'a Pool) -> impl Iterator<Item = &'a Arc<Pod>> {
+        (self.rules.members_of(pool).chain([&*pool.namespace]))
+            .flat_map(|namespace| self.pods.pending_in(namespace))
     }
 
     pub fn covered_by(&self, grant: &str) -> impl Iterator<Item = &Arc<Node>> + use<'_> {

@@ -15,11 +15,12 @@ use super::{
 };
 use crate::{
     api::keys::{EVICT_AT_ANNOTATION, SPOT_PRIORITY_CLASS},
-    cluster::resource::{GRANTS, NODES, PODS, POOLS},
+    cluster::resource::{GRANTS, NODES, PODS, POOLS, QUOTAS},
 };
 
 const RESEARCHER: &str = "researcher";
 const GUEST: &str = "guest";
+const GPU_QUOTA: &str = "requests.nvidia.com/gpu";
 
 const GRANT: &str = "\
 apiVersion: kubecondo.io/v1alpha1
@@ -31,9 +32,12 @@ const POOL: &str = "\
 apiVersion: kubecondo.io/v1alpha1
 kind: DedicatedNodePool
 metadata: {name: gpus, namespace: vision}
-spec: {}";
+spec: {placement: {affinity: Overflow}}";
 
-pub async fn play(options: Options) -> anyhow::Result<Sandbox> {
+pub async fn play(mut options: Options) -> anyhow::Result<Sandbox> {
+    // The recommended values. The user's own come later, and so win.
+    let recommended = ["ownerClasses.enabled=true", "viewer.enabled=true"];
+    options.values.splice(..0, recommended.map(str::to_owned));
     options.versions.fetch()?;
     let (began, spinner) = (Instant::now(), ProgressBar::new_spinner());
     spinner.set_message(
@@ -53,6 +57,8 @@ pub async fn play(options: Options) -> anyhow::Result<Sandbox> {
     prepare(&stage).await?;
     dedicate(&stage).await?;
     lend(&stage).await?;
+    overflow(&stage).await?;
+    refuse_thief(&stage).await?;
     take_back(&stage).await?;
     measure(&stage).await?;
     println!("\nDone in {} s.", began.elapsed().as_secs());
@@ -90,7 +96,7 @@ async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
         json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}},
                "status": {"capacity": {"cpu": "16", "memory": "64Gi", "pods": "110", "nvidia.com/gpu": gpus}}})
     };
-    let mut items = vec![node("gpu-1", 4), node("shared-1", 0)];
+    let mut items = vec![node("gpu-1", 4), node("shared-1", 2)];
     for (namespace, user) in [("vision", RESEARCHER), ("chemistry", GUEST)] {
         items.push(
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
@@ -105,6 +111,10 @@ async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
     let mut bystander = pod("chemistry", "notebook", 0);
     bystander["spec"]["nodeName"] = "gpu-1".into();
     items.push(bystander);
+    items.push(json!({
+        "apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "shared", "namespace": "vision"},
+        "spec": {"hard": {GPU_QUOTA: 2}},
+    }));
     let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
     let (created, output) = stage.run(ADMIN, "create -f -", &list.to_string()).await?;
     ensure!(created, "cannot prepare the cluster: {output}");
@@ -115,17 +125,21 @@ async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
         })
         .await?;
     println!(
-        "The vision lab has brought gpu-1, with 4 GPUs. Chemistry's notebook already runs on it."
+        "The vision lab has brought gpu-1, with 4 GPUs. Chemistry's notebook already runs on it.\nThe site has 2 shared GPUs, and the lab a quota of 2."
     );
     Ok(())
 }
 
 async fn dedicate(stage: &Stage<'_>) -> anyhow::Result<()> {
-    heading(1, "An admin grants the node to the lab");
+    heading(
+        1,
+        "An admin grants the node to the lab, and limits its quota to the shared nodes",
+    );
     submit(stage, ADMIN, GRANT, GRANT).await?;
     stage
         .until(GRANTS.named("vision"), |grant| is_true(grant, "Ready"))
         .await?;
+    stage.kubectl(ADMIN, "condo quota -A --apply").await?;
 
     heading(
         2,
@@ -133,7 +147,9 @@ async fn dedicate(stage: &Stage<'_>) -> anyhow::Result<()> {
     );
     submit(stage, RESEARCHER, POOL, POOL).await?;
     stage
-        .until(POOLS.at("vision", "gpus"), |pool| is_true(pool, "Ready"))
+        .until(POOLS.at("vision", "gpus"), |pool| {
+            is_true(pool, "Ready") && is_true(pool, "TiersAvailable")
+        })
         .await?;
     stage.kubectl(RESEARCHER, "get dnp -n vision").await?;
     let nodes = stage.kubectl(ADMIN, "get nodes -o custom-columns=NAME:.metadata.name,TAINT:.spec.taints[0].key,VALUE:.spec.taints[0].value").await?;
@@ -146,8 +162,8 @@ async fn dedicate(stage: &Stage<'_>) -> anyhow::Result<()> {
     submit(
         stage,
         GUEST,
-        &pod("chemistry", "regular", 1).to_string(),
-        "Pod chemistry/regular, 1 GPU",
+        &pod("chemistry", "regular", 4).to_string(),
+        "Pod chemistry/regular, 4 GPUs",
     )
     .await?;
     let is_refused = |pod: &Value| {
@@ -198,9 +214,39 @@ async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
     check(
         owner["spec"]["nodeName"] == "gpu-1" && events.contains("borrower"),
         "the scheduler preempted the guest, and the owner runs on gpu-1",
-    )?;
+    )
+}
 
-    heading(6, "A stolen toleration is refused");
+async fn overflow(stage: &Stage<'_>) -> anyhow::Result<()> {
+    heading(
+        6,
+        "The lab's machine is full, so its next pod overflows to a shared node",
+    );
+    submit(
+        stage,
+        RESEARCHER,
+        &pod("vision", "evaluation", 2).to_string(),
+        "Pod vision/evaluation, 2 GPUs",
+    )
+    .await?;
+    let second = stage.until(PODS.at("vision", "evaluation"), runs).await?;
+    let columns = r"POD:.metadata.name,NODE:.spec.nodeName,PLACEMENT:.metadata.annotations.kubecondo\.io/placement,CLASS:.spec.priorityClassName";
+    stage
+        .kubectl(
+            RESEARCHER,
+            &format!("get pods -n vision -o custom-columns={columns}"),
+        )
+        .await?;
+    stage.kubectl(RESEARCHER, "get quota -n vision").await?;
+    let quota = stage.until(QUOTAS.at("vision", "shared"), |_| true).await?;
+    check(
+        second["spec"]["nodeName"] == "shared-1" && quota["status"]["used"][GPU_QUOTA] == "2",
+        "the lab uses 6 GPUs, and only the 2 shared ones count against its quota",
+    )
+}
+
+async fn refuse_thief(stage: &Stage<'_>) -> anyhow::Result<()> {
+    heading(7, "A stolen toleration is refused");
     let mut thief = pod("chemistry", "thief", 1);
     thief["spec"]["tolerations"] = json!([{"key": "kubecondo.io/pool", "value": "vision.gpus"}]);
     let gist = "Pod chemistry/thief\ntolerations: [{key: kubecondo.io/pool, value: vision.gpus}]";
@@ -213,7 +259,7 @@ async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
 
 async fn take_back(stage: &Stage<'_>) -> anyhow::Result<()> {
     heading(
-        7,
+        8,
         "The lab wants the whole machine, and gives 5 seconds' notice",
     );
     let patch = r#"{"spec":{"effect":"NoExecute","eviction":{"tolerationSeconds":5}}}"#;
@@ -256,7 +302,7 @@ async fn take_back(stage: &Stage<'_>) -> anyhow::Result<()> {
 }
 
 async fn measure(stage: &Stage<'_>) -> anyhow::Result<()> {
-    heading(8, "Prometheus can see who lent and who borrowed");
+    heading(9, "Prometheus can see who lent and who borrowed");
     prompt(
         ADMIN,
         &format!("curl {}   # an excerpt", stage.sandbox.metrics_url()),

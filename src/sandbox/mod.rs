@@ -276,14 +276,14 @@ impl Sandbox {
         self.describe()
     }
 
-    /// Starts or restarts a second operator, which stands for election but gets no reviews.
-    /// Returns its process id and its metrics URL.
-    pub fn start_rival(&self) -> anyhow::Result<(u32, String)> {
+    /// Starts or restarts a second operator, which stands for election. The chart's entries do not call it.
+    /// Returns its process id, its metrics URL and its webhook URL.
+    pub fn start_rival(&self) -> anyhow::Result<(u32, String, String)> {
         self.processes.kill("rival");
-        let port = free_port()?;
+        let (webhook_port, port) = (free_port()?, free_port()?);
         let program = self.own_binaries.join(Component::Operator.program());
         let flags = [
-            operator_flags(free_port()?, port),
+            operator_flags(webhook_port, port),
             vec!["--identity=rival".to_owned()],
         ]
         .concat();
@@ -292,6 +292,7 @@ impl Sandbox {
         Ok((
             self.processes.id("rival").context("it has exited")?,
             format!("{}/metrics", loopback(port)),
+            format!("https://127.0.0.1:{webhook_port}"),
         ))
     }
 

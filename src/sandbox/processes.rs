@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    env,
     fs::{self, File},
     net::{Ipv4Addr, TcpListener},
     os::unix::process::CommandExt,
@@ -55,6 +56,8 @@ impl Processes {
         command
             .args(arguments)
             .env_clear()
+            // It trades the control plane's memory for speed.
+            .envs(env::var_os("GOGC").map(|value| ("GOGC", value)))
             .env("KUBECONFIG", kubeconfig);
         command.process_group(self.watchdog.id().try_into()?);
         command

@@ -6,10 +6,13 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
-    api::{DedicatedNodePoolStatus, keys::SPOT_PRIORITY_CLASS},
-    index::Watched,
-    model::{Grant, Invalid, Node, NodeSet, Operator, Pool, PoolId, PriorityClass, Rule, Settings},
-    policy::{PriorityStep, World, plan_priority_class},
+    api::DedicatedNodePoolStatus,
+    index::{Kind, Watched},
+    model::{
+        Grant, Invalid, MANAGED_BY, Node, NodeSet, ObjectKey, Operator, Pool, PoolId,
+        PriorityClass, Rule, RuleMeta, Settings,
+    },
+    policy::{PriorityStep, World, plan_priority_classes},
 };
 
 /// A world with nothing in it but the default settings. `home` is the operator's namespace.
@@ -23,25 +26,52 @@ pub fn default_settings(home: &str, now: Timestamp) -> World {
     world
 }
 
-/// Adds the spot class, which the operator would make or has made out of the user's sight.
-pub fn spot_class(world: &mut World, now: Timestamp) {
-    if let Some(PriorityStep::Create { value }) = plan_priority_class(&world.rules) {
-        let mut class = PriorityClass {
-            value,
-            preemption_policy: "Never".to_owned(),
-            ..PriorityClass::default()
-        };
-        class.metadata.name = SPOT_PRIORITY_CLASS.into();
-        world.put(class, now);
+/// Adds Condo's PriorityClasses, which the operator would make or has made out of the user's sight.
+pub fn classes(world: &mut World, now: Timestamp) {
+    // One that is wrong is deleted in the first round, and made again in the second.
+    for _ in 0..2 {
+        for (managed, step) in plan_priority_classes(&world.rules) {
+            let PriorityStep::Create { value } = step else {
+                world.apply(
+                    Kind::PRIORITY_CLASS.removal(ObjectKey::new("", managed.name())),
+                    now,
+                );
+                continue;
+            };
+            let mut class = PriorityClass {
+                value,
+                preemption_policy: managed.preemption_policy().to_owned(),
+                ..PriorityClass::default()
+            };
+            class.metadata.name = managed.name().into();
+            class
+                .metadata
+                .labels
+                .insert(MANAGED_BY.0.to_owned(), MANAGED_BY.1.to_owned());
+            world.put(class, now);
+        }
     }
+}
+
+/// A user who may not read the settings can tell from a pool's status that owner classes are on.
+pub fn settings(world: &mut World, now: Timestamp) {
+    let has_tiers = |meta: &RuleMeta| {
+        let status: DedicatedNodePoolStatus = meta.read_status();
+        status
+            .conditions
+            .iter()
+            .any(|condition| condition.type_ == "TiersAvailable")
+    };
+    let mut settings = world.rules.settings.clone();
+    settings.owner_classes.enabled = world.rule_metas.values().any(has_tiers);
+    world.put(settings, now);
 }
 
 /// A user who may not read grants can still tell from a pool's status which nodes it holds.
 pub fn grants(world: &mut World, now: Timestamp) -> Result<(), Invalid> {
     for pool in world.rule_metas.values().cloned().collect::<Vec<_>>() {
         let status: DedicatedNodePoolStatus = pool.read_status();
-        let limits =
-            json!({"keys": ["*"], "effects": ["NoSchedule", "NoExecute", "PreferNoSchedule"]});
+        let limits = json!({"keys": ["*"], "maxPriority": "high", "effects": ["NoSchedule", "NoExecute", "PreferNoSchedule"]});
         let spec =
             json!({"nodeNames": status.nodes, "namespaces": [pool.namespace], "limits": limits});
         let grant = json!({"metadata": {"name": status.id}, "spec": spec});
@@ -94,7 +124,13 @@ pub fn nodes(world: &mut World, now: Timestamp) {
         );
     }
     for node in nodes {
-        world.put(node, now);
+        world.put(
+            Node {
+                is_assumed: true,
+                ..node
+            },
+            now,
+        );
     }
 }
 

@@ -5,9 +5,12 @@ use serde::Serialize;
 
 use super::{Visibility, assume, preview::Proposal};
 use crate::{
-    api::keys::{CLOSED_TAINT, POOL_LABEL, POOL_TAINT},
+    api::{
+        Tier,
+        keys::{CLOSED_TAINT, POOL_LABEL, POOL_TAINT},
+    },
     index::Kind,
-    model::{Invalid, Name, Notice, ObjectKey, Pod, PoolId, text},
+    model::{Invalid, Name, Notice, ObjectKey, Place, Pod, PoolId, text},
     policy::{
         Class, Entitlement, World,
         admission::{Fault, Mutation, Refusal, Warning},
@@ -21,6 +24,9 @@ use crate::{
 pub struct Explanation {
     pub subject: String,
     pub class: Class,
+    /// What `Overflow` decided, or would now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Place>,
     #[serde(serialize_with = "text::each")]
     pub adds: Vec<Mutation>,
     #[serde(serialize_with = "text::each")]
@@ -62,6 +68,7 @@ impl Subject {
         let explanation = Explanation {
             subject: name,
             class,
+            placement: pod.place,
             adds,
             warnings: Vec::new(),
             refusal: None,
@@ -89,9 +96,13 @@ impl Subject {
         proposal: Proposal<'_>,
         now: Timestamp,
     ) -> Result<Self, Invalid> {
+        let namespace = proposal.key().namespace;
         let label = proposal.pod()["metadata"]["labels"][POOL_LABEL].as_str();
+        let label = label
+            .or(world.rules.pool_asked_by(&namespace))
+            .map(str::to_owned);
         let assumed = match label.filter(|_| !visibility.sees_all(Kind::POOL)) {
-            Some(id) => assume::pool(world, id, &proposal.key().namespace, now)?,
+            Some(id) => assume::pool(world, &id, &namespace, now)?,
             None => None,
         };
         let admitted = proposal.admit(world, now)?;
@@ -189,8 +200,9 @@ fn priority_class(pod: &Pod) -> &str {
 
 /// The parts of an existing pod that Condo would have added.
 fn traces_of_admission(pod: &Pod, class: Class) -> Vec<Mutation> {
-    let spot =
-        (class == Class::Spot).then(|| Mutation::SetPriorityClass(priority_class(pod).to_owned()));
+    let name = priority_class(pod);
+    let priority = (class == Class::Spot || Tier::of_class(name).is_some())
+        .then(|| Mutation::SetPriorityClass(name.to_owned()));
     let tolerations = (pod.spec.tolerations.iter())
         .filter(|toleration| [POOL_TAINT, CLOSED_TAINT].contains(&&*toleration.key))
         .cloned()
@@ -201,7 +213,9 @@ fn traces_of_admission(pod: &Pod, class: Class) -> Vec<Mutation> {
         .map(|id| PoolId::from_value(id))
         .collect();
     let affinity = (!pools.is_empty()).then_some(Mutation::RequirePools(pools));
-    spot.into_iter()
+    priority
+        .into_iter()
+        .chain(pod.place.map(Mutation::Place))
         .chain(tolerations)
         .chain(affinity)
         .collect()

@@ -6,6 +6,7 @@ pub mod explain;
 pub mod overview;
 pub mod plan;
 pub mod preview;
+pub mod quota;
 pub mod status;
 mod visibility;
 

@@ -9,7 +9,10 @@ use serde::Serialize;
 use super::{Visibility, status::is_true};
 use crate::{
     accounting::Usage,
-    api::{DedicatedNodePoolStatus, Effect, KeptOff, SpotStatus, UnavailableNode},
+    api::{
+        DedicatedNodePoolStatus, Effect, KeptOff, PreemptibleAgent, SpotStatus, UnavailableNode,
+        Waiting,
+    },
     index::Kind,
     model::{Holder, Name, Node, NodeState, ObjectKey, Reason, Resources, RuleKey, RuleMeta, text},
     policy::{Class, World},
@@ -36,6 +39,7 @@ pub struct PoolView {
     /// Those that are offline or cordoned come first.
     pub nodes: Vec<NodeView>,
     pub notices: Vec<NoticeView>,
+    pub waiting: Waiting,
 }
 
 #[derive(Serialize)]
@@ -80,6 +84,8 @@ pub enum Problem {
     Condition(Condition),
     Unavailable(UnavailableNode),
     KeptOff(KeptOff),
+    AbsentMembers(Vec<String>),
+    Preemptible(PreemptibleAgent),
     StaleStatus,
 }
 
@@ -92,6 +98,16 @@ impl fmt::Display for Problem {
                 f,
                 "{} {}/{} is kept off by {}",
                 agent.kind, agent.namespace, agent.name, agent.taint
+            ),
+            Self::AbsentMembers(names) => write!(
+                f,
+                "memberNamespaces: there is no namespace {}",
+                text::list(names)
+            ),
+            Self::Preemptible(agent) => write!(
+                f,
+                "{} {}/{} could be preempted by the tier high; give it a PriorityClass",
+                agent.kind, agent.namespace, agent.name
             ),
             Self::StaleStatus => f.write_str("The operator has not seen the latest change yet"),
         }
@@ -155,6 +171,7 @@ fn pool_view(world: &World, holder: &Holder, sees_pods: bool, now: Timestamp) ->
         resources,
         nodes: node_views,
         notices: notices(world, &nodes),
+        waiting: status.waiting.clone().unwrap_or_default(),
         problems: meta.map(|meta| problems(meta, status)).unwrap_or_default(),
     }
 }
@@ -199,6 +216,17 @@ fn problems(meta: &RuleMeta, status: DedicatedNodePoolStatus) -> Vec<Problem> {
     (failing.map(Problem::Condition))
         .chain(unavailable.map(Problem::Unavailable))
         .chain(status.kept_off.into_iter().map(Problem::KeptOff))
+        .chain(
+            Some(status.absent_members)
+                .filter(|names| !names.is_empty())
+                .map(Problem::AbsentMembers),
+        )
+        .chain(
+            status
+                .preemptible_agents
+                .into_iter()
+                .map(Problem::Preemptible),
+        )
         .chain((meta.generation != status.observed_generation).then_some(Problem::StaleStatus))
         .collect()
 }

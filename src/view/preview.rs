@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{
     index::Rules,
     model::{Invalid, Manifest, ObjectKey, Pod, Workload},
     policy::{
         World,
-        admission::{self, Decision, Question, Request},
+        admission::{self, Decision, Request},
     },
 };
 
@@ -55,26 +55,37 @@ impl<'a> Proposal<'a> {
         if !json["spec"].is_object() {
             return Err(Invalid::new("", "it has no pod spec"));
         }
-        let written = Manifest::deserialize(&json)?;
-        let request = match self.kind {
-            "Pod" => Request::NewPod {
+        if json["metadata"].is_null() {
+            json["metadata"] = Value::Object(Map::new());
+        }
+        let with_defaults = |json: &Value| {
+            let mut manifest = Manifest::deserialize(json)?;
+            world.apply_limit_ranges(&key.namespace, &mut manifest.spec);
+            Ok::<_, Invalid>(manifest)
+        };
+        let written = with_defaults(&json)?;
+        let template = match self.kind {
+            "Pod" => None,
+            kind => Workload::deserialize(self.object)?.into_template(kind),
+        };
+        let request = match &template {
+            None => Request::NewPod {
                 pod: &written,
                 sender: None,
             },
-            kind => Request::Template {
-                kind,
+            Some(new) => Request::Template {
+                kind: self.kind,
                 old: None,
-                new: &written,
+                new,
             },
         };
         let mut decision = admission::review(world, &key.namespace, request, now);
         if self.by_admin {
-            decision.affirm(Question::SenderMayPatchNodes);
+            decision.trust_sender();
         }
-        let patch: json_patch::Patch =
-            serde_json::from_slice(&decision.patch(&written.spec).to_json())?;
+        let patch: json_patch::Patch = serde_json::from_slice(&decision.patch(&written).to_json())?;
         json_patch::patch(&mut json, &patch).map_err(|error| Invalid::new("", error))?;
-        let manifest = with_priority(&world.rules, Manifest::deserialize(&json)?);
+        let manifest = with_priority(&world.rules, with_defaults(&json)?);
         Ok(Admitted {
             decision,
             json,
@@ -86,8 +97,7 @@ impl<'a> Proposal<'a> {
 /// Fills in what the API server takes from a pod's PriorityClass.
 fn with_priority(rules: &Rules, mut manifest: Manifest) -> Manifest {
     let (spec, priorities) = (&mut manifest.spec, &rules.priorities);
-    let named = priorities.0.get(&*spec.priority_class_name);
-    if let Some(class) = named.or(priorities.global_default()) {
+    if let Some(class) = priorities.applying_to(&spec.priority_class_name) {
         spec.priority.get_or_insert(class.value);
         (spec.preemption_policy).get_or_insert_with(|| class.preemption_policy.clone());
     }

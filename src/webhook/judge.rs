@@ -1,9 +1,13 @@
 //! Puts a review before `policy`, and asks the API server what the cache cannot know.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::Timestamp;
-use serde::de::{Error as _, IgnoredAny};
+use serde::de::Error as _;
 use serde_json::{Value, json};
 use tracing::warn;
 
@@ -11,17 +15,15 @@ use super::review::{Answer, Review, User};
 use crate::{
     cluster::{Cache, Client},
     index::Watched,
-    model::{
-        Manifest, Rule, Workload,
-        resource::{ACCESS_REVIEWS, LIMIT_RANGES},
-    },
-    policy::admission::{self, Decision, Fault, JsonPatch, Question, Request},
+    model::{Manifest, Rule, Ticket, Workload, resource::ACCESS_REVIEWS},
+    policy::admission::{self, Decision, Fault, JsonPatch, Request},
 };
 
 /// Well inside the entries' timeout.
 const QUESTION_DEADLINE: Duration = Duration::from_secs(2);
 /// How long a watch may take to deliver a pool that has just been created.
 const WATCH_LAG: Duration = Duration::from_millis(250);
+const ARRIVAL_POLL: Duration = Duration::from_millis(5);
 
 pub struct Judge {
     cache: Arc<Cache>,
@@ -71,10 +73,12 @@ impl Judge {
                 self.answer(review, Request::Grant { old, new }).await
             }
             (kind, "CREATE" | "UPDATE") if Workload::KINDS.contains(&kind) => {
-                let Some(new) = review.object::<Workload>()?.into_template() else {
+                let Some(new) = review.object::<Workload>()?.into_template(kind) else {
                     return Ok(Answer::default());
                 };
-                let old = review.old_object()?.and_then(Workload::into_template);
+                let old = review
+                    .old_object::<Workload>()?
+                    .and_then(|old| old.into_template(kind));
                 let (old, new) = (old.as_ref(), &new);
                 self.answer(review, Request::Template { kind, old, new })
                     .await
@@ -98,29 +102,56 @@ impl Judge {
         review: &Review<'_, O>,
         request: Request<'_>,
     ) -> serde_json::Result<Answer> {
-        let decide = || {
-            admission::review(
-                &self.cache.read(),
-                &review.namespace,
-                request,
-                Timestamp::now(),
-            )
-        };
-        let mut decision = decide();
+        let mut decision = self.decide(review, request);
         if decision.may_be_premature() {
             tokio::time::sleep(WATCH_LAG).await;
-            decision = decide();
+            decision = self.decide(review, request);
         }
-        for question in request.questions(&decision) {
-            let is_so = match question {
-                Question::SenderMayPatchNodes => self.may_patch_nodes(&review.user()?).await,
-                Question::NamespaceHasLimitRange => self.has_limit_range(&review.namespace).await,
-            };
-            if is_so {
-                decision.affirm(question);
-            }
+        if decision.rests_on_sender() && self.may_patch_nodes(&review.user()?).await {
+            decision.trust_sender();
+        }
+        if matches!(request, Request::NewPod { .. }) && !review.dry_run {
+            self.let_pass(&decision.follows).await;
         }
         Ok(Answer::new(&decision, request.patch(&decision)))
+    }
+
+    fn decide<O>(&self, review: &Review<'_, O>, request: Request<'_>) -> Decision {
+        let (namespace, now) = (&*review.namespace, Timestamp::now());
+        let settled = |mut decision: Decision| {
+            if matches!(request, Request::NewPod { .. }) {
+                decision.defer_qos();
+            }
+            decision
+        };
+        let world = self.cache.read();
+        if !request.may_overflow(&world.rules, namespace) {
+            return settled(admission::review(&world, namespace, request, now));
+        }
+        drop(world);
+        self.cache.with_overflow(|world, memory| {
+            let mut decision = settled(admission::review_among(
+                world, memory, namespace, request, now,
+            ));
+            let ticket = ticket(&review.uid);
+            if !review.dry_run
+                && let Some(pod) = decision.hold(ticket)
+            {
+                memory.holds.add(ticket, pod);
+            }
+            decision
+        })
+    }
+
+    /// Waits until these pods are stored, so that the scheduler gets them first. They count as on
+    /// their way for only a moment, which bounds this.
+    async fn let_pass(&self, tickets: &[Ticket]) {
+        while !tickets.is_empty()
+            && (self.cache)
+                .with_overflow(|_, memory| memory.holds.awaits_any(tickets, Timestamp::now()))
+        {
+            tokio::time::sleep(ARRIVAL_POLL).await;
+        }
     }
 
     async fn may_patch_nodes(&self, user: &User) -> bool {
@@ -138,15 +169,13 @@ impl Judge {
             .inspect_err(|error| warn!(%error, "taking the answer to be no"))
             .is_ok_and(|answer| answer["status"]["allowed"] == true)
     }
+}
 
-    /// In doubt the answer is yes, which leaves the decision to the pods' own admission.
-    async fn has_limit_range(&self, namespace: &str) -> bool {
-        let ranges = self
-            .client
-            .list::<IgnoredAny>(LIMIT_RANGES.within(namespace))
-            .await;
-        !ranges.is_ok_and(|ranges| ranges.is_empty())
-    }
+/// The API server gives each review a random UID.
+fn ticket(uid: &str) -> Ticket {
+    let mut hasher = DefaultHasher::new();
+    uid.hash(&mut hasher);
+    Ticket(u32::try_from(hasher.finish() >> 32).unwrap_or_default())
 }
 
 /// The old and the new pool or grant.

@@ -1,4 +1,4 @@
-//! Answers admission reviews with what `policy` decides. Nothing here writes, so a dry run is safe.
+//! Answers admission reviews with what `policy` decides. Nothing here writes to the cluster.
 
 mod intake;
 mod judge;

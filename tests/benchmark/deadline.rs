@@ -54,7 +54,7 @@ pub fn run() {
     });
     evict_together(&cluster, &names, "with 500 pools and grants");
 
-    let (_, url) = cluster.sandbox.start_rival().unwrap();
+    let (_, url, _) = cluster.sandbox.start_rival().unwrap();
     until("the follower is ready", || {
         block_on(kube_condo::sandbox::fetch(url.replace("metrics", "readyz"))).is_ok()
     });

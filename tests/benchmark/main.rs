@@ -15,6 +15,7 @@ mod devices;
 mod limits;
 mod measure;
 mod noop;
+mod overflow;
 mod scale;
 mod throughput;
 
@@ -28,8 +29,9 @@ fn main() {
     {
         return noop::serve(port, secret, answer);
     }
-    let sections: [(&str, fn()); 6] = [
+    let sections: [(&str, fn()); 7] = [
         ("admission", admission::run),
+        ("overflow", overflow::run),
         ("throughput", throughput::run),
         ("deadline", deadline::run),
         ("limits", limits::run),

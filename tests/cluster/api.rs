@@ -121,11 +121,12 @@ fn defaults_show_even_without_a_spec() {
     let defaults = json!({
         "effect": "NoSchedule",
         "placement": {"affinity": "Required", "strategy": "Default", "qos": "Warn"},
+        "priority": {"default": "normal", "memberMax": "normal"},
         "spot": {"policy": "Allow"},
         "eviction": {"tolerationSeconds": 300, "disruptionBudgetSeconds": 600, "bystanders": "Stay"},
     });
     assert_eq!(stored["spec"], defaults);
-    let limits = json!({"effects": ["NoSchedule", "NoExecute"], "minTolerationSeconds": 0});
+    let limits = json!({"effects": ["NoSchedule", "NoExecute"], "minTolerationSeconds": 0, "maxPriority": "normal"});
     assert_eq!(
         lab.create(&grant("g", &["a"], &[]))["spec"]["limits"],
         limits

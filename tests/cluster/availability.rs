@@ -243,7 +243,7 @@ fn a_deleted_secret_and_a_damaged_webhook_configuration_are_mended() {
 fn only_the_lease_holder_writes_and_a_paused_one_wakes_up_deposed() {
     let lab = Lab::new();
     lab.spoil();
-    let (rival, url) = lab.sandbox.start_rival().unwrap();
+    let (rival, url, _) = lab.sandbox.start_rival().unwrap();
     let rival_metrics = || block_on(fetch(url.clone())).unwrap_or_default();
     until("the follower is ready", || {
         block_on(fetch(url.replace("metrics", "readyz"))).is_ok()

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use crate::{
     lab::*,
-    random::{random_pod, toleration, varied_lab},
+    random::{pick, random_pod, toleration, varied_lab},
 };
 
 fn is_spot(pod: &Value) -> bool {
@@ -133,5 +133,129 @@ fn no_pod_lands_where_it_has_no_right_and_no_entitled_pod_is_refused() {
     assert!(
         refused > 50 && on_granted_nodes > 50,
         "too tame: {refused} refused, {on_granted_nodes} on granted nodes"
+    );
+}
+
+const OWNER_CLASSES: [&str; 3] = ["condo-owner-low", "condo-owner", "condo-owner-high"];
+
+/// A random pod that may ask for a tier, name an owner class, and overflow.
+fn ambitious_pod(rng: &mut Rng, name: &str) -> Value {
+    let mut pod = random_pod(rng, name).cpu(pick(rng, &["1m", "1m", "200m", "5"]));
+    if rng.u8(..3) == 0 {
+        pod = pod.tier(pick(rng, &["low", "normal", "high"]));
+    }
+    if rng.u8(..3) == 0 {
+        pod = pod.spec(json!({"priorityClassName": pick(rng, &OWNER_CLASSES)}));
+    }
+    if rng.u8(..4) == 0 {
+        pod = pod.label("kubecondo.io/affinity", "overflow");
+    }
+    pod
+}
+
+/// `friend` is in lab-a's group by label, and may have at most `normal`. `guest` asks for that pool
+/// in vain. lab-b's grant does not allow `high`.
+#[test]
+fn no_pod_with_an_owner_class_runs_off_its_own_pool_even_through_an_outage() {
+    let (lab, mut rng) = (varied_lab(), Rng::with_seed(11));
+    lab.edit(grant_a(), json!({"limits": {"maxPriority": "high"}}));
+    let by_label =
+        json!({"memberNamespaces": null, "memberSelector": {"matchLabels": {"lab": "a"}}});
+    lab.edit(
+        pool_a(),
+        by_label.with(json!({"placement": {"affinity": "Overflow"}})),
+    );
+    lab.label_namespace(
+        "friend",
+        json!({"lab": "a", "kubecondo.io/pool": "lab-a.gpus"}),
+    );
+    lab.label_namespace("guest", json!({"kubecondo.io/pool": "lab-a.gpus"}));
+    lab.enable_classes();
+    lab.wait(pool_a(), "has its member", |pool| {
+        pool["status"]["groupNamespaces"] == json!(["friend"])
+    });
+    let mut admitted = Vec::new();
+    for index in 0..300 {
+        match index {
+            120 => lab.stop(Component::Operator),
+            200 => lab.resume(Component::Operator),
+            _ => {}
+        }
+        let (pod, is_outage) = (
+            ambitious_pod(&mut rng, &format!("p{index}")),
+            (120..200).contains(&index),
+        );
+        let is_modest = !pod.to_string().contains("condo-owner")
+            && pod["metadata"]["labels"]["kubecondo.io/priority"] != "high";
+        // Its Namespace asks for the pool on its behalf.
+        let asking = pod.clone().tolerating(equal(POOL_TAINT, "lab-a.gpus"));
+        let judged = if pod["metadata"]["namespace"] == "friend" && !is_spot(&pod) {
+            asking
+        } else {
+            pod.clone()
+        };
+        match lab.try_create(&pod) {
+            Ok(stored) => admitted.push((judged, stored, is_outage)),
+            Err(refusal) => assert!(
+                is_outage || !is_modest || !must_be_admitted(&judged),
+                "{refusal}: {pod}"
+            ),
+        }
+    }
+    lab.set("admission.mode=Warn");
+    lab.stop(Component::Operator);
+    until("Warn lets a stolen toleration past", || {
+        lab.dry_run(&pod("guest", "p").tolerating(exists(POOL_TAINT)))
+            .is_ok()
+    });
+    lab.refusal(&pod("guest", "p").spec(json!({"priorityClassName": "condo-owner"})));
+    let (mut classes, mut overflowed) = ([0; 3], 0);
+    for (pod, stored, is_outage) in &admitted {
+        // A pod that has been preempted is judged where it was last seen.
+        let settled = |now: &Value| {
+            now.is_null() || now["spec"]["nodeName"].is_string() || is(now, "PodScheduled", "False")
+        };
+        let now = lab.wait(at(pod), "has been through the scheduler", settled);
+        let node = now["spec"]["nodeName"]
+            .as_str()
+            .or(stored["spec"]["nodeName"].as_str());
+        let tier = OWNER_CLASSES
+            .iter()
+            .position(|class| stored["spec"]["priorityClassName"] == *class);
+        let place = &stored["metadata"]["annotations"][PLACEMENT];
+        overflowed += usize::from(place == "shared");
+        assert!(
+            *is_outage || node.is_none_or(|node| is_entitled(pod, node)),
+            "on {node:?}: {pod}"
+        );
+        let Some(tier) = tier else {
+            assert_ne!(place, "pool", "{stored}");
+            continue;
+        };
+        let (home, most) = match text(&pod["metadata"]["namespace"]) {
+            "lab-a" => ("a", 2),
+            "friend" => ("a", 1),
+            "lab-b" => ("b", 1),
+            _ => panic!("a stranger has an owner class: {stored}"),
+        };
+        assert!(
+            !is_outage && tier <= most && place != "shared" && node.is_none_or(|node| node == home),
+            "on {node:?}: {stored}"
+        );
+        let is_bound = |term: &Value| {
+            let requirements = items(&term["matchExpressions"]);
+            *term == json!({})
+                || requirements.contains(&one_of(POOL_LABEL, &[&format!("lab-{home}.gpus")]))
+        };
+        assert!(
+            stored["spec"]["nodeName"] == home
+                || (terms(stored).is_array() && items(terms(stored)).iter().all(is_bound)),
+            "{stored}"
+        );
+        classes[tier] += 1;
+    }
+    assert!(
+        classes.iter().all(|count| *count > 0) && overflowed > 5,
+        "too tame: {classes:?}, {overflowed} overflowed"
     );
 }

@@ -46,6 +46,7 @@ pub struct Lab {
     cluster: Option<Cluster>,
     _turn: SemaphorePermit<'static>,
     values_changed: Cell<bool>,
+    labelled: Cell<bool>,
     spoilt: Cell<bool>,
 }
 
@@ -76,6 +77,7 @@ impl Lab {
             cluster: Some(cluster),
             _turn: turn,
             values_changed: Cell::new(false),
+            labelled: Cell::new(false),
             spoilt: Cell::new(false),
         }
     }
@@ -119,6 +121,21 @@ impl Lab {
         until("the cap applies", || {
             grace_cap(self) == Some(seconds.into())
         });
+    }
+
+    /// Turns owner classes on, for a lab that has the pool `lab-a.gpus`.
+    pub fn enable_classes(&self) {
+        self.set("ownerClasses.enabled=true");
+        self.wait_owner_classes(pool_a());
+    }
+
+    /// Labels one of the standing namespaces, until the lab is emptied.
+    pub fn label_namespace(&self, name: &str, labels: Value) {
+        self.labelled.set(true);
+        self.patch(
+            at(&namespace(name)),
+            Value::from_iter([("metadata", Value::from_iter([("labels", labels)]))]),
+        );
     }
 
     /// Sets the release delay, and waits until it applies. The grace cap comes in the same ConfigMap.
@@ -262,6 +279,10 @@ impl Drop for Lab {
                 lines[lines.len().saturating_sub(15)..].join("\n")
             );
         } else if !self.spoilt.get() {
+            for name in NAMESPACES.iter().filter(|_| self.labelled.get()) {
+                let labels = json!([{"op": "replace", "path": "/metadata/labels", "value": {}}]);
+                block_on(cluster.client().edit(at(&namespace(name)), labels)).unwrap();
+            }
             empty(&cluster, self.values_changed.get());
             IDLE.lock().push(cluster);
         }
@@ -276,13 +297,14 @@ fn empty(cluster: &Cluster, values_changed: bool) {
         let defaults = [
             "admission.mode=Enforce",
             "maxGracePeriodSeconds=120",
+            "ownerClasses.enabled=false",
             "releaseDelaySeconds=0",
             "spotPriority=-100",
             "viewer.enabled=false",
         ];
         block_on(cluster.sandbox.set_values(&defaults.map(str::to_owned))).unwrap();
     }
-    let kinds = "CronJob Job Deployment StatefulSet DaemonSet ReplicaSet ReplicationController PodDisruptionBudget LimitRange \
+    let kinds = "CronJob Job Deployment StatefulSet DaemonSet ReplicaSet ReplicationController PodDisruptionBudget LimitRange ResourceQuota \
                  Pod PersistentVolumeClaim PersistentVolume DedicatedNodePool NodeGrant Node PriorityClass Event";
     let has_devices = block_on(cluster.client().text("/apis/resource.k8s.io/v1")).is_ok();
     let device_kinds = if has_devices {
@@ -314,6 +336,7 @@ fn empty(cluster: &Cluster, values_changed: bool) {
     until("the operator has seen it all", || {
         !cluster.metrics().contains("pool=\"")
             && cluster.get(PRIORITY_CLASSES.named("spot-low-priority"))["value"] == -100
+            && cluster.get(PRIORITY_CLASSES.named("condo-owner")).is_null()
             && grace_cap(cluster) == Some(120)
     });
 }

@@ -185,7 +185,7 @@ fn each_other_fault_of_a_pod_has_its_message() {
         ),
         (
             guest().label("kubecondo.io/affinity", "Required"),
-            "write required, preferred or none",
+            "write required, overflow, preferred or none",
         ),
         (
             guest().label("kubecondo.io/pool", "gpus"),
@@ -364,8 +364,9 @@ fn warnings_reach_the_author_of_a_pod_or_a_template() {
             pod("lab-a", "big").cpu("64"),
             "no node of pool lab-a.gpus could ever fit this pod: none is large enough for cpu 64",
         ),
+        (pod("lab-a", "helper").on("shared"), "is not steered"),
         (
-            pod("lab-a", "lost").on("shared"),
+            pod("lab-a", "lost").on("absent"),
             "none matches the pod's node selector",
         ),
         (

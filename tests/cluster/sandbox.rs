@@ -25,7 +25,11 @@ fn the_demo_plays_to_its_end() {
     assert_eq!(played.code, 0, "{}{}", played.out, played.err);
     assert_mentions(
         &played.out,
-        &["the scheduler preempted the guest", "Done in"],
+        &[
+            "the scheduler preempted the guest",
+            "only the 2 shared ones count",
+            "Done in",
+        ],
     );
 }
 

@@ -5,11 +5,15 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use kube_condo::{
     index::Kind,
-    model::{Manifest, ObjectKey, Pod},
+    model::{Manifest, ObjectKey, Pod, PoolId, RuleKey, Template, Workload},
     policy::{
         PodPlan, Step, World,
         admission::{Decision, Request, review},
         cleared_taints, plan_node, plan_pod,
+    },
+    view::{
+        assume,
+        status::{pool_status, waiting_owners},
     },
 };
 use proptest::test_runner::{Config, RngSeed};
@@ -59,6 +63,13 @@ pub fn manifest(pod: &Value) -> Manifest {
     serde_json::from_value(pod.clone()).unwrap()
 }
 
+pub fn template(workload: &Value) -> Template {
+    let whole: Workload = serde_json::from_value(workload.clone()).unwrap();
+    whole
+        .into_template(workload["kind"].as_str().unwrap())
+        .unwrap()
+}
+
 impl Fixture {
     pub fn new(objects: impl IntoIterator<Item = Value>) -> Self {
         let now = "2026-03-02T12:00:00Z".parse().unwrap();
@@ -89,6 +100,14 @@ impl Fixture {
         fixture.put(pool("lab", "gpus").spec(spec));
         fixture.mark("a");
         fixture
+    }
+
+    /// Turns owner classes on, and makes them as the controller would.
+    pub fn enable_classes(&mut self) {
+        self.put(settings(
+            "{releaseDelaySeconds: 0, ownerClasses: {enabled: true}}",
+        ));
+        assume::classes(&mut self.world, self.now);
     }
 
     /// Creates it, or merges it into the object of that name.
@@ -164,6 +183,40 @@ impl Fixture {
         review(&self.world, &key(pod).1.namespace, request, self.now)
     }
 
+    /// The pod with what admission adds, and with its class's priority.
+    #[track_caller]
+    pub fn admit(&self, pod: &Value) -> Value {
+        let decision = self.review(pod);
+        assert_eq!(decision.faults, []);
+        self.patched(pod, &decision)
+    }
+
+    pub fn patched(&self, pod: &Value, decision: &Decision) -> Value {
+        let patch: json_patch::Patch =
+            serde_json::from_slice(&decision.patch(&manifest(pod)).to_json()).unwrap();
+        let mut pod = pod.clone();
+        json_patch::patch(&mut pod, &patch).unwrap();
+        let class = (self.world.rules.priorities).applying_to(
+            pod["spec"]["priorityClassName"]
+                .as_str()
+                .unwrap_or_default(),
+        );
+        pod.spec(json!({"priority": class.map_or(0, |class| class.value)}))
+    }
+
+    /// The status of a pool, and when it changes by the clock alone.
+    pub fn status(&self, namespace: &str, name: &str) -> (Value, Option<Timestamp>) {
+        let id = PoolId::new(namespace, name);
+        let waiting = waiting_owners(&self.world, &id, self.now);
+        let (status, wake) = pool_status(
+            &self.world,
+            &self.world.rule_metas[&RuleKey::Pool(id)],
+            &waiting,
+            self.now,
+        );
+        (json!(status), wake)
+    }
+
     /// Carries out a pod's next step, and returns it.
     pub fn step(&mut self, pod: &Value) -> Option<Step> {
         let step = self.plan(pod).step?;
@@ -197,4 +250,10 @@ pub fn daemon_pod(pod: Value, set: &Value, node: &str) -> Value {
     pod.node_name(node)
         .terms(tied)
         .with(json!({"metadata": {"ownerReferences": [owner]}}))
+}
+
+/// The scheduler has found the pod no node.
+pub fn unschedulable(pod: Value, since: Timestamp) -> Value {
+    let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "lastTransitionTime": since, "message": "0/1 nodes are available: 1 Insufficient cpu. preemption: none"});
+    pod.with(json!({"status": {"conditions": [condition]}}))
 }

@@ -213,15 +213,19 @@ fn a_trespassers_notice_stands_when_an_unrelated_member_is_removed() {
 #[test]
 fn an_update_may_mend_one_of_eleven_faults() {
     let fixture = Fixture::dedicated(json!({}), &[]);
-    let template = |pools: std::ops::Range<u8>| {
+    let stealing = |pools: std::ops::Range<u8>| {
         let stolen = pools.map(|index| equal(POOL_TAINT, &format!("lab.p{index}")));
-        manifest(&stolen.fold(pod("guest", "p"), Build::tolerating))
+        template(
+            &stolen
+                .fold(pod("guest", "p"), Build::tolerating)
+                .into_workload("Deployment"),
+        )
     };
     let refusal = |old, new| {
         let request = Request::Template {
             kind: "Deployment",
-            old: Some(&template(old)),
-            new: &template(new),
+            old: Some(&stealing(old)),
+            new: &stealing(new),
         };
         review(&fixture.world, "guest", request, fixture.now).refusal()
     };

@@ -24,6 +24,7 @@ fn the_spot_job_saves_on_sigterm_and_carries_on_from_there() {
         let mut job = Command::new("sh")
             .args(["-c", &script])
             .current_dir(&volume)
+            .env("JOB_COMPLETION_INDEX", "0")
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();

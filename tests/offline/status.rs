@@ -1,18 +1,14 @@
 //! The status of pools and grants.
 
 use jiff::SignedDuration;
-use kube_condo::{
-    model::{PoolId, RuleKey},
-    view::status::{grant_status, pool_status},
-};
+use kube_condo::{model::RuleKey, view::status::grant_status};
 use serde_json::{Value, json};
 
 use crate::{fixture::*, objects::*};
 
 /// Works out the status of `lab.gpus` and stores it, as the controller would.
 fn write_status(fixture: &mut Fixture) -> Value {
-    let meta = &fixture.world.rule_metas[&RuleKey::Pool(PoolId::new("lab", "gpus"))];
-    let status = json!(pool_status(&fixture.world, meta, fixture.now).0);
+    let (status, _) = fixture.status("lab", "gpus");
     fixture.put(pool("lab", "gpus").with(json!({"status": status})));
     status
 }
@@ -80,11 +76,7 @@ fn a_pool_closes_one_notice_and_one_grace_cap_before_a_reservation() {
     ] {
         fixture.now = now.parse().unwrap();
         assert_eq!(write_status(&mut fixture)["spot"], expected);
-        let meta = &fixture.world.rule_metas[&RuleKey::Pool(PoolId::new("lab", "gpus"))];
-        assert_eq!(
-            json!(pool_status(&fixture.world, meta, fixture.now).1),
-            expected["until"]
-        );
+        assert_eq!(json!(fixture.status("lab", "gpus").1), expected["until"]);
     }
 }
 

@@ -109,9 +109,7 @@ fn an_explanation_drops_only_the_warnings_that_rest_on_what_was_assumed() {
         .label("kubecondo.io/pool", "far.gpus")
         .container(loose);
     let warnings = explain(busy(), &without(Kind::POOL), &member).warnings;
-    let burstable = Warning::Burstable {
-        container: "main".to_owned(),
-    };
+    let burstable = Warning::Burstable(kube_condo::model::Unpinned::Container("main".to_owned()));
     assert_eq!(
         warnings,
         [burstable, Warning::PoolAssumed(PoolId::new("far", "gpus"))]

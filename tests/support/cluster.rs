@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use super::{
-    objects::sample,
+    objects::{Build, sample},
     programs::{Output, run},
 };
 
@@ -44,7 +44,10 @@ pub fn until_some<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
             return value;
         }
         assert!(began.elapsed() < TIMEOUT, "timed out waiting until {what}");
-        thread::sleep(Duration::from_millis(40));
+        // Asking without pause through a long wait would take the API servers' time from other tests.
+        thread::sleep(
+            (began.elapsed() / 8).clamp(Duration::from_millis(30), Duration::from_millis(250)),
+        );
     }
 }
 
@@ -243,6 +246,17 @@ impl Cluster {
     pub fn edit(&self, target: Target<'_>, spec: Value) -> Value {
         self.patch(target, Value::from_iter([("spec", spec)]));
         self.ready(target)
+    }
+
+    /// Waits until an owner's pod in this namespace gets a class, once the chart has them on.
+    pub fn wait_owner_classes(&self, pool: Target<'_>) {
+        self.wait_condition(pool, "TiersAvailable", "Available");
+        let probe =
+            super::objects::pod(pool.namespace, "probe").label("kubecondo.io/affinity", "required");
+        until("the API server knows the classes", || {
+            self.dry_run(&probe)
+                .is_ok_and(|pod| text(&pod["spec"]["priorityClassName"]).starts_with("condo-owner"))
+        });
     }
 
     /// Creates a node, and waits until it takes pods.

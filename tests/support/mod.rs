@@ -1,5 +1,6 @@
 //! Shared by the tests that need a cluster, and by the benchmark.
 
+pub mod burst;
 pub mod cluster;
 pub mod departures;
 pub mod devices;
@@ -7,3 +8,4 @@ pub mod direct;
 pub mod distortion;
 pub mod objects;
 pub mod programs;
+pub mod stand_in;

@@ -9,6 +9,8 @@ pub const CLOSED_TAINT: &str = "kubecondo.io/closed";
 pub const POOL_LABEL: &str = "node-restriction.kubernetes.io/condo-pool";
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const NVIDIA_GPU: &str = "nvidia.com/gpu";
+pub const PLACEMENT: &str = "kubecondo.io/placement";
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
@@ -26,6 +28,15 @@ pub fn node(name: &str) -> Value {
     object("v1", "Node", "", name)
         .label(HOSTNAME, name)
         .with(status)
+}
+
+pub fn gpu_node(name: &str, gpus: u32) -> Value {
+    let amounts = json!({NVIDIA_GPU: gpus.to_string()});
+    node(name).with(json!({"status": {"capacity": amounts, "allocatable": amounts}}))
+}
+
+pub fn namespace(name: &str) -> Value {
+    object("v1", "Namespace", "", name)
 }
 
 pub fn grant(name: &str, nodes: &[&str], namespaces: &[&str]) -> Value {
@@ -131,6 +142,14 @@ pub trait Build: Sized {
     fn cpu(self, amount: &str) -> Value {
         let amounts = json!({"cpu": amount, "memory": "16Mi"});
         self.container(json!({"resources": {"requests": amounts, "limits": amounts}}))
+    }
+
+    fn gpus(self, count: u32) -> Value {
+        self.container(json!({"resources": {"limits": {NVIDIA_GPU: count}}}))
+    }
+
+    fn tier(self, tier: &str) -> Value {
+        self.label("kubecondo.io/priority", tier)
     }
 
     /// A workload of this kind, with the pod as its template.

@@ -1,12 +1,13 @@
 {{/*
-The fields that every webhook entry has. Takes a dict: root, name, and optionally failClosed and timeout.
+The fields that every webhook entry has. Takes a dict: root, name, and optionally timeout, failClosed
+and failClosedUnderWarn.
 
 There is no caBundle: the operator patches it in, and a field that the chart never names survives upgrades.
 */}}
 {{- define "condo.webhook" -}}
 {{- $values := .root.Values -}}
 name: {{ .name }}.kubecondo.io
-failurePolicy: {{ if and .failClosed (eq $values.admission.mode "Enforce") }}Fail{{ else }}Ignore{{ end }}
+failurePolicy: {{ if ternary .failClosed .failClosedUnderWarn (eq $values.admission.mode "Enforce") }}Fail{{ else }}Ignore{{ end }}
 admissionReviewVersions: [v1]
 sideEffects: None
 timeoutSeconds: {{ .timeout | default 5 }}
@@ -88,13 +89,17 @@ matchConditions:
 The rest are CEL terms. Each can follow a "!" or stand beside "&&" as it is, unless it says otherwise.
 */}}
 
-{{/* These two take the path of a pod spec. */}}
+{{/* These three take the path of a pod spec. */}}
 {{- define "condo.cel.tolerations" -}}
 {{ . }}.?tolerations.orValue([])
 {{- end }}
 
 {{- define "condo.cel.spotClass" -}}
 ({{ . }}.?priorityClassName.orValue('') == 'spot-low-priority')
+{{- end }}
+
+{{- define "condo.cel.ownerClass" -}}
+({{ . }}.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low'])
 {{- end }}
 
 {{/* Takes the name of one of our pod labels. */}}
@@ -136,6 +141,7 @@ Takes the path of a pod spec.
   {{ include "condo.cel.hasLabel" "spot" }} ||
   {{ include "condo.cel.hasLabel" "pool" }} ||
   {{ include "condo.cel.hasLabel" "affinity" }} ||
+  {{ include "condo.cel.hasLabel" "priority" }} ||
   has(object.spec.nodeName) ||
   {{ include "condo.cel.tolerations" "object.spec" }}.exists(t, {{ include "condo.cel.keyless" . }}))
 {{- end }}
@@ -199,6 +205,12 @@ does not count. A template's class can change, unlike a pod's: a toleration that
   'system:serviceaccount:kube-system:deployment-controller',
   'system:serviceaccount:kube-system:cronjob-controller',
   'system:kube-controller-manager'])
+{{- end }}
+
+{{/* kubectl label on a workload does not reach its pods, and its author should hear of that. */}}
+{{- define "condo.cel.gainsSpotLabel" -}}
+(request.operation == 'UPDATE' && {{ include "condo.cel.hasLabel" "spot" }} &&
+  !oldObject.metadata.?labels[?'kubecondo.io/spot'].hasValue())
 {{- end }}
 
 {{/* So that scaling, suspending and removing finalizers are never refused. */}}

@@ -32,7 +32,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # To say when a grant names a namespace that does not exist.
+  # Pools pick members by their labels, and a Namespace can ask for a pool.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
@@ -43,7 +43,7 @@ rules:
   # A workload's template does not yet have the default requests and limits that its pods will get.
   - apiGroups: [""]
     resources: [limitranges]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -59,7 +59,7 @@ rules:
   # A class's value is immutable, so a wrong one has to be made again.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
-    resourceNames: [spot-low-priority]
+    resourceNames: [spot-low-priority, condo-owner, condo-owner-high, condo-owner-low]
     verbs: [delete]
   # To ask whether a DaemonSet's author may patch nodes.
   - apiGroups: [authorization.k8s.io]

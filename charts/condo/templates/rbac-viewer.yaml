@@ -21,7 +21,7 @@ rules:
     resources: [resourceclaims, resourceclaimtemplates]
     verbs: [list]
   - apiGroups: [""]
-    resources: [pods]
+    resources: [pods, namespaces]
     verbs: [list]
   {{- end }}
   - apiGroups: [scheduling.k8s.io]

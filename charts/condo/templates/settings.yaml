@@ -15,3 +15,5 @@ data:
     maxGracePeriodSeconds: {{ int64 .Values.maxGracePeriodSeconds }}
     {{- /* helm upgrade --reuse-values leaves out the values that an earlier chart did not have. */}}
     releaseDelaySeconds: {{ .Values.releaseDelaySeconds | kindIs "invalid" | ternary 60 .Values.releaseDelaySeconds | int64 }}
+    ownerClasses:
+      enabled: {{ dig "ownerClasses" "enabled" false .Values.AsMap }}

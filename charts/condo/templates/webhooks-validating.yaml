@@ -33,8 +33,9 @@ webhooks:
       {{- include "condo.workloadRules" . | nindent 6 }}
     {{- include "condo.skipSystemNames" . | nindent 4 }}
     {{- $notController := print "!" (include "condo.cel.byWorkloadController" .) }}
+    {{- $isNews := printf "(%s ||\n%s)" (include "condo.cel.templateIsNew" .) (include "condo.cel.gainsSpotLabel" .) }}
     {{- $notGuarded := printf "!(request.kind.kind == 'DaemonSet' && %s)" $daemonSetNeedsCheck }}
-    {{- include "condo.matchAll" (list . $notController (include "condo.cel.templateIsNew" .) $notGuarded) | nindent 4 }}
+    {{- include "condo.matchAll" (list . $notController $isNews $notGuarded) | nindent 4 }}
   # What a schema cannot know, such as a grant's limits. The controller clamps a pool that gets past.
   - {{ include "condo.webhook" (dict "root" . "name" "resources") | nindent 4 | trim }}
     rules:

@@ -8,9 +8,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::{
-    HostPort, Labels, Manifest, Name, NodeConstraint, NodeTerm, Notice, ObjectKey, PodAffinity,
-    PodAffinityTerm, PodClaim, PodSpec, Resources, Toleration,
-    manifest::{Metadata, PreferredNodeTerm, PreferredPodTerm, SpreadConstraint},
+    HostPort, Labels, Manifest, Metadata, Name, NodeConstraint, NodeTerm, Notice, ObjectKey, Place,
+    PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Resources, Ticket, Toleration,
+    manifest::{PreferredNodeTerm, PreferredPodTerm, SpreadConstraint},
 };
 use crate::api::keys::{NODE_POOL_LABEL, POOL_LABEL};
 
@@ -42,6 +42,9 @@ pub struct Pod {
     pub notice: Option<Box<Notice>>,
     /// The `evict-at` annotation, which anybody may have edited.
     pub shown_deadline: Option<Box<str>>,
+    /// Likewise only for show.
+    pub place: Option<Place>,
+    pub ticket: Option<Ticket>,
 }
 
 /// The parts of a pod's spec that matter for as long as it lives. The pods of one workload have
@@ -84,7 +87,7 @@ pub struct Scheduling {
     /// `None` for the default one.
     pub scheduler: Option<String>,
     pub priority_class: String,
-
+    pub is_gated: bool,
     /// The scheduler's own words on why it has found no node.
     pub scheduler_message: Option<String>,
     /// Whether the cache has dropped the constraints, for their size.
@@ -140,6 +143,8 @@ impl Pod {
             termination: None,
             disruption: None,
             notice: None,
+            place: metadata.annotations.place(),
+            ticket: metadata.annotations.ticket(),
             shown_deadline: (metadata.annotations.evict_at)
                 .map(|text| text[..text.floor_char_boundary(MAX_NAME)].into()),
         }
@@ -172,17 +177,42 @@ impl Pod {
 
     /// The pools that the pod's node selector or affinity confines it to, if any.
     pub fn pinned_pools(&self) -> Vec<String> {
-        let pinned = self.scheduling.as_ref().map(|scheduling| {
+        self.node_constraint().pinned_values(NODE_POOL_LABEL)
+    }
+
+    /// Once it is bound, the cache no longer knows of any.
+    pub fn node_constraint(&self) -> NodeConstraint {
+        let constraint = (self.scheduling.as_ref()).map(|scheduling| {
             NodeConstraint::new(&scheduling.node_selector, &scheduling.required_nodes)
-                .pinned_values(NODE_POOL_LABEL)
         });
-        pinned.unwrap_or_default()
+        constraint.unwrap_or_default()
+    }
+
+    pub fn is_gated(&self) -> bool {
+        self.scheduling
+            .as_ref()
+            .is_some_and(|scheduling| scheduling.is_gated)
+    }
+
+    /// Whether the cache has dropped a part of it, for its size.
+    pub fn is_abridged(&self) -> bool {
+        self.spec.abridged_from.is_some()
+            || (self.scheduling.as_ref()).is_some_and(|scheduling| scheduling.is_abridged)
+    }
+
+    /// Whether it names a scheduler other than the default one.
+    pub fn has_other_scheduler(&self) -> bool {
+        (self.scheduling.as_ref()).is_some_and(|scheduling| scheduling.scheduler.is_some())
+    }
+
+    pub fn device_claims(&self) -> &[PodClaim] {
+        self.scheduling
+            .as_ref()
+            .map_or(&[], |scheduling| &scheduling.device_claims)
     }
 
     pub fn has_device_claims(&self) -> bool {
-        self.scheduling
-            .as_ref()
-            .is_some_and(|scheduling| !scheduling.device_claims.is_empty())
+        !self.device_claims().is_empty()
     }
 
     /// Whether any of its pod affinities picks namespaces by their labels.
@@ -242,7 +272,7 @@ impl Scheduling {
             scheduler: Some(spec.scheduler_name)
                 .filter(|name| !["", "default-scheduler"].contains(&&**name)),
             priority_class: spec.priority_class_name,
-
+            is_gated: !spec.scheduling_gates.is_empty(),
             scheduler_message: None,
             is_abridged: false,
         }

@@ -9,8 +9,8 @@ use super::{Disruption, Pod, Termination, Wait};
 use crate::{
     api::{keys::NOTICE_CONDITION, parse_time},
     model::{
-        Labels, Manifest, Name, Notice, ObjectKey, PodClaim, PodSpec, lenient_time,
-        manifest::{Annotations, Metadata, OwnerReference},
+        Labels, Manifest, Metadata, Name, Notice, ObjectKey, OwnerReference, PodClaim, PodSpec,
+        Resources, lenient_time, manifest::Requirements, metadata::Annotations,
     },
 };
 
@@ -45,6 +45,22 @@ struct WireStatus {
     nominated_node_name: Option<Name>,
     resource_claim_statuses: Vec<PodClaim>,
     conditions: Vec<WireCondition>,
+    container_statuses: Vec<WireSize>,
+    init_container_statuses: Vec<WireSize>,
+    /// These two are for the pod's own `spec.resources`.
+    resources: Option<Requirements>,
+    allocated_resources: Resources,
+    /// Before Kubernetes 1.33, this stood in place of the condition `PodResizePending`.
+    resize: String,
+}
+
+/// What a kubelet has given to a container.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct WireSize {
+    name: String,
+    resources: Option<Requirements>,
+    allocated_resources: Resources,
 }
 
 #[derive(Default, Deserialize)]
@@ -89,6 +105,42 @@ impl WireStatus {
         })
     }
 
+    /// Changes the requests to those that the scheduler counts. In a resize that is the larger of
+    /// the old and the new size, unless the kubelet has refused the new one.
+    fn apply_sizes(&self, spec: &mut PodSpec) {
+        let is_infeasible = self.resize == "Infeasible"
+            || (self.condition("PodResizePending", "True"))
+                .is_some_and(|condition| condition.reason == "Infeasible");
+        let apply = |wanted: &mut Requirements, actual: &Requirements, allocated: &Resources| {
+            if is_infeasible {
+                *wanted = actual.clone();
+            }
+            wanted.requests.raise_to(&actual.requests);
+            wanted.requests.raise_to(allocated);
+        };
+        let sizes: HashMap<_, _> = (self
+            .container_statuses
+            .iter()
+            .chain(&self.init_container_statuses))
+        .filter_map(|size| {
+            Some((
+                &size.name,
+                (size.resources.as_ref()?, &size.allocated_resources),
+            ))
+        })
+        .collect();
+        for container in spec.containers_mut() {
+            if let Some((actual, allocated)) = sizes.get(&container.name) {
+                apply(&mut container.resources, actual, allocated);
+            }
+        }
+        if let Some(actual) = &self.resources
+            && spec.resources != Requirements::default()
+        {
+            apply(&mut spec.resources, actual, &self.allocated_resources);
+        }
+    }
+
     fn disruption(&self) -> Option<Disruption> {
         Some(match &*self.condition("DisruptionTarget", "True")?.reason {
             "PreemptionByScheduler" => Disruption::Preemption,
@@ -101,9 +153,10 @@ impl From<Wire> for Pod {
     fn from(wire: Wire) -> Self {
         let Wire {
             metadata,
-            spec,
+            mut spec,
             status,
         } = wire;
+        status.apply_sizes(&mut spec);
         let key = ObjectKey::new(&metadata.namespace, &metadata.name);
         let created = metadata.creation_timestamp.unwrap_or_default();
         let grace = SignedDuration::from_secs(metadata.deletion_grace_period_seconds);
@@ -112,6 +165,7 @@ impl From<Wire> for Pod {
                 labels: metadata.labels,
                 annotations: metadata.annotations,
                 owner_references: metadata.owner_references,
+                managed_fields: Vec::new(),
             },
             spec,
         };

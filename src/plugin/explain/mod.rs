@@ -11,7 +11,7 @@ use serde_json::json;
 use self::render::render;
 use super::{
     files::{overlay, proposal},
-    input::Reader,
+    input::{Document, Reader},
     output::{Format, Output, print},
     session::{Connection, dns_name},
 };
@@ -58,10 +58,12 @@ fn pod_name(text: &str) -> Result<String, &'static str> {
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
     let mut documents = Reader::new(&connection.namespace().await).read(&arguments.filename)?;
-    // A pod often comes in one file with the template of its claim.
-    let devices: Vec<_> = documents
+    // A pod often comes in one file with its namespace, or the template of its claim.
+    let surroundings: Vec<_> = documents
         .extract_if(.., |document| {
-            Kind::named(document.kind()).is_some_and(Kind::is_optional)
+            Kind::named(document.kind()).is_some_and(|kind| {
+                kind.is_optional() || [Kind::NAMESPACE, Kind::LIMIT_RANGE].contains(&kind)
+            })
         })
         .collect();
     documents.retain(|document| has_pods(document.kind()));
@@ -90,8 +92,11 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
             .iter()
             .any(|document| proposal(document, false).pod()["spec"]["resourceClaims"].is_array());
     session.load_devices(&mut world, has_claims).await?;
-    overlay(&mut world, &devices)?;
-    assume::spot_class(&mut world, now);
+    let elsewhere = documents.iter().map(Document::namespace);
+    session
+        .load_surroundings(&mut world, elsewhere, &[Kind::NAMESPACE, Kind::LIMIT_RANGE])
+        .await?;
+    overlay(&mut world, &surroundings)?;
     if !session.visibility.sees_all(Kind::NODE) {
         assume::nodes(&mut world, now);
     }

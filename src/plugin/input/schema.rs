@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use k8s_openapi::api::{
     apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet},
     batch::v1::{CronJob, Job},
-    core::v1::{ConfigMap, Node, PersistentVolume, Pod, PodTemplateSpec, ReplicationController},
+    core::v1::{
+        ConfigMap, LimitRange, Namespace, Node, PersistentVolume, Pod, PodTemplateSpec,
+        ReplicationController,
+    },
     scheduling::v1::PriorityClass,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -48,6 +51,7 @@ const CHOICES: [(&str, &str, &[&str]); 4] = [
 pub fn is_namespaced(kind: &str) -> bool {
     ![
         "NodeGrant",
+        "Namespace",
         "Node",
         "PersistentVolume",
         "PriorityClass",
@@ -69,6 +73,8 @@ impl Default for Checker {
         let built_in = [
             ("Pod", "v1", generator.subschema_for::<Pod>()),
             ("Node", "v1", generator.subschema_for::<Node>()),
+            ("Namespace", "v1", generator.subschema_for::<Namespace>()),
+            ("LimitRange", "v1", generator.subschema_for::<LimitRange>()),
             ("ConfigMap", "v1", generator.subschema_for::<ConfigMap>()),
             (
                 "PersistentVolume",
@@ -136,6 +142,10 @@ impl Default for Checker {
         for (name, field, choices) in CHOICES {
             definitions[&format!("io.k8s.api.core.v1.{name}")]["properties"][field]["enum"] =
                 json!(choices);
+        }
+        // These are newer than the schemas, and admission reads them.
+        for field in ["schedulingGroup", "workloadRef"] {
+            definitions["io.k8s.api.core.v1.PodSpec"]["properties"][field] = open(json!({}));
         }
         Self {
             kinds,

@@ -65,6 +65,10 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     let mut session = connection.open().await?;
     let mut world = session.load(&KINDS).await?;
     session.load_devices(&mut world, false).await?;
+    let elsewhere = documents.iter().map(Document::namespace);
+    session
+        .load_surroundings(&mut world, elsewhere, &[Kind::NAMESPACE, Kind::LIMIT_RANGE])
+        .await?;
     let mut draft = Draft::new(world, Timestamp::now());
     submit(&mut draft, &documents)?;
     let mut survey = draft.settle();

@@ -42,6 +42,9 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         .load(&[Kind::GRANT, Kind::POOL, Kind::NODE, Kind::POD])
         .await?;
     session.load_devices(&mut world, false).await?;
+    session
+        .load_surroundings(&mut world, [], &[Kind::NAMESPACE])
+        .await?;
     ensure!(
         session.is_installed,
         "Condo is not installed in this cluster; `kubectl condo plan` shows what it would do"

@@ -146,9 +146,19 @@ fn block(pool: &PoolView, limit: usize) -> String {
         .take(limit)
         .map(|problem| format!("  {problem}"));
     let heading = format!("  {} under notice", count(pool.notices.len(), "pod"));
+    let waiting = (pool.waiting.pods.iter()).map(|pod| {
+        format!(
+            "  {}/{} since {}: {}",
+            pod.namespace, pod.name, pod.since.0, pod.message
+        )
+    });
     [
         title,
         table("  ", &rows),
+        section(
+            &format!("  {} waiting", count(pool.waiting.count, "owner")),
+            waiting,
+        ),
         section(&heading, notices),
         section("  To know", problems),
     ]

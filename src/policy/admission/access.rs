@@ -102,7 +102,7 @@ impl Review<'_> {
             return;
         };
         let fence = Mutation::Fence(ids(pools));
-        if !self.spec.node_name.is_empty() || fence.is_met_by(self.spec) {
+        if !self.spec.node_name.is_empty() || fence.is_met_by(self.manifest) {
             return;
         }
         let enforced = !self.world.rules.settings.only_warns();

@@ -1,5 +1,9 @@
 use super::{Fault, JsonPatch, Mutation, Refusal, Warning, patch::Patch};
-use crate::{index::Rules, model::PodSpec, policy::Class};
+use crate::{
+    index::Rules,
+    model::{Manifest, Pod, PoolId, Ticket},
+    policy::Class,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Decision {
@@ -8,27 +12,12 @@ pub struct Decision {
     pub(super) mutations: Vec<Mutation>,
     pub faults: Vec<Fault>,
     pub warnings: Vec<Warning>,
+    /// For a pod that overflows: the pods that were promised its pool's last room, and that the
+    /// scheduler may not have yet. If this one got there first, it would take that room.
+    pub follows: Vec<Ticket>,
+    pub(super) promised: Option<Box<Pod>>,
+    pub(super) guaranteed_for: Option<PoolId>,
     pub(super) rests_on_latest_pools: bool,
-}
-
-/// A fact that can lift a template's fault, and that only the API server knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Question {
-    /// Whoever may patch nodes could remove Condo's taints anyway, so their DaemonSet may go anywhere.
-    SenderMayPatchNodes,
-    /// A LimitRange gives its defaults to pods but not to templates, so only the pods can be judged.
-    NamespaceHasLimitRange,
-}
-
-impl Question {
-    pub(super) const ALL: [Self; 2] = [Self::SenderMayPatchNodes, Self::NamespaceHasLimitRange];
-
-    pub(super) fn lifts(self, fault: &Fault) -> bool {
-        match self {
-            Self::SenderMayPatchNodes => matches!(fault, Fault::DaemonSetReach { .. }),
-            Self::NamespaceHasLimitRange => matches!(fault, Fault::NotGuaranteed { .. }),
-        }
-    }
 }
 
 impl Decision {
@@ -59,27 +48,47 @@ impl Decision {
         }
     }
 
-    /// The mutations as a JSON patch for the pod or template that has this spec.
-    pub fn patch(&self, spec: &PodSpec) -> JsonPatch {
-        Patch::build(spec, self.mutations())
+    /// The mutations as a JSON patch for this pod or template.
+    pub fn patch(&self, manifest: &Manifest) -> JsonPatch {
+        Patch::build(manifest, self.mutations())
     }
 
-    /// Whether a pool that the watch has yet to deliver could change it. One `kubectl apply` can
-    /// send a pool and a pod that names it, or many pools, faster than that.
+    /// Whether an object that the watch has yet to deliver could change it. One `kubectl apply` can
+    /// send a pool and a pod that names it, a LimitRange and a workload, or many pools, faster than that.
     pub fn may_be_premature(&self) -> bool {
         self.rests_on_latest_pools
-            || (self.faults.iter()).any(|fault| matches!(fault, Fault::UnknownPool(_)))
+            || (self.faults.iter()).any(|fault| {
+                matches!(
+                    fault,
+                    Fault::UnknownPool(_) | Fault::NotAMember { .. } | Fault::NotGuaranteed { .. }
+                )
+            })
     }
 
-    /// Takes the answer to a question to be yes.
-    pub fn affirm(&mut self, question: Question) {
-        let lifted = self.faults.extract_if(.., |fault| question.lifts(fault));
-        match question {
-            Question::SenderMayPatchNodes => lifted.for_each(drop),
-            Question::NamespaceHasLimitRange => {
-                self.warnings.extend(lifted.map(Warning::UnlessLimitRange));
-            }
-        }
+    /// Whether it matters if the sender may patch nodes, which only the API server knows.
+    pub fn rests_on_sender(&self) -> bool {
+        self.faults.iter().any(Fault::is_lifted_for_admins)
+    }
+
+    /// Whoever may patch nodes could remove Condo's taints anyway, so their DaemonSet may go anywhere.
+    pub fn trust_sender(&mut self) {
+        self.faults.retain(|fault| !fault.is_lifted_for_admins());
+    }
+
+    /// For a real pod, which a later webhook may yet change. The chart's policy judges its QoS class
+    /// after that, by the label that it gets here.
+    pub fn defer_qos(&mut self) {
+        self.faults
+            .retain(|fault| !matches!(fault, Fault::NotGuaranteed { .. }));
+        self.mutations
+            .extend(self.guaranteed_for.take().map(Mutation::RequireGuarantee));
+    }
+
+    /// If the pod was found room on its pool: marks it, and returns it as it will be.
+    pub fn hold(&mut self, ticket: Ticket) -> Option<Pod> {
+        let pod = self.promised.take().filter(|_| self.faults.is_empty())?;
+        self.mutations.push(Mutation::Ticket(ticket));
+        Some(*pod)
     }
 
     /// Takes out the faults that the object had before an update. An update is refused only for

@@ -1,9 +1,10 @@
 use std::fmt;
 
-use super::size::Oversize;
+use super::{ceiling::Ceiling, size::Oversize};
 use crate::{
-    model::{Holder, Invalid, NodeConstraint, PoolId, Resources, Toleration, text::list},
-    policy::{Violation, spot::SpotFault},
+    api::Tier,
+    model::{Holder, Invalid, NodeConstraint, PoolId, Resources, Toleration, Unpinned, text::list},
+    policy::{TierProblem, Violation, spot::SpotFault},
 };
 
 /// A pod can have thousands of faulty tolerations, and its author needs to hear of only a few.
@@ -26,6 +27,28 @@ pub enum Fault {
     KeylessUpdate(Toleration),
     #[error("{0}")]
     Spot(SpotFault),
+    #[error(
+        "the label kubecondo.io/spot would give this pod another priority than its PodGroup, and so fail the whole group; write priorityClassName: spot-low-priority in both the PodGroup and the pod"
+    )]
+    SpotLabelInPodGroup,
+    #[error(
+        "the pod has what Condo adds for pool {}, as a copy of an owner's pod does; remove all of it: the node affinity or selector on node-restriction.kubernetes.io/condo-pool, the tolerations of kubecondo.io/pool and kubecondo.io/closed{}",
+        list(pools),
+        tier.map(|tier| format!(", and priorityClassName {} with priority and preemptionPolicy", tier.class_name())).unwrap_or_default()
+    )]
+    Leftovers {
+        pools: Vec<PoolId>,
+        tier: Option<Tier>,
+    },
+    #[error(
+        "the PriorityClass {} is only for pods that are confined to their own pool, and this one could run on a shared node; remove priorityClassName, and Condo gives the class where it applies",
+        .0.class_name()
+    )]
+    OwnerClassUnconfined(Tier),
+    #[error("the pod asks for the tier {tier}, but {ceiling}")]
+    TierTooHigh { tier: Tier, ceiling: Ceiling },
+    #[error("the pod cannot have the tier {tier}: {problem}")]
+    TierUnusable { tier: Tier, problem: TierProblem },
     #[error(
         "nodeName {node} is a granted node ({holder}) that this pod has no right to; remove nodeName (admins can use a system namespace), and to borrow idle nodes label the pod kubecondo.io/spot: \"true\""
     )]
@@ -53,7 +76,7 @@ pub enum Fault {
     )]
     UnknownPool(String),
     #[error(
-        "the label kubecondo.io/pool names {pool}, of which namespace {namespace} is not a member; ask its owner to add you to memberNamespaces, or borrow it with the label kubecondo.io/spot: \"true\""
+        "the label kubecondo.io/pool names {pool}, of which namespace {namespace} is not a member; ask its owner to add you to memberNamespaces or memberSelector, or borrow it with the label kubecondo.io/spot: \"true\""
     )]
     NotAMember { pool: PoolId, namespace: String },
     #[error(
@@ -61,11 +84,11 @@ pub enum Fault {
     )]
     PoolDeniesSpot(PoolId),
     #[error(
-        "pool {pool} requires the Guaranteed QoS class; give container {container} a {resource} limit, and a request equal to it"
+        "pool {pool} requires the Guaranteed QoS class; give {part} a {resource} limit, and a request equal to it"
     )]
     NotGuaranteed {
         pool: PoolId,
-        container: String,
+        part: Unpinned,
         resource: &'static str,
     },
     #[error(
@@ -102,6 +125,10 @@ pub enum Fault {
 }
 
 impl Fault {
+    pub(super) fn is_lifted_for_admins(&self) -> bool {
+        matches!(self, Self::DaemonSetReach { .. })
+    }
+
     /// Whether an object that had the fault `old` may keep this one through an update.
     pub(super) fn is_no_worse_than(&self, old: &Self) -> bool {
         match (self, old) {

@@ -15,7 +15,7 @@ impl JsonPatch {
         [b"[", &*self.0, b"]"].concat()
     }
 
-    /// A path is given in parts, and is made of field names and indexes, which need no escaping.
+    /// A path is given in parts, none of which needs escaping as JSON.
     pub(super) fn add(&mut self, path: &[&str], value: &impl Serialize) {
         self.begin("add", path);
         self.0.extend(b",\"value\":");

@@ -1,6 +1,9 @@
 //! What happens to an object when it is submitted to the API server.
 
 mod access;
+mod advice;
+mod ceiling;
+mod copies;
 mod decision;
 mod fault;
 mod json_patch;
@@ -9,25 +12,34 @@ mod node;
 mod options;
 mod patch;
 mod pod;
+mod qos;
 mod review;
 mod rules;
 mod size;
 mod spot;
 mod steering;
+mod tier;
 mod warning;
 
 use jiff::Timestamp;
 
 pub use self::{
-    decision::{Decision, Question},
+    decision::Decision,
     fault::{Fault, Reach, Refusal},
     json_patch::JsonPatch,
     mutation::Mutation,
     size::Oversize,
-    warning::{Misfit, Warning},
+    warning::Warning,
 };
-use super::World;
-use crate::model::{Grant, Manifest, Node, PodSpec, Pool, Rule};
+use super::{OverflowMemory, World};
+use crate::model::{Grant, Manifest, Node, PodSpec, Pool, Rule, Template};
+use crate::{
+    api::{
+        Affinity,
+        keys::{AFFINITY_LABEL, POOL_LABEL},
+    },
+    index::Rules,
+};
 
 /// An object that is being created or changed.
 #[derive(Clone, Copy)]
@@ -44,8 +56,8 @@ pub enum Request<'a> {
     /// The pod template of a workload of this kind.
     Template {
         kind: &'a str,
-        old: Option<&'a Manifest>,
-        new: &'a Manifest,
+        old: Option<&'a Template>,
+        new: &'a Template,
     },
     NewNode(&'a Node),
     Pool {
@@ -58,13 +70,27 @@ pub enum Request<'a> {
     },
 }
 
-/// Decides on a request. The caller then settles any [`Request::questions`].
+/// Decides on a request, as if no other were under way. The caller then settles
+/// [`Decision::rests_on_sender`].
 pub fn review(world: &World, namespace: &str, request: Request<'_>, now: Timestamp) -> Decision {
+    review_among(world, &OverflowMemory::default(), namespace, request, now)
+}
+
+/// The same, beside the pods that have just been promised room on their pools.
+pub fn review_among(
+    world: &World,
+    memory: &OverflowMemory,
+    namespace: &str,
+    request: Request<'_>,
+    now: Timestamp,
+) -> Decision {
     match request {
-        Request::NewPod { pod, sender } => pod::review_new(world, namespace, pod, sender, now),
+        Request::NewPod { pod, sender } => {
+            pod::review_new(world, memory, namespace, pod, sender, now)
+        }
         Request::PodUpdate { old, new } => pod::review_update(&world.rules, namespace, old, new),
         Request::Template { kind, old, new } => {
-            pod::review_template(world, namespace, kind, old, new, now)
+            pod::review_template(world, memory, namespace, kind, old, new, now)
         }
         Request::NewNode(joining) => node::review(&world.rules, joining, now),
         Request::Pool { old, new } => rules::review_pool(world, old, new),
@@ -73,21 +99,26 @@ pub fn review(world: &World, namespace: &str, request: Request<'_>, now: Timesta
 }
 
 impl Request<'_> {
-    /// The questions whose answers could change the decision. Only a template has any.
-    pub fn questions(self, decision: &Decision) -> Vec<Question> {
-        let matters = |question: &Question| {
-            matches!(self, Self::Template { .. })
-                && decision.faults.iter().any(|fault| question.lifts(fault))
+    /// Whether the decision could depend on an [`OverflowMemory`], or add to it.
+    pub fn may_overflow(self, rules: &Rules, namespace: &str) -> bool {
+        let Self::NewPod { pod, .. } = self else {
+            return false;
         };
-        Question::ALL.into_iter().filter(matters).collect()
+        let asked = match pod.label(POOL_LABEL) {
+            Some(label) => rules.resolve(namespace, label),
+            None => rules.group_pool(namespace),
+        };
+        let mut pools = rules.pools_in(namespace).iter().chain(asked);
+        pod.label(AFFINITY_LABEL) == Some("overflow")
+            || pools.any(|pool| pool.affinity == Affinity::Overflow)
     }
 
     /// What to change in the object itself. A template is never changed, since GitOps tools would
     /// report drift: its mutations only say what its pods will get.
     pub fn patch(self, decision: &Decision) -> JsonPatch {
         match self {
-            Self::NewPod { pod, .. } => decision.patch(&pod.spec),
-            Self::NewNode(_) => decision.patch(&PodSpec::default()),
+            Self::NewPod { pod, .. } => decision.patch(pod),
+            Self::NewNode(_) => decision.patch(&Manifest::default()),
             _ => JsonPatch::default(),
         }
     }

@@ -3,16 +3,25 @@
 use std::fmt;
 
 use crate::{
-    api::keys::{NODE_GRANTED_LABEL, NODE_POOL_LABEL, SPOT_LABEL},
+    api::keys::{
+        GUARANTEED_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, PLACEMENT_ANNOTATION, SPOT_LABEL,
+        TICKET_ANNOTATION,
+    },
     model::{
-        HOSTNAME_LABEL, Labels, NodeTerm, Operator, PodAffinity, PodSpec, PoolId, Requirement,
-        Selector, Taint, Toleration, ZONE_LABEL, text::list,
+        HOSTNAME_LABEL, Labels, Manifest, NodeTerm, Operator, Place, PodAffinity, PoolId,
+        Requirement, Selector, Taint, Ticket, Toleration, ZONE_LABEL, text::list,
     },
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mutation {
     SetPriorityClass(String),
+    /// Leaves the pod with the cluster's default priority.
+    ClearPriorityClass,
+    Place(Place),
+    Ticket(Ticket),
+    /// Labels the pod for the chart's policy, which refuses it unless it is Guaranteed.
+    RequireGuarantee(PoolId),
     Tolerate(Toleration),
     RequirePools(Vec<PoolId>),
     PreferPools(Vec<PoolId>),
@@ -37,7 +46,8 @@ pub enum Mutation {
 
 impl Mutation {
     /// Whether the pod has the like of it already. A second review must add nothing.
-    pub(super) fn is_met_by(&self, spec: &PodSpec) -> bool {
+    pub(super) fn is_met_by(&self, manifest: &Manifest) -> bool {
+        let spec = &manifest.spec;
         // The API server refuses a second soft constraint on one key.
         let spreads = |key| {
             (spec.topology_spread_constraints.iter().flatten()).any(|constraint| {
@@ -54,6 +64,7 @@ impl Mutation {
         };
         match self {
             Self::SetPriorityClass(name) => spec.priority_class_name == *name,
+            Self::Place(place) => manifest.metadata.annotations.place() == Some(*place),
             Self::RequirePools(pools) => spec.node_constraint().is_within(&[pool_term(pools)]),
             Self::Fence(pools) => spec.node_constraint().is_within(&fence_terms(pools)),
             Self::PreferPools(pools) => {
@@ -70,7 +81,12 @@ impl Mutation {
                 (spec.topology_spread_constraints.as_ref()).is_some_and(|all| !all.is_empty())
             }
             // These are worked out from what the object lacks.
-            Self::Tolerate(_) | Self::CapGrace { .. } | Self::MarkNode { .. } => false,
+            Self::Tolerate(_)
+            | Self::ClearPriorityClass
+            | Self::Ticket(_)
+            | Self::RequireGuarantee(_)
+            | Self::CapGrace { .. }
+            | Self::MarkNode { .. } => false,
         }
     }
 }
@@ -103,6 +119,17 @@ impl fmt::Display for Mutation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SetPriorityClass(name) => write!(f, "priorityClassName {name}"),
+            Self::ClearPriorityClass => f.write_str("the default priority, in place of its class"),
+            Self::Place(Place::Pool) => write!(
+                f,
+                "annotation {PLACEMENT_ANNOTATION}: pool, as it was found room on its pool"
+            ),
+            Self::Place(Place::Shared) => write!(
+                f,
+                "annotation {PLACEMENT_ANNOTATION}: shared, as it was found no room on its pool"
+            ),
+            Self::Ticket(ticket) => write!(f, "annotation {TICKET_ANNOTATION}: {ticket}"),
+            Self::RequireGuarantee(pool) => write!(f, "label {GUARANTEED_LABEL}: {pool}"),
             Self::Tolerate(toleration) => write!(f, "toleration {toleration}"),
             Self::RequirePools(pools) => {
                 write!(f, "required node affinity to pool {}", list(pools))

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use super::{Fault, review::Review};
+use super::{Fault, Warning, review::Review, warning::NoTier};
 use crate::{
     api::{
-        Affinity, SpotPolicy,
-        keys::{AFFINITY_LABEL, POOL_LABEL, SPOT_LABEL},
+        Affinity, SpotPolicy, Tier,
+        keys::{AFFINITY_LABEL, POOL_LABEL, PRIORITY_LABEL, SPOT_LABEL},
     },
     model::Pool,
 };
@@ -14,6 +14,7 @@ pub struct PodOptions<'a> {
     pub spot: bool,
     pub pool: Option<&'a Arc<Pool>>,
     pub affinity: Option<Affinity>,
+    pub tier: Option<Tier>,
 }
 
 impl<'a> PodOptions<'a> {
@@ -23,6 +24,7 @@ impl<'a> PodOptions<'a> {
         let is_spot = spot || review.entitlement.is_spot();
         let strengths = [
             ("required", Affinity::Required),
+            ("overflow", Affinity::Overflow),
             ("preferred", Affinity::Preferred),
             ("none", Affinity::None),
         ];
@@ -32,9 +34,10 @@ impl<'a> PodOptions<'a> {
                 review,
                 AFFINITY_LABEL,
                 &strengths,
-                "required, preferred or none",
+                "required, overflow, preferred or none",
             ),
             pool: pool(review, is_spot),
+            tier: tier(review),
         }
     }
 }
@@ -56,6 +59,22 @@ fn choice<T: Copy>(
         });
     }
     chosen.map(|(_, meaning)| *meaning)
+}
+
+fn tier(review: &mut Review<'_>) -> Option<Tier> {
+    review.manifest.label(PRIORITY_LABEL)?;
+    if !review.world.rules.settings.owner_classes.enabled {
+        review
+            .warnings
+            .push(Warning::TierIgnored(NoTier::ClassesOff));
+        return None;
+    }
+    let tiers = [
+        ("high", Tier::High),
+        ("normal", Tier::Normal),
+        ("low", Tier::Low),
+    ];
+    choice(review, PRIORITY_LABEL, &tiers, "high, normal or low")
 }
 
 fn pool<'a>(review: &mut Review<'a>, spot: bool) -> Option<&'a Arc<Pool>> {

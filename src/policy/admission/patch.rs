@@ -10,9 +10,11 @@ use super::{
     JsonPatch, Mutation,
     mutation::{fence_terms, peers, pool_term},
 };
-use crate::model::{HOSTNAME_LABEL, NodeTerm, PodAffinity, PodSpec, ZONE_LABEL};
+use crate::api::keys::{GUARANTEED_LABEL, PLACEMENT_ANNOTATION, TICKET_ANNOTATION};
+use crate::model::{HOSTNAME_LABEL, Manifest, NodeTerm, PodAffinity, PodSpec, ZONE_LABEL};
 
 const REQUIRED: &str = "affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution";
+const REQUIRED_FIELD: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 pub struct Patch<'a> {
@@ -20,25 +22,52 @@ pub struct Patch<'a> {
     operations: JsonPatch,
     /// Paths under `spec` that this patch has made.
     created: Vec<String>,
+    annotations: Vec<(&'static str, String)>,
+    labels: Vec<(&'static str, String)>,
 }
 
 impl<'a> Patch<'a> {
-    pub fn build(spec: &'a PodSpec, mutations: &[Mutation]) -> JsonPatch {
+    pub fn build(manifest: &'a Manifest, mutations: &[Mutation]) -> JsonPatch {
         let mut patch = Self {
-            spec,
+            spec: &manifest.spec,
+            annotations: Vec::new(),
+            labels: Vec::new(),
             operations: JsonPatch::default(),
             created: Vec::new(),
         };
         for mutation in mutations {
             patch.apply(mutation);
         }
-        patch.operations
+        let (metadata, mut operations) = (&manifest.metadata, patch.operations);
+        set_all(
+            &mut operations,
+            "/metadata/annotations",
+            metadata.annotations.are_present,
+            patch.annotations,
+        );
+        set_all(
+            &mut operations,
+            "/metadata/labels",
+            !metadata.labels.is_empty(),
+            patch.labels,
+        );
+        operations
     }
 
     fn apply(&mut self, mutation: &Mutation) {
         let spec = self.spec;
         match mutation {
             Mutation::SetPriorityClass(name) => self.set_priority_class(name),
+            Mutation::ClearPriorityClass => self.set_priority_class(""),
+            Mutation::Place(place) => self
+                .annotations
+                .push((PLACEMENT_ANNOTATION, place.as_str().to_owned())),
+            Mutation::Ticket(ticket) => self
+                .annotations
+                .push((TICKET_ANNOTATION, ticket.to_string())),
+            Mutation::RequireGuarantee(pool) => {
+                self.labels.push((GUARANTEED_LABEL, pool.to_string()));
+            }
             // Ours go last: the first toleration that matches a taint wins, and the pod's own may
             // have a time limit.
             Mutation::Tolerate(toleration) => {
@@ -84,11 +113,17 @@ impl<'a> Patch<'a> {
     fn require(&mut self, alternatives: &[NodeTerm]) {
         let terms = self.spec.required_terms();
         if terms.is_empty() {
-            self.ensure_affinity("nodeAffinity", self.spec.node_affinity().is_some());
-            self.add(
-                REQUIRED,
-                BTreeMap::from([("nodeSelectorTerms", alternatives)]),
-            );
+            let required = BTreeMap::from([("nodeSelectorTerms", alternatives)]);
+            // The API server pays for each operation, and this is the commonest case.
+            if self.spec.affinity.is_none() && self.created.iter().all(|path| path != "affinity") {
+                let nodes = BTreeMap::from([(REQUIRED_FIELD, required)]);
+                self.add("affinity", BTreeMap::from([("nodeAffinity", nodes)]));
+                self.created
+                    .extend(["affinity", "affinity/nodeAffinity"].map(str::to_owned));
+            } else {
+                self.ensure_affinity("nodeAffinity", self.spec.node_affinity().is_some());
+                self.add(REQUIRED, required);
+            }
         }
         let term = |index: usize| format!("{REQUIRED}/nodeSelectorTerms/{index}");
         let mut count = terms.len();
@@ -163,5 +198,16 @@ impl<'a> Patch<'a> {
 
     fn add(&mut self, path: &str, value: impl Serialize) {
         self.operations.add(&["/spec/", path], &value);
+    }
+}
+
+/// Sets keys in a map of labels or annotations.
+fn set_all(operations: &mut JsonPatch, map: &str, present: bool, entries: Vec<(&str, String)>) {
+    if present {
+        for (key, value) in entries {
+            operations.add(&[map, "/", &key.replace('/', "~1")], &value);
+        }
+    } else if !entries.is_empty() {
+        operations.add(&[map], &entries.into_iter().collect::<BTreeMap<_, _>>());
     }
 }

@@ -8,8 +8,8 @@ use super::{
 use crate::{
     api::Effect,
     index::Rules,
-    model::{Manifest, OwnerReference, PodSpec, Toleration},
-    policy::{Class, Entitlement, World, spot, tolerations},
+    model::{Manifest, OwnerReference, PodSpec, Template, Toleration},
+    policy::{Class, Entitlement, OverflowMemory, World, spot, tolerations},
 };
 
 const DAEMON_SET_CONTROLLERS: [&str; 2] = [
@@ -19,6 +19,7 @@ const DAEMON_SET_CONTROLLERS: [&str; 2] = [
 
 pub fn review_new(
     world: &World,
+    memory: &OverflowMemory,
     namespace: &str,
     pod: &Manifest,
     sender: Option<&str>,
@@ -27,14 +28,25 @@ pub fn review_new(
     if world.rules.settings.is_system(namespace) {
         return Decision::untouched(Class::System);
     }
-    if sender.is_some_and(|user| is_exempt(pod, user)) {
-        let mut decision = Decision::untouched(Class::System);
-        decision
+    let mut review = Review::new(world, memory, namespace, pod, now);
+    let decision = if sender.is_some_and(|user| is_exempt(pod, user)) {
+        review.check_named_tier();
+        review
             .faults
             .extend(former_member_fault(world, namespace, &pod.spec));
-        return decision.under_mode(&world.rules);
-    }
-    check_pod(Review::new(world, namespace, pod, now)).under_mode(&world.rules)
+        Decision {
+            class: Some(Class::System),
+            ..review.finish()
+        }
+    } else if let Some(limit) = size::check(&pod.spec) {
+        review.faults.push(Fault::Oversize(limit));
+        review.finish()
+    } else {
+        check_pod(&mut review);
+        review.warn_of_second_apply();
+        review.finish()
+    };
+    decision.under_mode(&world.rules)
 }
 
 /// Whether it is a kubelet's mirror pod, or a pod of a DaemonSet, which was judged when it was
@@ -98,18 +110,33 @@ pub fn review_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &PodSpe
 
 pub fn review_template(
     world: &World,
+    memory: &OverflowMemory,
     namespace: &str,
     kind: &str,
-    old: Option<&Manifest>,
-    new: &Manifest,
+    old: Option<&Template>,
+    new: &Template,
     now: Timestamp,
 ) -> Decision {
     if world.rules.settings.is_system(namespace) {
         return Decision::untouched(Class::System);
     }
-    let check = |manifest| match Review::new(world, namespace, manifest, now) {
-        review if kind == "DaemonSet" => check_daemon_set(review),
-        review => check_pod(review),
+    let check = |template: &Template| {
+        if let Some(limit) = size::check(&template.pod.spec) {
+            return Decision::refused(Fault::Oversize(limit));
+        }
+        let mut pod = template.pod.clone();
+        world.apply_limit_ranges(namespace, &mut pod.spec);
+        let mut review = Review::new(world, memory, namespace, &pod, now);
+        if kind == "DaemonSet" {
+            check_daemon_set(&mut review);
+        } else {
+            check_pod(&mut review);
+        }
+        review.advise_on_labels(kind, template);
+        if let Some(retries) = template.retries {
+            review.advise_on_retries(retries);
+        }
+        review.finish()
     };
     let mut decision = check(new);
     let inherited = decision.take_inherited(&old.map(check).unwrap_or_default().faults);
@@ -122,42 +149,38 @@ pub fn review_template(
     decision.under_mode(&world.rules)
 }
 
-fn check_pod(mut review: Review<'_>) -> Decision {
-    if let Some(limit) = size::check(review.spec) {
-        return Decision::refused(Fault::Oversize(limit));
-    }
-    let options = PodOptions::read(&mut review);
+fn check_pod(review: &mut Review<'_>) {
+    let options = PodOptions::read(review);
     review.entitlement = review.entitlement.with_labels(options.spot, options.pool);
+    review.advise_on_requests();
     if review.entitlement.is_spot() {
         review.check_spot();
         review.make_spot();
         review.check_node_name();
         review.steer_spot(&options);
-        return review.finish();
+        return;
     }
     let pools = review.entitlement.pools();
     review.check_tolerations();
+    review.check_leftovers();
     review.check_node_name();
     review.tolerate(pools.iter().flat_map(|pool| tolerations::for_owner(pool)));
     let is_confined = review.steer_owner(&options);
     if !is_confined {
         review.fence(&pools);
     }
-    review.finish()
 }
 
-/// A DaemonSet's pods never reach the webhook, so its labels do nothing and nothing can be added.
-fn check_daemon_set(mut review: Review<'_>) -> Decision {
-    if let Some(limit) = size::check(review.spec) {
-        return Decision::refused(Fault::Oversize(limit));
-    }
-    let options = PodOptions::read(&mut review);
+/// A DaemonSet's pods are never changed, so its labels do nothing and nothing can be added.
+fn check_daemon_set(review: &mut Review<'_>) {
+    let options = PodOptions::read(review);
     if review.entitlement.is_spot() {
         review.check_spot();
         review.warn_of_uncut_grace();
     } else {
         (review.warnings).extend(options.spot.then_some(Warning::SpotLabelOnDaemonSet));
         review.check_daemon_set_reach();
+        review.check_named_tier();
+        review.advise_on_skipped_pools();
     }
-    review.finish()
 }

@@ -5,32 +5,40 @@ use super::{
     size::{MAX_POOL_MENTIONS, MAX_TOLERATIONS, Oversize},
 };
 use crate::{
-    model::{Manifest, PodSpec, Toleration},
-    policy::{Entitlement, World},
+    api::Tier,
+    model::{Manifest, Pod, PodSpec, PoolId, Ticket, Toleration},
+    policy::{Entitlement, OverflowMemory, World, priority::tier_named},
 };
 
 /// One pod or template under review. The neighbouring files each add their checks to it.
 pub struct Review<'a> {
     pub world: &'a World,
+    pub memory: &'a OverflowMemory,
     pub namespace: &'a str,
     pub manifest: &'a Manifest,
     pub spec: &'a PodSpec,
     pub entitlement: Entitlement<'a>,
     pub now: Timestamp,
-    mutations: Vec<Mutation>,
+    pub mutations: Vec<Mutation>,
     pub faults: Vec<Fault>,
     pub warnings: Vec<Warning>,
+    /// These three become the [`Decision`]'s.
+    pub follows: Vec<Ticket>,
+    pub promised: Option<Box<Pod>>,
+    pub guaranteed_for: Option<PoolId>,
 }
 
 impl<'a> Review<'a> {
     pub fn new(
         world: &'a World,
+        memory: &'a OverflowMemory,
         namespace: &'a str,
         manifest: &'a Manifest,
         now: Timestamp,
     ) -> Self {
         Self {
             world,
+            memory,
             namespace,
             manifest,
             spec: &manifest.spec,
@@ -39,6 +47,9 @@ impl<'a> Review<'a> {
             mutations: Vec::new(),
             faults: Vec::new(),
             warnings: Vec::new(),
+            follows: Vec::new(),
+            promised: None,
+            guaranteed_for: None,
         }
     }
 
@@ -47,15 +58,17 @@ impl<'a> Review<'a> {
             && pools.len() * self.spec.required_terms().len() > MAX_POOL_MENTIONS
         {
             self.faults.push(Fault::Oversize(Oversize::PoolMentions));
-        } else if !mutation.is_met_by(self.spec) {
+        } else if !mutation.is_met_by(self.manifest) {
             self.mutations.push(mutation);
         }
     }
 
     pub fn tolerate(&mut self, tolerations: impl IntoIterator<Item = Toleration>) {
         let wanted = Vec::from_iter(tolerations);
-        let missing = Toleration::beyond(&wanted, self.spec.tolerations());
-        let room = MAX_TOLERATIONS.saturating_sub(self.spec.tolerations().len());
+        let added = self.added_tolerations();
+        let missing =
+            Toleration::beyond(&wanted, self.spec.tolerations()).filter(|new| !added.contains(new));
+        let room = MAX_TOLERATIONS.saturating_sub(self.spec.tolerations().len() + added.len());
         let mut missing = missing.cloned().map(Mutation::Tolerate);
         self.mutations.extend(missing.by_ref().take(room));
         self.faults.extend(
@@ -65,12 +78,44 @@ impl<'a> Review<'a> {
         );
     }
 
-    pub fn finish(self) -> Decision {
+    pub fn added_tolerations(&self) -> Vec<Toleration> {
+        let added = self.mutations.iter().filter_map(|mutation| match mutation {
+            Mutation::Tolerate(toleration) => Some(toleration.clone()),
+            _ => None,
+        });
+        added.collect()
+    }
+
+    /// The class that its author chose, if any. By now the API server has filled in the global default's name.
+    pub fn chosen_class(&self) -> Option<&'a str> {
+        let default = self.world.rules.priorities.global_default();
+        Some(&*self.spec.priority_class_name).filter(|name| {
+            !name.is_empty() && default.is_none_or(|default| *default.metadata.name != **name)
+        })
+    }
+
+    pub fn finish(mut self) -> Decision {
+        // Under `Warn` an oversized pod is admitted, with no affinity to confine it.
+        if (self.faults.iter()).any(|fault| matches!(fault, Fault::Oversize(_))) {
+            (self.mutations).retain(|mutation| !matches!(mutation, Mutation::SetPriorityClass(name) if Tier::of_class(name).is_some()));
+            let is_named = tier_named(&self.world.rules, &self.spec.priority_class_name).is_some();
+            let is_replaced = (self.mutations.iter()).any(|mutation| {
+                matches!(
+                    mutation,
+                    Mutation::SetPriorityClass(_) | Mutation::ClearPriorityClass
+                )
+            });
+            self.mutations
+                .extend((is_named && !is_replaced).then_some(Mutation::ClearPriorityClass));
+        }
         Decision {
             class: Some(self.entitlement.class()),
             mutations: self.mutations,
             faults: self.faults,
             warnings: self.warnings,
+            follows: self.follows,
+            promised: self.promised,
+            guaranteed_for: self.guaranteed_for,
             rests_on_latest_pools: false,
         }
     }

@@ -47,6 +47,15 @@ pub fn review_pool(world: &World, old: Option<&Rule<Pool>>, new: &Rule<Pool>) ->
                 .then(|| Warning::ReservedNodesNotHeld(strange.into_iter().collect())),
         );
     }
+    if let Some(pool) = &new.spec {
+        let old = old.and_then(|old| old.spec.as_ref());
+        let added = (pool.listed_members.iter())
+            .filter(|name| old.is_none_or(|old| !old.listed_members.contains(*name)));
+        let absent = world.rules.namespaces.absent(added);
+        decision
+            .warnings
+            .extend((!absent.is_empty()).then_some(Warning::NoSuchMembers(absent)));
+    }
     if world.rules.settings.is_system(namespace) {
         (decision.warnings).push(Warning::PoolInSystemNamespace(namespace.clone()));
     }
@@ -98,7 +107,7 @@ fn consequences(world: &World, old: Option<&Grant>, grant: &Grant) -> Vec<Warnin
     let is_braked = world.brake.would_apply(&grant.name, shared) && !grant.confirms(covered.len());
     let brake =
         is_braked.then(|| Warning::Unconfirmed(grant.request_for_confirmation(covered.len())));
-    let mut absent = world.absent_namespaces(grant);
+    let mut absent = world.rules.namespaces.absent(&grant.namespaces);
     absent.retain(|namespace| old.is_none_or(|old| !old.namespaces.contains(namespace)));
     let absent = (!absent.is_empty()).then_some(Warning::NoSuchNamespaces(absent));
     seizure.into_iter().chain(brake).chain(absent).collect()

@@ -14,11 +14,13 @@ impl Review<'_> {
     }
 
     pub(super) fn make_spot(&mut self) {
-        let class = &*self.spec.priority_class_name;
-        // By now the API server has filled in the global default's name.
-        let default = self.world.rules.priorities.global_default();
-        let was_chosen = default.is_none_or(|default| &*default.metadata.name != class);
-        if was_chosen && !["", SPOT_PRIORITY_CLASS].contains(&class) {
+        if self.spec.is_in_pod_group() && !self.spec.has_spot_class() {
+            self.faults.push(Fault::SpotLabelInPodGroup);
+        }
+        if let Some(class) = self
+            .chosen_class()
+            .filter(|class| *class != SPOT_PRIORITY_CLASS)
+        {
             self.warnings
                 .push(Warning::PriorityClassReplaced(class.to_owned()));
         }

@@ -2,26 +2,117 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Fault, Misfit, Mutation, Warning, access::ids, options::PodOptions, review::Review};
+use super::{
+    Mutation, Warning, access::ids, mutation::pool_term, options::PodOptions, review::Review,
+};
 use crate::{
-    api::{Affinity, Qos, Strategy},
-    model::{MAX_PART, Node, ObjectKey, Pool, ZONE_LABEL, weight},
-    policy::World,
+    api::{Affinity, Effect, Strategy, Tier},
+    model::{MAX_PART, Node, NodeConstraint, ObjectKey, Place, Pod, Pool, ZONE_LABEL, weight},
+    policy::{
+        World,
+        fit::{Misfit, Neighbours},
+        tolerations,
+    },
 };
 
-fn nodes_of<'a>(world: &'a World, pools: &'a [&Arc<Pool>]) -> impl Iterator<Item = &'a Arc<Node>> {
-    pools.iter().flat_map(|pool| world.held_by(&pool.holder()))
+/// Each required pod affinity takes a look at every pod in the cluster.
+const MAX_POD_AFFINITIES: usize = 4;
+
+fn nodes_of<'a>(world: &'a World, pools: &'a [&Arc<Pool>]) -> impl Iterator<Item = &'a Node> {
+    (pools.iter().flat_map(|pool| world.held_by(&pool.holder()))).map(AsRef::as_ref)
 }
 
-impl Review<'_> {
-    /// Returns whether the pod is now confined to its own pools.
-    pub(super) fn steer_owner(&mut self, options: &PodOptions<'_>) -> bool {
-        let world = self.world;
+impl<'a> Review<'a> {
+    /// Returns whether the pod now has required affinity that keeps it off other groups' nodes.
+    pub(super) fn steer_owner(&mut self, options: &PodOptions<'a>) -> bool {
+        let (pools, pinned) = (self.target_pools(options), self.confining_pools());
+        let wanted = pools
+            .first()
+            .map(|pool| options.affinity.unwrap_or(pool.affinity));
+        let affinity = wanted.filter(|affinity| self.may_steer(&pools, *affinity, options));
+        let may_confine = matches!(affinity, Some(Affinity::Required | Affinity::Overflow));
+        let confining = if may_confine { &pools } else { &pinned };
+        let tier = match &**confining {
+            [] => None,
+            confining => self.choose_tier(confining, options.tier),
+        };
+        let is_required = match affinity {
+            // The pods of a PodGroup have to keep its class.
+            Some(Affinity::Overflow) => {
+                !pinned.is_empty()
+                    || (self.spec.is_in_pod_group() && tier.is_some())
+                    || self.finds_room(&pools, tier)
+            }
+            _ => may_confine,
+        };
+        let is_confined = is_required || !pinned.is_empty();
+        if wanted == Some(Affinity::Overflow) && self.spec.node_name.is_empty() {
+            self.mutate(Mutation::Place(if is_confined {
+                Place::Pool
+            } else {
+                Place::Shared
+            }));
+        }
+        if is_confined {
+            self.tolerate(tolerations::for_confined(confining));
+            self.set_tier(tier);
+        } else if wanted == Some(Affinity::Overflow) {
+            self.set_tier(None);
+        } else {
+            self.deny_tier(options.tier);
+        }
+        // With no class it would outrank the pods of its own tier there, and preempt them.
+        let is_barred = !is_confined
+            && match wanted {
+                Some(Affinity::Overflow) => tier == Some(Tier::Low),
+                _ => self.escapes_low_tier(&pools, options),
+            };
+        if is_barred {
+            let mut others = self.entitlement.pools();
+            others.retain(|other| pools.iter().all(|pool| pool.id != other.id));
+            self.mutate(Mutation::Fence(ids(&others)));
+            self.warn_of_misfit(&pools, false);
+        } else if affinity.is_some() {
+            self.steer(&pools, is_required);
+            self.apply_strategy(pools[0].strategy, &pools);
+        } else if is_confined && self.spec.node_name.is_empty() {
+            self.warn_of_misfit(&pinned, true);
+        }
+        is_confined || is_barred
+    }
+
+    /// A guest has no pool to overflow from, so that affinity is only a preference.
+    pub(super) fn steer_spot(&mut self, options: &PodOptions<'_>) {
+        let affinity = options.affinity.unwrap_or(Affinity::Required);
+        if let Some(pool) = options
+            .pool
+            .filter(|pool| self.may_steer(&[pool], affinity, options))
+        {
+            self.steer(&[pool], affinity == Affinity::Required);
+        }
+    }
+
+    /// Its pools that it confines itself to.
+    pub(super) fn confining_pools(&self) -> Vec<&'a Arc<Pool>> {
+        if self.spec.node_name.is_empty() {
+            return (self.entitlement).confining_pools(&self.spec.node_constraint());
+        }
+        // A pod with `nodeName` is bound there, whatever its affinity.
+        let (mut pools, holder) = (
+            self.entitlement.pools(),
+            self.world.assignment(&self.spec.node_name).holder(),
+        );
+        pools.retain(|pool| Some(pool.holder()) == holder);
+        pools
+    }
+
+    /// The pools to steer it to. The first supplies the `placement`.
+    fn target_pools(&mut self, options: &PodOptions<'a>) -> Vec<&'a Arc<Pool>> {
+        let (world, rules) = (self.world, &self.world.rules);
         let selects = |pool: &&Arc<Pool>| pool.pod_selector.matches(&self.manifest.metadata.labels);
-        let mut pools: Vec<_> = match options.pool {
+        let mut pools: Vec<_> = match options.pool.or_else(|| rules.group_pool(self.namespace)) {
             Some(pool) => vec![pool],
-            None => world
-                .rules
+            None => rules
                 .pools_in(self.namespace)
                 .iter()
                 .filter(selects)
@@ -29,80 +120,163 @@ impl Review<'_> {
         };
         let oldest = pools.first().copied();
         if options.pool.is_none() {
-            // A pod is not confined to a pool that has no nodes, unless it asked for that pool by name.
+            // A pod is not confined to a pool that has no nodes, unless it asked for that pool itself.
             pools.retain(|pool| world.held_by(&pool.holder()).next().is_some());
         }
         if let Some(pool) = pools.first().copied().or(oldest) {
             self.check_qos(pool);
         }
-        let Some(placement) = pools.first() else {
-            return false;
-        };
-        let affinity = options.affinity.unwrap_or(placement.affinity);
-        if !self.steer(&pools, affinity) {
-            return false;
-        }
-        self.apply_strategy(placement.strategy, &pools);
-        affinity == Affinity::Required
+        pools
     }
 
-    pub(super) fn steer_spot(&mut self, options: &PodOptions<'_>) {
-        if let Some(pool) = options.pool {
-            self.steer(&[pool], options.affinity.unwrap_or(Affinity::Required));
-        }
-    }
-
-    /// Returns whether the pod was steered.
-    fn steer(&mut self, pools: &[&Arc<Pool>], affinity: Affinity) -> bool {
+    /// A pod that something ties to other nodes could never run if it were confined.
+    fn may_steer(
+        &mut self,
+        pools: &[&Arc<Pool>],
+        affinity: Affinity,
+        options: &PodOptions<'_>,
+    ) -> bool {
         if affinity == Affinity::None || !self.spec.node_name.is_empty() {
             return false;
         }
-        let world = self.world;
+        let insists = options.affinity == Some(Affinity::Required) || self.entitlement.is_spot();
+        let warning = if !self.reaches_volumes(pools) {
+            Warning::VolumeUnreachable(ids(pools))
+        } else if !insists && self.is_pinned_elsewhere(pools) {
+            Warning::PinnedElsewhere(ids(pools))
+        } else {
+            return true;
+        };
+        self.warnings.push(warning);
+        false
+    }
+
+    fn reaches_volumes(&self, pools: &[&Arc<Pool>]) -> bool {
         let claims = (self.spec.claim_names().collect::<BTreeSet<_>>().into_iter())
             .map(|name| ObjectKey::new(self.namespace, name));
-        let volumes: Vec<_> = claims.filter_map(|claim| world.volume_of(&claim)).collect();
-        let reaches = |node: &Arc<Node>| {
-            volumes
-                .iter()
-                .all(|volume| volume.nodes.allows(&node.name, &node.labels))
+        let volumes: Vec<_> = claims
+            .filter_map(|claim| self.world.volume_of(&claim))
+            .collect();
+        let reaches = |node: &Node| {
+            (volumes.iter()).all(|volume| volume.nodes.allows(&node.name, &node.labels))
         };
-        if !volumes.is_empty() && !nodes_of(world, pools).any(reaches) {
-            self.warnings.push(Warning::VolumeUnreachable(ids(pools)));
+        volumes.is_empty() || nodes_of(self.world, pools).any(reaches)
+    }
+
+    /// Whether its node selector and required affinities allow no node of the pools, but do allow
+    /// another that it may use.
+    fn is_pinned_elsewhere(&self, pools: &[&Arc<Pool>]) -> bool {
+        let (world, constraint) = (self.world, self.spec.node_constraint());
+        let affinities = self
+            .spec
+            .pod_affinity()
+            .map_or(0, |affinity| affinity.required.len());
+        let mut held = nodes_of(world, pools).peekable();
+        if (constraint.allows_any() && affinities == 0)
+            || !is_cheap(&constraint)
+            || affinities > MAX_POD_AFFINITIES
+            || held.peek().is_none_or(|node| node.is_assumed)
+        {
             return false;
         }
-        self.mutate(match affinity {
-            Affinity::Required => Mutation::RequirePools(ids(pools)),
-            _ => Mutation::PreferPools(ids(pools)),
+        let pod = (affinities > 0).then(|| self.as_pod());
+        let neighbours = (pod.as_ref()).map_or_else(Neighbours::default, |pod| {
+            Neighbours::attracting(world, pod)
         });
-        let requests = world.devices.least_needed(
-            self.namespace,
-            &self.spec.requests(),
-            &self.spec.resource_claims,
-        );
-        let constraint = self.spec.node_constraint();
-        // Trying a huge affinity on every node could take seconds, and only a warning depends on it.
-        if weight(&constraint) > MAX_PART {
-            return true;
+        let allows = |node: &Node| {
+            constraint.allows(&node.name, &node.labels)
+                && neighbours.unmet_affinity(node).next().is_none()
+        };
+        let is_open = |node: &Node| {
+            let assignment = world.assignment(&node.name);
+            (assignment.holder()).is_none_or(|holder| self.entitlement.may_be_placed_on(&holder))
+                || (assignment.effective())
+                    .is_some_and(|pool| pool.effect() == Effect::PreferNoSchedule)
+        };
+        !held.any(allows)
+            && world
+                .nodes
+                .values()
+                .any(|node| allows(node) && is_open(node))
+    }
+
+    fn as_pod(&self) -> Pod {
+        Pod::from_manifest(
+            ObjectKey::new(self.namespace, ""),
+            self.manifest.clone(),
+            self.now,
+        )
+    }
+
+    /// Decides on a pod under `Overflow`.
+    fn finds_room(&mut self, pools: &[&Arc<Pool>], tier: Option<Tier>) -> bool {
+        let (world, mut pod) = (self.world, self.as_pod());
+        let spec = Arc::make_mut(&mut pod.spec);
+        spec.tolerations.extend(self.added_tolerations());
+        spec.tolerations.extend(tolerations::for_confined(pools));
+        let name = tier.map_or(&*self.spec.priority_class_name, |tier| tier.class_name());
+        if let Some(class) = world.rules.priorities.applying_to(name) {
+            (spec.priority, spec.never_preempts) =
+                (class.value, class.preemption_policy == "Never");
         }
-        let allowed =
-            || nodes_of(world, pools).filter(|node| constraint.allows(&node.name, &node.labels));
-        if !allowed().any(|node| {
-            requests.fits_in(&node.allocatable)
-                || requests.fits_in(&world.devices.allocatable(node))
-        }) {
-            let cause = if nodes_of(world, pools).next().is_none() {
-                Misfit::NoNodes
-            } else if allowed().next().is_none() {
-                Misfit::NoneSelected
-            } else {
-                Misfit::TooLarge(requests)
-            };
+        if let Some(scheduling) = pod.scheduling.as_mut().map(Arc::make_mut) {
+            let (bound, terms) = (pool_term(&ids(pools)), &mut scheduling.required_nodes);
+            for term in terms.iter_mut().filter(|term| !term.is_empty()) {
+                term.match_expressions
+                    .extend_from_slice(&bound.match_expressions);
+            }
+            terms.extend(terms.is_empty().then_some(bound));
+        }
+        // Trying a huge pod on every node could take seconds, so only its size counts.
+        let pod = pod.abridged();
+        let has_room = self.memory.has_room(world, pools, &pod, self.now);
+        if has_room {
+            self.promised = Some(Box::new(pod));
+        } else {
+            self.follows = self.memory.arriving(world, pools, self.now);
+        }
+        has_room
+    }
+
+    fn steer(&mut self, pools: &[&Arc<Pool>], is_required: bool) {
+        self.mutate(if is_required {
+            Mutation::RequirePools(ids(pools))
+        } else {
+            Mutation::PreferPools(ids(pools))
+        });
+        if self.promised.is_none() {
+            self.warn_of_misfit(pools, is_required);
+        }
+    }
+
+    fn warn_of_misfit(&mut self, pools: &[&Arc<Pool>], is_confined: bool) {
+        let (world, spec, constraint) = (self.world, self.spec, self.spec.node_constraint());
+        if !is_cheap(&constraint) {
+            return;
+        }
+        let needed =
+            (world.devices).least_needed(self.namespace, &spec.requests(), &spec.resource_claims);
+        let mut added = self.added_tolerations();
+        // One that has overflowed would have got the pool's tolerations if there had been room.
+        let has_overflowed = self.mutations.contains(&Mutation::Place(Place::Shared));
+        added.extend(tolerations::for_confined(pools).filter(|_| has_overflowed));
+        let tolerations = [spec.tolerations(), &added];
+        if let Some(cause) = Misfit::find(
+            world,
+            nodes_of(world, pools),
+            &constraint,
+            &needed,
+            &tolerations,
+        ) {
+            let remedy =
+                cause.remedy((is_confined || has_overflowed) && !self.entitlement.is_spot());
             self.warnings.push(Warning::NeverFits {
                 pools: ids(pools),
                 cause,
+                remedy,
+                is_confined,
             });
         }
-        true
     }
 
     fn apply_strategy(&mut self, strategy: Strategy, pools: &[&Arc<Pool>]) {
@@ -127,25 +301,9 @@ impl Review<'_> {
             self.mutate(Mutation::DisableDefaultSpreading);
         }
     }
+}
 
-    fn check_qos(&mut self, pool: &Pool) {
-        let unpinned = |resource| Some((self.spec.can_exceed_request(resource)?, resource));
-        match pool.qos {
-            Qos::Ignore => {}
-            Qos::Warn => self
-                .warnings
-                .extend(unpinned("memory").map(|(container, _)| Warning::Burstable {
-                    container: container.name.clone(),
-                })),
-            Qos::Require => {
-                let found = unpinned("memory").or_else(|| unpinned("cpu"));
-                self.faults
-                    .extend(found.map(|(container, resource)| Fault::NotGuaranteed {
-                        pool: pool.id.clone(),
-                        container: container.name.clone(),
-                        resource,
-                    }));
-            }
-        }
-    }
+/// Trying a huge affinity on every node could take seconds.
+pub(super) fn is_cheap(constraint: &NodeConstraint) -> bool {
+    weight(constraint) <= MAX_PART
 }

@@ -1,10 +1,11 @@
-use std::fmt;
-
 use super::Fault;
 use crate::{
-    api::keys::{AFFINITY_LABEL, POOL_TAINT, SPOT_LABEL, SPOT_PRIORITY_CLASS},
-    model::{ConfirmationRequest, Name, ObjectKey, PoolId, Resources, Toleration, text::list},
-    policy::UnprotectedLabel,
+    api::Tier,
+    api::keys::{
+        AFFINITY_LABEL, POOL_LABEL, POOL_TAINT, PRIORITY_LABEL, SPOT_LABEL, SPOT_PRIORITY_CLASS,
+    },
+    model::{ConfirmationRequest, Name, ObjectKey, PoolId, Toleration, Unpinned, text::list},
+    policy::{TierProblem, UnprotectedLabel, fit::Misfit},
 };
 
 /// Something that the author of an admitted object should know.
@@ -19,8 +20,6 @@ pub enum Warning {
     /// A fault that a pool or grant had before this update.
     #[error("{0}")]
     Inherited(Fault),
-    #[error("unless a LimitRange fills them in: {0}")]
-    UnlessLimitRange(Fault),
     #[error(
         "the toleration {0} matches no pool, because a pool's id is <namespace>.<name>; owners need not write one"
     )]
@@ -56,14 +55,72 @@ pub enum Warning {
     )]
     VolumeUnreachable(Vec<PoolId>),
     #[error(
-        "no node of pool {} could ever fit this pod: {cause}; to run elsewhere, label it {AFFINITY_LABEL}: none",
-        list(pools)
+        "no node of pool {} could ever fit this pod: {cause}; {}",
+        list(pools),
+        never_fits_advice(remedy.as_ref(), *is_confined)
     )]
-    NeverFits { pools: Vec<PoolId>, cause: Misfit },
+    NeverFits {
+        pools: Vec<PoolId>,
+        cause: Misfit,
+        remedy: Option<String>,
+        is_confined: bool,
+    },
     #[error(
-        "container {container} can use more memory than it requests, so under node pressure it may be evicted before guests; set its memory limit equal to its request"
+        "the pod is not steered to pool {}, because its own node selector or affinity allows only other nodes",
+        list(.0)
     )]
-    Burstable { container: String },
+    PinnedElsewhere(Vec<PoolId>),
+    #[error(
+        "the pod will stay pending, because it requires pool {}, which it has no right to; remove its node affinity or selector on node-restriction.kubernetes.io/condo-pool",
+        list(.0)
+    )]
+    PinnedToForeignPool(Vec<PoolId>),
+    #[error(
+        "Condo changes this pod's own {}, and a pod cannot be changed back, so applying it a second time will fail; use kubectl replace --force then, or make it a Job or Deployment",
+        .0.join(" and ")
+    )]
+    SecondApply(Vec<&'static str>),
+    #[error("the label {PRIORITY_LABEL} does nothing here: {0}")]
+    TierIgnored(NoTier),
+    #[error(
+        "the pod is kept off pool {}, where it may have only the tier low; to run there, remove the label {AFFINITY_LABEL}",
+        list(.0)
+    )]
+    KeptOffForLowTier(Vec<PoolId>),
+    #[error("the pod does not get its pool's tier {tier}: {problem}")]
+    TierUnusable { tier: Tier, problem: TierProblem },
+    #[error(
+        "the label {key} does nothing on the {kind} itself; put it on the pod template, in template.metadata.labels"
+    )]
+    LabelOutsideTemplate { key: &'static str, kind: String },
+    #[error("{SPOT_LABEL} does nothing as an annotation; make it a label")]
+    SpotAnnotation,
+    #[error(
+        "namespace {namespace} has the label {POOL_LABEL}={label}, which does nothing, because no pool of that id lists or selects it; check the id, or ask the pool's owner to make it a member"
+    )]
+    GroupNotJoined { namespace: String, label: String },
+    #[error(
+        "each preemption counts as a failure of this spot Job, and too many end all of its pods; give it restartPolicy: Never and podFailurePolicy: {{rules: [{{action: Ignore, onPodConditions: [{{type: DisruptionTarget}}]}}]}}"
+    )]
+    NoPodFailurePolicy,
+    #[error(
+        "if several pods of this spot Job are preempted together, it waits up to 10 minutes to replace them; set completionMode: Indexed and backoffLimitPerIndex"
+    )]
+    SharedBackoff,
+    #[error(
+        "this DaemonSet will skip the nodes of pool {pool}, because Condo adds nothing to its pods; to run there, give it the tolerations {}",
+        list(tolerations)
+    )]
+    DaemonSetSkipsPool {
+        pool: PoolId,
+        tolerations: Vec<Toleration>,
+    },
+    #[error("spec.memberNamespaces: there is no namespace {}; check the spelling, or create it", list(.0))]
+    NoSuchMembers(Vec<String>),
+    #[error(
+        "{0} can use more memory than it requests, so under node pressure it may be evicted before guests; set its memory limit equal to its request"
+    )]
+    Burstable(Unpinned),
     #[error("{0}")]
     UnprotectedLabel(UnprotectedLabel),
     #[error("{0} is a system namespace, so its pods get no tolerations and are not steered")]
@@ -96,12 +153,31 @@ fn on_which_run(pods: &[ObjectKey]) -> String {
     }
 }
 
-/// Why no node of a pool could take a pod, even if it were empty.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Misfit {
-    NoNodes,
-    NoneSelected,
-    TooLarge(Resources),
+fn never_fits_advice(remedy: Option<&String>, is_confined: bool) -> String {
+    let escape = format!("to run elsewhere, label it {AFFINITY_LABEL}: none");
+    match (remedy, is_confined) {
+        (Some(remedy), true) => format!("{remedy}; or, {escape}"),
+        (None, true) => escape,
+        (Some(remedy), false) => format!("it will run elsewhere, unless you {remedy}"),
+        (None, false) => "it will run elsewhere".to_owned(),
+    }
+}
+
+/// Why a pod that asks for a tier gets none.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum NoTier {
+    #[error("an admin has not turned ownerClasses.enabled on")]
+    ClassesOff,
+    #[error(
+        "tiers are only for pods that are confined to their pool; use the affinity required or overflow"
+    )]
+    NotConfined,
+    #[error("the pod names the PriorityClass {0}; remove that")]
+    OtherClass(String),
+    #[error(
+        "the pod has to keep the priority of its PodGroup; name one of Condo's owner classes in both"
+    )]
+    PodGroup,
 }
 
 impl Warning {
@@ -109,7 +185,10 @@ impl Warning {
     pub fn is_about_live_cluster(&self) -> bool {
         matches!(
             self,
-            Self::Takes { .. } | Self::Unconfirmed(_) | Self::NoSuchNamespaces(_)
+            Self::Takes { .. }
+                | Self::Unconfirmed(_)
+                | Self::NoSuchNamespaces(_)
+                | Self::NoSuchMembers(_)
         )
     }
 
@@ -121,18 +200,10 @@ impl Warning {
     /// Whether it rests on which nodes this pool holds.
     pub fn is_about_nodes_of(&self, pool: &PoolId) -> bool {
         match self {
-            Self::VolumeUnreachable(pools) | Self::NeverFits { pools, .. } => pools.contains(pool),
+            Self::VolumeUnreachable(pools)
+            | Self::PinnedElsewhere(pools)
+            | Self::NeverFits { pools, .. } => pools.contains(pool),
             _ => false,
-        }
-    }
-}
-
-impl fmt::Display for Misfit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoNodes => f.write_str("it holds no node"),
-            Self::NoneSelected => f.write_str("none matches the pod's node selector and affinity"),
-            Self::TooLarge(requests) => write!(f, "none is large enough for {requests}"),
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod devices;
 mod inventory;
+mod misfit;
 mod neighbours;
 mod obstacle;
 mod space;
@@ -12,20 +13,23 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-pub use self::obstacle::{Obstacle, Preference, SoftRule};
 pub(super) use self::{
     devices::claims_of,
     neighbours::{Neighbours, repel_each_other},
     space::Space,
 };
+pub use self::{
+    misfit::Misfit,
+    obstacle::{Obstacle, Preference, SoftRule},
+};
 use crate::{
     api::Effect,
     index::{Resolved, Snapshot},
-    model::{Name, Node, ObjectKey, Pod, Taint, first_match, text},
+    model::{Name, Node, ObjectKey, Pod, Resources, Taint, first_match, text},
 };
 
 pub const NOT_MODELLED: [&str; 6] = [
-    "what LimitRanges, RuntimeClasses and other webhooks add",
+    "what RuntimeClasses and other webhooks add",
     "unbound volumes",
     "partitionable devices",
     "gates and nominations",
@@ -70,8 +74,7 @@ pub fn on_every_node(snapshot: &Snapshot, pod: &Pod) -> Vec<Fit> {
         .map(|node| on_node(snapshot, node, &neighbours, pod))
         .collect();
     // Whether another scheduler preempts is not known.
-    let never_preempts = pod.spec.never_preempts
-        || (pod.scheduling.as_ref()).is_some_and(|scheduling| scheduling.scheduler.is_some());
+    let never_preempts = pod.spec.never_preempts || pod.has_other_scheduler();
     if never_preempts || pod.node.is_some() || fits.iter().any(|fit| fit.fits) {
         for fit in &mut fits {
             fit.victims.clear();
@@ -133,14 +136,12 @@ pub(super) fn share_a_port(one: &Pod, other: &Pod) -> bool {
 
 /// Whether the pod would fit on the node if that were empty.
 pub fn is_large_enough(snapshot: &Snapshot, node: &Node, pod: &Pod) -> bool {
-    let claims = pod
-        .scheduling
-        .as_ref()
-        .map_or(&[][..], |scheduling| &scheduling.device_claims);
-    let needed = snapshot
-        .devices
-        .least_needed(&pod.key.namespace, &pod.spec.requests, claims);
-    needed.fits_in(&snapshot.devices.allocatable(node))
+    least_needed(snapshot, pod).fits_in(&snapshot.devices.allocatable(node))
+}
+
+/// The pod's requests, with the devices that it claims.
+pub(super) fn least_needed(snapshot: &Snapshot, pod: &Pod) -> Resources {
+    (snapshot.devices).least_needed(&pod.key.namespace, &pod.spec.requests, pod.device_claims())
 }
 
 /// What keeps a pod off a node whoever else runs there, apart from its size.
@@ -149,9 +150,11 @@ pub fn lasting_obstacles(snapshot: &Snapshot, node: &Node, pod: &Pod) -> Vec<Obs
         return vec![Obstacle::TiedTo(tied.clone())];
     }
     let mut obstacles = Vec::new();
-    let cordon = Taint::new("node.kubernetes.io/unschedulable", "", Effect::NoSchedule);
+    let cordon = node
+        .cordoned
+        .then(|| Taint::new("node.kubernetes.io/unschedulable", "", Effect::NoSchedule));
     // A kubelet checks only NoExecute taints.
-    let repelling = (node.taints.iter().chain(node.cordoned.then_some(&cordon))).filter(|taint| {
+    let repelling = (node.taints.iter().chain(&cordon)).filter(|taint| {
         taint.repels(&pod.spec.tolerations)
             && (pod.node.is_none() || taint.effect == Effect::NoExecute)
     });

@@ -56,7 +56,7 @@ fn selects(selector: Option<&Selector>, pod: &Pod) -> bool {
 /// Whether a term of `author` is about `other`.
 fn is_about(snapshot: &Snapshot, term: &PodAffinityTerm, author: &Pod, other: &Pod) -> bool {
     let namespace = &*other.key.namespace;
-    let by_labels = |selector: &Selector| match snapshot.namespaces.get(namespace) {
+    let by_labels = |selector: &Selector| match snapshot.rules.namespaces.labels(namespace) {
         Some(labels) => selector.matches(labels),
         // Every namespace has this label, even one that the user may not read.
         None => selector.matches_by(|key| (key == NAMESPACE_LABEL).then_some(namespace)),
@@ -184,6 +184,18 @@ impl<'a> Neighbours<'a> {
         let Some(scheduling) = &pod.scheduling else {
             return Self::default();
         };
+        Self {
+            repelling: repelling(snapshot, pod),
+            skews: Skew::all(snapshot, pod, scheduling),
+            ..Self::attracting(snapshot, pod)
+        }
+    }
+
+    /// With only its required affinity.
+    pub fn attracting(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
+        let Some(scheduling) = &pod.scheduling else {
+            return Self::default();
+        };
         // The scheduler counts a pod towards affinity only if it matches every term.
         let wanted = &scheduling.pod_affinity.required;
         let attracts = |other: &Pod| {
@@ -197,9 +209,7 @@ impl<'a> Neighbours<'a> {
         Self {
             is_first: attracts(pod) && attracting.iter().all(|domains| domains.pods.is_empty()),
             attracting,
-            repelling: repelling(snapshot, pod),
-            skews: Skew::all(snapshot, pod, scheduling),
-            preferred: Vec::new(),
+            ..Self::default()
         }
     }
 

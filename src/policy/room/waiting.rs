@@ -14,12 +14,7 @@ use crate::{
 
 /// Whether it may preempt, and the model knows enough of it.
 pub fn may_have_room(pod: &Pod) -> bool {
-    let is_abridged = pod.spec.abridged_from.is_some()
-        || pod
-            .scheduling
-            .as_ref()
-            .is_some_and(|scheduling| scheduling.is_abridged);
-    !is_abridged
+    !pod.is_abridged()
         && !pod.spec.never_preempts
         && !pod.wait.as_ref().is_some_and(|wait| wait.lacks_volume)
 }
@@ -37,16 +32,6 @@ pub fn waits_for(rules: &Rules, pool: &Pool, pod: &Pod) -> bool {
         && is_owner()
 }
 
-fn pending_in_reach<'a>(world: &'a World, pool: &'a Pool) -> impl Iterator<Item = &'a Arc<Pod>> {
-    let members = pool
-        .members
-        .iter()
-        .filter(|member| **member != pool.namespace);
-    members
-        .chain([&pool.namespace])
-        .flat_map(|namespace| world.pods.pending_in(namespace))
-}
-
 /// Whether Condo or the scheduler is making room on this node. A guest that came past the scheduler
 /// now could reach the kubelet just before the owner, which would then fail for want of room.
 pub fn is_being_cleared(world: &World, pool: &Pool, node: &str) -> bool {
@@ -56,7 +41,8 @@ pub fn is_being_cleared(world: &World, pool: &Pool, node: &str) -> bool {
             .is_some_and(|wait| wait.nominated.as_deref() == Some(node))
     };
     world.rooms_on(node).iter().any(Room::closes_node)
-        || pending_in_reach(world, pool)
+        || world
+            .pending_near(pool)
             .any(|pod| is_nominated(pod) && waits_for(&world.rules, pool, pod))
 }
 
@@ -65,11 +51,9 @@ pub fn waiting_owners<'a>(world: &'a World, pool: &'a Pool) -> Vec<&'a Pod> {
     let resizing = world
         .held_by(&pool.holder())
         .flat_map(|node| world.pods.on(&node.name));
-    let mut waiting: Vec<&Pod> = (pending_in_reach(world, pool)
-        .chain(resizing)
-        .map(AsRef::as_ref))
-    .filter(|pod| pod.wait.is_some() && waits_for(&world.rules, pool, pod))
-    .collect();
+    let mut waiting: Vec<&Pod> = (world.pending_near(pool).chain(resizing).map(AsRef::as_ref))
+        .filter(|pod| pod.wait.is_some() && waits_for(&world.rules, pool, pod))
+        .collect();
     waiting.sort_by_key(|pod| (Reverse(pod.spec.priority), pod.created, &pod.key));
     waiting
 }

@@ -29,7 +29,7 @@ pub fn grant_status(world: &World, meta: &RuleMeta, now: Timestamp) -> NodeGrant
         })
         .collect();
     let absent = grant
-        .map(|grant| world.absent_namespaces(grant))
+        .map(|grant| world.rules.namespaces.absent(&grant.namespaces))
         .unwrap_or_default();
     let ready = match &meta.error {
         Some(error) => Err(invalid(

@@ -6,6 +6,7 @@ mod grant;
 mod moves;
 mod pool;
 mod unavailable;
+mod waiting;
 
 pub use self::{
     agents::{blockers, kept_off},
@@ -13,6 +14,7 @@ pub use self::{
     grant::grant_status,
     moves::moves,
     pool::pool_status,
+    waiting::{WaitingOwners, waiting_owners, waits_from},
 };
 
 /// Status lists are cut to this length, so that a large pool stays a small object.

@@ -4,17 +4,17 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
-    MAX_LISTED,
-    agents::{blockers, kept_off},
+    MAX_LISTED, WaitingOwners,
+    agents::{blockers, helpers_kept_off, kept_off, preemptible},
     conditions::{Conditions, State, invalid, is_true, marking},
     unavailable::{no_nodes, unavailable},
 };
 use crate::{
-    api::{Blocker, DedicatedNodePoolStatus, Effect, SpotStatus},
-    model::{Holder, Pod, RuleMeta, text::list},
+    api::{Blocker, DedicatedNodePoolStatus, Effect, SpotStatus, Tier},
+    model::{Holder, Pod, Pool, RuleMeta, text::list},
     policy::{
         Class, ManagedNode, SpotAvailability, TaintImpact, World, after, daemon_set_members,
-        spot_class_problem, taint_impact, whole_second,
+        spot_class_problem, taint_impact, tier_problem, whole_second,
     },
 };
 
@@ -25,6 +25,7 @@ const SETTLING: SignedDuration = SignedDuration::from_millis(500);
 pub fn pool_status(
     world: &World,
     meta: &RuleMeta,
+    waiting: &WaitingOwners<'_>,
     now: Timestamp,
 ) -> (DedicatedNodePoolStatus, Option<Timestamp>) {
     let old: DedicatedNodePoolStatus = meta.read_status();
@@ -69,17 +70,9 @@ pub fn pool_status(
         .steered
         .get(&pool.namespace)
         .map(|seen| after(*seen, settling));
-    let kept_off: BTreeSet<_> = managed_nodes
-        .iter()
-        .flat_map(|managed| kept_off(world, managed))
-        .collect();
-    status.kept_off = kept_off.into_iter().take(MAX_LISTED).collect();
-    status.blockers = managed_nodes
-        .iter()
-        .flat_map(|managed| blockers(world, managed))
-        .take(MAX_LISTED)
-        .collect();
-    status.daemon_set_members = daemon_set_members(world, pool);
+    name_agents(world, &managed_nodes, &mut status);
+    let group_wake = name_members(world, pool, &old.group_namespaces, now, &mut status);
+    status.waiting = waiting.summary(world, &holder);
     status.unavailable_nodes = unavailable(world, pool);
     let spot = spot_status(world, availability, &managed_nodes);
 
@@ -99,6 +92,9 @@ pub fn pool_status(
     );
     conditions.set("WithinLimits", within_limits(&managed_nodes));
     conditions.set("MarksApplied", marks_applied(&managed_nodes));
+    if world.rules.settings.owner_classes.enabled {
+        conditions.set("TiersAvailable", tiers_available(world));
+    }
     if managed_nodes
         .iter()
         .any(|managed| managed.evicting_taints().next().is_some())
@@ -115,8 +111,69 @@ pub fn pool_status(
                 .iter()
                 .filter_map(|managed| managed.spot?.next_check()),
         )
-        .chain(steered_from.filter(|from| *from > now));
+        .chain(steered_from.filter(|from| *from > now))
+        .chain(group_wake);
     (status, wake.min())
+}
+
+fn name_agents(world: &World, nodes: &[ManagedNode<'_>], status: &mut DedicatedNodePoolStatus) {
+    let kept_off: BTreeSet<_> = (nodes.iter().flat_map(|managed| kept_off(world, managed)))
+        .chain(helpers_kept_off(world, nodes))
+        .collect();
+    status.kept_off = kept_off.into_iter().take(MAX_LISTED).collect();
+    status.blockers = (nodes.iter().flat_map(|managed| blockers(world, managed)))
+        .take(MAX_LISTED)
+        .collect();
+    let agents: BTreeSet<_> = nodes
+        .iter()
+        .flat_map(|managed| preemptible(world, managed))
+        .collect();
+    status.preemptible_agents = agents.into_iter().take(MAX_LISTED).collect();
+}
+
+/// Returns when a namespace that has just joined the group will be named. `named` are those that were before.
+fn name_members(
+    world: &World,
+    pool: &Pool,
+    named: &[String],
+    now: Timestamp,
+    status: &mut DedicatedNodePoolStatus,
+) -> Option<Timestamp> {
+    let rules = &world.rules;
+    status.daemon_set_members = daemon_set_members(world, pool);
+    status.absent_members = rules.namespaces.absent(&pool.listed_members);
+    status.absent_members.truncate(MAX_LISTED);
+    let group = (rules.members_of(pool)).filter(|name| {
+        rules
+            .group_pool(name)
+            .is_some_and(|asked| asked.id == pool.id)
+    });
+    let (steered, settling): (BTreeSet<_>, BTreeSet<_>) = group
+        .filter_map(|name| Some((name, after(*world.steered.get(name)?, SETTLING))))
+        .partition(|(name, from)| *from <= now || named.iter().any(|other| other == name));
+    status.group_namespaces = (steered.iter().take(MAX_LISTED))
+        .map(|(name, _)| (*name).to_owned())
+        .collect();
+    settling.into_iter().map(|(_, from)| from).min()
+}
+
+fn tiers_available(world: &World) -> State {
+    let problems: Vec<_> = (Tier::ALL.into_iter())
+        .filter_map(|tier| {
+            Some(format!(
+                "The tier {tier} is refused: {}",
+                tier_problem(&world.rules, tier)?
+            ))
+        })
+        .collect();
+    if problems.is_empty() {
+        Ok((
+            "Available",
+            "Pods that are confined to the pool get an owner class".to_owned(),
+        ))
+    } else {
+        Err(("TierUnusable", problems.join(". ")))
+    }
 }
 
 fn readiness(managed_nodes: &[ManagedNode<'_>], is_steered: bool) -> State {

@@ -110,13 +110,77 @@ spec:
               memberNamespaces:
                 description: >-
                   Other namespaces whose pods may ask for this pool, with the label
-                  `kubecondo.io/pool`.
+                  `kubecondo.io/pool` on the pod or on the Namespace.
                 items:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                   type: string
                 maxItems: 1000
                 type: array
+              memberSelector:
+                description: More members, by the labels of their namespaces.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Requirements on labels.
+                    items:
+                      description: One requirement of a label selector.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          pattern: >-
+                            ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How the label relates to `values`.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for `In` and `NotIn`.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 5000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values; Exists and DoesNotExist take none
+                        rule: >-
+                          (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                          0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a label key, such as team or example.org/team
+                      rule: >-
+                        self.all(k,
+                        k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-validations:
+                - message: >-
+                    an empty selector would make every namespace a member; add matchLabels or
+                    matchExpressions
+                  rule: >-
+                    (has(self.matchLabels) && size(self.matchLabels) > 0) ||
+                    (has(self.matchExpressions) && size(self.matchExpressions) > 0)
               nodeNames:
                 description: >-
                   Narrows the claim to these nodes. By default a pool claims every node granted
@@ -197,11 +261,14 @@ spec:
                 properties:
                   affinity:
                     default: Required
-                    description: Whether owners must, should or merely may run on the pool.
+                    description: >-
+                      Whether owners must, should or merely may run on the pool. With `Overflow` a
+                      pod must if there is room for it as it is created, and otherwise should.
                     enum:
                     - Required
                     - Preferred
                     - None
+                    - Overflow
                     type: string
                   podSelector:
                     description: Which of the namespace's pods are steered. By default all are.
@@ -277,6 +344,75 @@ spec:
                     - Default
                     - Spread
                     - BinPack
+                    type: string
+                  tolerations:
+                    description: Tolerations of the site's own taints, for pods that are confined to the pool.
+                    items:
+                      description: A toleration of one of the site's own taints.
+                      properties:
+                        effect:
+                          description: The effect to tolerate. By default all are.
+                          enum:
+                          - NoSchedule
+                          - NoExecute
+                          - PreferNoSchedule
+                          - null
+                          nullable: true
+                          type: string
+                        key:
+                          description: The taint's key. It may not be one of Condo's or Kubernetes' own.
+                          maxLength: 317
+                          pattern: >-
+                            ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: >-
+                              keys under kubernetes.io, k8s.io and kubecondo.io cannot be tolerated for a
+                              whole pool; name one of the site's own taints, such as nvidia.com/gpu
+                            rule: "!self.matches('^([^/]*[.])?(kubernetes[.]io|k8s[.]io|kubecondo[.]io)/')"
+                        operator:
+                          default: Equal
+                          description: "`Exists` tolerates any value."
+                          enum:
+                          - Equal
+                          - Exists
+                          type: string
+                        value:
+                          description: The value that `Equal` tolerates.
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                      required:
+                      - key
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .value
+                        message: Exists takes no value; remove the value, or write Equal
+                        rule: "!has(self.operator) || self.operator != 'Exists' || !has(self.value) || self.value == ''"
+                    maxItems: 16
+                    type: array
+                type: object
+              priority:
+                default:
+                  default: normal
+                  memberMax: normal
+                description: How owners' pods rank among themselves.
+                properties:
+                  default:
+                    default: normal
+                    description: The tier of a pod without the label `kubecondo.io/priority`.
+                    enum:
+                    - low
+                    - normal
+                    - high
+                    type: string
+                  memberMax:
+                    default: normal
+                    description: The highest tier that a member's pod may have.
+                    enum:
+                    - low
+                    - normal
+                    - high
                     type: string
                 type: object
               reservations:
@@ -441,6 +577,11 @@ spec:
               to 100 entries.
             nullable: true
             properties:
+              absentMembers:
+                description: Namespaces in `memberNamespaces` that do not exist.
+                items:
+                  type: string
+                type: array
               allocatable:
                 additionalProperties:
                   type: string
@@ -473,7 +614,7 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: "`Ready`, `SpotAvailable`, `GuestsPreemptible`, `WithinLimits`, `MarksApplied` and, with a NoExecute taint, `Drained`."
+                description: "`Ready`, `SpotAvailable`, `GuestsPreemptible`, `WithinLimits`, `MarksApplied`, with owner classes `TiersAvailable`, and with a NoExecute taint `Drained`."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -530,6 +671,11 @@ spec:
                 items:
                   type: string
                 type: array
+              groupNamespaces:
+                description: Members whose Namespace asks for the pool, and whose new pods are steered.
+                items:
+                  type: string
+                type: array
               id:
                 description: "The pool's id: the value of its taint and label."
                 type: string
@@ -573,6 +719,26 @@ spec:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              preemptibleAgents:
+                description: Node agents on the pool's nodes that a pod of the tier `high` could preempt.
+                items:
+                  description: A DaemonSet or system pod whose priority is below that of the tier `high`.
+                  properties:
+                    kind:
+                      description: "`DaemonSet` or `Pod`."
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  type: object
+                type: array
               readyNodeCount:
                 default: 0
                 description: How many of them are Ready.
@@ -635,6 +801,53 @@ spec:
                   - reason
                   type: object
                 type: array
+              waiting:
+                description: The owners' pods that have no node yet.
+                nullable: true
+                properties:
+                  count:
+                    description: How many there are.
+                    format: uint
+                    minimum: 0.0
+                    type: integer
+                  pods:
+                    description: The oldest five.
+                    items:
+                      description: An owner's pod that waits for a node.
+                      properties:
+                        message:
+                          description: The same in words.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                        reason:
+                          description: Why it waits.
+                          enum:
+                          - NeverFits
+                          - Gated
+                          - MakingRoom
+                          - Unschedulable
+                          - NoScheduler
+                          type: string
+                        since:
+                          description: When it was created.
+                          format: date-time
+                          type: string
+                      required:
+                      - message
+                      - name
+                      - namespace
+                      - reason
+                      - since
+                      type: object
+                    type: array
+                required:
+                - count
+                type: object
             type: object
         title: DedicatedNodePool
         type: object

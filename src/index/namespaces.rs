@@ -1,0 +1,44 @@
+use std::collections::HashMap;
+
+use crate::model::{Labels, Name, Pool, PoolId};
+
+#[derive(Clone, Debug, Default)]
+pub struct Namespaces {
+    pub(super) labels: HashMap<Name, Labels>,
+    /// For each pool with a member selector, the namespaces that only it makes members, in order.
+    pub(super) selected: HashMap<PoolId, Vec<Name>>,
+}
+
+impl Namespaces {
+    pub fn labels(&self, name: &str) -> Option<&Labels> {
+        self.labels.get(name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        self.labels.keys()
+    }
+
+    /// Those of these names that no namespace has.
+    pub fn absent<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+        let absent = names.into_iter().filter(|name| self.labels(name).is_none());
+        absent.cloned().collect()
+    }
+
+    /// Follows a change to a pool.
+    pub(super) fn select(&mut self, id: &PoolId, pool: Option<&Pool>) {
+        self.selected.remove(id);
+        if let Some(pool) = pool.filter(|pool| pool.member_selector.is_some()) {
+            let selected =
+                (self.labels.iter()).filter(|(name, labels)| selects(pool, name, labels));
+            let mut names: Vec<_> = selected.map(|(name, _)| name.clone()).collect();
+            names.sort();
+            self.selected.insert(id.clone(), names);
+        }
+    }
+}
+
+pub(super) fn selects(pool: &Pool, name: &str, labels: &Labels) -> bool {
+    (pool.member_selector.as_ref()).is_some_and(|selector| selector.matches(labels))
+        && pool.namespace != name
+        && !pool.listed_members.contains(name)
+}

@@ -1,0 +1,122 @@
+//! Owner classes. A site leaves them out of its quotas, so no pod that could run on a shared node may have one.
+
+use std::sync::Arc;
+
+use super::{
+    Fault, Mutation, Warning, access::ids, ceiling::Ceiling, options::PodOptions, review::Review,
+    warning::NoTier,
+};
+use crate::{
+    api::{Affinity, Tier, keys::NODE_POOL_LABEL},
+    model::Pool,
+    policy::priority::{tier_named, tier_problem},
+};
+
+impl Review<'_> {
+    pub(super) fn named_tier(&self) -> Option<Tier> {
+        tier_named(&self.world.rules, &self.spec.priority_class_name)
+    }
+
+    /// The tier that the pod gets if it is confined to these pools. What it asks for is refused if
+    /// it cannot have it, but a pool's default gives way, since that would stop all of its pods.
+    pub(super) fn choose_tier(
+        &mut self,
+        pools: &[&Arc<Pool>],
+        labelled: Option<Tier>,
+    ) -> Option<Tier> {
+        let (world, named) = (self.world, self.named_tier());
+        let obstacle = match self.chosen_class() {
+            _ if !world.rules.settings.owner_classes.enabled => return None,
+            Some(class) if named.is_none() => Some(NoTier::OtherClass(class.to_owned())),
+            // Its priority has to stay that of its PodGroup.
+            None if self.spec.is_in_pod_group() => Some(NoTier::PodGroup),
+            _ => None,
+        };
+        if let Some(obstacle) = obstacle {
+            self.warnings
+                .extend(labelled.map(|_| Warning::TierIgnored(obstacle)));
+            return None;
+        }
+        let asked = if self.spec.is_in_pod_group() {
+            named
+        } else {
+            labelled.or(named)
+        };
+        let mut tier = asked.or(pools.first().map(|pool| pool.priority.default))?;
+        let ceilings = pools
+            .iter()
+            .filter_map(|pool| Ceiling::below(tier, world, pool, self.namespace));
+        if let Some(ceiling) = ceilings.min_by_key(Ceiling::most) {
+            let most = ceiling.most();
+            self.faults
+                .extend(asked.map(|tier| Fault::TierTooHigh { tier, ceiling }));
+            tier = most;
+        }
+        let Some(problem) = tier_problem(&world.rules, tier) else {
+            return Some(tier);
+        };
+        match asked {
+            Some(tier) => self.faults.push(Fault::TierUnusable { tier, problem }),
+            None => self.warnings.push(Warning::TierUnusable { tier, problem }),
+        }
+        // The normal tier has the priority that the pod would have with no class.
+        tier_problem(&world.rules, Tier::Normal)
+            .is_none()
+            .then_some(Tier::Normal)
+    }
+
+    /// Whether the pod is held to the tier `low` on these pools, and its own label frees it from
+    /// being confined, and so from any tier.
+    pub(super) fn escapes_low_tier(
+        &mut self,
+        pools: &[&Arc<Pool>],
+        options: &PodOptions<'_>,
+    ) -> bool {
+        let is_held_low = |pool: &&Arc<Pool>| {
+            matches!(pool.affinity, Affinity::Required | Affinity::Overflow)
+                && Ceiling::below(Tier::Normal, self.world, pool, self.namespace).is_some()
+        };
+        let escapes = self.world.rules.settings.owner_classes.enabled
+            && matches!(options.affinity, Some(Affinity::Preferred | Affinity::None))
+            && self.spec.node_name.is_empty()
+            && pools.iter().any(is_held_low);
+        self.warnings
+            .extend(escapes.then(|| Warning::KeptOffForLowTier(ids(pools))));
+        escapes
+    }
+
+    /// For a pod that is confined, or has overflowed and so has no tier.
+    pub(super) fn set_tier(&mut self, tier: Option<Tier>) {
+        match tier {
+            Some(tier) => self.mutate(Mutation::SetPriorityClass(tier.class_name().to_owned())),
+            None if self.named_tier().is_some() => self.mutate(Mutation::ClearPriorityClass),
+            None => {}
+        }
+    }
+
+    /// For a pod that could run on a shared node.
+    pub(super) fn deny_tier(&mut self, labelled: Option<Tier>) {
+        self.warnings
+            .extend(labelled.map(|_| Warning::TierIgnored(NoTier::NotConfined)));
+        if let Some(tier) = self.named_tier() {
+            self.faults.push(Fault::OwnerClassUnconfined(tier));
+            // Under `Warn` the pod is admitted, and must still count against its quota.
+            self.mutate(Mutation::ClearPriorityClass);
+        }
+    }
+
+    /// For a DaemonSet, which has to name its class and confine its pods with a node selector by itself.
+    pub(super) fn check_named_tier(&mut self) {
+        if self.named_tier().is_some() {
+            // The DaemonSet controller replaces a pod's required affinity with its own.
+            let has_selector = self.spec.node_selector.contains_key(NODE_POOL_LABEL);
+            match &*self.confining_pools() {
+                pools if pools.is_empty() || !has_selector => self.deny_tier(None),
+                pools => {
+                    let tier = self.choose_tier(pools, None);
+                    self.set_tier(tier);
+                }
+            }
+        }
+    }
+}

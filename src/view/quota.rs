@@ -1,0 +1,98 @@
+//! How a ResourceQuota has to change so that it leaves out the pods of some PriorityClasses.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{
+    api::core::v1::{ResourceQuota, ResourceQuotaSpec, ScopedResourceSelectorRequirement},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+
+const SCOPE: &str = "PriorityClass";
+const SUFFIX: &str = "-unscoped";
+const MAX_NAME: usize = 253;
+
+#[derive(Debug, PartialEq)]
+pub struct Rescoping {
+    /// The quota's new spec.
+    pub spec: ResourceQuotaSpec,
+    /// A new quota for the limits that cannot take the scope.
+    pub rest: Option<ResourceQuota>,
+}
+
+/// Leaves `classes` out, and takes `counted` back in. `None` if that is so already, or the quota is
+/// meant for certain classes.
+pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Option<Rescoping> {
+    let old = quota.spec.as_ref()?;
+    let (hard, rest): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        (old.hard.clone()?.into_iter()).partition(|(name, _)| takes_scope(name));
+    let mut selector = old.scope_selector.clone().unwrap_or_default();
+    let terms = selector.match_expressions.get_or_insert_default();
+    let about_classes = || terms.iter().filter(|term| term.scope_name == SCOPE);
+    let is_left_out = |class: &&str| {
+        about_classes().any(|term| {
+            term.operator == "NotIn" && term.values.iter().flatten().any(|value| value == class)
+        })
+    };
+    let missing: Vec<_> = classes
+        .iter()
+        .filter(|class| !is_left_out(class))
+        .map(ToString::to_string)
+        .collect();
+    let names_its_classes =
+        about_classes().any(|term| ["In", "DoesNotExist"].contains(&&*term.operator));
+    let is_right = missing.is_empty() && !counted.iter().any(is_left_out);
+    if hard.is_empty() || is_right || names_its_classes {
+        return None;
+    }
+    match (terms.iter_mut()).find(|term| term.scope_name == SCOPE && term.operator == "NotIn") {
+        Some(term) => term.values.get_or_insert_default().extend(missing),
+        None => terms.push(ScopedResourceSelectorRequirement {
+            scope_name: SCOPE.to_owned(),
+            operator: "NotIn".to_owned(),
+            values: Some(missing),
+        }),
+    }
+    for values in
+        (terms.iter_mut().filter(|term| term.scope_name == SCOPE)).flat_map(|term| &mut term.values)
+    {
+        values.retain(|value| !counted.contains(&&**value));
+    }
+    terms.retain(|term| term.operator != "NotIn" || term.values.iter().flatten().next().is_some());
+    let name = quota.metadata.name.as_deref().unwrap_or_default();
+    let stem = name[..name.len().min(MAX_NAME - SUFFIX.len())].trim_end_matches(['.', '-']);
+    let rest = (!rest.is_empty()).then(|| ResourceQuota {
+        metadata: ObjectMeta {
+            name: Some(format!("{stem}{SUFFIX}")),
+            namespace: quota.metadata.namespace.clone(),
+            ..ObjectMeta::default()
+        },
+        spec: Some(ResourceQuotaSpec {
+            hard: Some(rest),
+            ..old.clone()
+        }),
+        status: None,
+    });
+    let spec = ResourceQuotaSpec {
+        hard: Some(hard),
+        scope_selector: Some(selector),
+        scopes: old.scopes.clone(),
+    };
+    Some(Rescoping { spec, rest })
+}
+
+/// The API server refuses the scope with any other resource of its own, such as storage. With a
+/// count of objects it accepts the scope, and then counts nothing.
+fn takes_scope(resource: &str) -> bool {
+    let bare = ["requests.", "limits."]
+        .iter()
+        .find_map(|prefix| resource.strip_prefix(prefix));
+    ["pods", "cpu", "memory"].contains(&bare.unwrap_or(resource))
+        || (bare.is_some_and(|name| name.contains('/'))
+            && !resource.contains(".storageclass.storage.k8s.io/")
+            && !counts_claimed_devices(resource))
+}
+
+/// Such a limit is charged to ResourceClaims, which have no PriorityClass.
+pub fn counts_claimed_devices(resource: &str) -> bool {
+    resource.ends_with(".deviceclass.resource.k8s.io/devices")
+}
