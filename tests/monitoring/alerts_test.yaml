@@ -313,3 +313,49 @@ tests:
               summary: An owner of the pool lab-a.gpus has waited behind guests for over ten minutes.
               description: Either the guests in its way do not leave, or Condo made room and the pod did not take it.
               remedy: Look for the Events MakingRoom and RoomMadeInVain on the pool's pending pods, and read the leader's logs.
+
+  - name: the ledger may be 15 minutes late, and is quiet again once it is saved
+    interval: 1m
+    input_series:
+      - series: condo_usage_overdue_seconds{pod="a"}
+        values: 0+60x20 0x5
+    alert_rule_test:
+      - {alertname: CondoUsageNotSaved, eval_time: 15m, exp_alerts: []}
+      - alertname: CondoUsageNotSaved
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Condo's ledger of usage is over 15 minutes overdue.
+              description: If usage is not saved within about an hour, that of the pods that ended meanwhile is lost.
+              remedy: Read the leader's logs for controller="reports". Those lines name the report and the error.
+      - {alertname: CondoUsageNotSaved, eval_time: 21m, exp_alerts: []}
+
+  - name: an earned class that is made again at once is quiet, and a change of leader does not restart the clock
+    interval: 1m
+    input_series:
+      - series: condo_earned_priority_class_valid{pod="a"}
+        values: 1 0 1x7 0x4 stale
+      - series: condo_earned_priority_class_valid{pod="b"}
+        values: _x15 0x9 1x5
+    alert_rule_test:
+      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 2m, exp_alerts: []}
+      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 11m, exp_alerts: []}
+      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 19m, exp_alerts: []}
+      - alertname: CondoEarnedPriorityClassInvalid
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Earned priority is on, but the PriorityClass condo-spot-earned is missing or wrong.
+              description: No pod gets earned priority. The cause is a PriorityClass condo-spot-earned or spot-low-priority that somebody else made.
+              remedy: Delete whichever of the two lacks the label app.kubernetes.io/managed-by=condo, and Condo makes its own.
+      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 25m, exp_alerts: []}
+
+  - name: a site with earned priority off is quiet
+    interval: 1m
+    input_series:
+      - series: condo_spot_priority_class_valid{pod="a"}
+        values: 1x20
+    alert_rule_test:
+      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 20m, exp_alerts: []}

@@ -76,6 +76,16 @@ groups:
           description: Until each repair lands, pods may be placed wrongly.
           remedy: Find the other writer in the audit log, often a GitOps or node tool, and have it leave Condo's fields alone.
 
+      # The metric is itself a time, so there is no further wait. A new leader counts it from zero.
+      - alert: CondoUsageNotSaved
+        expr: max(condo_usage_overdue_seconds) > 900
+        labels:
+          severity: warning
+        annotations:
+          summary: Condo's ledger of usage is over 15 minutes overdue.
+          description: If usage is not saved within about an hour, that of the pods that ended meanwhile is lost.
+          remedy: Read the leader's logs for controller="reports". Those lines name the report and the error.
+
   - name: condo-admission
     rules:
       - alert: CondoAdmissionSlow
@@ -107,6 +117,17 @@ groups:
           summary: The PriorityClass spot-low-priority is missing or not below the default priority.
           description: Owners could not preempt spot pods, so new ones are refused.
           remedy: Delete the class, and Condo makes a valid one. If it stays missing, read the leader's logs.
+
+      # There is no series while earned priority is off.
+      - alert: CondoEarnedPriorityClassInvalid
+        expr: max(condo_earned_priority_class_valid) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Earned priority is on, but the PriorityClass condo-spot-earned is missing or wrong.
+          description: No pod gets earned priority. The cause is a PriorityClass condo-spot-earned or spot-low-priority that somebody else made.
+          remedy: Delete whichever of the two lacks the label app.kubernetes.io/managed-by=condo, and Condo makes its own.
 
   - name: condo-pools
     rules:
