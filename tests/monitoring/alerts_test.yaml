@@ -328,7 +328,7 @@ tests:
             exp_annotations:
               summary: Condo's ledger of usage is over 15 minutes overdue.
               description: If usage is not saved within about an hour, that of the pods that ended meanwhile is lost.
-              remedy: Read the leader's logs for controller="reports". Those lines name the report and the error.
+              remedy: Read the leader's logs for controller="reports", or "controller":"reports" in JSON. Those lines give the error.
       - {alertname: CondoUsageNotSaved, eval_time: 21m, exp_alerts: []}
 
   - name: an earned class that is made again at once is quiet, and a change of leader does not restart the clock
