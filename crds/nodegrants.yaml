@@ -77,6 +77,27 @@ spec:
                       type: string
                     maxItems: 256
                     type: array
+                  lending:
+                    description: "Makes lending a condition of the grant. A pool may then have neither `spot.policy: Deny` nor a `spot.namespaceSelector`."
+                    nullable: true
+                    properties:
+                      maxReservedHoursPerWeek:
+                        description: >-
+                          For how many hours of a week, from Monday in UTC, a node may be reserved. By
+                          default there is no limit.
+                        format: uint32
+                        maximum: 168.0
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      minRunSeconds:
+                        default: 0
+                        description: The shortest `spot.maxRunSeconds` that a pool may set.
+                        format: uint32
+                        maximum: 31622400.0
+                        minimum: 0.0
+                        type: integer
+                    type: object
                   maxPriority:
                     default: normal
                     description: >-

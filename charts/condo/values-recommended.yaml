@@ -1,9 +1,14 @@
-# What makes bringing a machine a good deal. It is off by default, since it changes the class of owners' pods.
+# What makes bringing a machine a good deal. It is off by default, since it changes the class of people's pods.
 
 # A group's pods on its own machines get a class that quotas can leave out. Then run: kubectl condo quota -A --apply
 ownerClasses:
   enabled: true
 
-# Everybody can see the pools, and so find idle machines. On GKE, set viewer.subjects to your own groups.
+# What a group lends comes back as priority among guests. Set base to your own kind of GPU.
+earnedSpot:
+  enabled: true
+
+# Everybody can see the pools and the ledger, and so find idle machines.
+# On GKE, set viewer.subjects to your own groups.
 viewer:
   enabled: true

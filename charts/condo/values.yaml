@@ -9,6 +9,14 @@ maxGracePeriodSeconds: 120
 releaseDelaySeconds: 60
 ownerClasses:
   enabled: false
+earnedSpot:
+  enabled: false
+  base: {}
+  days: 30
+  weights: {}
+usage:
+  intervalSeconds: 300
+  modelLabels: [nvidia.com/gpu.product, amd.com/gpu.product-name, beta.amd.com/gpu.product-name]
 
 # No image is published: build one, push it, and name it here.
 image:

@@ -50,6 +50,10 @@ spec:
   spot:
     policy: Allow
     maxRunSeconds: 14400
+    # Who may borrow it. By default everybody may.
+    namespaceSelector:
+      matchExpressions:
+        - {key: example.org/external, operator: DoesNotExist}
 
   reservations:
     - name: paper-deadline

@@ -15,4 +15,4 @@ spec:
     matchExpressions:
       - scopeName: PriorityClass
         operator: In
-        values: [spot-low-priority]
+        values: [spot-low-priority, condo-spot-earned]

@@ -1,7 +1,20 @@
 //! Who uses what: at one moment, and summed over time.
 
+mod amounts;
+mod departures;
+mod hours;
 mod ledger;
+mod lending;
+mod logbook;
+mod sight;
+mod stays;
 mod usage;
 
+pub use amounts::{Amount, offered, taken};
+pub use departures::merge_departures;
+pub use hours::{add_hours, count_month};
 pub use ledger::{Account, Ledger, Reading};
+pub use lending::LendingHistory;
+pub use logbook::Logbook;
+pub use stays::{Role, Span, Use};
 pub use usage::{Usage, metered_resources};

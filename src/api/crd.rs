@@ -1,10 +1,10 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{DedicatedNodePool, NodeGrant};
+use super::{CapacityReport, DedicatedNodePool, DepartureReport, NodeGrant, UsageReport};
 
-/// Both CustomResourceDefinitions as JSON, by their plural names.
-pub fn definitions() -> [(&'static str, Value); 2] {
+/// The CustomResourceDefinitions as JSON, by their plural names.
+pub fn definitions() -> [(&'static str, Value); 5] {
     let mut pool = finish(json!(DedicatedNodePool::crd()));
     let root = schema(&mut pool);
     root["properties"]["spec"]["default"] = json!({});
@@ -19,7 +19,16 @@ pub fn definitions() -> [(&'static str, Value); 2] {
     [
         ("dedicatednodepools", pool),
         ("nodegrants", finish(json!(NodeGrant::crd()))),
+        ("usagereports", report(json!(UsageReport::crd()))),
+        ("departurereports", report(json!(DepartureReport::crd()))),
+        ("capacityreports", report(json!(CapacityReport::crd()))),
     ]
+}
+
+fn report(mut crd: Value) -> Value {
+    // The API server would otherwise list each key again in the managed fields.
+    schema(&mut crd)["properties"]["spec"]["x-kubernetes-map-type"] = json!("atomic");
+    crd
 }
 
 fn finish(mut crd: Value) -> Value {

@@ -84,6 +84,23 @@ pub struct Limits {
     pub keys: Vec<String>,
     /// The highest tier that a pool's pods may have. `high` can preempt node agents that have no PriorityClass.
     pub max_priority: Tier,
+    /// Makes lending a condition of the grant. A pool may then have neither `spot.policy: Deny` nor a `spot.namespaceSelector`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lending: Option<Lending>,
+}
+
+/// The least that a pool has to lend.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct Lending {
+    /// The shortest `spot.maxRunSeconds` that a pool may set.
+    #[schemars(range(max = MAX_SECONDS))]
+    pub min_run_seconds: u32,
+    /// For how many hours of a week, from Monday in UTC, a node may be reserved. By default there is no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 168))]
+    pub max_reserved_hours_per_week: Option<u32>,
 }
 
 impl Default for Limits {
@@ -93,6 +110,7 @@ impl Default for Limits {
             min_toleration_seconds: 0,
             keys: Vec::new(),
             max_priority: Tier::Normal,
+            lending: None,
         }
     }
 }

@@ -39,3 +39,8 @@ pub const CONFIRM_NODES_ANNOTATION: &str = "kubecondo.io/confirm-nodes";
 
 /// The PriorityClass of spot pods.
 pub const SPOT_PRIORITY_CLASS: &str = "spot-low-priority";
+/// The PriorityClass that Condo gives to spot pods within their group's share.
+pub const EARNED_PRIORITY_CLASS: &str = "condo-spot-earned";
+
+/// Label of a UsageReport, with its month as `YYYY-MM`.
+pub const MONTH_LABEL: &str = "kubecondo.io/month";

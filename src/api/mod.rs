@@ -14,6 +14,7 @@ mod grant;
 pub mod keys;
 mod placement;
 mod pool;
+mod reports;
 mod selector;
 mod status;
 mod time;
@@ -21,13 +22,18 @@ mod time;
 #[doc(hidden)]
 pub use crd::definitions;
 pub use effect::Effect;
-pub use grant::{Limits, NodeGrant, NodeGrantSpec};
+pub use grant::{Lending, Limits, NodeGrant, NodeGrantSpec};
 pub use placement::{
     Affinity, Placement, Priority, Qos, Strategy, Tier, Toleration, TolerationOperator,
 };
 pub use pool::{
     Bystanders, Day, DedicatedNodePool, DedicatedNodePoolSpec, Eviction, Reservation, Spot,
     SpotPolicy, Taint, Weekly,
+};
+pub(crate) use reports::REPORT_VERSION;
+pub use reports::{
+    Amounts, CapacityReport, CapacityReportSpec, Departure, DepartureReport, DepartureReportSpec,
+    Hours, Offer, Share, SiteSettings, Supply, UsageReport, UsageReportSpec,
 };
 pub use selector::{LabelSelector, SelectorOperator, SelectorRequirement};
 pub use status::{

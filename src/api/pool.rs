@@ -150,6 +150,9 @@ pub struct Spot {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = MAX_SECONDS))]
     pub max_run_seconds: Option<u32>,
+    /// Which namespaces may borrow the pool, by their labels. By default all may, and the pool's own group always may.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace_selector: Option<LabelSelector>,
 }
 
 /// Whether a pool takes spot pods.

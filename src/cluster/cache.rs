@@ -16,9 +16,10 @@ use tracing::warn;
 
 use super::{Client, Raw};
 use crate::{
+    accounting::Logbook,
     index::{Change, Delta, Kind, Watched},
     model::{Holder, Name, Node, Notice, ObjectKey, Pod, Pool, Room, Rule},
-    policy::{EditPacer, Outage, OverflowMemory, Update, World},
+    policy::{AdmissionMemory, EditPacer, Outage, Update, World},
 };
 
 /// A watch sends no event when it resumes, so this long without another error counts as recovery.
@@ -32,7 +33,9 @@ pub struct Cache {
     world: RwLock<World>,
     pacer: Mutex<EditPacer>,
     /// Locked only while `world` is, so that a pod is always either held or cached.
-    overflow: Mutex<OverflowMemory>,
+    memory: Mutex<AdmissionMemory>,
+    /// Likewise, so that it is always in step with the world.
+    logbook: Mutex<Logbook>,
     /// By kind, the objects whose latest version could not be decoded.
     undecodable: Mutex<HashMap<&'static str, HashSet<ObjectKey>>>,
     subscriber: Mutex<Option<mpsc::UnboundedSender<Update>>>,
@@ -55,9 +58,20 @@ impl Cache {
     }
 
     /// Runs one decision at a time on the world and the pods that are on their way into it.
-    pub fn with_overflow<T>(&self, decide: impl FnOnce(&World, &mut OverflowMemory) -> T) -> T {
+    pub fn with_memory<T>(&self, decide: impl FnOnce(&World, &mut AdmissionMemory) -> T) -> T {
         let world = self.read();
-        decide(&world, &mut self.overflow.lock())
+        decide(&world, &mut self.memory.lock())
+    }
+
+    /// Gives the logbook, with the time up to which it is complete.
+    pub fn with_logbook<T>(&self, work: impl FnOnce(&World, &mut Logbook, Timestamp) -> T) -> T {
+        let (world, mut logbook) = (self.read(), self.logbook.lock());
+        let sure = logbook.tick(&world, self.is_metering(), Timestamp::now());
+        work(&world, &mut logbook, sure)
+    }
+
+    fn is_metering(&self) -> bool {
+        self.is_synced(Kind::POD)
     }
 
     /// Delivers every later change, in order, to the controller of a new leader.
@@ -144,8 +158,9 @@ impl Cache {
                 self.apply_to(&mut world, Change::put(pool));
             }
             for update in world.release_expired(now) {
-                self.publish(update);
+                self.publish(&world, update);
             }
+            self.logbook.lock().tick(&world, self.is_metering(), now);
         }
     }
 
@@ -268,18 +283,19 @@ impl Cache {
 
     fn apply_to(&self, world: &mut World, change: Change) {
         if let Some(update) = world.apply(change, Timestamp::now()) {
-            self.publish(update);
+            self.publish(world, update);
         }
     }
 
-    fn publish(&self, update: Update) {
+    fn publish(&self, world: &World, update: Update) {
+        (self.logbook.lock()).observe(world, &update, self.is_metering(), Timestamp::now());
         match &update.delta {
             Delta::Rule { .. } | Delta::Settings | Delta::Namespace(_) => {
                 self.rules_changed.send_replace(());
             }
             Delta::Pod(_, Some(pod)) => {
                 if let Some(ticket) = pod.ticket {
-                    self.overflow.lock().holds.release(ticket);
+                    self.memory.lock().holds.release(ticket);
                 }
             }
             _ => {}

@@ -116,6 +116,7 @@ impl Client {
     ) -> Result<()> {
         let mut params = ListParams::default()
             .limit(PAGE_SIZE)
+            .labels(target.labels)
             .fields(&target.field_selector());
         loop {
             let read_page = async {

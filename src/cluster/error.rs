@@ -67,6 +67,11 @@ impl Error {
         StatusCode::from_u16(self.refusal()?.code).ok()
     }
 
+    /// Whether the object's namespace has been deleted, or is being.
+    pub fn is_namespace_gone(&self) -> bool {
+        self.lacks_namespace() || self.has_cause("NamespaceTerminating")
+    }
+
     pub fn is(&self, status: StatusCode) -> bool {
         self.status() == Some(status)
     }
@@ -96,11 +101,14 @@ impl Error {
     /// Whether the Eviction API refused for a disruption budget's sake. It answers 429 for one
     /// budget, as the API server also does when it throttles, and 500 if several cover the pod.
     pub fn is_held_by_budget(&self) -> bool {
-        self.refusal().is_some_and(|status| {
-            let mut causes = status.details.iter().flat_map(|details| &details.causes);
-            causes.any(|cause| cause.reason == "DisruptionBudget")
-                || status.message.contains("more than one PodDisruptionBudget")
-        })
+        self.has_cause("DisruptionBudget")
+            || (self.refusal())
+                .is_some_and(|status| status.message.contains("more than one PodDisruptionBudget"))
+    }
+
+    fn has_cause(&self, reason: &str) -> bool {
+        let details = self.refusal().and_then(|status| status.details.as_ref());
+        details.is_some_and(|details| details.causes.iter().any(|cause| cause.reason == reason))
     }
 
     fn is_about(&self, resources: &[&str]) -> bool {

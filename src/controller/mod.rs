@@ -8,6 +8,7 @@ mod pods;
 mod priority;
 mod queue;
 mod removal;
+mod reports;
 mod reread;
 mod rooms;
 mod staging;
@@ -23,6 +24,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::{sync::Semaphore, task::JoinSet};
 
+pub use self::reports::hand_over;
 use self::{events::Events, queue::Queue, reread::Reread, staging::Staging};
 use crate::{
     accounting::Ledger,
@@ -95,6 +97,7 @@ pub async fn run(
     let mut tasks = JoinSet::new();
     tasks.spawn(dispatch::run(cx(), updates));
     tasks.spawn(events::send(cx(), outbox));
+    tasks.spawn(reports::run(cx()));
     tasks.spawn(work(
         cx(),
         |cx| &cx.nodes,

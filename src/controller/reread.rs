@@ -59,11 +59,14 @@ impl Context {
             Kind::POOL,
         ];
         futures::future::try_join_all(kinds.map(list)).await?;
-        // Only a selector, or a Namespace's request for a pool that lists it, depends on their labels.
-        let has_members =
-            |pool: &Arc<Pool>| pool.member_selector.is_some() || !pool.listed_members.is_empty();
-        let needs_labels = fresh.lock().rules.pools().any(has_members);
-        if needs_labels || self.cache.read().rules.pools().any(has_members) {
+        // Only selectors, and a Namespace's request for a pool that lists it, depend on their labels.
+        let reads_labels = |pool: &Arc<Pool>| {
+            pool.member_selector.is_some()
+                || pool.borrowers.is_some()
+                || !pool.listed_members.is_empty()
+        };
+        let needs_labels = fresh.lock().rules.pools().any(reads_labels);
+        if needs_labels || self.cache.read().rules.pools().any(reads_labels) {
             list(Kind::NAMESPACE).await?;
         }
         let fresh = std::mem::take(&mut *fresh.lock());

@@ -9,7 +9,7 @@ use std::{
 use super::interner::Interner;
 use crate::model::{
     Name, Node, ObjectKey, PodClaim, Quantity, Resources,
-    device::{Claim, ClaimSpec, ClaimTemplate, Count, DeviceClass, Slice, Trait},
+    device::{Claim, ClaimSpec, ClaimTemplate, Count, DeviceClass, DeviceSet, Slice, Trait},
 };
 
 #[derive(Debug, Default)]
@@ -98,11 +98,7 @@ impl Devices {
     pub fn allocatable<'a>(&self, node: &'a Node) -> Cow<'a, Resources> {
         let mut allocatable = Cow::Borrowed(&node.allocatable);
         for slice in self.slices_on(Some(&node.name)) {
-            let mut sets = BTreeMap::new();
-            for class in self.classes.values() {
-                *sets.entry(class.resource()).or_insert(0) |= slice.select(&class.selectors);
-            }
-            for (resource, set) in sets {
+            for (resource, set) in self.resources_in(slice) {
                 // Where a device plugin offers the resource too, the scheduler goes by the plugin.
                 if node.allocatable.get(resource) == Quantity::ZERO {
                     allocatable
@@ -112,6 +108,15 @@ impl Devices {
             }
         }
         allocatable
+    }
+
+    /// A slice's devices, under each name that they are counted by.
+    pub fn resources_in(&self, slice: &Slice) -> BTreeMap<&str, DeviceSet> {
+        let mut sets = BTreeMap::new();
+        for class in self.classes.values() {
+            *sets.entry(class.resource()).or_insert(0) |= slice.select(&class.selectors);
+        }
+        sets
     }
 
     /// Requests under the names that [`Self::allocatable`] uses.

@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use super::{Delta, Kind, Scope, Snapshot, Watched};
 use crate::api::keys::POOL_LABEL;
 use crate::model::{
-    DaemonSet, Grant, Invalid, Labels, LimitRange, MAX_PART, NAME, NAMESPACE_LABEL, Name,
+    DaemonSet, Earnings, Grant, Invalid, Labels, LimitRange, MAX_PART, NAME, NAMESPACE_LABEL, Name,
     Namespace, Node, ObjectKey, Pod, Pool, PoolId, PriorityClass, Rule, RuleKey, Settings,
     SteeredNamespaces, Volume,
     device::{Claim, ClaimTemplate, DeviceClass, Slice},
     resource::{
-        CONFIG_MAPS, DAEMON_SETS, GRANTS, LIMIT_RANGES, MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS,
-        POOLS, PRIORITY_CLASSES, Resource, VOLUMES,
+        CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, GRANTS, LIMIT_RANGES, MUTATING_WEBHOOKS,
+        NAMESPACES, NODES, PODS, POOLS, PRIORITY_CLASSES, Resource, VOLUMES,
     },
     weight,
 };
@@ -28,6 +28,7 @@ impl Kind {
     pub const NODE: Self = Self::of::<Node>();
     pub const NAMESPACE: Self = Self::of::<Namespace>();
     pub const LIMIT_RANGE: Self = Self::of::<LimitRange>();
+    pub const EARNINGS: Self = Self::of::<Earnings>();
     pub const DAEMON_SET: Self = Self::of::<DaemonSet>();
     pub const VOLUME: Self = Self::of::<Volume>();
     pub const POD: Self = Self::of::<Pod>();
@@ -45,6 +46,7 @@ impl Kind {
         Self::NODE,
         Self::NAMESPACE,
         Self::LIMIT_RANGE,
+        Self::EARNINGS,
         Self::DAEMON_SET,
         Self::VOLUME,
         Self::POD,
@@ -276,6 +278,31 @@ impl Watched for LimitRange {
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
         snapshot.limit_ranges.keys().cloned()
+    }
+}
+
+impl Watched for Earnings {
+    const KIND: &'static str = "CapacityReport";
+    const RESOURCE: Resource = CAPACITY_REPORTS;
+
+    fn decode(json: &str) -> Result<Self, Invalid> {
+        Ok(serde_json::from_str(json)?)
+    }
+
+    fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
+        if *self.report == *Self::REPORT {
+            snapshot.earnings = self;
+        }
+        None
+    }
+
+    /// The leader writes it again, and no group should lose its share meanwhile.
+    fn remove(_: &mut Snapshot, _: &ObjectKey, _: Timestamp) -> Option<Delta> {
+        None
+    }
+
+    fn keys(_: &Snapshot) -> impl Iterator<Item = ObjectKey> {
+        std::iter::empty()
     }
 }
 

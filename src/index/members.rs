@@ -48,6 +48,35 @@ impl Rules {
         self.is_member(pool, namespace).then_some(pool)
     }
 
+    /// The namespace of the pool that a Namespace has joined, or else its own name.
+    pub fn group_of<'a>(&'a self, namespace: &'a str) -> &'a str {
+        self.group_pool(namespace)
+            .map_or(namespace, |pool| &pool.namespace)
+    }
+
+    /// Every namespace of a group, once.
+    pub fn namespaces_of<'a>(&'a self, group: &'a str) -> impl Iterator<Item = &'a str> {
+        let joined = self.pools_in(group).iter().flat_map(move |pool| {
+            (self.members_of(pool)).filter(move |name| {
+                self.group_pool(name)
+                    .is_some_and(|asked| asked.id == pool.id)
+            })
+        });
+        joined.chain((self.group_of(group) == group).then_some(group))
+    }
+
+    /// Whether a pool's `spot.namespaceSelector` keeps this namespace's spot pods off. One whose
+    /// labels are not known yet gets the benefit of the doubt.
+    pub fn refuses_borrower(&self, pool: &Pool, namespace: &str) -> bool {
+        let labelled = pool
+            .borrowers
+            .as_ref()
+            .zip(self.namespaces.labels(namespace));
+        labelled.is_some_and(|(selector, labels)| !selector.matches(labels))
+            && pool.namespace != namespace
+            && pool.namespace != self.group_of(namespace)
+    }
+
     /// Replaces or removes a namespace. Returns the pools to which that makes a difference.
     pub(super) fn set_namespace(&mut self, name: &Name, labels: Option<Labels>) -> Vec<PoolId> {
         if self.namespaces.labels(name) == labels.as_ref() {
@@ -66,6 +95,10 @@ impl Rules {
                 Some((Ok(place), names)) if !is_selected => drop(names.remove(place)),
                 Some((Err(place), names)) if is_selected => names.insert(place, name.clone()),
                 _ if existed != labels.is_some() && pool.listed_members.contains(&**name) => {}
+                _ if pool.borrowers.as_ref().is_some_and(|selector| {
+                    let [old, new] = [self.namespaces.labels.get(name), labels.as_ref()];
+                    old.map(|old| selector.matches(old)) != new.map(|new| selector.matches(new))
+                }) => {}
                 _ => continue,
             }
             changed.push(pool.id.clone());

@@ -17,6 +17,7 @@ pub struct Pods {
     by_node: HashMap<Option<Name>, BTreeSet<Keyed>>,
     /// The few bound pods that keep others away by anti-affinity.
     repelling: BTreeSet<Keyed>,
+    earned: BTreeSet<Keyed>,
     names: Interner<str>,
     labels: Interner<PodLabels>,
     specs: Interner<SpecSummary>,
@@ -61,6 +62,19 @@ impl Pods {
             .take_while(move |pod| *pod.key.namespace == *namespace)
     }
 
+    /// The pods that have the earned class.
+    pub fn earned(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.earned.iter().map(|keyed| &keyed.0)
+    }
+
+    pub fn earned_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Pod>> {
+        (self
+            .earned
+            .range::<ObjectKey, _>(ObjectKey::new(namespace, "")..))
+        .map(|keyed| &keyed.0)
+        .take_while(move |pod| *pod.key.namespace == *namespace)
+    }
+
     /// The bound pods that have required anti-affinity.
     pub fn repelling(&self) -> impl Iterator<Item = &Arc<Pod>> {
         self.repelling.iter().map(|keyed| &keyed.0)
@@ -74,11 +88,13 @@ impl Pods {
             self.schedulings.share(scheduling);
         }
         self.names.share(&mut pod.key.namespace);
-        if let Some(node) = &mut pod.node {
-            self.names.share(node);
+        for name in pod.node.iter_mut().chain(&mut pod.workload) {
+            self.names.share(name);
         }
         let pod = Arc::new(pod);
         self.by_key.insert(Keyed(pod.clone()));
+        self.earned
+            .extend(pod.spec.earned_class.then(|| Keyed(pod.clone())));
         if pod.node.is_some() && !pod.spec.anti_affinity.is_empty() {
             self.repelling.insert(Keyed(pod.clone()));
         }
@@ -92,6 +108,7 @@ impl Pods {
     pub(super) fn remove(&mut self, key: &ObjectKey) -> Option<Arc<Pod>> {
         let Keyed(pod) = self.by_key.take(key)?;
         self.repelling.remove(key);
+        self.earned.remove(key);
         let neighbours = self.by_node.get_mut(&pod.node)?;
         neighbours.remove(key);
         if neighbours.is_empty() {

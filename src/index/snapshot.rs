@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::{Devices, Rules, pods::Pods};
 use crate::api::DedicatedNodePoolStatus;
 use crate::model::{
-    DaemonSet, Grant, Invalid, LimitRange, Name, Node, ObjectKey, Pod, PodSpec, Pool, PoolId, Rule,
-    RuleKey, RuleMeta, Volume,
+    DaemonSet, Earnings, Grant, Invalid, LimitRange, Name, Node, ObjectKey, Pod, PodSpec, Pool,
+    PoolId, Rule, RuleKey, RuleMeta, Volume,
 };
 
 /// The cluster, as far as Condo cares.
@@ -22,6 +22,7 @@ pub struct Snapshot {
     pub(super) limit_ranges: BTreeMap<ObjectKey, LimitRange>,
     pub pods: Pods,
     pub devices: Devices,
+    pub earnings: Earnings,
     pub daemon_sets: BTreeMap<ObjectKey, DaemonSet>,
     /// The namespaces whose pods reach the webhook for steering, and since when that is known.
     pub steered: HashMap<String, Timestamp>,

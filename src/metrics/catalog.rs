@@ -141,6 +141,36 @@ pub const SPOT_CLASS_VALID: Metric = Metric::new(
     &[],
     "Whether the spot PriorityClass exists and is below the default. If not, spot pods are refused.",
 );
+pub const EARNED_CLASS_VALID: Metric = Metric::new(
+    "condo_earned_priority_class_valid",
+    &[],
+    "With earned priority on: whether its PriorityClass is one above the spot class. If not, no pod gets it.",
+);
+pub const WAITING_OWNERS: Metric = Metric::new(
+    "condo_pool_waiting_owners",
+    &["pool"],
+    "Owners' pods that wait for a node, as in the pool's status.",
+);
+pub const SHARE: Metric = Metric::new(
+    "condo_group_share",
+    &["group", "resource"],
+    "What a group that has lent, or has earned pods, may run at earned priority.",
+);
+pub const SHARE_USED: Metric = Metric::new(
+    "condo_group_share_used",
+    &["group", "resource"],
+    "What its earned pods request.",
+);
+pub const REPORT_WRITES: Metric = Metric::new(
+    "condo_report_writes_total",
+    &["kind"],
+    "Attempts to write a report, by kind: usagereports, departurereports or capacityreports.",
+);
+pub const USAGE_OVERDUE: Metric = Metric::new(
+    "condo_usage_overdue_seconds",
+    &[],
+    "In the leader, how long ago the longest overdue UsageReport should have been saved.",
+);
 pub const ADMISSIONS: Metric = Metric::new(
     "condo_admission_requests_total",
     &["webhook", "result"],
@@ -210,6 +240,12 @@ pub const ALL: &[Metric] = &[
     OWNER_WAIT,
     LATENESS,
     SPOT_CLASS_VALID,
+    EARNED_CLASS_VALID,
+    WAITING_OWNERS,
+    SHARE,
+    SHARE_USED,
+    REPORT_WRITES,
+    USAGE_OVERDUE,
     ADMISSIONS,
     ADMISSION_DURATION,
     DRIFT_REPAIRS,

@@ -3,6 +3,7 @@
 
 mod accounts;
 pub mod catalog;
+mod earned;
 mod family;
 mod owner_waits;
 mod pools;
@@ -21,6 +22,8 @@ pub struct Metrics {
     pub drift_repairs: CounterVec,
     pub reconciles: CounterVec,
     pub reconcile_errors: CounterVec,
+    pub report_writes: CounterVec,
+    pub usage_overdue: GaugeVec,
     pub leader: GaugeVec,
     pub cache_synced: GaugeVec,
     pub unreadable: GaugeVec,
@@ -40,6 +43,8 @@ impl Default for Metrics {
             drift_repairs: catalog::DRIFT_REPAIRS.counter(),
             reconciles: catalog::RECONCILES.counter(),
             reconcile_errors: catalog::RECONCILE_ERRORS.counter(),
+            report_writes: catalog::REPORT_WRITES.counter(),
+            usage_overdue: catalog::USAGE_OVERDUE.gauge(),
             leader: catalog::LEADER.gauge(),
             cache_synced: catalog::CACHE_SYNCED.gauge(),
             unreadable: catalog::UNREADABLE.gauge(),
@@ -65,7 +70,8 @@ impl Metrics {
         self.leader
             .with_label_values(NO_LABELS)
             .set(f64::from(world.is_some()));
-        let lasting: [&dyn Collector; 10] = [
+        let lasting: [&dyn Collector; 11] = [
+            &self.report_writes,
             &self.admissions,
             &self.admission_duration,
             &self.lateness,
@@ -85,9 +91,11 @@ impl Metrics {
             let mut owner_waits = self.owner_waits.lock();
             owner_waits.set_pools(world.holders());
             families.extend(owner_waits.histogram.collect());
+            families.extend(self.usage_overdue.collect());
             for family in pools::collect(&world, now)
                 .into_iter()
                 .chain([pools::unconfirmed(&world, now)])
+                .chain(earned::collect(&world))
                 .chain(accounts::collect(&ledger, &world.rules, now))
             {
                 family.write_to(&mut text);

@@ -17,10 +17,10 @@ const STATES: [(NodeState, &str); 3] = [
     (NodeState::Cordoned, "cordoned"),
 ];
 
-pub fn collect(world: &World, now: Timestamp) -> [Family; 9] {
+pub fn collect(world: &World, now: Timestamp) -> [Family; 10] {
     use catalog::{
         ALLOCATABLE, BEHIND_GUESTS, BLOCKED, NODES, OVERDUE, READY, SPOT_CLASS_VALID, SPOT_OPEN,
-        UNDER_NOTICE,
+        UNDER_NOTICE, WAITING_OWNERS,
     };
     let mut families = [
         NODES,
@@ -32,6 +32,7 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 9] {
         BLOCKED,
         BEHIND_GUESTS,
         SPOT_CLASS_VALID,
+        WAITING_OWNERS,
     ]
     .map(Family::new);
     let [
@@ -44,6 +45,7 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 9] {
         blocked,
         behind_guests,
         class_valid,
+        waiting,
     ] = &mut families;
     class_valid.add(&[], spot_class_problem(&world.rules).is_none());
     for holder in world.holders() {
@@ -67,6 +69,10 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 9] {
         {
             let reported: DedicatedNodePoolStatus = meta.read_status();
             ready.add(&[id], status::is_true(&reported.conditions, "Ready"));
+            waiting.add(
+                &[id],
+                count(0..reported.waiting.map_or(0, |waiting| waiting.count)),
+            );
         }
         let managed_nodes = world.managed_by(&holder, now);
         blocked.add(

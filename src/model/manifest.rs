@@ -7,7 +7,7 @@ use super::{
     HOSTNAME_LABEL, Labels, Metadata, NAMESPACE_LABEL, NodeConstraint, NodeTerm, Requirement,
     Resources, Selector, Toleration,
 };
-use crate::api::keys::SPOT_PRIORITY_CLASS;
+use crate::api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS};
 
 const MAX_HOST_PORTS: usize = 64;
 const DEFAULT_GRACE_SECONDS: i64 = 30;
@@ -234,7 +234,11 @@ impl PodSpec {
     }
 
     pub fn has_spot_class(&self) -> bool {
-        self.priority_class_name == SPOT_PRIORITY_CLASS
+        self.priority_class_name == SPOT_PRIORITY_CLASS || self.has_earned_class()
+    }
+
+    pub fn has_earned_class(&self) -> bool {
+        self.priority_class_name == EARNED_PRIORITY_CLASS
     }
 
     pub fn grace_seconds(&self) -> i64 {

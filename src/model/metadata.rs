@@ -69,6 +69,21 @@ pub enum Place {
 pub struct Ticket(pub u32);
 
 impl Metadata {
+    /// Its controller, as `Kind/name`. People know a Deployment's ReplicaSet by the Deployment.
+    pub(super) fn workload(&self) -> Option<String> {
+        let owner = self
+            .owner_references
+            .iter()
+            .find(|owner| owner.controller)?;
+        let hash = (self.labels.get("pod-template-hash")).filter(|_| owner.kind == "ReplicaSet");
+        Some(
+            match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
+                Some(name) => format!("Deployment/{name}"),
+                None => format!("{}/{}", owner.kind, owner.name),
+            },
+        )
+    }
+
     /// Whether it comes from a tool that will send the same manifest again.
     pub fn is_applied(&self) -> bool {
         self.annotations.last_applied.is_some()

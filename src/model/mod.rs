@@ -3,6 +3,8 @@
 mod abridge;
 mod daemon_set;
 pub mod device;
+mod earnings;
+pub mod gpu;
 mod grant;
 mod id;
 mod invalid;
@@ -10,6 +12,7 @@ pub mod json;
 mod limit_range;
 mod manifest;
 mod metadata;
+mod month;
 mod namespace;
 mod node;
 mod notice;
@@ -39,6 +42,7 @@ use serde::{Deserialize, Deserializer};
 
 pub use abridge::MAX_PART;
 pub use daemon_set::DaemonSet;
+pub use earnings::Earnings;
 pub use grant::{ConfirmationRequest, Grant, NodeSet};
 pub use id::{Holder, ObjectKey, PoolId, digest};
 pub use invalid::Invalid;
@@ -48,6 +52,7 @@ pub use manifest::{
     SpreadConstraint,
 };
 pub use metadata::{Metadata, OwnerReference, Place, Ticket};
+pub use month::{Month, day_of, start_of};
 pub use namespace::Namespace;
 pub use node::{Node, NodeState};
 pub use notice::{Notice, Reason};
@@ -61,7 +66,7 @@ pub use room::Room;
 pub use rule::{Rule, RuleKey, RuleMeta, RuleSpec};
 pub use schedule::{Schedule, Window};
 pub use selector::{NodeConstraint, NodeTerm, Operator, Requirement, Selector};
-pub use settings::{Mode, Settings, pattern_matches};
+pub use settings::{EarnedSpot, Mode, Settings, pattern_matches};
 pub use taint::{Taint, Toleration, first_match, tolerates_for_good};
 pub use volume::Volume;
 pub use webhooks::{OWNER_WEBHOOK, SteeredNamespaces};

@@ -37,6 +37,8 @@ pub struct Pool {
     pub priority: Priority,
     pub spot: SpotPolicy,
     pub max_run: Option<SignedDuration>,
+    /// The namespaces that may borrow it, unless all may.
+    pub borrowers: Option<Selector>,
     pub schedule: Schedule,
     pub eviction: Eviction,
     /// From its status: namespaces whose DaemonSets came to name this pool while they were members.
@@ -99,6 +101,8 @@ impl RuleSpec for Pool {
             spot: spec.spot.policy,
             max_run: (spec.spot.max_run_seconds)
                 .map(|seconds| SignedDuration::from_secs(seconds.into())),
+            borrowers: (spec.spot.namespace_selector.as_ref().map(Selector::from))
+                .filter(|selector| !selector.0.is_empty()),
             schedule: Schedule::new(&spec.reservations)?,
             eviction: spec.eviction,
             daemon_set_members: status.daemon_set_members.into_iter().collect(),
@@ -113,7 +117,7 @@ impl RuleSpec for Pool {
                 &pool.member_selector,
                 &pool.site_tolerations,
             ),
-            &pool.pod_selector,
+            (&pool.pod_selector, &pool.borrowers),
             pool.schedule.nodes().collect::<Vec<_>>(),
         );
         pool.weight = weight(&lists) + FIXED_WEIGHT + spec.reservations.len() * RESERVATION_WEIGHT;
@@ -145,17 +149,29 @@ impl Pool {
                 format!("{toleration} cannot be used; {problem}"),
             ));
         }
-        let problem = match &self.member_selector {
-            Some(selector) if selector.0.is_empty() => {
-                "an empty selector would make every namespace a member; add matchLabels or matchExpressions"
-            }
-            // It is tried on every namespace.
-            Some(selector) if weight(selector) > MAX_PART => {
-                "it is too long; give the namespaces one label, and select that"
-            }
-            _ => return Ok(()),
-        };
-        Err(Invalid::new("spec.memberSelector", problem))
+        if self
+            .member_selector
+            .as_ref()
+            .is_some_and(|selector| selector.0.is_empty())
+        {
+            let problem = "an empty selector would make every namespace a member; add matchLabels or matchExpressions";
+            return Err(Invalid::new("spec.memberSelector", problem));
+        }
+        // These are tried on every namespace, and on every guest.
+        let selectors = [
+            ("spec.memberSelector", &self.member_selector),
+            ("spec.spot.namespaceSelector", &self.borrowers),
+        ];
+        match selectors
+            .iter()
+            .find(|(_, selector)| weight(selector) > MAX_PART)
+        {
+            Some((field, _)) => Err(Invalid::new(
+                field,
+                "it is too long; give the namespaces one label, and select that",
+            )),
+            None => Ok(()),
+        }
     }
 }
 

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{Labels, Name};
-use crate::api::keys::SPOT_PRIORITY_CLASS;
+use crate::api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS};
 
 /// The label by which the operator knows the PriorityClass that it made.
 pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "condo");
@@ -54,9 +54,10 @@ impl Priorities {
         self.global_default().map_or(0, |class| class.value)
     }
 
-    /// Whether having the spot class is a pod's choice. If somebody makes it the global default,
+    /// Whether having a spot class is a pod's choice. If somebody makes it the global default,
     /// every pod gets it, and they must not all be refused or evicted as guests.
     pub fn spot_is_opt_in(&self) -> bool {
-        !self.spot().is_some_and(|class| class.global_default)
+        let is_default = |name| self.0.get(name).is_some_and(|class| class.global_default);
+        !is_default(SPOT_PRIORITY_CLASS) && !is_default(EARNED_PRIORITY_CLASS)
     }
 }

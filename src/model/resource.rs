@@ -9,6 +9,9 @@ pub struct Resource {
     pub plural: &'static str,
 }
 
+pub const CAPACITY_REPORTS: Resource = Resource::ours("capacityreports");
+pub const DEPARTURE_REPORTS: Resource = Resource::ours("departurereports");
+pub const USAGE_REPORTS: Resource = Resource::ours("usagereports");
 pub const CONFIG_MAPS: Resource = Resource::v1("", "configmaps");
 pub const DAEMON_SETS: Resource = Resource::v1("apps", "daemonsets");
 pub const DEVICE_CLASSES: Resource = Resource::v1("resource.k8s.io", "deviceclasses");
@@ -85,6 +88,7 @@ impl Resource {
             name,
             subresource: "",
             fields: "",
+            labels: "",
         }
     }
 }
@@ -97,6 +101,7 @@ pub struct Target<'a> {
     pub name: &'a str,
     pub subresource: &'a str,
     fields: &'a str,
+    pub labels: &'a str,
 }
 
 impl<'a> Target<'a> {
@@ -110,6 +115,11 @@ impl<'a> Target<'a> {
     /// Narrows a collection by a field selector.
     pub fn filtered(self, fields: &'a str) -> Self {
         Self { fields, ..self }
+    }
+
+    /// Narrows a list by a label selector.
+    pub fn labelled(self, labels: &'a str) -> Self {
+        Self { labels, ..self }
     }
 
     pub fn field_selector(self) -> String {

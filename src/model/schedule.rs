@@ -1,11 +1,18 @@
+use std::{collections::BTreeMap, iter::successors};
+
 use jiff::{
-    Timestamp, ToSpan,
+    SignedDuration, Timestamp, ToSpan,
     civil::{Date, DateTime, Time},
     tz::{AmbiguousOffset, TimeZone},
 };
 
 use super::Invalid;
 use crate::api::{Day, Reservation};
+
+const DAY_SECONDS: i64 = 86_400;
+const WEEK: SignedDuration = SignedDuration::from_secs(7 * DAY_SECONDS);
+/// In Unix time. Weeks begin on Monday in UTC.
+const FIRST_MONDAY: i64 = 4 * DAY_SECONDS;
 
 /// A reserved time. The end is not part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,21 +69,138 @@ impl Schedule {
     /// Of the windows that have not ended by `time`, the one that starts first. With no `node`, only
     /// those of the whole pool count.
     pub fn next(&self, node: Option<&str>, time: Timestamp) -> Option<Window<'_>> {
-        let applies = |entry: &&Entry| {
-            entry
-                .nodes
-                .as_ref()
-                .is_none_or(|names| names.iter().any(|name| Some(&**name) == node))
-        };
-        let windows = self
-            .0
-            .iter()
-            .filter(applies)
-            .filter_map(|Entry { name, when, .. }| {
-                let (start, end) = when.next(time)?;
-                Some(Window { name, start, end })
-            });
+        let windows = self.entries(node).filter_map(|entry| entry.next(time));
         windows.min_by_key(|window| window.start)
+    }
+
+    fn entries(&self, node: Option<&str>) -> impl Iterator<Item = &Entry> {
+        self.0.iter().filter(move |entry| {
+            (entry.nodes.as_ref())
+                .is_none_or(|names| names.iter().any(|name| Some(&**name) == node))
+        })
+    }
+
+    /// The same, if only the first `budget` of reserved time in each week counts.
+    pub fn next_within(
+        &self,
+        node: Option<&str>,
+        time: Timestamp,
+        budget: SignedDuration,
+    ) -> Option<Window<'_>> {
+        if self.busiest_week(node) <= budget {
+            return self.next(node, time);
+        }
+        // Once this week's budget is spent, the next window is in the first week that has any.
+        let this = week_of(self.next(node, time)?.start.max(time));
+        self.next_in_week(node, this, time, budget).or_else(|| {
+            let end = this.checked_add(WEEK).ok()?;
+            self.next_in_week(
+                node,
+                week_of(self.next(node, end)?.start.max(end)),
+                time,
+                budget,
+            )
+        })
+    }
+
+    fn next_in_week(
+        &self,
+        node: Option<&str>,
+        week: Timestamp,
+        time: Timestamp,
+        mut budget: SignedDuration,
+    ) -> Option<Window<'_>> {
+        let end = week.checked_add(WEEK).ok()?;
+        let mut windows: Vec<_> = (self.entries(node))
+            .flat_map(|entry| {
+                successors(entry.next(week), |last| entry.next(last.end))
+                    .take_while(|window| window.start < end)
+            })
+            .collect();
+        windows.sort_by_key(|window| window.start);
+        let mut counted = week;
+        for window in windows {
+            let start = window.start.max(counted);
+            let length = window.end.min(end).duration_since(start).min(budget);
+            if length.is_positive() {
+                (counted, budget) = (start.checked_add(length).ok()?, budget - length);
+                if counted > time {
+                    return Some(Window {
+                        start,
+                        end: counted,
+                        ..window
+                    });
+                }
+            }
+        }
+        None
+    }
+
+    /// The most time that is reserved in any one week. Weekly hours count as their clocks show
+    /// them, and are added to the one-off reservations of that week.
+    pub fn busiest_week(&self, node: Option<&str>) -> SignedDuration {
+        let week = WEEK.as_secs();
+        let (mut weekly, mut once) = (Vec::new(), Vec::new());
+        for entry in self.entries(node) {
+            match &entry.when {
+                // Two weeks are sure to hold a whole one.
+                When::Once(start, end) => {
+                    let [start, end] = [start, end].map(|time| time.as_second() - FIRST_MONDAY);
+                    once.push((start, end.min(start + 2 * week)));
+                }
+                When::Weekly { days, from, to, .. } => {
+                    let [from, to] =
+                        [from, to].map(|time| time.duration_since(Time::midnight()).as_secs());
+                    let length = if to > from {
+                        to - from
+                    } else {
+                        to - from + DAY_SECONDS
+                    };
+                    let starts = days.iter().map(|day| *day as i64 * DAY_SECONDS + from);
+                    // Sunday night runs into Monday.
+                    weekly.extend(
+                        starts
+                            .flat_map(|start| [start, start - week])
+                            .map(|start| (start, start + length)),
+                    );
+                }
+            }
+        }
+        let recurring = by_week(weekly).remove(&0).unwrap_or_default();
+        let most = by_week(once).into_values().max().unwrap_or_default();
+        SignedDuration::from_secs((recurring + most).min(week))
+    }
+}
+
+fn week_of(time: Timestamp) -> Timestamp {
+    let into = (time.as_second() - FIRST_MONDAY).rem_euclid(WEEK.as_secs());
+    Timestamp::from_second(time.as_second() - into).unwrap_or(time)
+}
+
+/// How many seconds of each week these spans cover. They are in seconds from a Monday.
+fn by_week(mut spans: Vec<(i64, i64)>) -> BTreeMap<i64, i64> {
+    spans.sort_unstable();
+    let (week, mut covered, mut counted) = (WEEK.as_secs(), BTreeMap::new(), i64::MIN);
+    for (start, end) in spans {
+        counted = counted.max(start);
+        while counted < end {
+            let number = counted.div_euclid(week);
+            let stop = end.min((number + 1) * week);
+            *covered.entry(number).or_default() += stop - counted;
+            counted = stop;
+        }
+    }
+    covered
+}
+
+impl Entry {
+    fn next(&self, time: Timestamp) -> Option<Window<'_>> {
+        let (start, end) = self.when.next(time)?;
+        Some(Window {
+            name: &self.name,
+            start,
+            end,
+        })
     }
 }
 

@@ -1,8 +1,10 @@
+use std::collections::BTreeMap;
+
 use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde::Deserialize;
 
-use super::Invalid;
+use super::{Invalid, Quantity};
 
 /// The chart's settings, from the ConfigMap `condo`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -14,6 +16,8 @@ pub struct Settings {
     pub max_grace_period_seconds: u32,
     pub release_delay_seconds: u32,
     pub owner_classes: Switch,
+    pub earned_spot: EarnedSpot,
+    pub usage: Usage,
     /// Where the ConfigMap is, which is where the operator runs.
     #[serde(skip)]
     pub operator_namespace: String,
@@ -29,6 +33,55 @@ pub struct Admission {
 #[serde(default)]
 pub struct Switch {
     pub enabled: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct EarnedSpot {
+    pub enabled: bool,
+    /// An amount may be zero, so that only lenders get that resource.
+    pub base: BTreeMap<String, Quantity>,
+    pub days: u16,
+    pub weights: BTreeMap<String, f64>,
+}
+
+impl Default for EarnedSpot {
+    fn default() -> Self {
+        let base = [("nvidia.com/gpu", 1), ("cpu", 8)];
+        Self {
+            enabled: false,
+            base: (base.map(|(name, count)| (name.to_owned(), Quantity::whole(count)))).into(),
+            days: 30,
+            weights: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Usage {
+    interval_seconds: u32,
+    pub model_labels: Vec<String>,
+}
+
+impl Usage {
+    pub fn interval(&self) -> SignedDuration {
+        SignedDuration::from_secs(self.interval_seconds.into())
+    }
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        let labels = [
+            "nvidia.com/gpu.product",
+            "amd.com/gpu.product-name",
+            "beta.amd.com/gpu.product-name",
+        ];
+        Self {
+            interval_seconds: 300,
+            model_labels: labels.map(str::to_owned).into(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -47,6 +100,8 @@ impl Default for Settings {
             max_grace_period_seconds: 120,
             release_delay_seconds: 60,
             owner_classes: Switch::default(),
+            earned_spot: EarnedSpot::default(),
+            usage: Usage::default(),
             operator_namespace: "condo-system".to_owned(),
         }
     }

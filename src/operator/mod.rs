@@ -93,6 +93,13 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
     }
     info!("shutting down");
     let was_ready = operator.health.send_replace(Health::Draining) == Health::Ready;
+    if operator.leadership.is_valid() {
+        controller::hand_over(
+            &operator.client.during(operator.leadership.clone()),
+            &operator.cache,
+        )
+        .await;
+    }
     lease.release().await;
     if was_ready {
         // The API server sends reviews here until it has heard that this pod is going.

@@ -12,8 +12,9 @@ use crate::{
     cluster::{
         Client, NAME, Raw, Result, Target,
         resource::{
-            ACCESS_REVIEWS, CONFIG_MAPS, DAEMON_SETS, EVENTS, GRANTS, LEASES, MUTATING_WEBHOOKS,
-            NODES, PODS, POOLS, PRIORITY_CLASSES, SECRETS, VALIDATING_WEBHOOKS,
+            ACCESS_REVIEWS, CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, DEPARTURE_REPORTS, EVENTS,
+            GRANTS, LEASES, MUTATING_WEBHOOKS, NODES, PODS, POOLS, PRIORITY_CLASSES, SECRETS,
+            USAGE_REPORTS, VALIDATING_WEBHOOKS,
         },
     },
     index::{Kind, Watched},
@@ -45,9 +46,15 @@ async fn find_missing(client: &Client, arguments: &Arguments) -> Result<Vec<Stri
         Err(error) if error.is(StatusCode::NOT_FOUND) => String::new(),
         other => other?,
     };
-    for resource in [POOLS, GRANTS]
-        .iter()
-        .filter(|resource| !served.contains(&format!("\"{}\"", resource.plural)))
+    for resource in [
+        POOLS,
+        GRANTS,
+        USAGE_REPORTS,
+        DEPARTURE_REPORTS,
+        CAPACITY_REPORTS,
+    ]
+    .iter()
+    .filter(|resource| !served.contains(&format!("\"{}\"", resource.plural)))
     {
         missing.push(format!(
             "the CustomResourceDefinition {}.{}",
@@ -108,6 +115,9 @@ fn rights(arguments: &Arguments) -> Vec<(Vec<&'static str>, Target<'_>)> {
         ("patch", PODS.all().subresource("status")),
         ("create", PODS.all().subresource("eviction")),
         ("get", DAEMON_SETS.all()),
+        ("get list create update delete", USAGE_REPORTS.all()),
+        ("get list create update delete", DEPARTURE_REPORTS.all()),
+        ("get create update", CAPACITY_REPORTS.all()),
         ("create", EVENTS.all()),
         ("create", ACCESS_REVIEWS.all()),
         ("create", PRIORITY_CLASSES.all()),

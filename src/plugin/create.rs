@@ -49,6 +49,12 @@ pub struct Grant {
     /// The highest tier that a pool's pods may have [default: normal]
     #[arg(long, value_name = "TIER", value_parser = TIERS)]
     max_priority: Option<String>,
+    /// Make lending a condition, and let each guest stay at least this long, such as 4h
+    #[arg(long, value_name = "DURATION", value_parser = syntax::duration)]
+    min_run: Option<SignedDuration>,
+    /// Make lending a condition, with at most this many reserved hours a week
+    #[arg(long, value_name = "HOURS")]
+    max_reserved_hours: Option<u32>,
     #[command(flatten)]
     writer: Writer,
 }
@@ -63,7 +69,8 @@ impl Grant {
             "nodeNames": self.nodes.nodes,
             "nodeSelector": self.nodes.selector,
             "namespaces": self.namespaces,
-            "limits": {"effects": self.effects, "keys": self.keys, "minTolerationSeconds": seconds(self.min_notice), "maxPriority": self.max_priority},
+            "limits": {"effects": self.effects, "keys": self.keys, "minTolerationSeconds": seconds(self.min_notice), "maxPriority": self.max_priority,
+                "lending": {"minRunSeconds": seconds(self.min_run), "maxReservedHoursPerWeek": self.max_reserved_hours}},
         });
         self.writer
             .create(connection, "NodeGrant", json!({"name": self.name}), spec)
@@ -116,6 +123,9 @@ pub struct Create {
     /// Whether idle time is lent
     #[arg(long, value_parser = ["Allow", "Deny"])]
     spot: Option<String>,
+    /// Who may borrow the pool, by the labels of their namespaces
+    #[arg(long, value_name = "SELECTOR", value_parser = syntax::selector)]
+    spot_selector: Option<Value>,
     /// How long one spot pod may stay, such as 12h
     #[arg(long, value_name = "DURATION", value_parser = syntax::duration)]
     max_run: Option<SignedDuration>,
@@ -147,7 +157,7 @@ impl Create {
             "placement": {"affinity": self.affinity, "strategy": self.strategy, "tolerations": self.tolerations},
             "memberSelector": self.member_selector,
             "priority": {"default": self.priority, "memberMax": self.member_max_priority},
-            "spot": {"policy": self.spot, "maxRunSeconds": seconds(self.max_run)},
+            "spot": {"policy": self.spot, "maxRunSeconds": seconds(self.max_run), "namespaceSelector": self.spot_selector},
             "eviction": {"tolerationSeconds": seconds(self.notice)},
         });
         let metadata = json!({"name": self.name, "namespace": connection.namespace().await});

@@ -3,6 +3,7 @@
 mod create;
 mod explain;
 mod files;
+mod history;
 pub mod input;
 mod output;
 mod plan;
@@ -59,7 +60,9 @@ enum Command {
     Release(reclaim::Release),
     /// Turn a pool NoExecute, and wait until the bystanders have left
     Drain(reclaim::Drain),
-    /// Sum up the GPU- and CPU-hours that each group lent and borrowed
+    /// List the pods that were preempted or evicted, and say why
+    History(history::Arguments),
+    /// Sum up the GPU- and CPU-hours that each group owned, used, lent and borrowed
     Report(report::Arguments),
     /// Print a script that completes kubectl-condo in a shell
     #[command(after_help = "Examples:\n  source <(kubectl condo completion bash)")]
@@ -109,7 +112,8 @@ async fn run(
         Command::Taint(taint) => taint.run(&connection).await,
         Command::Quota(arguments) => quota::run(arguments, &connection).await,
         Command::Release(release) => release.run(&connection).await,
-        Command::Report(arguments) => report::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments, &connection).await,
+        Command::History(arguments) => history::run(arguments, &connection).await,
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "kubectl-condo", &mut script);

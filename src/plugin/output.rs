@@ -82,3 +82,8 @@ pub fn section(heading: &str, items: impl IntoIterator<Item = impl Display>) -> 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// For text that somebody else wrote, which must not steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

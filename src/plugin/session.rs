@@ -11,11 +11,13 @@ use serde_json::Value;
 
 use super::{files, input::Document};
 use crate::{
+    api::keys::POOL_LABEL,
     cluster::{
         Client, Raw, Target,
-        resource::{NAMESPACES, NODES, POOLS},
+        resource::{CAPACITY_REPORTS, NAMESPACES, NODES, POOLS},
     },
     index::Kind,
+    model::Earnings,
     policy::World,
     view::{MissingRight, Visibility, assume, preview::Proposal},
 };
@@ -243,6 +245,48 @@ impl Session {
         let by_admin =
             document.kind() == "DaemonSet" && self.client.may("patch", NODES.all()).await?;
         Ok(files::proposal(document, by_admin))
+    }
+
+    /// The group that a namespace is in, as far as the user can tell.
+    pub async fn group_of(&self, namespace: &str) -> anyhow::Result<String> {
+        let stored: Option<Value> = match self.client.get(NAMESPACES.named(namespace)).await {
+            Err(error) if error.is(StatusCode::FORBIDDEN) => None,
+            stored => stored?,
+        };
+        let asked = stored.as_ref().and_then(|stored| {
+            stored["metadata"]["labels"][POOL_LABEL]
+                .as_str()?
+                .split_once('.')
+        });
+        let Some((owner, name)) =
+            asked.filter(|(owner, name)| dns_name(owner).and(dns_name(name)).is_ok())
+        else {
+            return Ok(namespace.to_owned());
+        };
+        let (mut world, pool) = (
+            World::default(),
+            self.client.get::<Raw>(POOLS.at(owner, name)).await,
+        );
+        if let (Ok(Some(pool)), Some(stored)) = (pool, &stored) {
+            put(&mut world, Kind::POOL, &pool);
+            world.apply(
+                Kind::NAMESPACE.decode(&stored.to_string())?,
+                Timestamp::now(),
+            );
+        }
+        Ok(world.rules.group_of(namespace).to_owned())
+    }
+
+    /// Adds what each group has earned, if that matters and the user may read it.
+    pub async fn load_earnings(&self, world: &mut World) {
+        if world.rules.settings.earned_spot.enabled
+            && let Ok(Some(raw)) = self
+                .client
+                .get(CAPACITY_REPORTS.named(Earnings::REPORT))
+                .await
+        {
+            put(world, Kind::EARNINGS, &raw);
+        }
     }
 
     pub async fn pool(&self, name: &str) -> anyhow::Result<Value> {

@@ -173,9 +173,35 @@ impl EffectivePool {
             pool,
             Some(node),
             self.notice(),
+            self.grant.limits.lending,
             settings,
             now,
         ))
+    }
+
+    /// How long one guest may stay.
+    pub fn max_run(&self) -> Option<SignedDuration> {
+        let least = self
+            .grant
+            .limits
+            .lending
+            .map_or(0, |lending| lending.min_run_seconds);
+        Some(self.pool.as_ref()?.max_run?.max(seconds(least.into())))
+    }
+
+    /// Whether it lends only to some namespaces.
+    pub fn is_restricted(&self) -> bool {
+        self.grant.limits.lending.is_none()
+            && self
+                .pool
+                .as_ref()
+                .is_some_and(|pool| pool.borrowers.is_some())
+    }
+
+    /// Its pool, if that does not lend to this namespace.
+    pub fn refusing(&self, rules: &Rules, namespace: &str) -> Option<&Pool> {
+        (self.pool.as_deref())
+            .filter(|pool| self.is_restricted() && rules.refuses_borrower(pool, namespace))
     }
 
     pub fn budget_allowance(&self) -> SignedDuration {

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::time::after;
 use crate::{
-    api::SpotPolicy,
+    api::{Lending, SpotPolicy},
     model::{Pool, Settings, Window},
 };
 
@@ -19,6 +19,7 @@ pub struct SpotAvailability<'a> {
     node: Option<&'a str>,
     /// How long before a reservation the pool closes: one notice and the longest grace period.
     lead: SignedDuration,
+    lending: Option<Lending>,
     now: Timestamp,
     /// The reservation that is on, or comes next.
     pub window: Option<Window<'a>>,
@@ -29,20 +30,37 @@ impl<'a> SpotAvailability<'a> {
         pool: &'a Pool,
         node: Option<&'a str>,
         notice: SignedDuration,
+        lending: Option<Lending>,
         settings: &Settings,
         now: Timestamp,
     ) -> Self {
-        Self {
+        let mut availability = Self {
             pool,
             node,
             lead: notice + settings.max_grace(),
+            lending,
             now,
-            window: pool.schedule.next(node, now),
+            window: None,
+        };
+        availability.window = availability.next_window(now);
+        availability
+    }
+
+    fn next_window(&self, time: Timestamp) -> Option<Window<'a>> {
+        let schedule = &self.pool.schedule;
+        match self
+            .lending
+            .and_then(|lending| lending.max_reserved_hours_per_week)
+        {
+            Some(hours) => {
+                schedule.next_within(self.node, time, SignedDuration::from_hours(hours.into()))
+            }
+            None => schedule.next(self.node, time),
         }
     }
 
     pub fn is_denied(&self) -> bool {
-        self.pool.spot == SpotPolicy::Deny
+        self.pool.spot == SpotPolicy::Deny && self.lending.is_none()
     }
 
     pub fn is_reserved(&self) -> bool {
@@ -68,7 +86,7 @@ impl<'a> SpotAvailability<'a> {
     pub fn until(&self) -> Option<Timestamp> {
         let mut time = self.next_check().filter(|_| !self.is_denied())?;
         for _ in 0..MAX_CHAIN {
-            match self.pool.schedule.next(self.node, time) {
+            match self.next_window(time) {
                 Some(next) if self.is_reserved() && self.closing(next) <= time => time = next.end,
                 _ => return Some(time),
             }

@@ -4,9 +4,12 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use super::{EffectivePool, World};
 use crate::{
-    api::{Bystanders, Effect, Tier},
+    api::{Bystanders, Effect, SpotPolicy, Tier},
     model::{Grant, Name, Node, NodeSet, Pool, is_under, text::list},
 };
+
+/// The reservations of further nodes are clamped all the same, but not reported.
+const MAX_RESERVED_NODES: usize = 64;
 
 /// One way in which a pool breaks a grant's limits.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +31,14 @@ enum Excess {
     },
     Key(String),
     Yield,
+    NoLending,
+    ShortRun {
+        least: u32,
+    },
+    LongReservations {
+        hours: u64,
+        most: u32,
+    },
     Tier {
         tier: Tier,
         most: Tier,
@@ -54,6 +65,18 @@ impl fmt::Display for Violation {
             Excess::Tier { tier, most } => write!(
                 f,
                 "{field}: NodeGrant {grant} does not allow the tier {tier}; use {most}, or ask an admin to raise limits.maxPriority"
+            ),
+            Excess::NoLending => write!(
+                f,
+                "{field}: NodeGrant {grant} requires lending to everybody; remove this field, or ask an admin to remove limits.lending"
+            ),
+            Excess::ShortRun { least } => write!(
+                f,
+                "{field}: NodeGrant {grant} lets guests stay for longer; set at least {least}"
+            ),
+            Excess::LongReservations { hours, most } => write!(
+                f,
+                "{field}: they come to {hours} hours in one week, and NodeGrant {grant} allows {most}; shorten them, or remove those that are over"
             ),
             Excess::Key(key) => write!(
                 f,
@@ -99,13 +122,49 @@ impl EffectivePool {
         .into_iter()
         .filter(|(_, tier)| *tier > most.max(Tier::Normal))
         .map(|(field, tier)| (field, Excess::Tier { tier, most }));
-        (effects.chain(notice).chain(yields).chain(keys).chain(tiers))
-            .map(|(field, excess)| Violation {
-                field,
-                grant: self.grant.name.clone(),
-                excess,
-            })
-            .collect()
+        (effects
+            .chain(notice)
+            .chain(yields)
+            .chain(keys)
+            .chain(tiers)
+            .chain(self.lending_excesses(pool)))
+        .map(|(field, excess)| Violation {
+            field,
+            grant: self.grant.name.clone(),
+            excess,
+        })
+        .collect()
+    }
+}
+
+impl EffectivePool {
+    fn lending_excesses(&self, pool: &Pool) -> Vec<(&'static str, Excess)> {
+        let Some(lending) = self.grant.limits.lending else {
+            return Vec::new();
+        };
+        let least = lending.min_run_seconds;
+        let reserved = lending.max_reserved_hours_per_week.and_then(|most| {
+            let named: BTreeSet<_> = pool.schedule.nodes().map(String::as_str).collect();
+            let nodes = named
+                .into_iter()
+                .take(MAX_RESERVED_NODES)
+                .map(Some)
+                .chain([None]);
+            let busiest = nodes.map(|node| pool.schedule.busiest_week(node)).max()?;
+            let hours = busiest.as_secs().unsigned_abs().div_ceil(3600);
+            (hours > most.into()).then_some((
+                "spec.reservations",
+                Excess::LongReservations { hours, most },
+            ))
+        });
+        let others = [
+            (pool.spot == SpotPolicy::Deny).then_some(("spec.spot.policy", Excess::NoLending)),
+            (pool.borrowers.is_some())
+                .then_some(("spec.spot.namespaceSelector", Excess::NoLending)),
+            (pool.max_run != self.max_run())
+                .then_some(("spec.spot.maxRunSeconds", Excess::ShortRun { least })),
+        ];
+        others.into_iter().flatten().chain(reserved).collect()
     }
 }
 

@@ -13,13 +13,16 @@ pub mod admission;
 mod assignment;
 mod availability;
 mod brake;
+mod earned;
 mod entitlement;
 mod eviction;
 pub mod fit;
+mod holds;
 mod journal;
 mod limits;
 mod managed_node;
 mod marks;
+mod memory;
 mod node_index;
 mod node_plan;
 mod overflow;
@@ -39,19 +42,20 @@ mod world;
 
 pub use assignment::{Assignment, EffectivePool};
 pub use availability::SpotAvailability;
+pub use earned::{earned_requests, share_of};
 pub use entitlement::{Class, Entitlement, daemon_set_members};
 pub use eviction::{Departure, departure, is_overdue};
 pub use limits::{UnprotectedLabel, Violation, unprotected_labels};
 pub use managed_node::{Conflict, ManagedNode};
 pub use marks::Marks;
+pub use memory::AdmissionMemory;
 pub use node_plan::{NodePlan, confirm_opening, plan_node};
-pub use overflow::OverflowMemory;
 pub use pacing::EditPacer;
 pub use period::Outage;
 pub use pod_plan::{confirm_removal, plan_pod};
 pub use priority::{
-    ManagedClass, PriorityStep, SpotClassProblem, TierProblem, plan_priority_classes,
-    spot_class_problem, tier_problem,
+    ManagedClass, PriorityStep, SpotClassProblem, TierProblem, is_earned_class_usable,
+    plan_priority_classes, spot_class_problem, tier_problem,
 };
 pub use room::{RoomMemory, RoomPlan, plan_rooms, preview_room};
 pub use staging::{ControllerManagerLease, TaintImpact, cleared_taints, taint_impact};

@@ -1,7 +1,10 @@
 //! The PriorityClasses that Condo keeps.
 
 use crate::{
-    api::{Tier, keys::SPOT_PRIORITY_CLASS},
+    api::{
+        Tier,
+        keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
+    },
     index::Rules,
     model::PriorityClass,
 };
@@ -12,12 +15,14 @@ const MAX_VALUE: i32 = 1_000_000_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ManagedClass {
     Spot,
+    Earned,
     Owner(Tier),
 }
 
 impl ManagedClass {
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 5] = [
         Self::Spot,
+        Self::Earned,
         Self::Owner(Tier::Low),
         Self::Owner(Tier::Normal),
         Self::Owner(Tier::High),
@@ -26,6 +31,7 @@ impl ManagedClass {
     pub fn name(self) -> &'static str {
         match self {
             Self::Spot => SPOT_PRIORITY_CLASS,
+            Self::Earned => EARNED_PRIORITY_CLASS,
             Self::Owner(tier) => tier.class_name(),
         }
     }
@@ -33,7 +39,7 @@ impl ManagedClass {
     pub fn preemption_policy(self) -> &'static str {
         match self {
             Self::Spot => "Never",
-            Self::Owner(_) => "PreemptLowerPriority",
+            Self::Earned | Self::Owner(_) => "PreemptLowerPriority",
         }
     }
 
@@ -41,7 +47,17 @@ impl ManagedClass {
     fn value(self, rules: &Rules) -> Option<i32> {
         let default = rules.priorities.default_value();
         match self {
-            Self::Spot => Some(rules.settings.spot_priority.min(default.saturating_sub(1))),
+            Self::Spot => {
+                let below = 1 + i32::from(rules.settings.earned_spot.enabled);
+                Some(
+                    rules
+                        .settings
+                        .spot_priority
+                        .min(default.saturating_sub(below)),
+                )
+            }
+            Self::Earned => Some(spot_value(rules).saturating_add(1))
+                .filter(|value| rules.settings.earned_spot.enabled && *value < default),
             Self::Owner(_) if !rules.settings.owner_classes.enabled => None,
             Self::Owner(tier) => {
                 let value = match tier {
@@ -67,12 +83,26 @@ impl ManagedClass {
 }
 
 /// The priority that spot pods get, or will once Condo has mended its class.
-fn highest_guest_value(rules: &Rules) -> i32 {
+fn spot_value(rules: &Rules) -> i32 {
     let foreign = rules.priorities.spot().filter(|class| !class.is_ours());
     let value = foreign.map(|class| class.value);
     value
         .or(ManagedClass::Spot.value(rules))
         .unwrap_or(i32::MIN)
+}
+
+fn highest_guest_value(rules: &Rules) -> i32 {
+    ManagedClass::Earned
+        .value(rules)
+        .unwrap_or(spot_value(rules))
+}
+
+/// Whether spot pods can be given the earned class now.
+pub fn is_earned_class_usable(rules: &Rules) -> bool {
+    let class = ManagedClass::Earned;
+    class
+        .stored(rules)
+        .is_some_and(|stored| class.is_right(rules, stored))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

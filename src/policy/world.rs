@@ -13,6 +13,7 @@ use super::{
     brake::Brake, journal::Journal, node_index::NodeIndex, slow_writes::SlowWrites, time::seconds,
 };
 use crate::{
+    api::Lending,
     index::{Change, Delta, Expiry, Snapshot, Watched},
     model::{Holder, Name, Node, Pod, Pool, Resources, Room, RuleKey},
 };
@@ -273,12 +274,41 @@ impl World {
     /// A grant can raise the notice on some of a pool's nodes, which then close earlier. The pool
     /// as a whole counts as closed once the first of them is.
     pub fn spot_availability<'a>(&self, pool: &'a Pool, now: Timestamp) -> SpotAvailability<'a> {
-        let longest_notice = (self.held_by(&pool.holder()))
-            .filter_map(|node| self.assignment(&node.name).effective())
-            .map(EffectivePool::notice)
-            .max();
+        let longest_notice = self.terms_of(pool).map(EffectivePool::notice).max();
         let notice = longest_notice.unwrap_or(seconds(pool.eviction.toleration_seconds.into()));
-        SpotAvailability::new(pool, None, notice, &self.rules.settings, now)
+        SpotAvailability::new(
+            pool,
+            None,
+            notice,
+            self.lending(pool),
+            &self.rules.settings,
+            now,
+        )
+    }
+
+    fn terms_of(&self, pool: &Pool) -> impl Iterator<Item = &EffectivePool> {
+        (self.held_by(&pool.holder())).filter_map(|node| self.assignment(&node.name).effective())
+    }
+
+    /// The conditions that a pool's grants set, if all of them set some: those that allow the most reserved time.
+    pub fn lending(&self, pool: &Pool) -> Option<Lending> {
+        let all: Option<Vec<_>> = self
+            .terms_of(pool)
+            .map(|effective| effective.grant.limits.lending)
+            .collect();
+        (all?.into_iter())
+            .max_by_key(|lending| lending.max_reserved_hours_per_week.unwrap_or(u32::MAX))
+    }
+
+    /// Whether any node of the pool does not lend to this namespace.
+    pub fn refuses_borrower(&self, pool: &Pool, namespace: &str) -> bool {
+        self.rules.refuses_borrower(pool, namespace)
+            && self.terms_of(pool).any(EffectivePool::is_restricted)
+    }
+
+    /// A number that grows with each change to pods, nodes, devices or rules.
+    pub fn version(&self) -> u64 {
+        self.journal.position()
     }
 
     /// The nodes that a pool or grant had before a change, and those that it may have now.

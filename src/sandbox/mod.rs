@@ -37,6 +37,7 @@ use self::{
     component::{loopback, operator_flags},
     layout::Layout,
 };
+use crate::api;
 use crate::{
     api::keys::SPOT_PRIORITY_CLASS,
     cluster::{
@@ -140,7 +141,7 @@ impl Sandbox {
                 .text("/apis/kubecondo.io/v1alpha1")
                 .await
                 .is_ok_and(|list| {
-                    list.contains("dedicatednodepools") && list.contains("nodegrants")
+                    (api::definitions().iter()).all(|(plural, _)| list.contains(plural))
                 })
         };
         self.wait_for(Component::Apiserver, is_served).await?;

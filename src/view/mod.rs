@@ -2,11 +2,13 @@
 //! of it into the status of pools and grants, and the plugin prints the rest.
 
 pub mod assume;
+pub mod capacity;
 pub mod explain;
 pub mod overview;
 pub mod plan;
 pub mod preview;
 pub mod quota;
+pub mod report;
 pub mod status;
 mod visibility;
 

@@ -7,6 +7,8 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 
+use crate::api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS};
+
 const SCOPE: &str = "PriorityClass";
 const SUFFIX: &str = "-unscoped";
 const MAX_NAME: usize = 253;
@@ -20,7 +22,7 @@ pub struct Rescoping {
 }
 
 /// Leaves `classes` out, and takes `counted` back in. `None` if that is so already, or the quota is
-/// meant for certain classes.
+/// meant for certain classes. One that is for spot pods is made to cover both of their classes.
 pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Option<Rescoping> {
     let old = quota.spec.as_ref()?;
     let (hard, rest): (BTreeMap<_, _>, BTreeMap<_, _>) =
@@ -41,6 +43,23 @@ pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Opt
     let names_its_classes =
         about_classes().any(|term| ["In", "DoesNotExist"].contains(&&*term.operator));
     let is_right = missing.is_empty() && !counted.iter().any(is_left_out);
+    let limits_guests = |term: &&mut ScopedResourceSelectorRequirement| {
+        let has = |class| term.values.iter().flatten().any(|value| value == class);
+        term.scope_name == SCOPE
+            && term.operator == "In"
+            && has(SPOT_PRIORITY_CLASS)
+            && !has(EARNED_PRIORITY_CLASS)
+    };
+    if let Some(term) = terms.iter_mut().find(limits_guests) {
+        term.values
+            .get_or_insert_default()
+            .push(EARNED_PRIORITY_CLASS.to_owned());
+        let spec = ResourceQuotaSpec {
+            scope_selector: Some(selector),
+            ..old.clone()
+        };
+        return Some(Rescoping { spec, rest: None });
+    }
     if hard.is_empty() || is_right || names_its_classes {
         return None;
     }

@@ -125,11 +125,11 @@ impl Judge {
             decision
         };
         let world = self.cache.read();
-        if !request.may_overflow(&world.rules, namespace) {
+        if !request.needs_memory(&world.rules, namespace) {
             return settled(admission::review(&world, namespace, request, now));
         }
         drop(world);
-        self.cache.with_overflow(|world, memory| {
+        self.cache.with_memory(|world, memory| {
             let mut decision = settled(admission::review_among(
                 world, memory, namespace, request, now,
             ));
@@ -148,7 +148,7 @@ impl Judge {
     async fn let_pass(&self, tickets: &[Ticket]) {
         while !tickets.is_empty()
             && (self.cache)
-                .with_overflow(|_, memory| memory.holds.awaits_any(tickets, Timestamp::now()))
+                .with_memory(|_, memory| memory.holds.awaits_any(tickets, Timestamp::now()))
         {
             tokio::time::sleep(ARRIVAL_POLL).await;
         }

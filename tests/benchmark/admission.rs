@@ -135,11 +135,11 @@ pub fn run() {
     }
     conclude(&cluster, samples.map(|times| median(&times)));
     drop((servers, cluster));
-    with_overflow();
+    with_memory();
 }
 
 /// Every pod finds room, and so gets the longest patch.
-fn with_overflow() {
+fn with_memory() {
     let cluster = small_cluster("bench-admission-overflow", &[]);
     block_on(
         cluster

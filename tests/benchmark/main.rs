@@ -12,10 +12,12 @@ mod support;
 mod admission;
 mod deadline;
 mod devices;
+mod lending;
 mod limits;
 mod measure;
 mod noop;
 mod overflow;
+mod reports;
 mod scale;
 mod throughput;
 
@@ -29,9 +31,11 @@ fn main() {
     {
         return noop::serve(port, secret, answer);
     }
-    let sections: [(&str, fn()); 7] = [
+    let sections: [(&str, fn()); 9] = [
         ("admission", admission::run),
         ("overflow", overflow::run),
+        ("lending", lending::run),
+        ("reports", reports::run),
         ("throughput", throughput::run),
         ("deadline", deadline::run),
         ("limits", limits::run),

@@ -296,10 +296,12 @@ fn empty(cluster: &Cluster, values_changed: bool) {
     if values_changed {
         let defaults = [
             "admission.mode=Enforce",
+            "earnedSpot.enabled=false",
             "maxGracePeriodSeconds=120",
             "ownerClasses.enabled=false",
             "releaseDelaySeconds=0",
             "spotPriority=-100",
+            "usage.intervalSeconds=300",
             "viewer.enabled=false",
         ];
         block_on(cluster.sandbox.set_values(&defaults.map(str::to_owned))).unwrap();
@@ -336,7 +338,9 @@ fn empty(cluster: &Cluster, values_changed: bool) {
     until("the operator has seen it all", || {
         !cluster.metrics().contains("pool=\"")
             && cluster.get(PRIORITY_CLASSES.named("spot-low-priority"))["value"] == -100
-            && cluster.get(PRIORITY_CLASSES.named("condo-owner")).is_null()
+            && ["condo-owner", "condo-spot-earned"]
+                .iter()
+                .all(|name| cluster.get(PRIORITY_CLASSES.named(name)).is_null())
             && grace_cap(cluster) == Some(120)
     });
 }

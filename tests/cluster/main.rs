@@ -15,6 +15,8 @@ mod eviction;
 mod faults;
 mod fuzz;
 mod lab;
+mod ledger;
+mod lending;
 mod metrics;
 mod mistakes;
 mod neighbours;

@@ -12,7 +12,7 @@ use kube_condo::{
     metrics::catalog,
     model::Reason,
     operator, plugin, sandbox,
-    view::Visibility,
+    view::{Visibility, report::Row},
 };
 use serde_json::{Value, json};
 
@@ -131,7 +131,7 @@ impl Surface {
         self.json("plan ", &json!(views::plan()));
         self.json(
             "report ",
-            &plugin::report::as_json(&[plugin::report::Row::default()]),
+            &plugin::report::Sheet::estimate(vec![Row::default()]).json(),
         );
         let tested = condo("test config/policy-tests -o json", b"").success();
         self.json("test ", &serde_json::from_str(&tested).unwrap());

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use kube_condo::{
-    index::Kind,
+    accounting::Logbook,
+    index::{Change, Kind},
     model::{Manifest, ObjectKey, Pod, PoolId, RuleKey, Template, Workload},
     policy::{
         PodPlan, Step, World,
@@ -34,6 +35,8 @@ pub struct Fixture {
     pub world: World,
     pub now: Timestamp,
     pub objects: BTreeMap<Key, Value>,
+    /// It follows the world from its first tick on.
+    pub logbook: Logbook,
     serial: u32,
 }
 
@@ -77,6 +80,7 @@ impl Fixture {
             world: World::default(),
             now,
             objects: BTreeMap::new(),
+            logbook: Logbook::default(),
             serial: 0,
         };
         for object in [settings("releaseDelaySeconds: 0")]
@@ -117,15 +121,19 @@ impl Fixture {
         let created = Timestamp::from_second(self.now.as_second()).unwrap();
         let new = json!({"metadata": {"uid": self.serial.to_string(), "creationTimestamp": created, "generation": 1}});
         let object = self.objects.remove(&key).unwrap_or(new).with(patch);
-        self.world
-            .apply(kind(&object).decode(&object.to_string()).unwrap(), self.now);
+        self.apply(kind(&object).decode(&object.to_string()).unwrap());
         self.objects.insert(key, object);
+    }
+
+    fn apply(&mut self, change: Change) {
+        if let Some(update) = self.world.apply(change, self.now) {
+            self.logbook.observe(&self.world, &update, true, self.now);
+        }
     }
 
     pub fn remove(&mut self, object: &Value) {
         self.objects.remove(&key(object));
-        self.world
-            .apply(kind(object).removal(key(object).1), self.now);
+        self.apply(kind(object).removal(key(object).1));
     }
 
     pub fn get(&self, object: &Value) -> &Value {
@@ -134,7 +142,7 @@ impl Fixture {
 
     /// Forgets all that is not stored in the cluster.
     pub fn restart(&mut self) {
-        self.world = World::default();
+        (self.world, self.logbook) = Default::default();
         self.world.note_start(self.now);
         for object in self.objects.values().rev() {
             self.world
@@ -146,6 +154,15 @@ impl Fixture {
     pub fn pass(&mut self, seconds: i64) {
         self.now += SignedDuration::from_secs(seconds);
         self.world.release_expired(self.now);
+    }
+
+    /// Lets time pass under a running operator.
+    pub fn run_for(&mut self, seconds: i64) {
+        self.logbook.tick(&self.world, true, self.now);
+        for _ in 0..seconds {
+            self.pass(1);
+            self.logbook.tick(&self.world, true, self.now);
+        }
     }
 
     pub fn node_patch(&self, name: &str) -> Option<Value> {

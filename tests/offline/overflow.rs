@@ -3,7 +3,7 @@
 use kube_condo::{
     model::Ticket,
     policy::{
-        OverflowMemory,
+        AdmissionMemory,
         admission::{Request, Warning, review_among},
         fit::on_every_node,
     },
@@ -270,13 +270,13 @@ fn a_pod_that_could_never_fit_overflows_with_a_warning() {
 
 #[test]
 fn held_room_counts_until_the_pod_comes_or_a_few_seconds_pass() {
-    let (mut fixture, mut memory, whole) = (site(), OverflowMemory::default(), owner().gpus(4));
-    let admit = |fixture: &Fixture, memory: &mut OverflowMemory, ticket| {
+    let (mut fixture, mut memory, whole) = (site(), AdmissionMemory::default(), owner().gpus(4));
+    let admit = |fixture: &Fixture, memory: &mut AdmissionMemory, ticket| {
         let request = Request::NewPod {
             pod: &manifest(&whole),
             sender: None,
         };
-        assert!(request.may_overflow(&fixture.world.rules, "lab"));
+        assert!(request.needs_memory(&fixture.world.rules, "lab"));
         let mut decision = review_among(&fixture.world, memory, "lab", request, fixture.now);
         if let Some(pod) = decision.hold(Ticket(ticket)) {
             memory.holds.add(Ticket(ticket), pod);
@@ -306,7 +306,7 @@ proptest! {
 
     #[test]
     fn what_is_remembered_between_decisions_changes_none(changes in prop::collection::vec((0..8_u8, 0..6_u8, 1..=4_u32), 1..40)) {
-        let (mut fixture, memory) = (site(), OverflowMemory::default());
+        let (mut fixture, memory) = (site(), AdmissionMemory::default());
         for (change, index, size) in changes {
             let subject = pod("lab", &format!("r{index}")).gpus(size);
             let node = ["a", "b"][usize::from(index % 2)];

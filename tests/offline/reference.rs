@@ -81,7 +81,10 @@ pub fn api() -> String {
         let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
         let [kind, summary] = [&crd["spec"]["names"]["kind"], &schema["description"]]
             .map(|text| text.as_str().unwrap());
-        let [spec, status] = ["spec", "status"].map(|part| {
+        let parts = ["spec", "status"]
+            .into_iter()
+            .filter(|part| schema["properties"][part].is_object());
+        let tables = parts.map(|part| {
             table(
                 &COLUMNS,
                 fields(
@@ -91,7 +94,10 @@ pub fn api() -> String {
                 ),
             )
         });
-        format!("\n## {kind}\n\n{summary}\n\n{spec}\n{status}")
+        format!(
+            "\n## {kind}\n\n{summary}\n\n{}",
+            tables.collect::<Vec<_>>().join("\n")
+        )
     });
     format!("# API: `kubecondo.io/v1alpha1`\n{}", kinds.concat())
 }

@@ -14,7 +14,7 @@ use kube::api::{DeleteParams, Patch, PropagationPolicy};
 use kube_condo::{
     cluster::{
         Client, Resource, Target,
-        resource::{GRANTS, NODES, PODS, POOLS},
+        resource::{GRANTS, NODES, PODS, POOLS, USAGE_REPORTS},
     },
     sandbox::{Component, Options, Sandbox, Versions, condition, config_from, text},
 };
@@ -60,6 +60,7 @@ pub fn resource(kind: &str) -> Resource {
     let (group, plural) = match kind {
         "DedicatedNodePool" => return POOLS,
         "NodeGrant" => return GRANTS,
+        "UsageReport" => return USAGE_REPORTS,
         "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet" => ("apps", "s"),
         "Job" | "CronJob" => ("batch", "s"),
         "PodDisruptionBudget" => ("policy", "s"),

@@ -241,3 +241,18 @@ pub fn typical_pod(namespace: &str, name: &str) -> Value {
         .container(container)
         .spec(json!({"volumes": [{"name": "scratch", "emptyDir": {}}]}))
 }
+
+/// A ledger in which a pool lent so many GPUs throughout one day.
+pub fn lent_on(day: jiff::civil::Date, namespace: &str, pool: &str, gpus: u32) -> Value {
+    let month = day.strftime("%Y-%m").to_string();
+    let hours = json!({"lent": {NVIDIA_GPU: gpus * 24}});
+    let spec = json!({"version": 1, "pool": format!("{namespace}.{pool}"), "group": namespace, "month": month, "total": hours, "days": {day.to_string(): hours}});
+    object(
+        "kubecondo.io/v1alpha1",
+        "UsageReport",
+        "",
+        &format!("{namespace}.{pool}.{month}"),
+    )
+    .label("kubecondo.io/month", &month)
+    .spec(spec)
+}

@@ -95,11 +95,12 @@ The rest are CEL terms. Each can follow a "!" or stand beside "&&" as it is, unl
 {{- end }}
 
 {{- define "condo.cel.spotClass" -}}
-({{ . }}.?priorityClassName.orValue('') == 'spot-low-priority')
+({{ . }}.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
 {{- end }}
 
-{{- define "condo.cel.ownerClass" -}}
-({{ . }}.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low'])
+{{/* Only Condo may give these. */}}
+{{- define "condo.cel.guardedClass" -}}
+({{ . }}.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned'])
 {{- end }}
 
 {{/* Takes the name of one of our pod labels. */}}
@@ -236,12 +237,12 @@ a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove s
 {{- end }}
 
 {{/*
-A pod of a DaemonSet names another namespace's pool. It was a member when the DaemonSet was written, and may not be now.
+A pod of a DaemonSet is a guest, or names another namespace's pool. It was welcome when the DaemonSet was written, and may not be now.
 */}}
-{{- define "condo.cel.daemonSetPodOfMember" -}}
+{{- define "condo.cel.daemonSetPodOfVisitor" -}}
 ({{ include "condo.cel.byDaemonSetController" . }} &&
-  {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
-  t.?key.orValue('') == 'kubecondo.io/pool' && has(t.value) && !t.value.startsWith(request.namespace + '.')) &&
+  ({{ include "condo.cel.spotClass" "object.spec" }} || {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
+  t.?key.orValue('') == 'kubecondo.io/pool' && has(t.value) && !t.value.startsWith(request.namespace + '.'))) &&
   {{ include "condo.cel.podExempt" . }})
 {{- end }}
 

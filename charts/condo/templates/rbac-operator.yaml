@@ -19,6 +19,12 @@ rules:
   - apiGroups: [kubecondo.io]
     resources: [dedicatednodepools/status, nodegrants/status]
     verbs: [patch]
+  - apiGroups: [kubecondo.io]
+    resources: [usagereports, departurereports]
+    verbs: [get, list, create, update, delete]
+  - apiGroups: [kubecondo.io]
+    resources: [capacityreports]
+    verbs: [get, list, watch, create, update]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch]
@@ -59,7 +65,7 @@ rules:
   # A class's value is immutable, so a wrong one has to be made again.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
-    resourceNames: [spot-low-priority, condo-owner, condo-owner-high, condo-owner-low]
+    resourceNames: [spot-low-priority, condo-spot-earned, condo-owner, condo-owner-high, condo-owner-low]
     verbs: [delete]
   # To ask whether a DaemonSet's author may patch nodes.
   - apiGroups: [authorization.k8s.io]

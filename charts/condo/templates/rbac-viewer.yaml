@@ -8,7 +8,7 @@ metadata:
     {{- include "condo.labels" . | nindent 4 }}
 rules:
   - apiGroups: [kubecondo.io]
-    resources: [dedicatednodepools, nodegrants]
+    resources: [dedicatednodepools, nodegrants, usagereports, capacityreports]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [nodes]

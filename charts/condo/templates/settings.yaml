@@ -17,3 +17,7 @@ data:
     releaseDelaySeconds: {{ .Values.releaseDelaySeconds | kindIs "invalid" | ternary 60 .Values.releaseDelaySeconds | int64 }}
     ownerClasses:
       enabled: {{ dig "ownerClasses" "enabled" false .Values.AsMap }}
+    {{- /* What is left out here takes the operator's default, and so does an empty base. */}}
+    {{- $earned := deepCopy (.Values.earnedSpot | default dict) }}
+    earnedSpot: {{ empty $earned.base | ternary (omit $earned "base") $earned | toJson }}
+    usage: {{ .Values.usage | default dict | toJson }}

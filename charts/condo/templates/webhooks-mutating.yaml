@@ -1,10 +1,10 @@
 {{- $needsCheck := include "condo.cel.podNeedsCheck" . }}
-{{- $ownerClass := include "condo.cel.ownerClass" "object.spec" }}
+{{- $guardedClass := include "condo.cel.guardedClass" "object.spec" }}
 {{- $asks := include "condo.cel.podAsks" . }}
 {{- $oversized := include "condo.cel.oversized" "object.spec" }}
 {{- $enforces := eq .Values.admission.mode "Enforce" }}
-{{- /* Warn does not open the owner classes. The first entry then guards only those, and the second takes its other pods. */}}
-{{- $guardsOnlyClasses := and (not $enforces) (dig "ownerClasses" "enabled" false .Values.AsMap) }}
+{{- /* Warn does not open Condo's own classes. The first entry then guards only those, and the second takes its other pods. */}}
+{{- $guardsOnlyClasses := and (not $enforces) (or (dig "ownerClasses" "enabled" false .Values.AsMap) (dig "earnedSpot" "enabled" false .Values.AsMap)) }}
 {{- /* Under Enforce an oversized pod gets no further than the first entry. */}}
 {{- $small := ternary "" (printf "!%s &&\n" $oversized) $enforces }}
 {{- $notExempt := print "!" (include "condo.cel.podExempt" .) -}}
@@ -18,7 +18,7 @@ metadata:
 # The three pod entries exclude each other, so a pod costs one call at most. Their order matters, because an entry's
 # condition sees the patches of those before it.
 webhooks:
-  # Tolerations that could reach somebody else's nodes, and classes that get past a quota: the only new pods that wait
+  # Tolerations that could reach somebody else's nodes, and classes that only Condo gives: the only new pods that wait
   # for the operator.
   - {{ include "condo.webhook" (dict "root" . "name" "pod-guard" "failClosed" true "failClosedUnderWarn" $guardsOnlyClasses) | nindent 4 | trim }}
     reinvocationPolicy: Never
@@ -29,26 +29,26 @@ webhooks:
     that is not there is how CEL fails with a message.
     */}}
     {{- $ifOversized := printf "%s &&\n{'': true}['%s']" $notExempt (include "condo.sizeLimits" .) }}
-    {{- $ifOversized = printf "(%s) ||\n%s" (ternary $ifOversized $notExempt $enforces) $ownerClass }}
-    {{- $wanted := printf "(%s\n? %s\n: %s ||\n%s &&\n%s)" $oversized $ifOversized $ownerClass $needsCheck $notExempt }}
-    {{- include "condo.matchAll" (list . (ternary $ownerClass $wanted $guardsOnlyClasses)) | nindent 4 }}
+    {{- $ifOversized = printf "(%s) ||\n%s" (ternary $ifOversized $notExempt $enforces) $guardedClass }}
+    {{- $wanted := printf "(%s\n? %s\n: %s ||\n%s &&\n%s)" $oversized $ifOversized $guardedClass $needsCheck $notExempt }}
+    {{- include "condo.matchAll" (list . (ternary $guardedClass $wanted $guardsOnlyClasses)) | nindent 4 }}
   # Spot pods, pods with our labels, and pods that would get past a taint without naming it.
   - {{ include "condo.webhook" (dict "root" . "name" "pod-asks") | nindent 4 | trim }}
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
     {{- include "condo.skipSystemNames" . | nindent 4 }}
-    {{- $wanted = printf "%s(%s &&\n!%s &&\n%s ||\n%s)" $small $asks $needsCheck $notExempt (include "condo.cel.daemonSetPodOfMember" .) }}
+    {{- $wanted = printf "%s(%s &&\n!%s &&\n%s ||\n%s)" $small $asks $needsCheck $notExempt (include "condo.cel.daemonSetPodOfVisitor" .) }}
     {{- if $guardsOnlyClasses }}
       {{- $wanted = printf "((%s ||\n%s) &&\n%s ||\n%s)" $oversized $needsCheck $notExempt $wanted }}
     {{- end }}
-    {{- include "condo.matchAll" (list . (print "!" $ownerClass) $wanted) | nindent 4 }}
+    {{- include "condo.matchAll" (list . (print "!" $guardedClass) $wanted) | nindent 4 }}
   # Owners' other pods. The operator keeps a namespaceSelector here that lists the groups' namespaces. Until it
   # first runs there is none, so the condition is what spares the system namespaces.
   {{- $notSystem := printf "!(request.namespace in %s)" (include "condo.systemNames" .) }}
   - {{ include "condo.webhook" (dict "root" . "name" "pod-owner") | nindent 4 | trim }}
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
-    {{- include "condo.matchAll" (list . (print "!" $ownerClass) $notSystem (print $small "!" $asks) (print "!" $needsCheck) $notExempt) | nindent 4 }}
+    {{- include "condo.matchAll" (list . (print "!" $guardedClass) $notSystem (print $small "!" $asks) (print "!" $needsCheck) $notExempt) | nindent 4 }}
   # Taints a granted node as it registers, before the scheduler can use it.
   - {{ include "condo.webhook" (dict "root" . "name" "node-join" "timeout" 3) | nindent 4 | trim }}
     reinvocationPolicy: Never

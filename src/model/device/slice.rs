@@ -41,6 +41,18 @@ pub struct Device {
     pub is_shareable: bool,
 }
 
+impl Device {
+    /// As NVIDIA's, AMD's and Intel's drivers publish it.
+    pub fn model(&self) -> Option<&str> {
+        self.traits.iter().find_map(|one| match &one.value {
+            TraitValue::Text(text) if ["productName", "model"].contains(&&*one.name) => {
+                Some(&**text)
+            }
+            _ => None,
+        })
+    }
+}
+
 impl Slice {
     /// The devices that match every selector.
     pub fn select(&self, selectors: &[DeviceSelector]) -> DeviceSet {

@@ -32,6 +32,8 @@ pub struct Pod {
     pub finished: bool,
     /// Whether its JSON is so long that only a few such pods should be fetched at once.
     pub is_large: bool,
+    /// What controls it, such as `Job/sweep`.
+    pub workload: Option<Name>,
     pub labels: Arc<PodLabels>,
     pub spec: Arc<SpecSummary>,
     /// The index drops this once the pod is bound, to save memory.
@@ -55,7 +57,9 @@ pub struct Pod {
     reason = "independent facts about a pod"
 )]
 pub struct SpecSummary {
+    /// Either of the two.
     pub spot_class: bool,
+    pub earned_class: bool,
     pub mirror: bool,
     pub has_claims: bool,
     pub never_preempts: bool,
@@ -136,6 +140,10 @@ impl Pod {
             has_binding_time: false,
             finished: false,
             is_large: false,
+            workload: metadata
+                .workload()
+                .filter(|name| name.len() <= MAX_NAME * 2)
+                .map(Name::from),
             labels: Arc::new(PodLabels::new(&metadata.labels)),
             spec: Arc::new(SpecSummary::new(&metadata, &spec)),
             scheduling: Some(Arc::new(Scheduling::new(spec))),
@@ -239,6 +247,7 @@ impl SpecSummary {
             .filter(|owner| owner.name.len().max(owner.uid.len()) <= MAX_NAME);
         Self {
             spot_class: spec.has_spot_class(),
+            earned_class: spec.has_earned_class(),
             mirror: metadata.annotations.mirror.is_some(),
             has_claims: spec.has_claims(),
             never_preempts: spec.preemption_policy.as_deref() == Some("Never"),

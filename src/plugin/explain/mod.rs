@@ -4,13 +4,14 @@ mod render;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use jiff::Timestamp;
 use serde_json::json;
 
 use self::render::render;
 use super::{
     files::{overlay, proposal},
+    history,
     input::{Document, Reader},
     output::{Format, Output, print},
     session::{Connection, dns_name},
@@ -82,7 +83,17 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
                 .get(PODS.at(&session.namespace, name))
                 .await?;
             let namespace = &session.namespace;
-            Some(pod.with_context(|| format!("there is no pod {name} in namespace {namespace}"))?)
+            if pod.is_none() {
+                let gone = history::departures(&session, Some(name))
+                    .await
+                    .unwrap_or_default();
+                ensure!(
+                    !gone.is_empty(),
+                    "there is no pod {name} in namespace {namespace}"
+                );
+                return history::show(arguments.output, &gone[..1]);
+            }
+            pod
         }
         None => None,
     };
@@ -96,6 +107,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     session
         .load_surroundings(&mut world, elsewhere, &[Kind::NAMESPACE, Kind::LIMIT_RANGE])
         .await?;
+    session.load_earnings(&mut world).await;
     overlay(&mut world, &surroundings)?;
     if !session.visibility.sees_all(Kind::NODE) {
         assume::nodes(&mut world, now);

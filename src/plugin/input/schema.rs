@@ -51,6 +51,8 @@ const CHOICES: [(&str, &str, &[&str]); 4] = [
 pub fn is_namespaced(kind: &str) -> bool {
     ![
         "NodeGrant",
+        "CapacityReport",
+        "UsageReport",
         "Namespace",
         "Node",
         "PersistentVolume",

@@ -80,7 +80,14 @@ impl Review<'_> {
             let availability = effective.and_then(|effective| {
                 effective.spot_availability(name, &world.rules.settings, self.now)
             });
-            if availability.is_some_and(|availability| availability.is_closed()) {
+            if let Some(pool) =
+                effective.and_then(|effective| effective.refusing(&world.rules, self.namespace))
+            {
+                self.faults.push(Fault::NotABorrower {
+                    pool: pool.id.clone(),
+                    namespace: self.namespace.to_owned(),
+                });
+            } else if availability.is_some_and(|availability| availability.is_closed()) {
                 self.faults.push(Fault::ClosedNode { node, pool: holder });
             } else if effective
                 .and_then(|effective| effective.pool.as_ref())

@@ -71,7 +71,7 @@ impl Review<'_> {
                 ("priorityClassName", self.chosen_class().is_some())
             }
             Mutation::Tolerate(_) => ("tolerations", has_tolerations()),
-            Mutation::RequirePools(_) | Mutation::Fence(_) => {
+            Mutation::RequirePools(_) | Mutation::Fence(_) | Mutation::AvoidPools(_) => {
                 ("affinity", !spec.required_terms().is_empty())
             }
             Mutation::PreferPools(_) => (

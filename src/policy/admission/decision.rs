@@ -84,7 +84,7 @@ impl Decision {
             .extend(self.guaranteed_for.take().map(Mutation::RequireGuarantee));
     }
 
-    /// If the pod was found room on its pool: marks it, and returns it as it will be.
+    /// If the pod was found room on its pool or in its group's share: marks it, and returns it as it will be.
     pub fn hold(&mut self, ticket: Ticket) -> Option<Pod> {
         let pod = self.promised.take().filter(|_| self.faults.is_empty())?;
         self.mutations.push(Mutation::Ticket(ticket));

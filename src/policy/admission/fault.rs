@@ -84,6 +84,10 @@ pub enum Fault {
     )]
     PoolDeniesSpot(PoolId),
     #[error(
+        "pool {pool} does not lend to namespace {namespace}; run the pod elsewhere, or ask the pool's owner to widen spot.namespaceSelector"
+    )]
+    NotABorrower { pool: PoolId, namespace: String },
+    #[error(
         "pool {pool} requires the Guaranteed QoS class; give {part} a {resource} limit, and a request equal to it"
     )]
     NotGuaranteed {

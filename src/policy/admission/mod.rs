@@ -31,12 +31,12 @@ pub use self::{
     size::Oversize,
     warning::Warning,
 };
-use super::{OverflowMemory, World};
+use super::{AdmissionMemory, World};
 use crate::model::{Grant, Manifest, Node, PodSpec, Pool, Rule, Template};
 use crate::{
     api::{
         Affinity,
-        keys::{AFFINITY_LABEL, POOL_LABEL},
+        keys::{AFFINITY_LABEL, POOL_LABEL, SPOT_LABEL},
     },
     index::Rules,
 };
@@ -73,13 +73,13 @@ pub enum Request<'a> {
 /// Decides on a request, as if no other were under way. The caller then settles
 /// [`Decision::rests_on_sender`].
 pub fn review(world: &World, namespace: &str, request: Request<'_>, now: Timestamp) -> Decision {
-    review_among(world, &OverflowMemory::default(), namespace, request, now)
+    review_among(world, &AdmissionMemory::default(), namespace, request, now)
 }
 
-/// The same, beside the pods that have just been promised room on their pools.
+/// The same, beside the pods that have just been admitted.
 pub fn review_among(
     world: &World,
-    memory: &OverflowMemory,
+    memory: &AdmissionMemory,
     namespace: &str,
     request: Request<'_>,
     now: Timestamp,
@@ -99,11 +99,14 @@ pub fn review_among(
 }
 
 impl Request<'_> {
-    /// Whether the decision could depend on an [`OverflowMemory`], or add to it.
-    pub fn may_overflow(self, rules: &Rules, namespace: &str) -> bool {
+    /// Whether the decision could depend on an [`AdmissionMemory`], or add to it.
+    pub fn needs_memory(self, rules: &Rules, namespace: &str) -> bool {
         let Self::NewPod { pod, .. } = self else {
             return false;
         };
+        if pod.label(SPOT_LABEL) == Some("true") {
+            return rules.settings.earned_spot.enabled;
+        }
         let asked = match pod.label(POOL_LABEL) {
             Some(label) => rules.resolve(namespace, label),
             None => rules.group_pool(namespace),

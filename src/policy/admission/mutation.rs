@@ -25,6 +25,7 @@ pub enum Mutation {
     Tolerate(Toleration),
     RequirePools(Vec<PoolId>),
     PreferPools(Vec<PoolId>),
+    AvoidPools(Vec<PoolId>),
     /// Confines the pod to nodes that are not granted, or are in these pools.
     Fence(Vec<PoolId>),
     /// `path` is under `spec`, with `/` between its parts.
@@ -66,6 +67,7 @@ impl Mutation {
             Self::SetPriorityClass(name) => spec.priority_class_name == *name,
             Self::Place(place) => manifest.metadata.annotations.place() == Some(*place),
             Self::RequirePools(pools) => spec.node_constraint().is_within(&[pool_term(pools)]),
+            Self::AvoidPools(pools) => spec.node_constraint().is_within(&[avoiding_term(pools)]),
             Self::Fence(pools) => spec.node_constraint().is_within(&fence_terms(pools)),
             Self::PreferPools(pools) => {
                 let term = pool_term(pools);
@@ -93,6 +95,13 @@ impl Mutation {
 
 pub(super) fn pool_term(pools: &[PoolId]) -> NodeTerm {
     NodeTerm::of(vec![Requirement::one_of(NODE_POOL_LABEL, pools)])
+}
+
+pub(super) fn avoiding_term(pools: &[PoolId]) -> NodeTerm {
+    NodeTerm::of(vec![Requirement {
+        operator: Operator::NotIn,
+        ..Requirement::one_of(NODE_POOL_LABEL, pools)
+    }])
 }
 
 /// Nodes that are not granted, or are in one of `pools`. The first term tests both labels, because
@@ -137,6 +146,11 @@ impl fmt::Display for Mutation {
             Self::PreferPools(pools) => {
                 write!(f, "preferred node affinity to pool {}", list(pools))
             }
+            Self::AvoidPools(pools) => write!(
+                f,
+                "required node affinity away from pool {}, which does not lend to its namespace",
+                list(pools)
+            ),
             Self::Fence(_) => {
                 f.write_str("a fence: required node affinity away from other groups' nodes")
             }

@@ -79,10 +79,17 @@ fn tier(review: &mut Review<'_>) -> Option<Tier> {
 
 fn pool<'a>(review: &mut Review<'a>, spot: bool) -> Option<&'a Arc<Pool>> {
     let label = review.manifest.label(POOL_LABEL)?;
-    let fault = match review.world.rules.resolve(review.namespace, label) {
+    let world = review.world;
+    let fault = match world.rules.resolve(review.namespace, label) {
         None => Fault::UnknownPool(label.to_owned()),
-        Some(pool) if spot && pool.spot == SpotPolicy::Deny => {
+        Some(pool) if spot && pool.spot == SpotPolicy::Deny && world.lending(pool).is_none() => {
             Fault::PoolDeniesSpot(pool.id.clone())
+        }
+        Some(pool) if spot && world.refuses_borrower(pool, review.namespace) => {
+            Fault::NotABorrower {
+                pool: pool.id.clone(),
+                namespace: review.namespace.to_owned(),
+            }
         }
         Some(pool) if !spot && !review.entitlement.may_ask_for(pool) => Fault::NotAMember {
             pool: pool.id.clone(),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     JsonPatch, Mutation,
-    mutation::{fence_terms, peers, pool_term},
+    mutation::{avoiding_term, fence_terms, peers, pool_term},
 };
 use crate::api::keys::{GUARANTEED_LABEL, PLACEMENT_ANNOTATION, TICKET_ANNOTATION};
 use crate::model::{HOSTNAME_LABEL, Manifest, NodeTerm, PodAffinity, PodSpec, ZONE_LABEL};
@@ -74,6 +74,7 @@ impl<'a> Patch<'a> {
                 self.append("tolerations", spec.tolerations.is_some(), toleration);
             }
             Mutation::RequirePools(pools) => self.require(&[pool_term(pools)]),
+            Mutation::AvoidPools(pools) => self.require(&[avoiding_term(pools)]),
             Mutation::Fence(pools) => self.require(&fence_terms(pools)),
             Mutation::PreferPools(pools) => self.prefer(&pool_term(pools)),
             Mutation::CapGrace { path, seconds } => self.add(path, seconds),

@@ -3,13 +3,14 @@
 use jiff::Timestamp;
 
 use super::{
-    Decision, Fault, Warning, access::toleration_fault, options::PodOptions, review::Review, size,
+    Decision, Fault, Mutation, Warning, access::toleration_fault, options::PodOptions,
+    review::Review, size,
 };
 use crate::{
-    api::Effect,
+    api::{Effect, keys::SPOT_PRIORITY_CLASS},
     index::Rules,
     model::{Manifest, OwnerReference, PodSpec, Template, Toleration},
-    policy::{Class, Entitlement, OverflowMemory, World, spot, tolerations},
+    policy::{AdmissionMemory, Class, Entitlement, World, spot, tolerations},
 };
 
 const DAEMON_SET_CONTROLLERS: [&str; 2] = [
@@ -19,7 +20,7 @@ const DAEMON_SET_CONTROLLERS: [&str; 2] = [
 
 pub fn review_new(
     world: &World,
-    memory: &OverflowMemory,
+    memory: &AdmissionMemory,
     namespace: &str,
     pod: &Manifest,
     sender: Option<&str>,
@@ -31,9 +32,12 @@ pub fn review_new(
     let mut review = Review::new(world, memory, namespace, pod, now);
     let decision = if sender.is_some_and(|user| is_exempt(pod, user)) {
         review.check_named_tier();
+        if pod.spec.has_earned_class() && review.entitlement.is_spot() {
+            review.mutate(Mutation::SetPriorityClass(SPOT_PRIORITY_CLASS.to_owned()));
+        }
         review
             .faults
-            .extend(former_member_fault(world, namespace, &pod.spec));
+            .extend(daemon_pod_fault(world, namespace, &pod.spec));
         Decision {
             class: Some(Class::System),
             ..review.finish()
@@ -59,8 +63,8 @@ fn is_exempt(pod: &Manifest, sender: &str) -> bool {
         || (of_daemon_set && (is_kubelet || DAEMON_SET_CONTROLLERS.contains(&sender)))
 }
 
-/// A member's DaemonSet was admitted on the strength of a membership that can end later.
-fn former_member_fault(world: &World, namespace: &str, spec: &PodSpec) -> Option<Fault> {
+/// A DaemonSet was admitted on the strength of a membership, or of terms of lending, that can end later.
+fn daemon_pod_fault(world: &World, namespace: &str, spec: &PodSpec) -> Option<Fault> {
     // This is how the DaemonSet controller ties a pod to its node.
     let node = spec
         .required_terms()
@@ -74,12 +78,16 @@ fn former_member_fault(world: &World, namespace: &str, spec: &PodSpec) -> Option
         effective.pool.as_ref()?,
         Entitlement::of_spec(&world.rules, namespace, spec),
     );
-    let is_open = effective.effect() == Effect::PreferNoSchedule;
-    (entitlement.has_lost(pool) && !entitlement.is_spot() && !is_open).then(|| {
-        Fault::FormerMember {
+    if entitlement.is_spot() {
+        return (effective.refusing(&world.rules, namespace)).map(|pool| Fault::NotABorrower {
             pool: pool.id.clone(),
             namespace: namespace.to_owned(),
-        }
+        });
+    }
+    let is_open = effective.effect() == Effect::PreferNoSchedule;
+    (entitlement.has_lost(pool) && !is_open).then(|| Fault::FormerMember {
+        pool: pool.id.clone(),
+        namespace: namespace.to_owned(),
     })
 }
 
@@ -110,7 +118,7 @@ pub fn review_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &PodSpe
 
 pub fn review_template(
     world: &World,
-    memory: &OverflowMemory,
+    memory: &AdmissionMemory,
     namespace: &str,
     kind: &str,
     old: Option<&Template>,
@@ -155,7 +163,7 @@ fn check_pod(review: &mut Review<'_>) {
     review.advise_on_requests();
     if review.entitlement.is_spot() {
         review.check_spot();
-        review.make_spot();
+        review.make_spot(&options);
         review.check_node_name();
         review.steer_spot(&options);
         return;

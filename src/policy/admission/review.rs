@@ -6,14 +6,14 @@ use super::{
 };
 use crate::{
     api::Tier,
-    model::{Manifest, Pod, PodSpec, PoolId, Ticket, Toleration},
-    policy::{Entitlement, OverflowMemory, World, priority::tier_named},
+    model::{Manifest, ObjectKey, Pod, PodSpec, PoolId, Ticket, Toleration},
+    policy::{AdmissionMemory, Entitlement, World, priority::tier_named},
 };
 
 /// One pod or template under review. The neighbouring files each add their checks to it.
 pub struct Review<'a> {
     pub world: &'a World,
-    pub memory: &'a OverflowMemory,
+    pub memory: &'a AdmissionMemory,
     pub namespace: &'a str,
     pub manifest: &'a Manifest,
     pub spec: &'a PodSpec,
@@ -31,7 +31,7 @@ pub struct Review<'a> {
 impl<'a> Review<'a> {
     pub fn new(
         world: &'a World,
-        memory: &'a OverflowMemory,
+        memory: &'a AdmissionMemory,
         namespace: &'a str,
         manifest: &'a Manifest,
         now: Timestamp,
@@ -54,7 +54,8 @@ impl<'a> Review<'a> {
     }
 
     pub fn mutate(&mut self, mutation: Mutation) {
-        if let Mutation::RequirePools(pools) | Mutation::Fence(pools) = &mutation
+        if let Mutation::RequirePools(pools) | Mutation::Fence(pools) | Mutation::AvoidPools(pools) =
+            &mutation
             && pools.len() * self.spec.required_terms().len() > MAX_POOL_MENTIONS
         {
             self.faults.push(Fault::Oversize(Oversize::PoolMentions));
@@ -78,6 +79,14 @@ impl<'a> Review<'a> {
         );
     }
 
+    pub fn as_pod(&self) -> Pod {
+        Pod::from_manifest(
+            ObjectKey::new(self.namespace, ""),
+            self.manifest.clone(),
+            self.now,
+        )
+    }
+
     pub fn added_tolerations(&self) -> Vec<Toleration> {
         let added = self.mutations.iter().filter_map(|mutation| match mutation {
             Mutation::Tolerate(toleration) => Some(toleration.clone()),
@@ -98,7 +107,8 @@ impl<'a> Review<'a> {
         // Under `Warn` an oversized pod is admitted, with no affinity to confine it.
         if (self.faults.iter()).any(|fault| matches!(fault, Fault::Oversize(_))) {
             (self.mutations).retain(|mutation| !matches!(mutation, Mutation::SetPriorityClass(name) if Tier::of_class(name).is_some()));
-            let is_named = tier_named(&self.world.rules, &self.spec.priority_class_name).is_some();
+            let is_named = tier_named(&self.world.rules, &self.spec.priority_class_name).is_some()
+                || self.spec.has_earned_class();
             let is_replaced = (self.mutations.iter()).any(|mutation| {
                 matches!(
                     mutation,

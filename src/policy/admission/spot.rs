@@ -1,9 +1,11 @@
 //! What a spot pod gets.
 
-use super::{Fault, Mutation, Warning, review::Review};
+use std::sync::Arc;
+
+use super::{Fault, Mutation, Warning, options::PodOptions, review::Review};
 use crate::{
-    api::keys::SPOT_PRIORITY_CLASS,
-    policy::{spot, tolerations},
+    api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
+    policy::{earned::is_within_share, fit::claims_of, is_earned_class_usable, spot, tolerations},
 };
 
 impl Review<'_> {
@@ -13,20 +15,54 @@ impl Review<'_> {
         self.faults.extend(faults.map(Fault::Spot));
     }
 
-    pub(super) fn make_spot(&mut self) {
-        if self.spec.is_in_pod_group() && !self.spec.has_spot_class() {
+    pub(super) fn make_spot(&mut self, options: &PodOptions<'_>) {
+        let names_class = self.spec.priority_class_name == SPOT_PRIORITY_CLASS;
+        if self.spec.is_in_pod_group() && !names_class {
             self.faults.push(Fault::SpotLabelInPodGroup);
         }
-        if let Some(class) = self
-            .chosen_class()
-            .filter(|class| *class != SPOT_PRIORITY_CLASS)
-        {
+        if let Some(class) = self.chosen_class().filter(|_| !self.spec.has_spot_class()) {
             self.warnings
                 .push(Warning::PriorityClassReplaced(class.to_owned()));
         }
-        self.mutate(Mutation::SetPriorityClass(SPOT_PRIORITY_CLASS.to_owned()));
+        let is_earned = options.spot && !names_class && self.has_earned();
+        self.warnings.extend(
+            (self.spec.has_earned_class() && !options.spot).then_some(Warning::EarnedClassNamed),
+        );
+        let class = if is_earned {
+            EARNED_PRIORITY_CLASS
+        } else {
+            SPOT_PRIORITY_CLASS
+        };
+        self.mutate(Mutation::SetPriorityClass(class.to_owned()));
         self.tolerate([tolerations::for_spot()]);
         self.cap_grace();
+    }
+
+    fn has_earned(&mut self) -> bool {
+        if !is_earned_class_usable(&self.world.rules) {
+            return false;
+        }
+        let mut pod = self.as_pod();
+        let spec = Arc::make_mut(&mut pod.spec);
+        (spec.spot_class, spec.earned_class) = (true, true);
+        // Devices whose claim is not known yet would come free of charge.
+        let lacks_claim = claims_of(&self.world.devices, &pod).any(|claim| claim.spec().is_none());
+        let is_earned =
+            !lacks_claim && is_within_share(self.world, &self.memory.holds, &pod, self.now);
+        self.promised = is_earned.then(|| Box::new(pod.abridged()));
+        is_earned
+    }
+
+    /// Keeps it off the pools that lend only to other namespaces.
+    pub(super) fn avoid_restricted_pools(&mut self) {
+        let world = self.world;
+        let refusing =
+            (world.rules.pools()).filter(|pool| world.refuses_borrower(pool, self.namespace));
+        let mut pools: Vec<_> = refusing.map(|pool| pool.id.clone()).collect();
+        pools.sort();
+        if !pools.is_empty() && self.spec.node_name.is_empty() {
+            self.mutate(Mutation::AvoidPools(pools));
+        }
     }
 
     pub(super) fn warn_of_uncut_grace(&mut self) {

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     api::{Affinity, Effect, Strategy, Tier},
-    model::{MAX_PART, Node, NodeConstraint, ObjectKey, Place, Pod, Pool, ZONE_LABEL, weight},
+    model::{MAX_PART, Node, NodeConstraint, ObjectKey, Place, Pool, ZONE_LABEL, weight},
     policy::{
         World,
         fit::{Misfit, Neighbours},
@@ -84,11 +84,12 @@ impl<'a> Review<'a> {
     /// A guest has no pool to overflow from, so that affinity is only a preference.
     pub(super) fn steer_spot(&mut self, options: &PodOptions<'_>) {
         let affinity = options.affinity.unwrap_or(Affinity::Required);
-        if let Some(pool) = options
-            .pool
-            .filter(|pool| self.may_steer(&[pool], affinity, options))
-        {
+        let pool = (options.pool).filter(|pool| self.may_steer(&[pool], affinity, options));
+        if let Some(pool) = pool {
             self.steer(&[pool], affinity == Affinity::Required);
+        }
+        if pool.is_none() || affinity != Affinity::Required {
+            self.avoid_restricted_pools();
         }
     }
 
@@ -200,14 +201,6 @@ impl<'a> Review<'a> {
                 .any(|node| allows(node) && is_open(node))
     }
 
-    fn as_pod(&self) -> Pod {
-        Pod::from_manifest(
-            ObjectKey::new(self.namespace, ""),
-            self.manifest.clone(),
-            self.now,
-        )
-    }
-
     /// Decides on a pod under `Overflow`.
     fn finds_room(&mut self, pools: &[&Arc<Pool>], tier: Option<Tier>) -> bool {
         let (world, mut pod) = (self.world, self.as_pod());
@@ -244,7 +237,7 @@ impl<'a> Review<'a> {
         } else {
             Mutation::PreferPools(ids(pools))
         });
-        if self.promised.is_none() {
+        if self.promised.is_none() || self.entitlement.is_spot() {
             self.warn_of_misfit(pools, is_required);
         }
     }

@@ -2,7 +2,8 @@ use super::Fault;
 use crate::{
     api::Tier,
     api::keys::{
-        AFFINITY_LABEL, POOL_LABEL, POOL_TAINT, PRIORITY_LABEL, SPOT_LABEL, SPOT_PRIORITY_CLASS,
+        AFFINITY_LABEL, EARNED_PRIORITY_CLASS, POOL_LABEL, POOL_TAINT, PRIORITY_LABEL, SPOT_LABEL,
+        SPOT_PRIORITY_CLASS,
     },
     model::{ConfirmationRequest, Name, ObjectKey, PoolId, Toleration, Unpinned, text::list},
     policy::{TierProblem, UnprotectedLabel, fit::Misfit},
@@ -39,6 +40,10 @@ pub enum Warning {
     SpotLabelOnDaemonSet,
     #[error("the label {SPOT_LABEL} replaces priorityClassName {0} with {SPOT_PRIORITY_CLASS}")]
     PriorityClassReplaced(String),
+    #[error(
+        "naming {EARNED_PRIORITY_CLASS} gains nothing, and the pod gets {SPOT_PRIORITY_CLASS}; to use your group's share, write the label {SPOT_LABEL}: \"true\" instead"
+    )]
+    EarnedClassNamed,
     #[error("spec.{field} is cut from {seconds} to {cap}, the most that a spot pod gets")]
     GraceCut {
         field: String,

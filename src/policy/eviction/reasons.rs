@@ -135,10 +135,14 @@ fn dedicated(resident: &Resident<'_>) -> Option<(Timing, String)> {
 }
 
 fn closed(resident: &Resident<'_>) -> Option<(Timing, String)> {
-    lending_terms(resident)?.is_denied().then(|| {
-        let detail = "the pool takes no spot pods".to_owned();
-        (Timing::AFTER_NOTICE, detail)
-    })
+    let (managed, namespace) = (resident.managed, &resident.pod.key.namespace);
+    let detail = if lending_terms(resident)?.is_denied() {
+        "the pool takes no spot pods".to_owned()
+    } else {
+        managed.effective.refusing(managed.rules, namespace)?;
+        format!("the pool does not lend to namespace {namespace}")
+    };
+    Some((Timing::AFTER_NOTICE, detail))
 }
 
 /// A guest is deleted one grace period before a reservation, and is told when the pool closes.
@@ -155,8 +159,11 @@ fn reserved(resident: &Resident<'_>) -> Option<(Timing, String)> {
 }
 
 fn max_run(resident: &Resident<'_>) -> Option<(Timing, String)> {
-    let pool = resident.managed.pool()?;
-    let limit = pool.max_run.filter(|_| resident.class == Class::Spot)?;
+    let limit = resident
+        .managed
+        .effective
+        .max_run()
+        .filter(|_| resident.class == Class::Spot)?;
     let deadline = Deadline::NotBefore(after(resident.pod.bound, limit));
     let detail = format!("a spot pod may stay there for {} s", limit.as_secs());
     Some((Timing::from_stored_time(deadline), detail))

@@ -11,10 +11,10 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Holds, rank::Rank};
+use super::rank::Rank;
 use crate::{
     model::{Name, Node, ObjectKey, Pod, Pool, Quantity, Resources},
-    policy::{Entitlement, World, fit::least_needed, journal::Entry},
+    policy::{Entitlement, World, fit::least_needed, holds::Holds, journal::Entry},
 };
 
 /// Only so many resources are summed. The others count only for the new pod itself.

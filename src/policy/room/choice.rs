@@ -26,6 +26,8 @@ pub struct Choice<'a> {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost {
     bystanders: usize,
+    /// Guests with the earned class, which are the last to lose their place.
+    earned: usize,
     /// Seconds of running, weighted by millionths of the node.
     work: u64,
     evictions: usize,
@@ -37,6 +39,7 @@ impl Cost {
     fn plus(self, other: Self) -> Self {
         Self {
             bystanders: self.bystanders + other.bystanders,
+            earned: self.earned + other.earned,
             work: self.work.saturating_add(other.work),
             evictions: self.evictions + other.evictions,
             pods: self.pods + other.pods,
@@ -245,6 +248,7 @@ impl<'a> Board<'a> {
             .max(1.0);
         Cost {
             work: (shares.fold(0.0, f64::max) * seconds * 1e6) as u64,
+            earned: victim.spec.earned_class.into(),
             evictions: 1,
             ..one
         }

@@ -284,8 +284,10 @@ fn guests_preemptible(world: &World, managed_nodes: &[ManagedNode<'_>]) -> State
 }
 
 fn within_limits(managed_nodes: &[ManagedNode<'_>]) -> State {
+    let mut grants = BTreeSet::new();
     let violations: BTreeSet<_> = managed_nodes
         .iter()
+        .filter(|managed| grants.insert(&managed.effective.grant.name))
         .flat_map(|managed| managed.effective.violations())
         .collect();
     if violations.is_empty() {

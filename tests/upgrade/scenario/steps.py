@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import probes
+import reports
 import sabotage
 import site_setup
 from cluster import Cluster
@@ -68,6 +69,7 @@ def old_release_serves_a_site(trial: Trial) -> None:
 def plain_upgrade_keeps_everything(trial: Trial) -> None:
     trial.sandbox.helm("upgrade", str(trial.new.chart), *set_flags(trial.sandbox.required_values() + VALUES))
     change_operator(trial, trial.new, "upgrade", across_a_notice=True)
+    reports.store(trial.sandbox)
 
 
 def rollback_keeps_everything(trial: Trial) -> None:
@@ -78,6 +80,7 @@ def upgrade_with_reused_values_keeps_everything(trial: Trial) -> None:
     """Helm then ignores the new chart's defaults, so its templates meet values that lack every new key."""
     trial.sandbox.helm("upgrade", str(trial.new.chart), "--reuse-values")
     change_operator(trial, trial.new, "reuse", across_a_notice=False)
+    reports.check(trial.sandbox)
 
 
 def second_rollback_keeps_everything(trial: Trial) -> None:

@@ -514,6 +514,65 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  namespaceSelector:
+                    description: >-
+                      Which namespaces may borrow the pool, by their labels. By default all may, and
+                      the pool's own group always may.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: Requirements on labels.
+                        items:
+                          description: One requirement of a label selector.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              pattern: >-
+                                ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: How the label relates to `values`.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: The values for `In` and `NotIn`.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 5000
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .values
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                            rule: >-
+                              (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                              0)
+                        maxItems: 64
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels that must have exactly these values.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: each key must be a label key, such as team or example.org/team
+                          rule: >-
+                            self.all(k,
+                            k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    type: object
                   policy:
                     default: Allow
                     description: "`Deny` keeps spot pods off, and evicts those that are there after notice."

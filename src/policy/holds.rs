@@ -1,13 +1,12 @@
-//! Room that one replica has promised to pods which its watch has yet to deliver.
+//! Pods that one replica has just promised room on their pool, or a part of their group's share,
+//! and that its watch has yet to deliver.
 
 use std::{collections::VecDeque, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{
-    model::{Pod, Ticket, weight},
-    policy::time::{after, seconds},
-};
+use super::time::{after, seconds};
+use crate::model::{Pod, Ticket, weight};
 
 /// A pod that has not come by then was refused after all, as by a quota.
 const LIFETIME: SignedDuration = seconds(5);

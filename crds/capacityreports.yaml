@@ -1,0 +1,198 @@
+# Generated from src/api. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: capacityreports.kubecondo.io
+spec:
+  group: kubecondo.io
+  names:
+    kind: CapacityReport
+    plural: capacityreports
+    singular: capacityreport
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.changed
+      name: Changed
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          What a guest could get now, and each group's share. Condo writes it, under the
+          name cluster, at most every 10 s.
+        properties:
+          spec:
+            description: What a guest could get now.
+            properties:
+              changed:
+                description: When its figures last changed.
+                format: date-time
+                nullable: true
+                type: string
+              offers:
+                default: []
+                description: >-
+                  One for each pool and GPU model. If there are very many, those with the least
+                  free are left out.
+                items:
+                  description: The nodes of one pool that have one model of GPU.
+                  properties:
+                    maxRunSeconds:
+                      description: How long one guest may stay.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    model:
+                      default: ""
+                      description: Empty for nodes without GPUs.
+                      type: string
+                    nodes:
+                      default: 0
+                      description: How many nodes these are.
+                      format: uint
+                      minimum: 0.0
+                      type: integer
+                    open:
+                      default: false
+                      description: Whether the pool takes guests now.
+                      type: boolean
+                    pool:
+                      default: ""
+                      description: The pool's id, `unclaimed`, or `shared` for the nodes that are in no grant.
+                      type: string
+                    preemptionsThisWeek:
+                      default: 0
+                      description: >-
+                        How many guests had to give way on the whole pool, today and in the six days
+                        before.
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
+                    requiredTolerations:
+                      description: The taints that a guest has to tolerate by itself.
+                      items:
+                        type: string
+                      type: array
+                    resources:
+                      additionalProperties:
+                        description: How much of one resource an offer has.
+                        properties:
+                          allocatable:
+                            default: 0.0
+                            description: On all its nodes.
+                            format: double
+                            type: number
+                          free:
+                            default: 0.0
+                            description: What no pod requests, on the nodes that take guests now.
+                            format: double
+                            type: number
+                          mostOnOneNode:
+                            default: 0.0
+                            description: The most that is free on any one of them.
+                            format: double
+                            type: number
+                        type: object
+                      default: {}
+                      description: "For each resource: what is `allocatable`, what is `free` on nodes that take guests now, and the most of that on one node, `mostOnOneNode`."
+                      type: object
+                    restricted:
+                      default: false
+                      description: Whether the pool lends only to some namespaces.
+                      type: boolean
+                    until:
+                      description: When `open` next changes, if a change is planned.
+                      format: date-time
+                      nullable: true
+                      type: string
+                  type: object
+                type: array
+              settings:
+                default:
+                  base: {}
+                  days: 0
+                  earnedSpot: false
+                  maxGracePeriodSeconds: 0
+                  ownerClasses: false
+                  weights: {}
+                description: The chart's settings that matter to a guest.
+                properties:
+                  base:
+                    additionalProperties:
+                      format: double
+                      type: number
+                    default: {}
+                    description: The share of a group that has lent nothing.
+                    type: object
+                  days:
+                    default: 0
+                    description: How many days of lending count towards a share.
+                    format: uint16
+                    maximum: 65535.0
+                    minimum: 0.0
+                    type: integer
+                  earnedSpot:
+                    default: false
+                    description: Whether earned priority is on.
+                    type: boolean
+                  maxGracePeriodSeconds:
+                    default: 0
+                    description: The longest grace period that a guest gets.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  ownerClasses:
+                    default: false
+                    description: Whether owner classes are on.
+                    type: boolean
+                  weights:
+                    additionalProperties:
+                      format: double
+                      type: number
+                    default: {}
+                    description: What an hour of each GPU model counts for. The default is 1.
+                    type: object
+                type: object
+              shares:
+                additionalProperties:
+                  description: How much a group may run at earned priority.
+                  properties:
+                    lent:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      default: {}
+                      description: What it has lent to other groups, weighted and averaged.
+                      type: object
+                    share:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      default: {}
+                      description: That, plus the base.
+                      type: object
+                    used:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      default: {}
+                      description: What its earned pods request now.
+                      type: object
+                  type: object
+                description: "With earned priority on: for each group that has lent or has earned pods, the `lent`, `share` and `used` amounts of the resources in `base`."
+                type: object
+              version:
+                default: 0
+                description: The format, which is 1.
+                format: uint32
+                minimum: 0.0
+                type: integer
+            type: object
+            x-kubernetes-map-type: atomic
+        required:
+        - spec
+        title: CapacityReport
+        type: object
+    served: true
+    storage: true

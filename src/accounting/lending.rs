@@ -1,0 +1,132 @@
+//! What each group has lent lately, which is what its share grows by.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::{SignedDuration, Timestamp, civil::Date};
+
+use crate::{
+    api::{Amounts, UsageReportSpec},
+    model::{EarnedSpot, Month, day_of, start_of},
+    policy::after,
+};
+
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+const WEEK_DAYS: u16 = 7;
+
+/// The little that is needed of the recent UsageReports, under one version of the settings.
+#[derive(Debug)]
+pub struct LendingHistory {
+    pub settings: EarnedSpot,
+    /// By pool and month.
+    reports: HashMap<(String, String), Digest>,
+}
+
+#[derive(Debug)]
+struct Digest {
+    group: String,
+    days: Vec<Day>,
+}
+
+#[derive(Debug)]
+struct Day {
+    date: Date,
+    /// The weighted hours of each resource in the base, in its order.
+    lent: Vec<f64>,
+    preemptions: u32,
+}
+
+impl LendingHistory {
+    pub fn new(settings: EarnedSpot) -> Self {
+        Self {
+            settings,
+            reports: HashMap::new(),
+        }
+    }
+
+    /// The months whose reports matter now.
+    pub fn months(&self, now: Timestamp) -> Vec<Month> {
+        let first = Month::of(after(now, -DAY * self.settings.days.max(WEEK_DAYS).into()));
+        let months = std::iter::successors(Some(first), |month| Some(month.plus(1)));
+        months
+            .take_while(|month| *month <= Month::of(now))
+            .collect()
+    }
+
+    pub fn note(&mut self, report: &UsageReportSpec) {
+        let EarnedSpot { base, weights, .. } = &self.settings;
+        let days = report.days.iter().filter_map(|(date, hours)| {
+            let weighted = |resource: &String| {
+                let by_model = report.lent_by_model.get(date).into_iter().flatten();
+                let extra = by_model.filter_map(|(model, lent)| {
+                    Some((weights.get(model)? - 1.0) * lent.get(resource)?)
+                });
+                (hours.lent.get(resource).unwrap_or(&0.0) + extra.sum::<f64>()).max(0.0)
+            };
+            Some(Day {
+                date: date.parse().ok()?,
+                lent: base.keys().map(weighted).collect(),
+                preemptions: hours.preemptions,
+            })
+        });
+        let digest = Digest {
+            group: report.group.clone(),
+            days: days.collect(),
+        };
+        self.reports
+            .insert((report.pool.clone(), report.month.clone()), digest);
+    }
+
+    /// By group, the average over the last so many days. Of the day in which those begin, only a part counts.
+    pub fn lent(&self, now: Timestamp) -> BTreeMap<String, Amounts> {
+        let window = DAY * self.settings.days.max(1).into();
+        let mut sums: BTreeMap<String, Amounts> = BTreeMap::new();
+        for Digest { group, days } in self
+            .reports
+            .values()
+            .filter(|digest| !digest.group.is_empty())
+        {
+            for day in days
+                .iter()
+                .filter(|day| day.lent.iter().any(|hours| *hours > 0.0))
+            {
+                let inside = after(start_of(day.date), DAY).duration_since(after(now, -window));
+                let part = inside.div_duration_f64(DAY).min(1.0);
+                for (resource, hours) in self
+                    .settings
+                    .base
+                    .keys()
+                    .zip(&day.lent)
+                    .filter(|_| part > 0.0)
+                {
+                    let sum = sums
+                        .entry(group.clone())
+                        .or_default()
+                        .entry(resource.clone())
+                        .or_default();
+                    *sum += hours * part * 3600.0 / window.as_secs_f64();
+                }
+            }
+        }
+        for amount in sums.values_mut().flat_map(BTreeMap::values_mut) {
+            *amount = rounded(*amount);
+        }
+        sums
+    }
+
+    /// By pool, today and in the six days before.
+    pub fn preemptions_this_week(&self, now: Timestamp) -> HashMap<&str, u32> {
+        let first = day_of(after(now, -DAY * (WEEK_DAYS - 1).into()));
+        let mut counts = HashMap::new();
+        for ((pool, _), digest) in &self.reports {
+            let recent = digest.days.iter().filter(|day| day.date >= first);
+            *counts.entry(&**pool).or_default() += recent.map(|day| day.preemptions).sum::<u32>();
+        }
+        counts
+    }
+}
+
+/// To a thousandth, or to four digits if that is coarser, so that a share does not change every second.
+fn rounded(amount: f64) -> f64 {
+    let scale = 10_f64.powf((3.0 - amount.log10().floor()).min(3.0));
+    (amount * scale).round() / scale
+}

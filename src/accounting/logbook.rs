@@ -1,0 +1,117 @@
+//! What has happened and is not in a report yet. Every replica keeps this, so a new leader has what
+//! the last one did not get to save.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    departures::Departures,
+    sight::Sight,
+    stays::{Moment, Stays},
+};
+use crate::{
+    index::Delta,
+    model::{Pod, Reason},
+    policy::{Class, Departure, Entitlement, Update, World, after, departure},
+};
+
+/// How long a replica keeps what it has not saved, beyond two intervals.
+const RETENTION: SignedDuration = SignedDuration::from_hours(1);
+const SWEEP_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
+
+#[derive(Debug, Default)]
+pub struct Logbook {
+    /// `None` until the cache has the whole cluster.
+    pub began: Option<Timestamp>,
+    pub stays: Stays,
+    pub departures: Departures,
+    sight: Sight,
+    devices_changed: bool,
+    swept: Timestamp,
+}
+
+impl Logbook {
+    /// To be called a few times a second, once the cache has the whole cluster. `is_watching` is
+    /// whether its watches are healthy. Returns the time up to which usage can be counted.
+    pub fn tick(&mut self, world: &World, is_watching: bool, now: Timestamp) -> Timestamp {
+        let sure = self.sight.look(is_watching, now);
+        if self.began.is_none() {
+            self.began = Some(now);
+            for node in world.nodes.values() {
+                self.stays.resume(world, node, now);
+            }
+        }
+        if std::mem::take(&mut self.devices_changed) {
+            for name in world.nodes.keys() {
+                self.stays.follow_node(world, name, Moment { sure, now });
+            }
+        }
+        self.departures.attribute(world, now);
+        if now.duration_since(self.swept) > SWEEP_INTERVAL {
+            let stale = after(
+                now,
+                -(RETENTION + world.rules.settings.usage.interval() * 2),
+            );
+            self.stays.forget(None, stale);
+            self.stays.sweep(world);
+            self.departures.forget(None, stale);
+            self.swept = now;
+        }
+        sure
+    }
+
+    /// Follows a change that has just been made to `world`.
+    pub fn observe(&mut self, world: &World, update: &Update, is_watching: bool, now: Timestamp) {
+        if self.began.is_none() {
+            return;
+        }
+        let moment = Moment {
+            sure: self.sight.look(is_watching, now),
+            now,
+        };
+        match &update.delta {
+            Delta::Pod(old, new) => {
+                let (old, new) = (old.as_deref(), new.as_deref());
+                self.follow_departure(world, old, new, now);
+                let [before, after] = [old, new].map(|pod| pod.and_then(|pod| pod.node.as_ref()));
+                for node in before.into_iter().chain(after.filter(|_| after != before)) {
+                    self.stays.follow_pods(world, node, moment);
+                }
+            }
+            Delta::Claim {
+                node: Some(node), ..
+            } => self.stays.follow_pods(world, node, moment),
+            // A driver publishes many slices at once, and the change does not say for which node.
+            Delta::Devices => self.devices_changed = true,
+            Delta::DaemonSet => {}
+            _ => {
+                for node in &update.nodes {
+                    self.stays.follow_node(world, node, moment);
+                }
+            }
+        }
+    }
+
+    fn follow_departure(
+        &mut self,
+        world: &World,
+        old: Option<&Pod>,
+        new: Option<&Pod>,
+        now: Timestamp,
+    ) {
+        if let Some(new) = new {
+            self.departures.see(old, new, now);
+        }
+        let Some((pod, departure)) = old.and_then(|old| Some((old, departure(old, new, now)?)))
+        else {
+            return;
+        };
+        self.departures.add(world, pod, &departure, now);
+        if Entitlement::of_pod(&world.rules, pod).class() == Class::Spot {
+            let gave_way = match departure {
+                Departure::Preempted => true,
+                Departure::Evicted(notice) => notice.reason == Reason::Reclaimed,
+            };
+            self.stays.note_loss(world, pod, gave_way, now);
+        }
+    }
+}

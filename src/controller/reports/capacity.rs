@@ -1,0 +1,128 @@
+//! Keeps the CapacityReport.
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::store::{Store, Stored};
+use crate::{
+    accounting::LendingHistory,
+    api::{CapacityReportSpec, REPORT_VERSION, UsageReportSpec, keys::MONTH_LABEL},
+    cluster::resource::{CAPACITY_REPORTS, USAGE_REPORTS},
+    model::Earnings,
+    policy::whole_second,
+    view::capacity::{offers, shares, shorten, site_settings},
+};
+
+pub const INTERVAL: SignedDuration = SignedDuration::from_secs(10);
+/// Shares fade, and somebody may have edited the report, with no change to the world.
+const REFRESH: SignedDuration = SignedDuration::from_mins(5);
+
+#[derive(Default)]
+pub struct Capacity {
+    history: Option<LendingHistory>,
+    /// The version of the world that the report is about, and when it was worked out.
+    current: Option<(u64, Timestamp)>,
+}
+
+impl Capacity {
+    pub fn note(&mut self, report: &UsageReportSpec) {
+        if let Some(history) = &mut self.history {
+            history.note(report);
+            self.current = None;
+        }
+    }
+
+    /// Has it read the ledger again.
+    pub fn forget_history(&mut self) {
+        (self.history, self.current) = (None, None);
+    }
+
+    pub async fn save(&mut self, store: &Store<'_>) -> anyhow::Result<()> {
+        let (version, now) = (store.cache.read().version(), Timestamp::now());
+        if (self.current)
+            .is_some_and(|(known, time)| known == version && now.duration_since(time) < REFRESH)
+        {
+            return Ok(());
+        }
+        let settings = store.cache.read().rules.settings.earned_spot.clone();
+        let history = match self
+            .history
+            .take()
+            .filter(|history| history.settings == settings)
+        {
+            Some(history) => history,
+            None => read_history(store, LendingHistory::new(settings)).await?,
+        };
+        let spec = work_out(store, self.history.insert(history), now).await;
+        let target = CAPACITY_REPORTS.named(Earnings::REPORT);
+        let Stored {
+            metadata,
+            spec: old,
+        } = store.read::<CapacityReportSpec>(target).await?;
+        if (CapacityReportSpec {
+            changed: None,
+            ..old
+        }) != spec
+        {
+            let spec = CapacityReportSpec {
+                changed: Some(Time(whole_second(now))),
+                ..spec
+            };
+            // It holds nothing that is not worked out afresh, so a later format may be replaced.
+            store
+                .write(
+                    "CapacityReport",
+                    target,
+                    &Stored { metadata, spec },
+                    REPORT_VERSION,
+                )
+                .await?;
+        }
+        self.current = Some((version, now));
+        Ok(())
+    }
+}
+
+async fn read_history(
+    store: &Store<'_>,
+    mut history: LendingHistory,
+) -> anyhow::Result<LendingHistory> {
+    let months: Vec<_> = history
+        .months(Timestamp::now())
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    let selector = format!("{MONTH_LABEL} in ({})", months.join(","));
+    let note = |report: Stored<UsageReportSpec>| history.note(&report.spec);
+    store
+        .client
+        .for_each(USAGE_REPORTS.all().labelled(&selector), note)
+        .await?;
+    Ok(history)
+}
+
+/// The cache is locked for one pool at a time.
+async fn work_out(
+    store: &Store<'_>,
+    history: &LendingHistory,
+    now: Timestamp,
+) -> CapacityReportSpec {
+    let (holders, mut all) = (store.cache.read().holders(), Vec::new());
+    for holder in holders.iter().map(Some).chain([None]) {
+        all.extend(offers(&store.cache.read(), holder, now));
+        tokio::task::yield_now().await;
+    }
+    let preemptions = history.preemptions_this_week(now);
+    for offer in &mut all {
+        offer.preemptions_this_week = preemptions.get(&*offer.pool).copied().unwrap_or_default();
+    }
+    shorten(&mut all);
+    let world = store.cache.read();
+    CapacityReportSpec {
+        version: REPORT_VERSION,
+        changed: None,
+        offers: all,
+        shares: shares(&world, history.lent(now)),
+        settings: site_settings(&world),
+    }
+}

@@ -1,0 +1,37 @@
+//! Saves one namespace's departures.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::store::Store;
+use crate::{
+    accounting::merge_departures,
+    api::DepartureReportSpec,
+    cluster::{Error, NAME, resource::DEPARTURE_REPORTS},
+};
+
+/// Pods that go together share a write, and by then it is known whom they went for.
+pub const DELAY: SignedDuration = SignedDuration::from_secs(2);
+
+/// Saves those that were seen by `until`.
+pub async fn save(store: &Store<'_>, namespace: &str, until: Timestamp) -> anyhow::Result<()> {
+    let target = DEPARTURE_REPORTS.at(namespace, NAME);
+    let mut report = store.read::<DepartureReportSpec>(target).await?;
+    let new = store
+        .cache
+        .with_logbook(|_, logbook, _| logbook.departures.of(namespace, until));
+    let merged = merge_departures(&report.spec.departures, new, Timestamp::now());
+    if merged != report.spec.departures {
+        report.spec.departures = merged;
+        match store
+            .write("DepartureReport", target, &report, report.spec.version)
+            .await
+        {
+            Err(error) if error.downcast_ref().is_some_and(Error::is_namespace_gone) => {}
+            written => written?,
+        }
+    }
+    store
+        .cache
+        .with_logbook(|_, logbook, _| logbook.departures.forget(Some(namespace), until));
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! Deletes what has been kept long enough.
+
+use jiff::Timestamp;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::store::{Store, Stored};
+use crate::{
+    accounting::merge_departures,
+    api::{DepartureReportSpec, keys::MONTH_LABEL},
+    cluster::resource::{DEPARTURE_REPORTS, USAGE_REPORTS},
+    model::Month,
+};
+
+/// With the present one.
+const MONTHS_KEPT: i32 = 25;
+
+fn text<'a>(metadata: &'a Value, field: &str) -> &'a str {
+    metadata[field].as_str().unwrap_or_default()
+}
+
+pub async fn sweep(store: &Store<'_>) -> anyhow::Result<()> {
+    let now = Timestamp::now();
+    // A selector cannot compare, so it lists the months past the limit.
+    let expired: Vec<_> = (MONTHS_KEPT..MONTHS_KEPT * 5)
+        .map(|age| Month::of(now).plus(-age).to_string())
+        .collect();
+    let selector = format!("{MONTH_LABEL} in ({})", expired.join(","));
+    let reports: Vec<Stored<IgnoredAny>> = store
+        .client
+        .list(USAGE_REPORTS.all().labelled(&selector))
+        .await?;
+    for Stored { metadata, .. } in reports {
+        store
+            .delete(USAGE_REPORTS.named(text(&metadata, "name")), &metadata)
+            .await?;
+    }
+    let mut stale = Vec::new();
+    let check = |Stored { metadata, spec }: Stored<DepartureReportSpec>| {
+        stale.extend(
+            merge_departures(&spec.departures, Vec::new(), now)
+                .is_empty()
+                .then_some(metadata),
+        );
+    };
+    store
+        .client
+        .for_each(DEPARTURE_REPORTS.all(), check)
+        .await?;
+    for metadata in stale {
+        let target = DEPARTURE_REPORTS.at(text(&metadata, "namespace"), text(&metadata, "name"));
+        store.delete(target, &metadata).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,194 @@
+//! Writes the three kinds of report. They take turns, the longest overdue first, so that together
+//! they never cost more than four writes a second.
+
+mod capacity;
+mod departures;
+mod expiry;
+mod store;
+mod usage;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use futures::{StreamExt, stream};
+use jiff::{SignedDuration, Timestamp};
+use tracing::warn;
+
+use self::{capacity::Capacity, store::Store};
+use super::Context;
+use crate::{
+    cluster::{Cache, Client},
+    metrics::NO_LABELS,
+    model::{Holder, Name},
+    policy::after,
+};
+
+const TURN: Duration = Duration::from_millis(250);
+const RETRY: SignedDuration = SignedDuration::from_secs(3);
+const EXPIRY_INTERVAL: SignedDuration = SignedDuration::from_hours(24);
+/// A leader that is shutting down may write for about this long without renewing its Lease.
+const HANDOVER: Duration = Duration::from_secs(7);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Job {
+    Usage(Holder),
+    Departures(Name),
+    Capacity,
+    Expiry,
+}
+
+struct Writer<'a> {
+    store: Store<'a>,
+    began: Timestamp,
+    /// When each job last succeeded, as far as that matters.
+    done: HashMap<Job, Timestamp>,
+    failed: HashMap<Job, Timestamp>,
+    capacity: Capacity,
+}
+
+pub async fn run(cx: Arc<Context>) {
+    let store = Store::new(&cx.client, &cx.cache, Some((&cx.metrics, TURN)));
+    let mut writer = Writer {
+        store,
+        began: Timestamp::now(),
+        done: HashMap::new(),
+        failed: HashMap::new(),
+        capacity: Capacity::default(),
+    };
+    let errors = cx.metrics.reconcile_errors.with_label_values(&["reports"]);
+    let lateness = cx.metrics.usage_overdue.with_label_values(NO_LABELS);
+    loop {
+        let (now, jobs) = (Timestamp::now(), writer.jobs());
+        let usage = jobs.iter().filter(|(job, _)| matches!(job, Job::Usage(_)));
+        lateness.set(
+            usage
+                .map(|(_, due)| now.duration_since(*due).as_secs_f64())
+                .fold(0.0, f64::max),
+        );
+        // One that keeps failing goes to the back each time.
+        let turns = jobs.into_iter().map(|(job, due)| {
+            (
+                writer
+                    .failed
+                    .get(&job)
+                    .map_or(due, |time| after(*time, RETRY)),
+                job,
+            )
+        });
+        let Some((_, job)) = turns
+            .filter(|(due, _)| *due <= now)
+            .min_by_key(|(due, _)| *due)
+        else {
+            tokio::time::sleep(TURN).await;
+            continue;
+        };
+        if let Err(error) = writer.work(&job).await {
+            errors.inc();
+            warn!(
+                controller = "reports",
+                ?job,
+                error = format!("{error:#}"),
+                "trying again"
+            );
+            writer.failed.insert(job, Timestamp::now());
+        } else {
+            writer.failed.remove(&job);
+        }
+        tokio::task::coop::consume_budget().await;
+    }
+}
+
+impl Writer<'_> {
+    /// Every job, and when it is due.
+    fn jobs(&mut self) -> Vec<(Job, Timestamp)> {
+        let every = |job: Job, interval| {
+            let due = self
+                .done
+                .get(&job)
+                .map_or(self.began, |time| after(*time, interval));
+            (job, due)
+        };
+        let mut jobs = vec![
+            every(Job::Capacity, capacity::INTERVAL),
+            every(Job::Expiry, EXPIRY_INTERVAL),
+        ];
+        self.store.cache.with_logbook(|world, logbook, _| {
+            let interval = world.rules.settings.usage.interval();
+            jobs.extend(
+                logbook
+                    .stays
+                    .holders()
+                    .map(|holder| every(Job::Usage(holder.clone()), interval)),
+            );
+            let waiting = logbook.departures.waiting();
+            jobs.extend(waiting.map(|(namespace, first)| {
+                (
+                    Job::Departures(namespace.clone()),
+                    after(first, departures::DELAY).max(self.began),
+                )
+            }));
+        });
+        if self.done.len() + self.failed.len() > jobs.len() * 2 {
+            for times in [&mut self.done, &mut self.failed] {
+                times.retain(|job, _| jobs.iter().any(|(other, _)| other == job));
+            }
+        }
+        jobs
+    }
+
+    async fn work(&mut self, job: &Job) -> anyhow::Result<()> {
+        let now = Timestamp::now();
+        match job {
+            Job::Usage(holder) => {
+                for report in usage::save(&self.store, holder).await? {
+                    self.capacity.note(&report);
+                }
+            }
+            Job::Departures(namespace) => {
+                return departures::save(&self.store, namespace, after(now, -departures::DELAY))
+                    .await;
+            }
+            Job::Capacity => self.capacity.save(&self.store).await?,
+            Job::Expiry => {
+                expiry::sweep(&self.store).await?;
+                self.capacity.forget_history();
+            }
+        }
+        self.done.insert(job.clone(), now);
+        Ok(())
+    }
+}
+
+/// Saves all that is unsaved, as fast as it can. With one replica, nobody else knows of it.
+pub async fn hand_over(client: &Client, cache: &Cache) {
+    let store = &Store::new(client, cache, None);
+    let jobs: Vec<_> = cache.with_logbook(|world, logbook, _| {
+        let busy = logbook
+            .stays
+            .holders()
+            .filter(|holder| logbook.stays.is_busy(world, holder));
+        let namespaces = logbook
+            .departures
+            .waiting()
+            .map(|(namespace, _)| Job::Departures(namespace.clone()));
+        busy.cloned().map(Job::Usage).chain(namespaces).collect()
+    });
+    let saves = stream::iter(jobs).for_each_concurrent(8, |job| async move {
+        let saved = match &job {
+            Job::Usage(holder) => usage::save(store, holder).await.map(drop),
+            Job::Departures(namespace) => {
+                departures::save(store, namespace, Timestamp::now()).await
+            }
+            Job::Capacity | Job::Expiry => Ok(()),
+        };
+        if let Err(error) = saved {
+            warn!(
+                ?job,
+                error = format!("{error:#}"),
+                "cannot save before handing over"
+            );
+        }
+    });
+    if tokio::time::timeout(HANDOVER, saves).await.is_err() {
+        warn!("out of time to save before handing over");
+    }
+}

@@ -1,0 +1,97 @@
+//! Saves one holder's usage.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use super::store::{Store, Stored};
+use crate::{
+    accounting::count_month,
+    api::{UsageReportSpec, keys::MONTH_LABEL},
+    cluster::resource::USAGE_REPORTS,
+    model::{Holder, Month},
+    policy::after,
+};
+
+const IDLE_INTERVAL: SignedDuration = SignedDuration::from_hours(1);
+
+/// A shortened id has an underscore, which no name may. Every other id has one dot, so this makes no two alike.
+fn name(holder: &Holder, month: Month) -> String {
+    format!("{}.{month}", holder.as_str().replace('_', "0.0.0"))
+}
+
+/// Returns the reports that it wrote.
+pub async fn save(store: &Store<'_>, holder: &Holder) -> anyhow::Result<Vec<UsageReportSpec>> {
+    let now = Timestamp::now();
+    let (this, last) = (Month::of(now), Month::of(now).plus(-1));
+    let read = async |month| {
+        store
+            .read::<UsageReportSpec>(USAGE_REPORTS.named(&name(holder, month)))
+            .await
+    };
+    let current = read(this).await?;
+    // Last month is closed before this one's report is made.
+    let previous = match current.spec.counted_until {
+        Some(_) => None,
+        None => Some(read(last).await?),
+    };
+    let is_recent = (current.spec.counted_until.as_ref())
+        .is_some_and(|time| now.duration_since(time.0) < IDLE_INTERVAL);
+    let Some((spans, group, began, until)) = store.cache.with_logbook(|world, logbook, sure| {
+        let stays = &logbook.stays;
+        // With no report to carry on from, a longer past would have running pods but none that ended.
+        let began = after(logbook.began?, -world.rules.settings.usage.interval());
+        (!is_recent || stays.is_busy(world, holder)).then(|| {
+            (
+                stays.spans(world, holder, sure),
+                stays.group_of(holder),
+                began,
+                sure,
+            )
+        })
+    }) else {
+        return Ok(Vec::new());
+    };
+    let carries_on = previous
+        .as_ref()
+        .is_some_and(|previous| previous.spec.counted_until.is_some());
+    let earliest = if carries_on { this.start() } else { began };
+    let mut written = Vec::new();
+    let reports = (previous.map(|previous| (last, previous, began)).into_iter())
+        .chain([(this, current, earliest)]);
+    for (
+        month,
+        Stored {
+            mut metadata,
+            mut spec,
+        },
+        earliest,
+    ) in reports
+    {
+        let (before, version) = (spec.counted_until.clone(), spec.version);
+        count_month(&mut spec, month, &spans, earliest, until);
+        if spec.counted_until == before || spec.days.is_empty() {
+            continue;
+        }
+        (spec.pool, spec.month) = (holder.to_string(), month.to_string());
+        if spec.group.is_empty() {
+            spec.group = group.to_string();
+        }
+        metadata["labels"][MONTH_LABEL] = json!(spec.month);
+        let report = Stored { metadata, spec };
+        store
+            .write(
+                "UsageReport",
+                USAGE_REPORTS.named(&name(holder, month)),
+                &report,
+                version,
+            )
+            .await?;
+        written.push(report.spec);
+    }
+    // Whatever lies in the next month waits for the next save.
+    store.cache.with_logbook(|world, logbook, _| {
+        logbook.stays.forget(Some(holder), until.min(this.end()));
+        logbook.stays.sweep(world);
+    });
+    Ok(written)
+}

@@ -1,0 +1,152 @@
+//! `kubectl condo history`
+
+use jiff::SignedDuration;
+use serde_json::json;
+
+use super::{
+    output::{Output, printable, table},
+    session::{Connection, Session, dns_name},
+};
+use crate::{
+    api::{Departure, DepartureReport},
+    model::{NAME, resource::DEPARTURE_REPORTS},
+};
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  kubectl condo history -n chemistry
+  kubectl condo history fold-0-x7k2p
+  kubectl condo history job/fold -o json")]
+pub struct Arguments {
+    /// One pod, or one workload as KIND/NAME
+    #[arg(value_name = "POD", value_parser = subject)]
+    subject: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+fn subject(text: &str) -> Result<String, &'static str> {
+    match text.split_once('/') {
+        None => dns_name(text),
+        Some(("pod" | "pods", name)) => dns_name(name),
+        Some((_, name)) => dns_name(name).map(|_| text.to_owned()),
+    }
+}
+
+/// The departures of the session's namespace, or of one pod or workload there, the newest first.
+pub async fn departures(
+    session: &Session,
+    subject: Option<&str>,
+) -> anyhow::Result<Vec<Departure>> {
+    let report: Option<DepartureReport> = session
+        .client
+        .get(DEPARTURE_REPORTS.at(&session.namespace, NAME))
+        .await?;
+    let mut departures = report
+        .map(|report| report.spec.departures)
+        .unwrap_or_default();
+    departures.retain(|entry| {
+        let is_its_workload = |subject: &str| {
+            entry
+                .workload
+                .as_ref()
+                .is_some_and(|name| name.eq_ignore_ascii_case(subject))
+        };
+        subject.is_none_or(|subject| entry.pod == subject || is_its_workload(subject))
+    });
+    Ok(departures)
+}
+
+pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
+    let session = connection.open().await?;
+    let departures = departures(&session, arguments.subject.as_deref()).await?;
+    if departures.is_empty() {
+        let whom = arguments
+            .subject
+            .map(|name| format!(" of {name}"))
+            .unwrap_or_default();
+        eprintln!(
+            "No preemption or eviction{whom} is on record in namespace {}.",
+            session.namespace
+        );
+    }
+    show(arguments.output, &departures)
+}
+
+pub fn show(output: Output, departures: &[Departure]) -> anyhow::Result<()> {
+    output.show(&json!({"departures": departures}), || match departures {
+        [] => String::new(),
+        [only] => sentence(only),
+        several => {
+            let header = ["TIME", "POD", "RAN", "REASON", "FOR", "NODE"].map(str::to_owned);
+            let rows = several.iter().map(|entry| {
+                let group = entry.gave_way_to.as_deref().unwrap_or("-");
+                [
+                    &entry.time.0.to_string(),
+                    &entry.pod,
+                    &ran(entry),
+                    &entry.reason,
+                    group,
+                    &entry.node,
+                ]
+                .map(printable)
+            });
+            table(
+                "",
+                &[header]
+                    .into_iter()
+                    .chain(rows)
+                    .map(Vec::from)
+                    .collect::<Vec<_>>(),
+            )
+        }
+    })
+}
+
+fn ran(entry: &Departure) -> String {
+    let seconds = entry.ran_seconds;
+    format!(
+        "{:#}",
+        SignedDuration::from_secs(if seconds >= 600 {
+            seconds - seconds % 60
+        } else {
+            seconds
+        })
+    )
+}
+
+fn sentence(entry: &Departure) -> String {
+    let cause = match &*entry.reason {
+        "Preempted" => "a pod of higher priority needed the room",
+        "Reclaimed" => "an owner needed the room",
+        "MaxRun" => "it had stayed for as long as the pool allows",
+        "Reserved" => "a reservation was about to begin",
+        "Closed" => "the pool did not lend to it",
+        "Dedicated" => "the pool was cleared for its owners",
+        "Trespass" => "it had no right to the node",
+        "TolerationExpired" => "its own toleration ran out",
+        _ => "it was evicted",
+    };
+    let part = |before: &str, text: &Option<String>| {
+        text.as_ref()
+            .map(|text| format!("{before}{text}"))
+            .unwrap_or_default()
+    };
+    let lines = [
+        format!(
+            "Pod {}{} lost its place at {}, after {}.",
+            entry.pod,
+            part(" of ", &entry.workload),
+            entry.time.0,
+            ran(entry)
+        ),
+        format!("{}: {cause}.", entry.reason),
+        format!(
+            "It was on node {}{}{}.",
+            entry.node,
+            part(" in pool ", &entry.pool),
+            part(", and gave way to group ", &entry.gave_way_to)
+        ),
+    ];
+    lines.map(|line| printable(&line) + "\n").concat()
+}

@@ -1,0 +1,156 @@
+//! What a guest could get now, and each group's share.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use crate::{
+    accounting::{offered, taken},
+    api::{Amounts, Effect, Offer, Share, SiteSettings, keys::POOL_TAINT},
+    model::{Holder, Node, NodeState, Pod, Taint, gpu},
+    policy::{EffectivePool, World, earned_requests, share_of, whole_second},
+};
+
+/// Stands for a pool's id on nodes that are in no grant.
+const SHARED: &str = "shared";
+/// A kubelet can invent models, resources and taints.
+const MAX_MODELS: usize = 16;
+const MAX_NAMES: usize = 12;
+const MAX_OFFERS_BYTES: usize = 600 << 10;
+const MAX_SHARES: usize = 2000;
+
+/// The offers of one holder, or with `None` those of the shared nodes.
+pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Offer> {
+    let nodes: Vec<&Node> = match holder {
+        Some(holder) => world.held_by(holder).map(AsRef::as_ref).collect(),
+        None => (world.nodes.values().map(AsRef::as_ref))
+            .filter(|node| {
+                !node.is_control_plane() && world.assignment(&node.name).holder().is_none()
+            })
+            .collect(),
+    };
+    let availability = (holder.and_then(|holder| world.rules.pool(holder.as_str())))
+        .map(|pool| world.spot_availability(pool, now));
+    let mut offers: BTreeMap<String, (Offer, BTreeSet<String>)> = BTreeMap::new();
+    for node in nodes {
+        let amounts = offered(world, node);
+        let model = amounts
+            .iter()
+            .find_map(|amount| amount.model.as_deref())
+            .unwrap_or_default();
+        if offers.len() >= MAX_MODELS && !offers.contains_key(model) {
+            continue;
+        }
+        let (offer, taints) = offers.entry(model.to_owned()).or_default();
+        let effective = world.assignment(&node.name).effective();
+        offer.nodes += 1;
+        offer.restricted |= effective.is_some_and(EffectivePool::is_restricted);
+        let max_run = effective.and_then(|effective| Some(effective.max_run()?.as_secs()));
+        offer.max_run_seconds = offer.max_run_seconds.into_iter().chain(max_run).min();
+        let repelling = (node.taints.iter())
+            .filter(|taint| taint.effect != Effect::PreferNoSchedule && taint.key != POOL_TAINT);
+        let (closing, tolerable): (Vec<&Taint>, Vec<_>) = repelling.partition(|taint| {
+            taint.key.starts_with("kubecondo.io/") || taint.key.starts_with("node.kubernetes.io/")
+        });
+        taints.extend(tolerable.into_iter().map(ToString::to_string));
+        let is_open = node.state() == NodeState::Ready && closing.is_empty();
+        let mut free = BTreeMap::<&str, f64>::new();
+        for amount in &amounts {
+            *free.entry(&amount.resource).or_default() += amount.quantity;
+            if offer.resources.len() < MAX_NAMES || offer.resources.contains_key(&*amount.resource)
+            {
+                offer
+                    .resources
+                    .entry(amount.resource.to_string())
+                    .or_default()
+                    .allocatable += amount.quantity;
+            }
+        }
+        for amount in taken(world, node, &amounts).take_while(|_| is_open) {
+            if let Some(free) = free.get_mut(&*amount.resource) {
+                *free -= amount.quantity;
+            }
+        }
+        for (resource, free) in free.into_iter().filter(|_| is_open) {
+            if let Some(supply) = offer.resources.get_mut(resource) {
+                supply.free = thousandths(supply.free + free.max(0.0));
+                supply.most_on_one_node = supply.most_on_one_node.max(thousandths(free));
+            }
+        }
+    }
+    let finish = |(model, (offer, taints)): (String, (Offer, BTreeSet<String>))| Offer {
+        pool: holder.map_or(SHARED, Holder::as_str).to_owned(),
+        model,
+        open: !availability.is_some_and(|availability| availability.is_closed()),
+        until: availability
+            .and_then(|availability| availability.until())
+            .map(|time| Time(whole_second(time))),
+        required_tolerations: taints.into_iter().take(MAX_NAMES).collect(),
+        ..offer
+    };
+    offers.into_iter().map(finish).collect()
+}
+
+fn thousandths(amount: f64) -> f64 {
+    (amount * 1000.0).round() / 1000.0
+}
+
+/// Leaves out those with the fewest free GPUs, until the rest fit in one object.
+pub fn shorten(offers: &mut Vec<Offer>) {
+    let free_gpus = |offer: &Offer| {
+        let gpus = offer.resources.iter().filter(|(name, _)| gpu::is_any(name));
+        gpus.map(|(_, supply)| supply.free).sum::<f64>()
+    };
+    offers.sort_by(|a, b| free_gpus(b).total_cmp(&free_gpus(a)));
+    let mut size = 0;
+    offers.retain(|offer| {
+        size += serde_json::to_vec(offer).map_or(0, |json| json.len());
+        size <= MAX_OFFERS_BYTES
+    });
+    offers.sort_by(|a, b| (&a.pool, &a.model).cmp(&(&b.pool, &b.model)));
+}
+
+/// For the groups that have `lent`, and then for those that have earned pods.
+pub fn shares(world: &World, mut lent: BTreeMap<String, Amounts>) -> BTreeMap<String, Share> {
+    let settings = &world.rules.settings.earned_spot;
+    if !settings.enabled {
+        return BTreeMap::new();
+    }
+    let mut pods: BTreeMap<&str, Vec<&Pod>> = BTreeMap::new();
+    for pod in world.pods.earned() {
+        pods.entry(world.rules.group_of(&pod.key.namespace))
+            .or_default()
+            .push(pod);
+    }
+    let room = MAX_SHARES.saturating_sub(lent.len());
+    for group in pods.keys().take(room) {
+        lent.entry((*group).to_owned()).or_default();
+    }
+    let share = |(group, lent): (String, Amounts)| {
+        let used = earned_requests(world, pods.get(&*group).into_iter().flatten().copied());
+        let share = Share {
+            share: (share_of(world, Some(&lent)).into_iter())
+                .map(|(name, amount)| (name, thousandths(amount)))
+                .collect(),
+            used: (settings.base.keys())
+                .map(|name| (name.clone(), used.get(name).as_f64()))
+                .collect(),
+            lent,
+        };
+        (group, share)
+    };
+    lent.into_iter().map(share).collect()
+}
+
+pub fn site_settings(world: &World) -> SiteSettings {
+    let settings = &world.rules.settings;
+    SiteSettings {
+        max_grace_period_seconds: settings.max_grace_period_seconds,
+        owner_classes: settings.owner_classes.enabled,
+        earned_spot: settings.earned_spot.enabled,
+        base: share_of(world, None),
+        days: settings.earned_spot.days,
+        weights: settings.earned_spot.weights.clone(),
+    }
+}

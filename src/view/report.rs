@@ -1,0 +1,152 @@
+//! What each group, pool or GPU model came to in a month.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::{
+    accounting::add_hours,
+    api::{Amounts, Hours, UsageReportSpec},
+    model::gpu,
+};
+
+/// Unclaimed nodes lend under this name.
+pub const NO_GROUP: &str = "(unclaimed)";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dimension {
+    #[default]
+    Group,
+    Pool,
+    Model,
+}
+
+/// Sums the reports of one month, one at a time.
+#[derive(Default)]
+pub struct Summary {
+    by: Dimension,
+    rows: BTreeMap<String, Sums>,
+}
+
+#[derive(Default)]
+struct Sums {
+    /// On its own nodes.
+    home: Hours,
+    /// What its pods had, on anybody's nodes.
+    away: Hours,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row {
+    #[serde(skip)]
+    pub name: String,
+    pub gpu_hours_owned: f64,
+    pub gpu_hours_used: f64,
+    pub gpu_hours_lent: f64,
+    pub gpu_hours_borrowed: f64,
+    pub cpu_hours_owned: f64,
+    pub cpu_hours_used: f64,
+    pub cpu_hours_lent: f64,
+    pub cpu_hours_borrowed: f64,
+    pub gpu_hours_cut_short: f64,
+    pub preemptions: u32,
+    /// Every resource, such as memory and MIG slices.
+    pub hours: BTreeMap<&'static str, Amounts>,
+}
+
+impl Summary {
+    pub fn new(by: Dimension) -> Self {
+        Self {
+            by,
+            rows: BTreeMap::new(),
+        }
+    }
+
+    fn row(&mut self, name: &str) -> &mut Sums {
+        self.rows.entry(name.to_owned()).or_default()
+    }
+
+    pub fn add(&mut self, report: &UsageReportSpec) {
+        match self.by {
+            Dimension::Pool => add_hours(&mut self.row(&report.pool).home, &report.total),
+            Dimension::Model => {
+                for (model, hours) in &report.models {
+                    add_hours(&mut self.row(model).home, hours);
+                }
+            }
+            Dimension::Group => {
+                let lender = if report.group.is_empty() {
+                    NO_GROUP
+                } else {
+                    &report.group
+                };
+                add_hours(&mut self.row(lender).home, &report.total);
+                for (group, hours) in &report.groups {
+                    if !(hours.owner.is_empty() && hours.lent.is_empty()) {
+                        add_hours(&mut self.row(group).away, hours);
+                    }
+                }
+            }
+        }
+    }
+
+    /// `gpus` are the resources that count as GPUs. By default, those that are whole ones do.
+    pub fn rows(&self, gpus: &[String]) -> Vec<Row> {
+        let row = |(name, Sums { home, away }): (&String, &Sums)| {
+            let sum = |amounts: &Amounts, counts: &dyn Fn(&str) -> bool| {
+                (amounts.iter().filter(|(name, _)| counts(name)))
+                    .fold(0.0, |sum, (_, hours)| sum + hours)
+            };
+            let gpu = |amounts| sum(amounts, &|name| is_gpu(gpus, name));
+            let cpu = |amounts| sum(amounts, &|name| name == "cpu");
+            let pods = if self.by == Dimension::Group {
+                away
+            } else {
+                home
+            };
+            let columns = [
+                ("owned", &home.allocatable),
+                ("used", &pods.owner),
+                ("lent", &home.lent),
+                ("borrowed", &away.lent),
+            ];
+            Row {
+                name: name.clone(),
+                gpu_hours_owned: gpu(&home.allocatable),
+                gpu_hours_used: gpu(&pods.owner),
+                gpu_hours_lent: gpu(&home.lent),
+                gpu_hours_borrowed: gpu(&away.lent),
+                cpu_hours_owned: cpu(&home.allocatable),
+                cpu_hours_used: cpu(&pods.owner),
+                cpu_hours_lent: cpu(&home.lent),
+                cpu_hours_borrowed: cpu(&away.lent),
+                gpu_hours_cut_short: gpu(&pods.cut_short),
+                preemptions: pods.preemptions,
+                hours: columns
+                    .map(|(column, amounts)| (column, amounts.clone()))
+                    .into(),
+            }
+        };
+        self.rows.iter().map(row).collect()
+    }
+
+    /// Parts of GPUs, which the GPU columns leave out.
+    pub fn uncounted(&self, gpus: &[String]) -> BTreeSet<&str> {
+        let names = self
+            .rows
+            .values()
+            .flat_map(|sums| sums.home.allocatable.keys());
+        (names.map(String::as_str))
+            .filter(|name| gpu::is_any(name) && !is_gpu(gpus, name))
+            .collect()
+    }
+}
+
+pub fn is_gpu(named: &[String], resource: &str) -> bool {
+    if named.is_empty() {
+        gpu::is_whole(resource)
+    } else {
+        named.iter().any(|name| name == resource)
+    }
+}
