@@ -76,13 +76,19 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
     amounts
 }
 
-/// What a pod requests of what its node has `offered`.
+/// How much of one resource these are, whatever their models.
+pub fn sum_of(amounts: &[Amount], resource: &str) -> f64 {
+    let alike = amounts.iter().filter(|like| *like.resource == *resource);
+    alike.fold(0.0, |sum, like| sum + like.quantity)
+}
+
+/// What a pod requests of what its node has `offered`. With `nodeName`, it can ask for any amount.
 pub(super) fn requested(world: &World, offered: &[Amount], pod: &Pod) -> Vec<Amount> {
     let requests = world.devices.counted(&pod.spec.requests);
     let amounts = requests.iter().filter_map(|(name, amount)| {
         let like = offered.iter().find(|like| *like.resource == *name)?;
         Some(Amount {
-            quantity: amount.as_f64(),
+            quantity: amount.as_f64().min(sum_of(offered, name)),
             ..like.clone()
         })
     });

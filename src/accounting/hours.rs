@@ -16,6 +16,7 @@ use crate::{
 
 /// Where the smallest of too many are summed. No namespace can have this name.
 const OTHER: &str = "(other)";
+const RESERVED_RESOURCES: usize = 4;
 const MAX_MODELS: usize = 16;
 /// For each of the lists of groups and namespaces, which is about 1,000 of them.
 const MAX_LIST_BYTES: usize = 128 << 10;
@@ -125,7 +126,10 @@ fn add(report: &mut UsageReportSpec, span: &Span, time: Timestamp, length: f64, 
     } in &span.amounts
     {
         let known = &mut report.total.allocatable;
-        if !known.contains_key(&**resource) && known.len() >= MAX_RESOURCES {
+        // However many kinds of slice and device a pool has, there is room for what shares are made of.
+        let is_main = ["cpu", "memory"].contains(&&**resource) || gpu::is_whole(resource);
+        let most = MAX_RESOURCES + if is_main { RESERVED_RESOURCES } else { 0 };
+        if !known.contains_key(&**resource) && known.len() >= most {
             continue;
         }
         entry(known, resource);

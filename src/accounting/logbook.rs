@@ -16,6 +16,8 @@ use crate::{
 
 /// How long a replica keeps what it has not saved, beyond two intervals.
 const RETENTION: SignedDuration = SignedDuration::from_hours(1);
+/// Counting every node's devices again takes a while, and a driver may edit its slices without pause.
+const RECOUNT_INTERVAL: SignedDuration = SignedDuration::from_secs(5);
 const SWEEP_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 
 #[derive(Debug, Default)]
@@ -26,6 +28,7 @@ pub struct Logbook {
     pub departures: Departures,
     sight: Sight,
     devices_changed: bool,
+    recounted: Timestamp,
     swept: Timestamp,
 }
 
@@ -40,7 +43,8 @@ impl Logbook {
                 self.stays.resume(world, node, now);
             }
         }
-        if std::mem::take(&mut self.devices_changed) {
+        if self.devices_changed && now.duration_since(self.recounted) >= RECOUNT_INTERVAL {
+            (self.devices_changed, self.recounted) = (false, now);
             for name in world.nodes.keys() {
                 self.stays.follow_node(world, name, Moment { sure, now });
             }

@@ -8,7 +8,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::amounts::{Amount, claimed, offered, requested};
+use super::amounts::{Amount, claimed, offered, requested, sum_of};
 use crate::{
     model::{Holder, Name, Node, Pod},
     policy::{Class, Entitlement, World, after},
@@ -137,6 +137,17 @@ fn role(world: &World, holder: &Holder, pod: &Pod) -> Role {
     }
 }
 
+/// Adds to what a node has `lent`, unless that would be more than it has. A kubelet turns such a pod
+/// away, but one that is down does not, and the pod would then earn its hosts any share they like.
+fn lend(offered: &[Amount], lent: &mut Vec<Amount>, wanted: Vec<Amount>) -> bool {
+    let fits = wanted.iter().all(|amount| {
+        let room = sum_of(offered, &amount.resource) * (1.0 + 1e-9);
+        sum_of(lent, &amount.resource) + amount.quantity <= room
+    });
+    lent.extend(wanted.into_iter().filter(|_| fits));
+    fits
+}
+
 impl Stays {
     /// For a node that is there at the start. Its record says since when it has had its holder.
     pub fn resume(&mut self, world: &World, node: &Node, now: Timestamp) {
@@ -188,9 +199,15 @@ impl Stays {
         };
         let mut old = mem::take(&mut tenure.stays).into_iter().peekable();
         let (mut stays, mut over) = (Vec::with_capacity(old.len() + 1), Vec::new());
-        for (pod, devices) in claimed(world, node, &tenure.offered) {
+        let (offered, mut lent) = (&tenure.offered, Vec::new());
+        for (pod, devices) in claimed(world, node, offered) {
             over.extend(iter::from_fn(|| old.next_if(|stay| stay.pod.key < pod.key)));
-            let role = role(world, &tenure.holder, pod);
+            let role = match role(world, &tenure.holder, pod) {
+                Role::Borrower if !lend(offered, &mut lent, requested(world, offered, pod)) => {
+                    Role::Other
+                }
+                role => role,
+            };
             let since = match old.next_if(|stay| stay.pod.uid == pod.uid) {
                 Some(stay)
                     if (stay.role, &*stay.devices) == (role, &devices)

@@ -71,7 +71,9 @@ impl Cache {
     }
 
     fn is_metering(&self) -> bool {
-        self.is_synced(Kind::POD)
+        [Kind::POD, Kind::NODE, Kind::POOL, Kind::GRANT]
+            .into_iter()
+            .all(|kind| self.is_synced(kind))
     }
 
     /// Delivers every later change, in order, to the controller of a new leader.

@@ -15,7 +15,11 @@ pub fn collect(world: &World) -> [Family; 3] {
     if world.rules.settings.earned_spot.enabled {
         valid.add(&[], is_earned_class_usable(&world.rules));
     }
-    for (group, share) in shares(world, world.earnings.by_group.clone().into_iter().collect()) {
+    for (group, share) in shares(
+        world,
+        world.earnings.by_group.clone().into_iter().collect(),
+        jiff::Timestamp::now(),
+    ) {
         for (family, amounts) in [(&mut *allowed, share.share), (&mut *used, share.used)] {
             for (resource, amount) in amounts {
                 family.add(&[&group, &resource], amount);

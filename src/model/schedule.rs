@@ -80,27 +80,31 @@ impl Schedule {
         })
     }
 
-    /// The same, if only the first `budget` of reserved time in each week counts.
+    /// The same, if only the first `budget` of reserved time in each week counts, and each window
+    /// costs `lead` more than its length.
     pub fn next_within(
         &self,
         node: Option<&str>,
         time: Timestamp,
         budget: SignedDuration,
+        lead: SignedDuration,
     ) -> Option<Window<'_>> {
-        if self.busiest_week(node) <= budget {
+        if self.busiest_week(node, lead) <= budget {
             return self.next(node, time);
         }
         // Once this week's budget is spent, the next window is in the first week that has any.
         let this = week_of(self.next(node, time)?.start.max(time));
-        self.next_in_week(node, this, time, budget).or_else(|| {
-            let end = this.checked_add(WEEK).ok()?;
-            self.next_in_week(
-                node,
-                week_of(self.next(node, end)?.start.max(end)),
-                time,
-                budget,
-            )
-        })
+        self.next_in_week(node, this, time, budget, lead)
+            .or_else(|| {
+                let end = this.checked_add(WEEK).ok()?;
+                self.next_in_week(
+                    node,
+                    week_of(self.next(node, end)?.start.max(end)),
+                    time,
+                    budget,
+                    lead,
+                )
+            })
     }
 
     fn next_in_week(
@@ -109,6 +113,7 @@ impl Schedule {
         week: Timestamp,
         time: Timestamp,
         mut budget: SignedDuration,
+        lead: SignedDuration,
     ) -> Option<Window<'_>> {
         let end = week.checked_add(WEEK).ok()?;
         let mut windows: Vec<_> = (self.entries(node))
@@ -121,6 +126,7 @@ impl Schedule {
         let mut counted = week;
         for window in windows {
             let start = window.start.max(counted);
+            budget -= lead.min(start.duration_since(counted));
             let length = window.end.min(end).duration_since(start).min(budget);
             if length.is_positive() {
                 (counted, budget) = (start.checked_add(length).ok()?, budget - length);
@@ -136,19 +142,24 @@ impl Schedule {
         None
     }
 
-    /// The most time that is reserved in any one week. Weekly hours count as their clocks show
-    /// them, and are added to the one-off reservations of that week.
-    pub fn busiest_week(&self, node: Option<&str>) -> SignedDuration {
-        let week = WEEK.as_secs();
-        let (mut weekly, mut once) = (Vec::new(), Vec::new());
+    /// The most time that is reserved in any one week. Each window begins `lead` early. Weekly hours
+    /// count as the clocks of each zone show them, and are added to the one-off reservations of that week.
+    pub fn busiest_week(&self, node: Option<&str>, lead: SignedDuration) -> SignedDuration {
+        let (week, lead) = (WEEK.as_secs(), lead.as_secs());
+        let (mut weekly, mut once) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for entry in self.entries(node) {
             match &entry.when {
                 // Two weeks are sure to hold a whole one.
                 When::Once(start, end) => {
                     let [start, end] = [start, end].map(|time| time.as_second() - FIRST_MONDAY);
-                    once.push((start, end.min(start + 2 * week)));
+                    once.push((start - lead, end.min(start + 2 * week)));
                 }
-                When::Weekly { days, from, to, .. } => {
+                When::Weekly {
+                    days,
+                    from,
+                    to,
+                    zone,
+                } => {
                     let [from, to] =
                         [from, to].map(|time| time.duration_since(Time::midnight()).as_secs());
                     let length = if to > from {
@@ -158,15 +169,17 @@ impl Schedule {
                     };
                     let starts = days.iter().map(|day| *day as i64 * DAY_SECONDS + from);
                     // Sunday night runs into Monday.
-                    weekly.extend(
+                    weekly.entry(zone.iana_name()).or_default().extend(
                         starts
-                            .flat_map(|start| [start, start - week])
-                            .map(|start| (start, start + length)),
+                            .flat_map(|start| [start - week, start, start + week])
+                            .map(|start| (start - lead, start + length)),
                     );
                 }
             }
         }
-        let recurring = by_week(weekly).remove(&0).unwrap_or_default();
+        let recurring: i64 = (weekly.into_values())
+            .filter_map(|spans| by_week(spans).remove(&0))
+            .sum();
         let most = by_week(once).into_values().max().unwrap_or_default();
         SignedDuration::from_secs((recurring + most).min(week))
     }

@@ -11,6 +11,13 @@ use crate::{
 /// A longer chain of reservations counts as having no end. Following one costs time under the
 /// cache's lock, and any researcher can write one that never ends.
 const MAX_CHAIN: usize = 32;
+const FREE_NOTICE: SignedDuration = SignedDuration::from_mins(5);
+
+/// How much of the time before a reservation counts against a grant's limit on reserved hours. With
+/// a day's notice, a minute's reservation each day would otherwise keep a pool closed for good.
+pub(super) fn charged_lead(notice: SignedDuration) -> SignedDuration {
+    (notice - FREE_NOTICE).max(SignedDuration::ZERO)
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct SpotAvailability<'a> {
@@ -19,6 +26,7 @@ pub struct SpotAvailability<'a> {
     node: Option<&'a str>,
     /// How long before a reservation the pool closes: one notice and the longest grace period.
     lead: SignedDuration,
+    charged_lead: SignedDuration,
     lending: Option<Lending>,
     now: Timestamp,
     /// The reservation that is on, or comes next.
@@ -38,6 +46,7 @@ impl<'a> SpotAvailability<'a> {
             pool,
             node,
             lead: notice + settings.max_grace(),
+            charged_lead: charged_lead(notice),
             lending,
             now,
             window: None,
@@ -52,9 +61,12 @@ impl<'a> SpotAvailability<'a> {
             .lending
             .and_then(|lending| lending.max_reserved_hours_per_week)
         {
-            Some(hours) => {
-                schedule.next_within(self.node, time, SignedDuration::from_hours(hours.into()))
-            }
+            Some(hours) => schedule.next_within(
+                self.node,
+                time,
+                SignedDuration::from_hours(hours.into()),
+                self.charged_lead,
+            ),
             None => schedule.next(self.node, time),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
+use super::availability::charged_lead;
 use super::{EffectivePool, World};
 use crate::{
     api::{Bystanders, Effect, SpotPolicy, Tier},
@@ -76,7 +77,7 @@ impl fmt::Display for Violation {
             ),
             Excess::LongReservations { hours, most } => write!(
                 f,
-                "{field}: they come to {hours} hours in one week, and NodeGrant {grant} allows {most}; shorten them, or remove those that are over"
+                "{field}: with any notice beyond 5 minutes, they come to {hours} hours in one week, and NodeGrant {grant} allows {most}; shorten them, or remove those that are over"
             ),
             Excess::Key(key) => write!(
                 f,
@@ -150,7 +151,10 @@ impl EffectivePool {
                 .take(MAX_RESERVED_NODES)
                 .map(Some)
                 .chain([None]);
-            let busiest = nodes.map(|node| pool.schedule.busiest_week(node)).max()?;
+            let lead = charged_lead(self.notice());
+            let busiest = nodes
+                .map(|node| pool.schedule.busiest_week(node, lead))
+                .max()?;
             let hours = busiest.as_secs().unsigned_abs().div_ceil(3600);
             (hours > most.into()).then_some((
                 "spec.reservations",

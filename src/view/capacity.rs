@@ -18,7 +18,7 @@ const SHARED: &str = "shared";
 const MAX_MODELS: usize = 16;
 const MAX_NAMES: usize = 12;
 const MAX_OFFERS_BYTES: usize = 600 << 10;
-const MAX_SHARES: usize = 2000;
+const MAX_SHARES_BYTES: usize = 500 << 10;
 
 /// The offers of one holder, or with `None` those of the shared nodes.
 pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Offer> {
@@ -112,7 +112,11 @@ pub fn shorten(offers: &mut Vec<Offer>) {
 }
 
 /// For the groups that have `lent`, and then for those that have earned pods.
-pub fn shares(world: &World, mut lent: BTreeMap<String, Amounts>) -> BTreeMap<String, Share> {
+pub fn shares(
+    world: &World,
+    lent: BTreeMap<String, Amounts>,
+    now: Timestamp,
+) -> BTreeMap<String, Share> {
     let settings = &world.rules.settings.earned_spot;
     if !settings.enabled {
         return BTreeMap::new();
@@ -123,12 +127,12 @@ pub fn shares(world: &World, mut lent: BTreeMap<String, Amounts>) -> BTreeMap<St
             .or_default()
             .push(pod);
     }
-    let room = MAX_SHARES.saturating_sub(lent.len());
-    for group in pods.keys().take(room) {
-        lent.entry((*group).to_owned()).or_default();
-    }
+    let others = pods.keys().filter(|group| !lent.contains_key(**group));
+    let others: Vec<_> = others
+        .map(|group| ((*group).to_owned(), Amounts::new()))
+        .collect();
     let share = |(group, lent): (String, Amounts)| {
-        let used = earned_requests(world, pods.get(&*group).into_iter().flatten().copied());
+        let used = earned_requests(world, pods.get(&*group).into_iter().flatten().copied(), now);
         let share = Share {
             share: (share_of(world, Some(&lent)).into_iter())
                 .map(|(name, amount)| (name, thousandths(amount)))
@@ -140,7 +144,14 @@ pub fn shares(world: &World, mut lent: BTreeMap<String, Amounts>) -> BTreeMap<St
         };
         (group, share)
     };
-    lent.into_iter().map(share).collect()
+    let mut size = 0;
+    let has_room = |entry: &(String, Share)| {
+        size += serde_json::to_vec(entry).map_or(0, |json| json.len());
+        size <= MAX_SHARES_BYTES
+    };
+    (lent.into_iter().chain(others).map(share))
+        .take_while(has_room)
+        .collect()
 }
 
 pub fn site_settings(world: &World) -> SiteSettings {

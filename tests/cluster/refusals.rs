@@ -201,7 +201,7 @@ fn each_other_fault_of_a_pod_has_its_message() {
         ),
         (
             pod("lab-b", "p").container(json!({"resources": {"limits": {"cpu": null}}})),
-            "give container main a cpu limit",
+            "give container main a memory limit and a cpu limit",
         ),
     ] {
         assert_mentions(&lab.refusal(&pod), &[expected]);

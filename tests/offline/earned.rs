@@ -78,7 +78,11 @@ fn a_share_is_the_base_plus_the_weighted_average_of_what_the_group_lent() {
     start(&mut fixture, &guest("student", "p", 1).cpu("0"));
     let expected = json!({"lent": {"cpu": 0.0, NVIDIA_GPU: 3.0}, "share": {"cpu": 0.0, NVIDIA_GPU: 4.0}, "used": {"cpu": 0.0, NVIDIA_GPU: 1.0}});
     assert_eq!(
-        json!(shares(&fixture.world, history.lent(fixture.now))),
+        json!(shares(
+            &fixture.world,
+            history.lent(fixture.now),
+            fixture.now
+        )),
         json!({"lab": expected})
     );
 }
@@ -110,6 +114,12 @@ fn a_groups_pods_are_earned_while_together_they_keep_within_its_share_of_every_r
     }
     fixture.put(guest("lab", "a", 2).with(json!({"metadata": {"deletionTimestamp": fixture.now}})));
     assert_eq!(start(&mut fixture, &guest("lab", "successor", 2)), EARNED);
+    fixture.remove(&guest("lab", "successor", 2));
+    fixture.pass(121);
+    assert_eq!(
+        start(&mut fixture, &guest("lab", "while-it-lingers", 2)),
+        PLAIN
+    );
 }
 
 #[test]
@@ -127,6 +137,16 @@ fn a_burst_gets_no_more_than_the_share_and_claimed_devices_count() {
     );
     fixture.put(device_class(GPU));
     fixture.put(template);
+    let all = json!({"name": "gpu", "exactly": {"deviceClassName": GPU, "allocationMode": "All"}});
+    let either = json!({"name": "gpu", "firstAvailable": [{"name": "a", "deviceClassName": GPU}, {"name": "b", "deviceClassName": GPU}]});
+    for request in [all, either] {
+        let vague = claim_template("guest", "vague", &[request]);
+        fixture.put(vague.clone());
+        assert_eq!(
+            fixture.admit(&using(pod("guest", "p").spot(), &vague))["spec"]["priorityClassName"],
+            PLAIN
+        );
+    }
     let held = [1, 2, 3].map(|ticket| {
         let request = Request::NewPod {
             pod: &manifest(&claiming),

@@ -115,6 +115,17 @@ fn each_pod_counts_from_its_binding_to_its_end_under_its_role_group_and_model() 
 }
 
 #[test]
+fn a_node_never_lends_more_than_it_has() {
+    let (mut fixture, mut reports) = (site(), Reports::default());
+    for name in ["p", "q", "r"] {
+        fixture.put(guest("guest", name, 100_000));
+    }
+    fixture.run_for(10);
+    let report = reports.save(&mut fixture, "lab.gpus");
+    assert_eq!(seconds(&report["total"]["lent"][NVIDIA_GPU]), 80);
+}
+
+#[test]
 fn a_months_end_splits_a_stay_between_two_reports() {
     let (mut fixture, mut reports) = (site_at("2026-12-31T23:59:50Z"), Reports::default());
     fixture.put(guest("guest", "p", 1));

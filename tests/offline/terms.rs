@@ -136,6 +136,14 @@ fn a_grant_that_requires_lending_refuses_a_pool_that_lends_less() {
             json!({"reservations": [weekly("r", &["Mon"], "09:00", "19:00"), weekly("s", &["Mon"], "10:00", "12:00")]}),
             None,
         ),
+        (
+            json!({"reservations": [weekly("r", &["Mon"], "00:00", "06:00"), weekly("s", &["Mon"], "00:00", "06:00").with(json!({"weekly": {"timeZone": "Asia/Tokyo"}}))]}),
+            Some("12 hours"),
+        ),
+        (
+            json!({"reservations": [weekly("r", &["Tue"], "00:00", "00:01")], "eviction": {"tolerationSeconds": 86_400}}),
+            Some("24 hours"),
+        ),
         (json!({"reservations": [once("r", "06T14", "07T10")]}), None),
         (
             json!({"reservations": [once("r", "08T00", "08T06"), once("s", "10T00", "10T06")]}),
@@ -211,4 +219,15 @@ fn a_pool_that_is_there_already_is_clamped_and_the_clamp_evicts_nobody() {
         fixture.status("lab", "gpus").0["spot"]["until"],
         "2026-03-09T10:00:00Z"
     );
+}
+
+#[test]
+fn a_long_notice_does_not_keep_a_clamped_pool_closed() {
+    let days = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+    let daily = json!({"name": "r", "weekly": {"days": days, "from": "06:00", "to": "06:01"}});
+    let spec = json!({"reservations": [daily], "eviction": {"tolerationSeconds": 86_400}});
+    let mut fixture = Fixture::dedicated(spec, &[]);
+    assert_eq!(fixture.status("lab", "gpus").0["spot"]["open"], false);
+    require_lending(&mut fixture, &json!({"maxReservedHoursPerWeek": 10}));
+    assert_eq!(fixture.status("lab", "gpus").0["spot"]["open"], true);
 }

@@ -122,7 +122,7 @@ async fn work_out(
         version: REPORT_VERSION,
         changed: None,
         offers: all,
-        shares: shares(&world, history.lent(now)),
+        shares: shares(&world, history.lent(now), now),
         settings: site_settings(&world),
     }
 }

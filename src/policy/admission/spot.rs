@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Fault, Mutation, Warning, options::PodOptions, review::Review};
 use crate::{
     api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
+    index::Devices,
     policy::{earned::is_within_share, fit::claims_of, is_earned_class_usable, spot, tolerations},
 };
 
@@ -45,10 +46,12 @@ impl Review<'_> {
         let mut pod = self.as_pod();
         let spec = Arc::make_mut(&mut pod.spec);
         (spec.spot_class, spec.earned_class) = (true, true);
-        // Devices whose claim is not known yet would come free of charge.
-        let lacks_claim = claims_of(&self.world.devices, &pod).any(|claim| claim.spec().is_none());
+        // Devices that cannot be counted beforehand would come free of charge.
+        let is_countable = pod.device_claims().len() <= Devices::MAX_CLAIMS
+            && claims_of(&self.world.devices, &pod)
+                .all(|claim| claim.spec().is_some_and(|spec| spec.is_exact()));
         let is_earned =
-            !lacks_claim && is_within_share(self.world, &self.memory.holds, &pod, self.now);
+            is_countable && is_within_share(self.world, &self.memory.holds, &pod, self.now);
         self.promised = is_earned.then(|| Box::new(pod.abridged()));
         is_earned
     }

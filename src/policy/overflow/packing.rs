@@ -110,6 +110,9 @@ impl<'a> Packing<'a> {
 
     /// Whether a host port or anti-affinity sets the pod against one that stays or has been counted in.
     fn meets_rival(&mut self, pod: &Pod, node: &Node) -> bool {
+        if self.checks_left == 0 {
+            return false;
+        }
         let (world, tally, repels) = (self.world, self.tally, is_solitary(pod));
         let placed = (self.placed.iter())
             .filter(|(batch, _)| repels || batch.is_solitary)
