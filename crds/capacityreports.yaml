@@ -154,6 +154,89 @@ spec:
                     description: What an hour of each GPU model counts for. The default is 1.
                     type: object
                 type: object
+              sharedNodes:
+                description: How full the first 500 nodes that are in no grant are, without their `groups`.
+                items:
+                  description: What the pods on one node request.
+                  properties:
+                    groups:
+                      description: The same, with up to 6 entries.
+                      items:
+                        description: The pods of one group that are of one class.
+                        properties:
+                          class:
+                            default: other
+                            description: "`other` is system pods and bystanders."
+                            enum:
+                            - owner
+                            - spot
+                            - other
+                            type: string
+                          group:
+                            default: ""
+                            description: The group's name.
+                            type: string
+                          pods:
+                            default: 0
+                            description: How many pods these are.
+                            format: uint
+                            minimum: 0.0
+                            type: integer
+                          requests:
+                            additionalProperties:
+                              format: double
+                              type: number
+                            description: What they request, by resource.
+                            type: object
+                        type: object
+                      type: array
+                    model:
+                      description: The model of its GPUs.
+                      type: string
+                    name:
+                      default: ""
+                      description: The node's name.
+                      type: string
+                    pods:
+                      default: 0
+                      description: How many pods it has.
+                      format: uint
+                      minimum: 0.0
+                      type: integer
+                    resources:
+                      additionalProperties:
+                        description: How one resource is divided, in cores, bytes or devices.
+                        properties:
+                          allocatable:
+                            default: 0.0
+                            format: double
+                            type: number
+                          free:
+                            default: 0.0
+                            format: double
+                            type: number
+                          other:
+                            default: 0.0
+                            format: double
+                            type: number
+                          owner:
+                            default: 0.0
+                            format: double
+                            type: number
+                          spot:
+                            default: 0.0
+                            format: double
+                            type: number
+                        type: object
+                      default: {}
+                      description: As for the whole pool.
+                      type: object
+                    state:
+                      default: ""
+                      description: "`ready`, `cordoned` or `offline`."
+                      type: string
+                  type: object
+                type: array
               shares:
                 additionalProperties:
                   description: How much a group may run at earned priority.
@@ -182,6 +265,199 @@ spec:
                   type: object
                 description: "With earned priority on: for each group that has lent or has earned pods, the `lent`, `share` and `used` amounts of the resources in `base`."
                 type: object
+              unclaimed:
+                description: >-
+                  Who is on the unclaimed nodes, like a pool's `status.usage` but without
+                  `changed` and `notices`.
+                nullable: true
+                properties:
+                  changed:
+                    description: When these figures last changed.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  groups:
+                    description: >-
+                      What the pods of each group request, the largest first. Past 50 entries, the
+                      rest are `(other)`.
+                    items:
+                      description: The pods of one group that are of one class.
+                      properties:
+                        class:
+                          default: other
+                          description: "`other` is system pods and bystanders."
+                          enum:
+                          - owner
+                          - spot
+                          - other
+                          type: string
+                        group:
+                          default: ""
+                          description: The group's name.
+                          type: string
+                        pods:
+                          default: 0
+                          description: How many pods these are.
+                          format: uint
+                          minimum: 0.0
+                          type: integer
+                        requests:
+                          additionalProperties:
+                            format: double
+                            type: number
+                          description: What they request, by resource.
+                          type: object
+                      type: object
+                    type: array
+                  nodeCount:
+                    default: 0
+                    description: How many nodes the figures cover.
+                    format: uint
+                    minimum: 0.0
+                    type: integer
+                  nodes:
+                    description: Up to 100 nodes. Those that are offline or cordoned come first.
+                    items:
+                      description: What the pods on one node request.
+                      properties:
+                        groups:
+                          description: The same, with up to 6 entries.
+                          items:
+                            description: The pods of one group that are of one class.
+                            properties:
+                              class:
+                                default: other
+                                description: "`other` is system pods and bystanders."
+                                enum:
+                                - owner
+                                - spot
+                                - other
+                                type: string
+                              group:
+                                default: ""
+                                description: The group's name.
+                                type: string
+                              pods:
+                                default: 0
+                                description: How many pods these are.
+                                format: uint
+                                minimum: 0.0
+                                type: integer
+                              requests:
+                                additionalProperties:
+                                  format: double
+                                  type: number
+                                description: What they request, by resource.
+                                type: object
+                            type: object
+                          type: array
+                        model:
+                          description: The model of its GPUs.
+                          type: string
+                        name:
+                          default: ""
+                          description: The node's name.
+                          type: string
+                        pods:
+                          default: 0
+                          description: How many pods it has.
+                          format: uint
+                          minimum: 0.0
+                          type: integer
+                        resources:
+                          additionalProperties:
+                            description: How one resource is divided, in cores, bytes or devices.
+                            properties:
+                              allocatable:
+                                default: 0.0
+                                format: double
+                                type: number
+                              free:
+                                default: 0.0
+                                format: double
+                                type: number
+                              other:
+                                default: 0.0
+                                format: double
+                                type: number
+                              owner:
+                                default: 0.0
+                                format: double
+                                type: number
+                              spot:
+                                default: 0.0
+                                format: double
+                                type: number
+                            type: object
+                          default: {}
+                          description: As for the whole pool.
+                          type: object
+                        state:
+                          default: ""
+                          description: "`ready`, `cordoned` or `offline`."
+                          type: string
+                      type: object
+                    type: array
+                  noticeCount:
+                    default: 0
+                    description: How many pods are under notice.
+                    format: uint
+                    minimum: 0.0
+                    type: integer
+                  notices:
+                    description: The first 100 of them to leave.
+                    items:
+                      description: A pod that has been told when it has to leave.
+                      properties:
+                        deadline:
+                          description: When it is deleted.
+                          format: date-time
+                          type: string
+                        node:
+                          description: The node that it is on.
+                          type: string
+                        pod:
+                          description: As `namespace/name`.
+                          type: string
+                        reason:
+                          description: The reason in its notice.
+                          type: string
+                      required:
+                      - deadline
+                      - node
+                      - pod
+                      - reason
+                      type: object
+                    type: array
+                  resources:
+                    additionalProperties:
+                      description: How one resource is divided, in cores, bytes or devices.
+                      properties:
+                        allocatable:
+                          default: 0.0
+                          format: double
+                          type: number
+                        free:
+                          default: 0.0
+                          format: double
+                          type: number
+                        other:
+                          default: 0.0
+                          format: double
+                          type: number
+                        owner:
+                          default: 0.0
+                          format: double
+                          type: number
+                        spot:
+                          default: 0.0
+                          format: double
+                          type: number
+                      type: object
+                    description: "For each resource: what is `allocatable` and `free`, and what `owner`, `spot` and `other` pods request."
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               version:
                 default: 0
                 description: The format, which is 1.

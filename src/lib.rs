@@ -6,6 +6,7 @@
 #[doc(hidden)]
 pub mod accounting;
 pub mod api;
+mod board;
 #[doc(hidden)]
 pub mod cluster;
 mod controller;

@@ -68,6 +68,10 @@ viewer:
     - kind: Group
       name: system:authenticated
 
+board:
+  enabled: false
+  resources: {}
+
 serviceMonitor:
   enabled: false
   interval: 30s

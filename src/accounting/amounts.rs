@@ -27,6 +27,11 @@ pub struct Amount {
     pub quantity: f64,
 }
 
+pub fn is_counted(resource: &str) -> bool {
+    let is_dull = |prefix: &&str| resource.starts_with(prefix) && !resource.contains('/');
+    resource.len() <= MAX_NAME && !NOT_COUNTED.iter().any(is_dull)
+}
+
 /// What a node has. CPU, memory and GPUs come first.
 pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
     let mut labels = world.rules.settings.usage.model_labels.iter();
@@ -44,12 +49,6 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
                 quantity,
             }),
         }
-    };
-    let is_counted = |name: &str| {
-        name.len() <= MAX_NAME
-            && !NOT_COUNTED
-                .iter()
-                .any(|prefix| name.starts_with(prefix) && !name.contains('/'))
     };
     for (name, amount) in node
         .allocatable
@@ -99,8 +98,8 @@ pub(super) fn requested(world: &World, offered: &[Amount], pod: &Pod) -> Vec<Amo
 /// share counts for the first of them.
 pub(super) fn claimed<'a>(
     world: &'a World,
-    node: &'a Node,
-    offered: &'a [Amount],
+    node: &Node,
+    offered: &[Amount],
 ) -> impl Iterator<Item = (&'a Arc<Pod>, Vec<Amount>)> {
     let claims = world.devices.claims_on(&node.name).iter();
     let mut claims: Vec<_> = claims.filter(|claim| !claim.serves_request).collect();
@@ -138,12 +137,14 @@ fn devices_of<'a>(
     })
 }
 
-/// All that the pods on a node take of what it has `offered`.
-pub fn taken<'a>(
+/// Each pod on a node, with all that it takes of what the node has `offered`.
+pub fn taken_by_pod<'a>(
     world: &'a World,
-    node: &'a Node,
-    offered: &'a [Amount],
-) -> impl Iterator<Item = Amount> {
-    claimed(world, node, offered)
-        .flat_map(|(pod, devices)| requested(world, offered, pod).into_iter().chain(devices))
+    node: &Node,
+    offered: &[Amount],
+) -> impl Iterator<Item = (&'a Arc<Pod>, Vec<Amount>)> {
+    claimed(world, node, offered).map(|(pod, mut amounts)| {
+        amounts.extend(requested(world, offered, pod));
+        (pod, amounts)
+    })
 }

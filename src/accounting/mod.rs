@@ -10,7 +10,7 @@ mod sight;
 mod stays;
 mod usage;
 
-pub use amounts::{Amount, offered, taken};
+pub use amounts::{Amount, MAX_RESOURCES, is_counted, offered, taken_by_pod};
 pub use departures::merge_departures;
 pub use hours::{add_hours, count_month};
 pub use ledger::{Account, Ledger, Reading};

@@ -44,3 +44,5 @@ pub const EARNED_PRIORITY_CLASS: &str = "condo-spot-earned";
 
 /// Label of a UsageReport, with its month as `YYYY-MM`.
 pub const MONTH_LABEL: &str = "kubecondo.io/month";
+/// On a UsageReport that was made up, as by the demo.
+pub(crate) const SAMPLE_LABEL: &str = "kubecondo.io/sample-data";

@@ -18,6 +18,7 @@ mod reports;
 mod selector;
 mod status;
 mod time;
+mod usage;
 
 #[doc(hidden)]
 pub use crd::definitions;
@@ -32,14 +33,15 @@ pub use pool::{
 };
 pub(crate) use reports::REPORT_VERSION;
 pub use reports::{
-    Amounts, CapacityReport, CapacityReportSpec, Departure, DepartureReport, DepartureReportSpec,
-    Hours, Offer, Share, SiteSettings, Supply, UsageReport, UsageReportSpec,
+    CapacityReport, CapacityReportSpec, Departure, DepartureReport, DepartureReportSpec, Hours,
+    Offer, Share, SiteSettings, Supply, UsageReport, UsageReportSpec,
 };
 pub use selector::{LabelSelector, SelectorOperator, SelectorRequirement};
 pub use status::{
     Blocker, DedicatedNodePoolStatus, GrantedNode, KeptOff, NodeGrantStatus, PreemptibleAgent,
     SpotStatus, UnavailableNode, UnavailableReason, WaitReason, Waiting, WaitingPod,
 };
+pub use usage::{Amounts, GroupUsage, NodeUsage, PodNotice, PoolUsage, Split, UsageClass};
 
 pub(crate) use time::parse_time;
 

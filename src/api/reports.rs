@@ -7,11 +7,10 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Amounts, NodeUsage, PoolUsage};
+
 /// The format of all three reports.
 pub(crate) const REPORT_VERSION: u32 = 1;
-
-/// By the name of the resource, in cores, bytes or devices.
-pub type Amounts = BTreeMap<String, f64>;
 
 /// How one pool was used in one month.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -172,6 +171,12 @@ pub struct CapacityReportSpec {
     pub shares: BTreeMap<String, Share>,
     /// The chart's settings that matter to a guest.
     pub settings: SiteSettings,
+    /// Who is on the unclaimed nodes, like a pool's `status.usage` but without `changed` and `notices`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unclaimed: Option<PoolUsage>,
+    /// How full the first 500 nodes that are in no grant are, without their `groups`.
+    #[serde(rename = "sharedNodes", skip_serializing_if = "Vec::is_empty")]
+    pub shared_nodes: Vec<NodeUsage>,
 }
 
 /// The nodes of one pool that have one model of GPU.

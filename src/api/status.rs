@@ -4,6 +4,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Effect, PoolUsage};
+
 /// What a pool holds, and what stands in its way. Lists of nodes and pods are cut to 100 entries.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -18,6 +20,9 @@ pub struct DedicatedNodePoolStatus {
     /// The pool's id: the value of its taint and label.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub id: String,
+    /// The effect of its taint, after its grants' limits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Effect>,
     /// How many nodes the pool holds.
     pub node_count: usize,
     /// How many of them are Ready.
@@ -55,6 +60,9 @@ pub struct DedicatedNodePoolStatus {
     /// The owners' pods that have no node yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting: Option<Waiting>,
+    /// What the pods on its nodes request. It is written on a change, at most every 5 s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<PoolUsage>,
 }
 
 /// A DaemonSet or system pod whose priority is below that of the tier `high`.

@@ -28,6 +28,8 @@ pub struct Client {
     leadership: Option<Leadership>,
     dry_run: bool,
     deadline: Duration,
+    /// `None` for lists that come whole from the API server's cache.
+    page_size: Option<u32>,
     on_warning: fn(&str),
 }
 
@@ -55,6 +57,7 @@ impl Client {
             leadership: None,
             dry_run: false,
             deadline: DEADLINE,
+            page_size: Some(PAGE_SIZE),
             on_warning: |_| {},
         })
     }
@@ -78,6 +81,21 @@ impl Client {
     pub fn with_deadline(&self, deadline: Duration) -> Self {
         Self {
             deadline,
+            ..self.clone()
+        }
+    }
+
+    pub fn with_page_size(&self, size: u32) -> Self {
+        Self {
+            page_size: Some(size),
+            ..self.clone()
+        }
+    }
+
+    /// A client whose lists come from the API server's cache, and so may be a moment old.
+    pub fn cached(&self) -> Self {
+        Self {
+            page_size: None,
             ..self.clone()
         }
     }
@@ -114,8 +132,9 @@ impl Client {
         target: Target<'_>,
         mut visit: impl FnMut(T),
     ) -> Result<()> {
-        let mut params = ListParams::default()
-            .limit(PAGE_SIZE)
+        let params = ListParams::default();
+        let mut params = (self.page_size)
+            .map_or(params.clone().match_any(), |size| params.limit(size))
             .labels(target.labels)
             .fields(&target.field_selector());
         loop {

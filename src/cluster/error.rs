@@ -98,6 +98,12 @@ impl Error {
         SIGNS.iter().any(|sign| message.contains(sign))
     }
 
+    /// Whether the API server could not call one of Condo's webhooks. Only its message tells.
+    pub fn is_from_silent_webhook(&self) -> bool {
+        let message = self.refusal().map_or("", |status| &status.message);
+        message.contains("failed calling webhook") && message.contains(".kubecondo.io")
+    }
+
     /// Whether the Eviction API refused for a disruption budget's sake. It answers 429 for one
     /// budget, as the API server also does when it throttles, and 500 if several cover the pod.
     pub fn is_held_by_budget(&self) -> bool {

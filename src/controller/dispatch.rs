@@ -73,7 +73,12 @@ fn dispatch(cx: &Context, Update { delta, nodes }: Update) {
         Delta::Claim { namespace, node } => {
             return claim_changed(cx, &cx.cache.read(), &namespace, node.as_deref());
         }
-        Delta::RuleStatus(key) => return cx.statuses.push_at(Some(key), in_millis(BATCH_MILLIS)),
+        Delta::RuleStatus(key) => {
+            if let RuleKey::Pool(id) = &key {
+                cx.usages.push_at(id.clone(), in_millis(BATCH_MILLIS));
+            }
+            return cx.statuses.push_at(Some(key), in_millis(BATCH_MILLIS));
+        }
         // Somebody may have removed a taint, and its repair must not wait behind a mass change.
         Delta::Node(_) => lane = Lane::Urgent,
         Delta::Settings | Delta::Rule { .. } => cx.priority.push((), Lane::Normal),
@@ -90,7 +95,7 @@ fn dispatch(cx: &Context, Update { delta, nodes }: Update) {
 
 fn claim_changed(cx: &Context, world: &World, namespace: &str, node: Option<&str>) {
     if let Some(holder) = node.and_then(|node| world.assignment(node).holder()) {
-        cx.usage.push_at(holder.clone(), in_millis(BATCH_MILLIS));
+        cx.meters.push_at(holder.clone(), in_millis(BATCH_MILLIS));
         rooms::push(cx, holder);
     } else {
         // A waiting pod may have lacked this claim.
@@ -157,7 +162,7 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
                 .observe(&holder, pod.bound.duration_since(pod.created));
         }
         rooms::push(cx, holder.clone());
-        cx.usage.push_at(holder, in_millis(BATCH_MILLIS));
+        cx.meters.push_at(holder, in_millis(BATCH_MILLIS));
     }
 }
 

@@ -15,6 +15,7 @@ mod staging;
 mod status;
 mod turns;
 mod unanswered;
+mod usage;
 
 use std::{collections::HashMap, fmt::Debug, hash::Hash, sync::Arc};
 
@@ -58,7 +59,9 @@ struct Context {
     waits: Queue<PoolId>,
     rooms: Queue<Holder>,
     room_memory: Mutex<HashMap<Holder, RoomMemory>>,
-    usage: Queue<Holder>,
+    meters: Queue<Holder>,
+    usages: Queue<PoolId>,
+    usage_paces: Mutex<HashMap<PoolId, usage::Pace>>,
     priority: Queue<()>,
 }
 
@@ -90,7 +93,9 @@ pub async fn run(
         waits: Queue::new("waiting", 1),
         rooms: Queue::new("rooms", 1),
         room_memory: Mutex::default(),
-        usage: Queue::new("usage", 1),
+        meters: Queue::new("usage", 1),
+        usages: Queue::new("status_usage", 1),
+        usage_paces: Mutex::default(),
         priority: Queue::new("priority_class", 1),
     });
     let cx = || context.clone();
@@ -115,7 +120,7 @@ pub async fn run(
     ));
     tasks.spawn(work(
         cx(),
-        |cx| &cx.usage,
+        |cx| &cx.meters,
         |cx, holder| async move { Ok(meter(cx, &holder)) }.boxed(),
     ));
     tasks.spawn(work(
@@ -133,6 +138,11 @@ pub async fn run(
         |cx| &cx.waits,
         |cx, id| status::refresh(cx, id).boxed(),
     ));
+    tasks.spawn(work(
+        cx(),
+        |cx| &cx.usages,
+        |cx, id| usage::reconcile(cx, id).boxed(),
+    ));
     anyhow::anyhow!("a controller has stopped: {:?}", tasks.join_next().await)
 }
 
@@ -145,6 +155,10 @@ async fn work<K: Clone + Debug + Ord + Hash>(
 }
 
 fn meter(cx: &Context, holder: &Holder) -> Option<Timestamp> {
+    if let Holder::Pool(id) = holder {
+        // Timers share one lane, so these writes go one at a time.
+        cx.usages.push_at(id.clone(), Timestamp::now());
+    }
     let world = cx.cache.read();
     cx.ledger
         .lock()

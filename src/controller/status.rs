@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde_json::{Value, json};
 
-use super::{Context, Outcome, events::Subject, in_millis, pods, queue::Lane, unless_gone};
+use super::{Context, Outcome, events::Subject, in_millis, pods, queue::Lane, unless_gone, usage};
 use crate::{
     cluster::resource::{GRANTS, POOLS},
     model::{Holder, PoolId, RuleKey},
@@ -30,7 +30,7 @@ pub async fn reconcile(cx: &Context, key: Option<RuleKey>) -> Outcome {
     let Some(key) = key else {
         return Ok(review_everything(cx));
     };
-    let (resource, meta, status, wake) = {
+    let (resource, meta, mut status, wake) = {
         let (world, now) = (cx.cache.read(), Timestamp::now());
         let Some(meta) = world.rule_metas.get(&key).cloned() else {
             return Ok(None);
@@ -66,17 +66,37 @@ pub async fn reconcile(cx: &Context, key: Option<RuleKey>) -> Outcome {
             (POOLS, meta, json!(status), wake)
         }
     };
-    if serde_json::from_str::<Value>(&meta.status).is_ok_and(|old| old == status) {
+    let mut old: Value = serde_json::from_str(&meta.status).unwrap_or_default();
+    let has_usage = (old.as_object_mut()).is_some_and(|old| old.remove("usage").is_some());
+    // The figures go along with a change of nodes, so that the two agree from the start.
+    if let RuleKey::Pool(id) = &key
+        && ["id", "nodes", "readyNodeCount"]
+            .iter()
+            .any(|field| old[field] != status[field])
+    {
+        status["usage"] = json!(usage::if_changed(
+            &cx.cache.read(),
+            id,
+            None,
+            Timestamp::now()
+        ));
+    }
+    if old == status {
         return Ok(wake);
     }
-    let operations = json!([
-        {"op": "test", "path": "/metadata/uid", "value": meta.uid},
-        {"op": "add", "path": "/status", "value": status},
-    ]);
+    let mut operations = vec![json!({"op": "test", "path": "/metadata/uid", "value": meta.uid})];
+    let keeps_usage = has_usage && status.get("usage").is_none();
+    operations.extend(
+        keeps_usage.then(|| json!({"op": "move", "from": "/status/usage", "path": "/usage"})),
+    );
+    operations.push(json!({"op": "add", "path": "/status", "value": status}));
+    operations.extend(
+        keeps_usage.then(|| json!({"op": "move", "from": "/usage", "path": "/status/usage"})),
+    );
     let target = resource
         .at(&meta.namespace, &meta.name)
         .subresource("status");
-    unless_gone(cx.client.edit(target, operations).await)?;
+    unless_gone(cx.client.edit(target, operations.into()).await)?;
     Ok(wake)
 }
 
@@ -97,7 +117,7 @@ fn review_everything(cx: &Context) -> Option<Timestamp> {
         .chain([Holder::Unclaimed])
     {
         cx.rooms.push(holder.clone(), Lane::Normal);
-        cx.usage.push(holder, Lane::Normal);
+        cx.meters.push(holder, Lane::Normal);
     }
     for pod in world.pods.pending() {
         pods::push_if_due(cx, &world, pod);

@@ -73,6 +73,22 @@ impl Schedule {
         windows.min_by_key(|window| window.start)
     }
 
+    /// Every window that touches this time, in order, with its nodes unless it is for the whole pool.
+    pub fn between(
+        &self,
+        start: Timestamp,
+        end: Timestamp,
+    ) -> Vec<(Window<'_>, Option<&[String]>)> {
+        let windows = (self.0.iter()).flat_map(|entry| {
+            entry
+                .between(start, end)
+                .map(|window| (window, entry.nodes.as_deref()))
+        });
+        let mut windows: Vec<_> = windows.collect();
+        windows.sort_by_key(|(window, _)| window.start);
+        windows
+    }
+
     fn entries(&self, node: Option<&str>) -> impl Iterator<Item = &Entry> {
         self.0.iter().filter(move |entry| {
             (entry.nodes.as_ref())
@@ -117,10 +133,7 @@ impl Schedule {
     ) -> Option<Window<'_>> {
         let end = week.checked_add(WEEK).ok()?;
         let mut windows: Vec<_> = (self.entries(node))
-            .flat_map(|entry| {
-                successors(entry.next(week), |last| entry.next(last.end))
-                    .take_while(|window| window.start < end)
-            })
+            .flat_map(|entry| entry.between(week, end))
             .collect();
         windows.sort_by_key(|window| window.start);
         let mut counted = week;
@@ -207,6 +220,11 @@ fn by_week(mut spans: Vec<(i64, i64)>) -> BTreeMap<i64, i64> {
 }
 
 impl Entry {
+    fn between(&self, start: Timestamp, end: Timestamp) -> impl Iterator<Item = Window<'_>> {
+        successors(self.next(start), |last| self.next(last.end))
+            .take_while(move |window| window.start < end)
+    }
+
     fn next(&self, time: Timestamp) -> Option<Window<'_>> {
         let (start, end) = self.when.next(time)?;
         Some(Window {

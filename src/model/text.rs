@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use jiff::SignedDuration;
 use serde::Serializer;
 
 /// Joins the first few items, and counts the rest.
@@ -15,6 +16,37 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// To a tenth, and memory in the `unit` that people count it in.
+pub fn amount(resource: &str, amount: f64) -> String {
+    let scale = if resource == "memory" {
+        f64::from(1 << 30)
+    } else {
+        1.0
+    };
+    ((amount / scale * 10.0).round() / 10.0 + 0.0).to_string()
+}
+
+pub fn unit(resource: &str) -> &'static str {
+    if resource == "memory" { "Gi" } else { "" }
+}
+
+/// In its largest unit, and the next if that says much: `45s`, `2h 30m`, `12d`.
+pub fn duration(duration: SignedDuration) -> String {
+    let (minutes, hours) = (duration.as_mins(), duration.as_hours());
+    match (hours / 24, hours % 24, minutes % 60) {
+        (0, 0, 0) => format!("{}s", duration.as_secs()),
+        (0, 0, minutes) => format!("{minutes}m"),
+        (0, hours, 0) | (0, hours @ 10.., _) => format!("{hours}h"),
+        (0, hours, minutes) => format!("{hours}h {minutes}m"),
+        (days, 0, _) | (days @ 10.., ..) => format!("{days}d"),
+        (days, hours, _) => format!("{days}d {hours}h"),
     }
 }
 

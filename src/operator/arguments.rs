@@ -1,6 +1,6 @@
 use std::io::{IsTerminal, stderr};
 
-use clap::{Parser, ValueEnum};
+use clap::{Parser, Subcommand, ValueEnum};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
@@ -13,6 +13,8 @@ use crate::cluster::NAME;
 #[derive(Debug, Parser)]
 #[command(name = "condo-operator", version)]
 pub struct Arguments {
+    #[command(subcommand)]
+    pub instead: Option<Instead>,
     /// The namespace of the operator's ConfigMap, Secret and Lease
     #[arg(long, env = "POD_NAMESPACE", default_value = "condo-system")]
     pub namespace: String,
@@ -42,6 +44,16 @@ pub struct Arguments {
     log_level: Level,
     #[arg(skip = format!("condo-{}-{}", std::process::id(), jiff::Timestamp::now().as_microsecond()))]
     unique_identity: String,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Instead {
+    /// Serve the board, which only reads, and do nothing else
+    Board {
+        /// Where to serve it; ":PORT" is every interface
+        #[arg(long, default_value = "127.0.0.1:8080")]
+        address: Address,
+    },
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

@@ -16,6 +16,7 @@ use anyhow::{Context as _, anyhow};
 use clap::Parser;
 use parking_lot::Mutex;
 use tokio::{
+    net::TcpListener,
     signal::unix::{SignalKind, signal},
     sync::watch,
     task::JoinSet,
@@ -23,9 +24,10 @@ use tokio::{
 use tracing::{error, info};
 
 pub use self::arguments::Arguments;
-use self::{health::Health, lease::Lease, registration::Mirrors};
+use self::{arguments::Instead, health::Health, lease::Lease, registration::Mirrors};
 use crate::{
     accounting::Ledger,
+    board::{Audience, Board},
     cluster::{Cache, Client, Leadership},
     controller,
     index::Kind,
@@ -60,13 +62,22 @@ pub async fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let config = kube::Config::infer()
+        .await
+        .context("cannot find a cluster; run in a pod, or set KUBECONFIG")?;
+    if let Some(Instead::Board { address }) = &arguments.instead {
+        let board = Board::open(
+            Client::new(config)?,
+            &arguments.namespace,
+            Audience::Everybody,
+        )
+        .await?;
+        return board.serve(TcpListener::from_std(address.listen()?)?).await;
+    }
     let (mut terminate, mut interrupt) = (
         signal(SignalKind::terminate())?,
         signal(SignalKind::interrupt())?,
     );
-    let config = kube::Config::infer()
-        .await
-        .context("cannot find a cluster; run in a pod, or set KUBECONFIG")?;
     let operator = Arc::new(Operator {
         arguments,
         client: Client::new(config)?,

@@ -1,15 +1,20 @@
 //! `kubectl condo`: explains, tests and writes with the same `policy` that the operator uses.
 
+mod board;
 mod create;
+mod doctor;
 mod explain;
 mod files;
+mod free;
 mod history;
 pub mod input;
+mod layout;
 mod output;
 mod plan;
+mod pods;
 mod quota;
 mod reclaim;
-pub mod report;
+mod report;
 mod session;
 mod status;
 mod suite;
@@ -26,7 +31,7 @@ use self::session::Connection;
 
 /// See, explain, test and take back dedicated node pools.
 ///
-/// Exit codes: 0 for success, 1 for a failed test or a wait that did not succeed, 2 for an error.
+/// Exit codes: 0 for success, 1 for a failed test, a fault that doctor found, or a wait that did not succeed, 2 for an error.
 #[derive(Debug, Parser)]
 #[command(name = "kubectl-condo", bin_name = "kubectl condo", version)]
 pub struct Cli {
@@ -40,6 +45,12 @@ pub struct Cli {
 enum Command {
     /// Show pools, their nodes, and who uses them
     Status(status::Arguments),
+    /// Show where a spot pod could start now, and your group's share
+    Free(free::Arguments),
+    /// Serve the same answers as a web page, on this computer
+    Board(board::Arguments),
+    /// Check that the cluster is set up for Condo (admins)
+    Doctor(doctor::Arguments),
     /// Say what Condo does with a pod, and why it fits on each node or not
     Explain(explain::Arguments),
     /// Show what an install, a grant or a pool would do, without writing anything
@@ -85,7 +96,7 @@ enum Exit {
     Error = 2,
 }
 
-#[tokio::main(flavor = "current_thread")]
+#[tokio::main(worker_threads = 1)]
 pub async fn main() -> ExitCode {
     let exit = run(Cli::parse()).await.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
@@ -104,6 +115,9 @@ async fn run(
         Command::Test(arguments) => return test::run(&arguments, &connection),
         Command::Reserve(reserve) => return reserve.run(&connection).await,
         Command::Drain(drain) => return drain.run(&connection).await,
+        Command::Doctor(arguments) => return doctor::run(arguments, &connection).await,
+        Command::Free(arguments) => free::run(arguments, &connection).await,
+        Command::Board(arguments) => board::run(arguments, &connection).await,
         Command::Status(arguments) => status::run(arguments, &connection).await,
         Command::Explain(arguments) => explain::run(arguments, &connection).await,
         Command::Plan(arguments) => plan::run(arguments, &connection).await,

@@ -9,6 +9,8 @@ use clap::ValueEnum;
 use console::{measure_text_width, style};
 use serde_json::Value;
 
+pub use crate::model::text::count;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Json,
@@ -77,10 +79,6 @@ pub fn section(heading: &str, items: impl IntoIterator<Item = impl Display>) -> 
     } else {
         format!("{}\n{}", style(heading).bold(), lines.concat())
     }
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// For text that somebody else wrote, which must not steer the terminal.

@@ -11,16 +11,23 @@ use serde_json::Value;
 
 use super::{files, input::Document};
 use crate::{
-    api::keys::POOL_LABEL,
+    api::{CapacityReport, CapacityReportSpec, keys::POOL_LABEL},
     cluster::{
-        Client, Raw, Target,
-        resource::{CAPACITY_REPORTS, NAMESPACES, NODES, POOLS},
+        self, Client, NAME, Raw, Target,
+        resource::{CAPACITY_REPORTS, LEASES, NAMESPACES, NODES, POOLS},
     },
     index::Kind,
     model::Earnings,
     policy::World,
-    view::{MissingRight, Visibility, assume, preview::Proposal},
+    view::{
+        MissingRight, Visibility, assume,
+        freshness::{NoLeader, lack_of_leader},
+        preview::Proposal,
+    },
 };
+
+/// Kubernetes' limit on nodes, so that they come in one page.
+const PAGE_SIZE: u32 = 5000;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
@@ -104,7 +111,7 @@ impl Connection {
                 .clone()
                 .unwrap_or_else(|| config.default_namespace.clone()),
             home: self.condo_namespace.clone(),
-            client: Client::new(config)?,
+            client: Client::new(config)?.with_page_size(PAGE_SIZE),
             visibility: Visibility::default(),
             is_installed: true,
         })
@@ -114,7 +121,7 @@ impl Connection {
 pub struct Session {
     pub client: Client,
     pub namespace: String,
-    home: String,
+    pub home: String,
     pub visibility: Visibility,
     /// Whether Condo's CRDs exist, as far as has been seen.
     pub is_installed: bool,
@@ -277,6 +284,23 @@ impl Session {
         Ok(world.rules.group_of(namespace).to_owned())
     }
 
+    pub async fn capacity(&self) -> cluster::Result<Option<CapacityReportSpec>> {
+        let report: Option<CapacityReport> = self
+            .client
+            .get(CAPACITY_REPORTS.named(Earnings::REPORT))
+            .await?;
+        Ok(report.map(|report| report.spec))
+    }
+
+    /// Says so if nobody keeps the published figures up to date, as far as the user may know.
+    pub async fn mention_staleness(&self) {
+        if let Ok(lease) = self.client.get(LEASES.at(&self.home, NAME)).await
+            && let Some(lack @ NoLeader::For(_)) = lack_of_leader(lease.as_ref(), Timestamp::now())
+        {
+            eprintln!("Warning: these figures may be out of date, since {lack}.");
+        }
+    }
+
     /// Adds what each group has earned, if that matters and the user may read it.
     pub async fn load_earnings(&self, world: &mut World) {
         if world.rules.settings.earned_spot.enabled
@@ -300,7 +324,7 @@ impl Session {
     }
 
     /// Goes to standard error, so that it never mixes with data.
-    pub fn mention_missing_rights(&self) {
+    pub fn mention_rights_alone(&self) {
         let visibility = &self.visibility;
         if visibility.missing().is_empty() {
             return;
@@ -314,17 +338,26 @@ impl Session {
             "Note: this is only what you may see. You lack the right to {}.",
             rights.join(", ")
         );
-        let remedies = [(Kind::NODE, "viewer.enabled"), (Kind::POD, "viewer.pods")];
+    }
+
+    /// Also says which chart value would give them.
+    pub fn mention_missing_rights(&self) {
+        self.mention_rights_alone();
+        let remedies = [
+            (Kind::POOL, "viewer.enabled"),
+            (Kind::NODE, "viewer.enabled"),
+            (Kind::POD, "viewer.pods"),
+        ];
         if let Some((_, value)) = remedies
             .iter()
-            .find(|(kind, _)| !visibility.sees_all(*kind))
+            .find(|(kind, _)| !self.visibility.sees_all(*kind))
         {
             eprintln!("An admin can show you more with the chart value {value}.");
         }
     }
 }
 
-fn put(world: &mut World, kind: Kind, raw: &Raw) {
+pub fn put(world: &mut World, kind: Kind, raw: &Raw) {
     match kind.decode(raw.json()) {
         Ok(change) => drop(world.apply(change, Timestamp::now())),
         Err(error) => eprintln!(

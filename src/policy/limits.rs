@@ -220,6 +220,12 @@ pub fn pool_violations(world: &World, pool: &Arc<Pool>) -> BTreeSet<Violation> {
 )]
 pub struct UnprotectedLabel(String);
 
+impl UnprotectedLabel {
+    pub fn key(&self) -> &str {
+        &self.0
+    }
+}
+
 pub fn unprotected_labels(grant: &Grant) -> BTreeSet<UnprotectedLabel> {
     let NodeSet::Selected(selector) = &grant.nodes else {
         return BTreeSet::new();

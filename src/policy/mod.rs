@@ -54,8 +54,8 @@ pub use pacing::EditPacer;
 pub use period::Outage;
 pub use pod_plan::{confirm_removal, plan_pod};
 pub use priority::{
-    ManagedClass, PriorityStep, SpotClassProblem, TierProblem, is_earned_class_usable,
-    plan_priority_classes, spot_class_problem, tier_problem,
+    ManagedClass, PriorityStep, SpotClassProblem, TierProblem, highest_guest_value,
+    is_earned_class_usable, plan_priority_classes, spot_class_problem, tier_problem,
 };
 pub use room::{RoomMemory, RoomPlan, plan_rooms, preview_room};
 pub use staging::{ControllerManagerLease, TaintImpact, cleared_taints, taint_impact};

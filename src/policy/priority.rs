@@ -91,7 +91,7 @@ fn spot_value(rules: &Rules) -> i32 {
         .unwrap_or(i32::MIN)
 }
 
-fn highest_guest_value(rules: &Rules) -> i32 {
+pub fn highest_guest_value(rules: &Rules) -> i32 {
     ManagedClass::Earned
         .value(rules)
         .unwrap_or(spot_value(rules))

@@ -1,18 +1,24 @@
 use std::{
     env,
+    net::Ipv4Addr,
     path::{Path, PathBuf},
     process::{Command, ExitCode},
 };
 
 use anyhow::{Context, bail, ensure};
 use clap::{Parser, Subcommand};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
 
 use super::{
-    Component, Options, Sandbox, Versions,
+    Component, NAMESPACE, Options, Sandbox, Versions,
     control::{self, Control},
-    demo,
+    demo, sample_site,
+    stage::Stage,
 };
+use crate::board::{Audience, Board};
 
 /// A throwaway Kubernetes cluster with Condo installed.
 ///
@@ -30,7 +36,7 @@ pub struct Cli {
 enum Action {
     /// Watch a lab's machine get dedicated, lent out and taken back
     Demo {
-        /// Leave the cluster up afterwards, until Ctrl-C
+        /// Then add more labs and a made-up past, and serve the cluster and its board until Ctrl-C
         #[arg(long)]
         keep: bool,
         #[command(flatten)]
@@ -92,11 +98,8 @@ async fn run(action: Action) -> anyhow::Result<()> {
                 () = &mut signalled => bail!("interrupted"),
             };
             if keep {
-                let dir = sandbox.dir().display();
-                println!("\nThe cluster stays up until Ctrl-C. To use it from another terminal:");
-                println!("  export KUBECONFIG={dir}/kubeconfig PATH={dir}/bin:$PATH");
                 tokio::select! {
-                    served = async { Control::open(&sandbox).await?.serve(&sandbox).await } => served?,
+                    served = keep_up(&sandbox) => served?,
                     () = signalled => {}
                 }
             }
@@ -129,6 +132,26 @@ async fn run(action: Action) -> anyhow::Result<()> {
         Action::Fetch { versions } => versions
             .fetch()
             .map(|folder| println!("{}", folder.display())),
+    }
+}
+
+async fn keep_up(sandbox: &Sandbox) -> anyhow::Result<()> {
+    println!(
+        "\nAdding four more labs and their pods. Their past is made up, and labelled as sample data."
+    );
+    sample_site::populate(&Stage { sandbox }).await?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let audience = Audience::User {
+        namespace: "chemistry".to_owned(),
+    };
+    let board = Board::open(sandbox.client.clone(), NAMESPACE, audience).await?;
+    let (control, dir) = (Control::open(sandbox).await?, sandbox.dir().display());
+    println!("The cluster stays up until Ctrl-C. To use it from another terminal:");
+    println!("  export KUBECONFIG={dir}/kubeconfig PATH={dir}/bin:$PATH");
+    println!("The board is at http://{}/", listener.local_addr()?);
+    tokio::select! {
+        served = control.serve(sandbox) => served,
+        served = board.serve(listener) => served,
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::keys::{EVICT_AT_ANNOTATION, SPOT_PRIORITY_CLASS},
-    cluster::resource::{GRANTS, NODES, PODS, POOLS, QUOTAS},
+    cluster::resource::{DEPARTURE_REPORTS, GRANTS, NODES, PODS, POOLS, QUOTAS},
 };
 
 const RESEARCHER: &str = "researcher";
@@ -35,7 +35,7 @@ metadata: {name: gpus, namespace: vision}
 spec: {placement: {affinity: Overflow}}";
 
 pub async fn play(mut options: Options) -> anyhow::Result<Sandbox> {
-    // The recommended values. The user's own come later, and so win.
+    // Two of the recommended values. The user's own come later, and so win.
     let recommended = ["ownerClasses.enabled=true", "viewer.enabled=true"];
     options.values.splice(..0, recommended.map(str::to_owned));
     options.versions.fetch()?;
@@ -93,7 +93,7 @@ async fn submit(stage: &Stage<'_>, user: &str, manifest: &str, gist: &str) -> an
 
 async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
     let node = |name, gpus: u8| {
-        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}},
+        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, "nvidia.com/gpu.product": "Tesla-T4"}},
                "status": {"capacity": {"cpu": "16", "memory": "64Gi", "pods": "110", "nvidia.com/gpu": gpus}}})
     };
     let mut items = vec![node("gpu-1", 4), node("shared-1", 2)];
@@ -193,7 +193,12 @@ async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
     )
     .await?;
     let spot = stage.until(PODS.at("chemistry", "borrower"), runs).await?;
-    stage.kubectl(ADMIN, "condo status -A").await?;
+    stage
+        .until(POOLS.at("vision", "gpus"), |pool| {
+            pool["status"]["usage"]["resources"]["nvidia.com/gpu"]["spot"] == 4.0
+        })
+        .await?;
+    stage.kubectl(RESEARCHER, "condo status -n vision").await?;
     let is_guest = spot["spec"]["nodeName"] == "gpu-1"
         && spot["spec"]["priorityClassName"] == SPOT_PRIORITY_CLASS;
     check(is_guest, "it runs on gpu-1, at low priority")?;
@@ -302,7 +307,16 @@ async fn take_back(stage: &Stage<'_>) -> anyhow::Result<()> {
 }
 
 async fn measure(stage: &Stage<'_>) -> anyhow::Result<()> {
-    heading(9, "Prometheus can see who lent and who borrowed");
+    heading(
+        9,
+        "The guest can learn why its pods died, and Prometheus who lent and who borrowed",
+    );
+    stage
+        .until(DEPARTURE_REPORTS.at("chemistry", "condo"), |report| {
+            report["spec"]["departures"][1].is_object()
+        })
+        .await?;
+    stage.kubectl(GUEST, "condo history -n chemistry").await?;
     prompt(
         ADMIN,
         &format!("curl {}   # an excerpt", stage.sandbox.metrics_url()),

@@ -8,6 +8,7 @@ mod demo;
 mod kubelets;
 mod layout;
 mod processes;
+mod sample_site;
 mod stage;
 
 use std::{

@@ -5,20 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
+use super::usage::{gpus_in, thousandths, within};
 use crate::{
-    accounting::{offered, taken},
+    accounting::{offered, taken_by_pod},
     api::{Amounts, Effect, Offer, Share, SiteSettings, keys::POOL_TAINT},
-    model::{Holder, Node, NodeState, Pod, Taint, gpu},
+    model::{Holder, Node, NodeState, Pod, Taint},
     policy::{EffectivePool, World, earned_requests, share_of, whole_second},
 };
 
 /// Stands for a pool's id on nodes that are in no grant.
-const SHARED: &str = "shared";
+pub const SHARED: &str = "shared";
 /// A kubelet can invent models, resources and taints.
 const MAX_MODELS: usize = 16;
 const MAX_NAMES: usize = 12;
 const MAX_OFFERS_BYTES: usize = 600 << 10;
-const MAX_SHARES_BYTES: usize = 500 << 10;
+const MAX_SHARES_BYTES: usize = 400 << 10;
 
 /// The offers of one holder, or with `None` those of the shared nodes.
 pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Offer> {
@@ -67,7 +68,8 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
                     .allocatable += amount.quantity;
             }
         }
-        for amount in taken(world, node, &amounts).take_while(|_| is_open) {
+        let taken = taken_by_pod(world, node, &amounts).take_while(|_| is_open);
+        for amount in taken.flat_map(|(_, amounts)| amounts) {
             if let Some(free) = free.get_mut(&*amount.resource) {
                 *free -= amount.quantity;
             }
@@ -92,22 +94,11 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
     offers.into_iter().map(finish).collect()
 }
 
-fn thousandths(amount: f64) -> f64 {
-    (amount * 1000.0).round() / 1000.0
-}
-
 /// Leaves out those with the fewest free GPUs, until the rest fit in one object.
 pub fn shorten(offers: &mut Vec<Offer>) {
-    let free_gpus = |offer: &Offer| {
-        let gpus = offer.resources.iter().filter(|(name, _)| gpu::is_any(name));
-        gpus.map(|(_, supply)| supply.free).sum::<f64>()
-    };
+    let free_gpus = |offer: &Offer| gpus_in(&offer.resources, |supply| supply.free);
     offers.sort_by(|a, b| free_gpus(b).total_cmp(&free_gpus(a)));
-    let mut size = 0;
-    offers.retain(|offer| {
-        size += serde_json::to_vec(offer).map_or(0, |json| json.len());
-        size <= MAX_OFFERS_BYTES
-    });
+    *offers = within(MAX_OFFERS_BYTES, offers.drain(..));
     offers.sort_by(|a, b| (&a.pool, &a.model).cmp(&(&b.pool, &b.model)));
 }
 
@@ -144,14 +135,8 @@ pub fn shares(
         };
         (group, share)
     };
-    let mut size = 0;
-    let has_room = |entry: &(String, Share)| {
-        size += serde_json::to_vec(entry).map_or(0, |json| json.len());
-        size <= MAX_SHARES_BYTES
-    };
-    (lent.into_iter().chain(others).map(share))
-        .take_while(has_room)
-        .collect()
+    let shares = lent.into_iter().chain(others).map(share);
+    within(MAX_SHARES_BYTES, shares).into_iter().collect()
 }
 
 pub fn site_settings(world: &World) -> SiteSettings {

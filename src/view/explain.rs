@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Visibility, assume, preview::Proposal};
+use super::{Visibility, assume, preview::Proposal, reported::Reported};
 use crate::{
     api::{
         Tier,
@@ -46,7 +46,7 @@ pub struct Explanation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub room: Option<RoomPreview>,
     pub nodes: Vec<Fit>,
-    not_modelled: &'static [&'static str],
+    pub not_modelled: Vec<&'static str>,
     pub missing_rights: Visibility,
 }
 
@@ -55,6 +55,15 @@ pub struct RoomPreview {
     pub node: Name,
     #[serde(serialize_with = "text::each")]
     pub evicts: Vec<ObjectKey>,
+}
+
+/// Which of the cluster's pods a snapshot has.
+pub enum Sight {
+    All,
+    /// Those that bear on confined pods.
+    Nearby,
+    /// Only the user's own, and the operator's sums of the rest.
+    Figures(Reported),
 }
 
 /// A pod to explain, and all that can be said of it before the nodes are looked at.
@@ -81,7 +90,7 @@ impl Subject {
                 .and_then(|scheduling| scheduling.scheduler.clone()),
             room: None,
             nodes: Vec::new(),
-            not_modelled: &NOT_MODELLED,
+            not_modelled: NOT_MODELLED.to_vec(),
             missing_rights: Visibility::default(),
         };
         Self { pod, explanation }
@@ -162,8 +171,31 @@ impl Subject {
         Ok(subject)
     }
 
-    pub fn explain(self, world: &World, visibility: &Visibility, now: Timestamp) -> Explanation {
+    /// The nodes that could take the pod, if it is confined to pools and has no rule about pods of
+    /// other namespaces. Only the pods there, and its own namespace's, then bear on where it fits.
+    pub fn confinement(&self, world: &World) -> Option<Vec<Name>> {
+        let pod = &self.pod;
+        let nodes = (world.nodes.values())
+            .filter(|node| fit::lasting_obstacles(world, node, pod).is_empty());
+        (self.explanation.class == Class::Owner
+            && !pod.pinned_pools().is_empty()
+            && !pod.looks_beyond_its_namespace())
+        .then(|| nodes.map(|node| node.name.clone()).collect())
+    }
+
+    pub fn explain(
+        self,
+        world: &World,
+        sight: &Sight,
+        visibility: &Visibility,
+        now: Timestamp,
+    ) -> Explanation {
         let mut explanation = self.explanation;
+        explanation.not_modelled.extend(match sight {
+            Sight::All => None,
+            Sight::Nearby => Some("the anti-affinity of pods on other nodes"),
+            Sight::Figures(_) => Some("other namespaces' host ports and anti-affinity"),
+        });
         if !visibility.sees_all(Kind::NODE) {
             explanation
                 .warnings
@@ -179,7 +211,14 @@ impl Subject {
                     fit.fits = fit.obstacles.is_empty();
                 }
             }
-            if self.pod.node.is_none()
+            if let Sight::Figures(reported) = sight {
+                reported.correct(
+                    world,
+                    &self.pod,
+                    explanation.node.as_deref(),
+                    &mut explanation.nodes,
+                );
+            } else if self.pod.node.is_none()
                 && explanation
                     .nodes
                     .iter()

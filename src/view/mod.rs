@@ -3,13 +3,20 @@
 
 pub mod assume;
 pub mod capacity;
+pub mod doctor;
 pub mod explain;
+pub mod free;
+pub mod freshness;
+pub mod ledger;
 pub mod overview;
 pub mod plan;
 pub mod preview;
 pub mod quota;
 pub mod report;
+pub mod reported;
+pub mod sheet;
 pub mod status;
+pub mod usage;
 mod visibility;
 
 pub use visibility::{MissingRight, Visibility};

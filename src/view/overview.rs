@@ -1,28 +1,30 @@
-//! Pools, their nodes, and who uses them.
+//! Pools, their nodes, and who uses them, from what the operator has published.
 
 use std::{collections::BTreeMap, fmt};
 
-use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde::Serialize;
 
-use super::{Visibility, status::is_true};
+use super::{
+    Visibility,
+    status::is_true,
+    usage::{Bounds, pool_usage},
+};
 use crate::{
-    accounting::Usage,
+    accounting::is_counted,
     api::{
-        DedicatedNodePoolStatus, Effect, KeptOff, PreemptibleAgent, SpotStatus, UnavailableNode,
-        Waiting,
+        DedicatedNodePoolStatus, Effect, GroupUsage, KeptOff, NodeUsage, PodNotice, PoolUsage,
+        PreemptibleAgent, Split, SpotStatus, UnavailableNode, Waiting,
     },
-    index::Kind,
-    model::{Holder, Name, Node, NodeState, ObjectKey, Reason, Resources, RuleKey, RuleMeta, text},
-    policy::{Class, World},
+    model::{Holder, Pool, Quantity, Rule, gpu, text},
+    policy::World,
 };
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
     pub pools: Vec<PoolView>,
-    missing_rights: Visibility,
+    pub missing_rights: Visibility,
 }
 
 #[derive(Serialize)]
@@ -36,42 +38,40 @@ pub struct PoolView {
     pub problems: Vec<Problem>,
     pub node_count: usize,
     pub resources: Shares,
+    pub groups: Vec<GroupUsage>,
     /// Those that are offline or cordoned come first.
     pub nodes: Vec<NodeView>,
-    pub notices: Vec<NoticeView>,
+    pub notice_count: usize,
+    pub notices: Vec<PodNotice>,
     pub waiting: Waiting,
+    /// When the figures last changed. Absent if they were counted just now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed: Option<Time>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct NodeView {
-    pub name: Name,
-    /// Empty if the user may not read the node.
-    pub state: &'static str,
+    pub name: String,
+    /// Empty if that is not known.
+    pub state: String,
+    pub model: String,
     pub resources: Shares,
-}
-
-#[derive(Serialize)]
-pub struct NoticeView {
-    #[serde(serialize_with = "text::one")]
-    pub pod: ObjectKey,
-    pub node: Name,
-    pub reason: Reason,
-    pub deadline: Timestamp,
+    pub groups: Vec<GroupUsage>,
 }
 
 /// By the name of the resource.
 pub type Shares = BTreeMap<String, Share>;
 
 /// In cores, bytes or devices.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Share {
     pub allocatable: f64,
-    /// Absent unless the user may list all pods.
+    /// Absent if the operator has not published it, and the user may not list all pods.
     #[serde(flatten)]
     pub taken: Option<Taken>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Taken {
     pub owner: f64,
     pub spot: f64,
@@ -114,99 +114,192 @@ impl fmt::Display for Problem {
     }
 }
 
-impl Overview {
-    pub fn new(world: &World, visibility: &Visibility, holders: &[Holder], now: Timestamp) -> Self {
-        let sees_pods = visibility.sees_all(Kind::POD);
-        Self {
-            pools: (holders.iter())
-                .map(|holder| pool_view(world, holder, sees_pods, now))
-                .collect(),
-            missing_rights: visibility.clone(),
+impl Problem {
+    /// Whether its text can have the name of a pod in it.
+    pub fn may_name_a_pod(&self) -> bool {
+        match self {
+            Self::Condition(condition) => condition.reason == "Blocked",
+            Self::KeptOff(KeptOff { kind, .. })
+            | Self::Preemptible(PreemptibleAgent { kind, .. }) => kind == "Pod",
+            Self::Unavailable(_) | Self::AbsentMembers(_) | Self::StaleStatus => false,
         }
     }
 }
 
-fn pool_view(world: &World, holder: &Holder, sees_pods: bool, now: Timestamp) -> PoolView {
-    let pool = world.rules.pool(holder.as_str());
-    let meta = match holder {
-        Holder::Pool(id) => world.rule_metas.get(&RuleKey::Pool(id.clone())),
-        Holder::Unclaimed => None,
-    };
-    let status: DedicatedNodePoolStatus = meta.map(RuleMeta::read_status).unwrap_or_default();
-    let mut nodes: Vec<&Node> = world.held_by(holder).map(AsRef::as_ref).collect();
-    nodes.sort_by_key(|node| (node.ready, !node.cordoned));
-    let mut spot = status.spot.clone().unwrap_or(SpotStatus {
-        open: meta.is_none(),
-        ..SpotStatus::default()
-    });
-    // The status lags a moment behind `reserve` and `release`.
-    if let Some(availability) = pool.map(|pool| world.spot_availability(pool, now)) {
-        (spot.open, spot.until) = (!availability.is_closed(), availability.until().map(Time));
-    }
-    let shares_of = |allocatable: &Resources, nodes: &[&Node]| {
-        let usage = sees_pods.then(|| Usage::of(world, nodes.iter().copied()));
-        shares(allocatable, usage.as_ref())
-    };
-    let (resources, node_views) = if nodes.is_empty() {
-        reported_nodes(&status)
-    } else {
-        let node_view = |node: &&Node| NodeView {
-            name: node.name.clone(),
-            state: match node.state() {
-                NodeState::Ready => "ready",
-                NodeState::Cordoned => "cordoned",
-                NodeState::Offline => "offline",
-            },
-            resources: shares_of(&world.devices.allocatable(node), &[node]),
+impl PoolView {
+    pub fn new(Rule { meta, spec, .. }: &Rule<Pool>) -> Self {
+        let mut status: DedicatedNodePoolStatus = meta.read_status();
+        let asked = spec.as_ref().map(|pool| pool.effect);
+        let mut view = Self {
+            id: Holder::Pool(meta.pool_id()),
+            effect: status.effect.or(asked).unwrap_or_default(),
+            ready: is_true(&status.conditions, "Ready"),
+            spot: status.spot.take().unwrap_or_default(),
+            node_count: status.node_count,
+            waiting: status.waiting.take().unwrap_or_default(),
+            ..Self::unclaimed(PoolUsage::default())
         };
-        let total = shares_of(&world.allocatable(holder), &nodes);
-        (total, nodes.iter().map(node_view).collect())
-    };
-    PoolView {
-        id: holder.clone(),
-        effect: pool.map(|pool| pool.effect).unwrap_or_default(),
-        ready: meta.is_none() || is_true(&status.conditions, "Ready"),
-        spot,
-        node_count: nodes.len().max(status.node_count),
-        resources,
-        nodes: node_views,
-        notices: notices(world, &nodes),
-        waiting: status.waiting.clone().unwrap_or_default(),
-        problems: meta.map(|meta| problems(meta, status)).unwrap_or_default(),
+        match status.usage.take() {
+            Some(usage) => view.show(usage),
+            None => view.show_sizes(&status),
+        }
+        view.problems = problems(meta.generation, status);
+        view
     }
-}
 
-/// What the pool's status says of its nodes, for a user who may not read them.
-fn reported_nodes(status: &DedicatedNodePoolStatus) -> (Shares, Vec<NodeView>) {
-    let mut allocatable = Resources::default();
-    for (name, amount) in &status.allocatable {
-        allocatable.set(name, amount.parse().unwrap_or_default());
+    pub fn unclaimed(usage: PoolUsage) -> Self {
+        let mut view = Self {
+            id: Holder::Unclaimed,
+            effect: Effect::default(),
+            ready: true,
+            spot: SpotStatus {
+                open: true,
+                ..SpotStatus::default()
+            },
+            problems: Vec::new(),
+            node_count: 0,
+            resources: Shares::new(),
+            groups: Vec::new(),
+            nodes: Vec::new(),
+            notice_count: 0,
+            notices: Vec::new(),
+            waiting: Waiting::default(),
+            changed: None,
+        };
+        view.show(usage);
+        view
     }
-    let nodes = status.nodes.iter().map(|name| NodeView {
-        name: name.as_str().into(),
-        state: "",
-        resources: Shares::new(),
-    });
-    (shares(&allocatable, None), nodes.collect())
-}
 
-fn notices(world: &World, nodes: &[&Node]) -> Vec<NoticeView> {
-    let mut notices = Vec::new();
-    for node in nodes {
-        for pod in world.pods.on(&node.name) {
-            notices.extend(pod.notice.as_ref().map(|notice| NoticeView {
-                pod: pod.key.clone(),
-                node: node.name.clone(),
-                reason: notice.reason,
-                deadline: notice.deadline,
-            }));
+    fn show(&mut self, usage: PoolUsage) {
+        (self.changed, self.node_count) = (usage.changed, usage.node_count);
+        (self.resources, self.groups) = (shares(usage.resources), usage.groups);
+        (self.notice_count, self.notices) = (usage.notice_count, usage.notices);
+        self.nodes = usage.nodes.into_iter().map(NodeView::new).collect();
+    }
+
+    /// For a status that an earlier release wrote.
+    fn show_sizes(&mut self, status: &DedicatedNodePoolStatus) {
+        let amounts = (status.allocatable.iter()).filter(|(name, _)| is_counted(name));
+        for (name, amount) in amounts {
+            let allocatable = amount.parse::<Quantity>().unwrap_or_default().as_f64();
+            self.resources.insert(
+                name.clone(),
+                Share {
+                    allocatable,
+                    taken: None,
+                },
+            );
+        }
+        let node = |name: &String| NodeView {
+            name: name.clone(),
+            ..NodeView::default()
+        };
+        self.nodes = status.nodes.iter().map(node).collect();
+    }
+
+    pub fn has_figures(&self) -> bool {
+        self.resources.values().all(|share| share.taken.is_some())
+    }
+
+    /// Whether it lists every node and notice.
+    pub fn is_whole(&self) -> bool {
+        self.nodes.len() >= self.node_count && self.notices.len() >= self.notice_count
+    }
+
+    /// Fills in what was not published, from the nodes and, if it has them all, the pods in `world`.
+    pub fn complete(&mut self, world: &World, has_pods: bool) {
+        let usage = pool_usage(world, &self.id, Bounds::NONE);
+        if has_pods {
+            return self.show(usage);
+        }
+        self.nodes.retain(|node| !node.state.is_empty());
+        let listed: Vec<_> = self.nodes.iter().map(|node| node.name.clone()).collect();
+        for node in usage
+            .nodes
+            .into_iter()
+            .filter(|node| !listed.contains(&node.name))
+        {
+            let mut node = NodeView {
+                groups: Vec::new(),
+                ..NodeView::new(node)
+            };
+            for share in node.resources.values_mut() {
+                share.taken = None;
+            }
+            self.nodes.push(node);
         }
     }
-    notices.sort_by_key(|notice| notice.deadline);
-    notices
+
+    /// Its resources as people look for them: GPUs, cores, memory, and then the rest.
+    pub fn resource_names(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.resources.keys().map(String::as_str).collect();
+        names.sort_by_key(|name| {
+            (
+                !gpu::is_whole(name),
+                !gpu::is_any(name),
+                !["cpu", "memory"].contains(name),
+            )
+        });
+        names
+    }
+
+    /// Its GPUs, or else its cores. Those of offline nodes do not count as free.
+    pub fn main_resource(&self) -> Option<(&str, Share)> {
+        let name = *self.resource_names().first()?;
+        let mut share = *self.resources.get(name)?;
+        let offline = self
+            .offline()
+            .filter_map(|node| node.resources.get(name)?.taken);
+        if let Some(taken) = &mut share.taken {
+            taken.free = offline
+                .fold(taken.free, |free, down| free - down.free)
+                .max(0.0);
+        }
+        Some((name, share))
+    }
+
+    pub fn offline(&self) -> impl Iterator<Item = &NodeView> {
+        self.nodes.iter().filter(|node| node.state == "offline")
+    }
+
+    /// Whether guests may come, in a few words that can follow a comma. `time` puts a time in words.
+    pub fn terms(&self, time: impl Fn(&Time) -> String) -> String {
+        let until = self
+            .spot
+            .until
+            .as_ref()
+            .map(|until| format!(" until {}", time(until)));
+        let until = until.unwrap_or_default();
+        let terms = match (self.spot.open, &*self.spot.required_tolerations) {
+            _ if self.node_count == 0 => "nothing to lend".to_owned(),
+            (true, []) => format!("open to spot pods{until}"),
+            (true, taints) => format!(
+                "open{until} to spot pods that tolerate {}",
+                text::list(taints)
+            ),
+            (false, _) if until.is_empty() => "closed to spot pods".to_owned(),
+            (false, _) => format!("reserved{until}"),
+        };
+        match &*self.spot.closed_nodes {
+            [] => terms,
+            nodes => format!("{terms}, except on {}", text::list(nodes)),
+        }
+    }
 }
 
-fn problems(meta: &RuleMeta, status: DedicatedNodePoolStatus) -> Vec<Problem> {
+impl NodeView {
+    fn new(usage: NodeUsage) -> Self {
+        Self {
+            name: usage.name,
+            state: usage.state,
+            model: usage.model,
+            resources: shares(usage.resources),
+            groups: usage.groups,
+        }
+    }
+}
+
+fn problems(generation: i64, status: DedicatedNodePoolStatus) -> Vec<Problem> {
     // A pool that its owner has closed has no problem.
     let failing = status.conditions.into_iter().filter(|condition| {
         condition.status == "False" && !["Denied", "Reserved"].contains(&&*condition.reason)
@@ -227,37 +320,27 @@ fn problems(meta: &RuleMeta, status: DedicatedNodePoolStatus) -> Vec<Problem> {
                 .into_iter()
                 .map(Problem::Preemptible),
         )
-        .chain((meta.generation != status.observed_generation).then_some(Problem::StaleStatus))
+        .chain((generation != status.observed_generation).then_some(Problem::StaleStatus))
         .collect()
 }
 
-fn shares(allocatable: &Resources, usage: Option<&Usage>) -> Shares {
-    let share = |name: &str, allocatable: f64| {
-        let taken = usage.map(|usage| {
-            let by = |class| usage.requested(class, name).as_f64();
-            let (owner, spot) = (by(Class::Owner), by(Class::Spot));
-            let other = by(Class::System) + by(Class::Regular);
-            let free = (allocatable - owner - spot - other).max(0.0);
-            Taken {
-                owner,
-                spot,
-                other,
-                free,
-            }
-        });
-        Share { allocatable, taken }
+fn shares(resources: BTreeMap<String, Split>) -> Shares {
+    let share = |Split {
+                     allocatable,
+                     owner,
+                     spot,
+                     other,
+                     free,
+                 }| Share {
+        allocatable,
+        taken: Some(Taken {
+            owner,
+            spot,
+            other,
+            free,
+        }),
     };
-    (allocatable.iter())
-        .filter(|(name, _)| {
-            ![
-                "pods",
-                "ephemeral-storage",
-                "hugepages-",
-                "attachable-volumes-",
-            ]
-            .iter()
-            .any(|dull| name.starts_with(dull))
-        })
-        .map(|(name, amount)| (name.to_owned(), share(name, amount.as_f64())))
+    (resources.into_iter())
+        .map(|(name, split)| (name, share(split)))
         .collect()
 }

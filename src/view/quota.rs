@@ -99,6 +99,35 @@ pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Opt
     Some(Rescoping { spec, rest })
 }
 
+/// Whether a quota's limits on pods apply to one of this class, or with `None` to one of no class.
+pub fn counts(quota: &ResourceQuota, class: Option<&str>) -> bool {
+    let Some(spec) = &quota.spec else {
+        return false;
+    };
+    let terms = spec
+        .scope_selector
+        .iter()
+        .flat_map(|selector| selector.match_expressions.iter().flatten());
+    let accepts = |term: &ScopedResourceSelectorRequirement| {
+        let is_listed = term
+            .values
+            .iter()
+            .flatten()
+            .any(|value| Some(&**value) == class);
+        match &*term.operator {
+            "In" => is_listed,
+            "NotIn" => !is_listed,
+            "Exists" => class.is_some(),
+            _ => class.is_none(),
+        }
+    };
+    spec.hard
+        .iter()
+        .flatten()
+        .any(|(name, _)| takes_scope(name))
+        && terms.filter(|term| term.scope_name == SCOPE).all(accepts)
+}
+
 /// The API server refuses the scope with any other resource of its own, such as storage. With a
 /// count of objects it accepts the scope, and then counts nothing.
 fn takes_scope(resource: &str) -> bool {

@@ -12,8 +12,20 @@ pub enum MissingRight {
     /// The user may list them in their own namespace only.
     #[error("list {} in all namespaces", .0.plural)]
     ListEverywhere(Resource),
+    #[error("get {}", .0.plural)]
+    Get(Resource),
     #[error("get configmaps in namespace {namespace}")]
     GetSettings { namespace: String },
+}
+
+impl MissingRight {
+    fn is_about(&self, kind: Kind) -> bool {
+        match self {
+            Self::List(resource) | Self::ListEverywhere(resource) => *resource == kind.resource,
+            Self::Get(_) => false,
+            Self::GetSettings { .. } => kind == Kind::SETTINGS,
+        }
+    }
 }
 
 /// What a snapshot lacks because the user may not read it. The default is that nothing is lacking.
@@ -27,17 +39,17 @@ impl Visibility {
         }
     }
 
+    /// For a kind that turns out not to matter.
+    pub fn waive(&mut self, kind: Kind) {
+        self.0.retain(|right| !right.is_about(kind));
+    }
+
     pub fn missing(&self) -> &[MissingRight] {
         &self.0
     }
 
     pub fn sees_all(&self, kind: Kind) -> bool {
-        !self.0.iter().any(|right| match right {
-            MissingRight::List(resource) | MissingRight::ListEverywhere(resource) => {
-                *resource == kind.resource
-            }
-            MissingRight::GetSettings { .. } => kind == Kind::SETTINGS,
-        })
+        !self.0.iter().any(|right| right.is_about(kind))
     }
 }
 

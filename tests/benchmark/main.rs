@@ -17,6 +17,7 @@ mod limits;
 mod measure;
 mod noop;
 mod overflow;
+mod plugin;
 mod reports;
 mod scale;
 mod throughput;

@@ -22,6 +22,7 @@ use tokio::task::JoinSet;
 
 use crate::{
     measure::*,
+    plugin,
     support::{cluster::*, objects::*},
 };
 
@@ -48,7 +49,7 @@ pub fn run() {
         site.drift();
         site.rest();
         let memory = site.fill();
-        site.ask();
+        plugin::ask(&site.cluster, size * PODS_PER_NODE);
         (time, memory)
     });
     at_most(
@@ -86,9 +87,10 @@ impl Site {
         create_all(
             &cluster,
             (0..size).map(|index| {
-                node(&name(index))
+                gpu_node(&name(index), 8)
                     .label("site", "lent")
                     .label(ZONE, "x")
+                    .label("nvidia.com/gpu.product", "A100")
                     .with(ready.clone())
             }),
         );
@@ -265,6 +267,7 @@ impl Site {
             };
             writes(&[])
                 - writes(&["resource=\"leases\""])
+                - writes(&["reports\""])
                 - writes(&["resource=\"nodes\"", "subresource=\"status\""])
         };
         let (began, before) = (Instant::now(), (writes(), self.cluster.reconciles()));
@@ -273,7 +276,7 @@ impl Site {
             self.patch_all("status", &json!({"status": {"conditions": [beat]}}));
         }
         at_most(
-            "settled, under 10 s of heartbeats: writes other than Leases",
+            "settled, under 10 s of heartbeats: writes other than Leases and reports",
             writes() - before.0,
             "",
             0.0,
@@ -284,31 +287,6 @@ impl Site {
             "",
             0.0,
         );
-    }
-
-    /// The plugin, which reads the whole cluster each time.
-    fn ask(&self) {
-        let drained = pool("lab-1", "gpus").spec(json!({"effect": "NoExecute"}));
-        let stranding = object("kubecondo.io/v1alpha1", "NodeGrant", "", "fourth")
-            .spec(json!({"nodeSelector": {"matchLabels": {"site": "lent"}}}));
-        for (title, command, input) in [
-            ("status -A", "status -A", Value::Null),
-            ("explain", "explain -f -", pod("lab-1", "p").spot().cpu("5")),
-            ("plan, for one pool", "plan -f -", drained),
-            ("plan, stranding every owner", "plan -f -", stranding),
-        ] {
-            let arguments: Vec<_> = ["condo"].into_iter().chain(command.split(' ')).collect();
-            let began = Instant::now();
-            let text = self
-                .cluster
-                .kubectl(&arguments, &input.to_string())
-                .success();
-            report(
-                &format!("kubectl condo {title}, in {} lines", text.lines().count()),
-                began.elapsed().as_secs_f64(),
-                "s",
-            );
-        }
     }
 
     /// Loads the pods, and returns the peak memory.
@@ -325,6 +303,7 @@ impl Site {
             let pod = pod(&lab(tenant), &format!("training-7d9f8b6c5d-{index}"))
                 .node_name(&name(node))
                 .cpu(&format!("{}m", 1 + tenant / NODES_PER_POOL + slot % 3));
+            let pod = if slot % 6 == 0 { pod.gpus(1) } else { pod };
             if slot < 10 { pod.spot() } else { pod }
         });
         report("loading the pods", timed(|| create_all(cluster, pods)), "s");

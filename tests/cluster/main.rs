@@ -29,6 +29,7 @@ mod random;
 mod refusals;
 mod room;
 mod sandbox;
+mod seeing;
 mod spot;
 mod staging;
 mod steering;

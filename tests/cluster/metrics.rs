@@ -43,6 +43,9 @@ fn gauges_describe_the_pool_and_forget_what_is_gone() {
 fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     let lab = Lab::new();
     lab.launch(&pod("lab-a", "owner"));
+    lab.wait(pool_a(), "counts it", |pool| {
+        pool["status"]["usage"]["nodes"][0]["pods"] == 1
+    });
     let lease = kube_condo::cluster::resource::LEASES.at("condo-system", "condo");
     let renewal = || lab.wait_renewal(lease);
     let settled = until_some("it has settled", || {

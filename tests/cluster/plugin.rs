@@ -23,8 +23,11 @@ fn transcript(lab: &Lab, commands: &[&str], input: &Value) -> String {
         .map(|command| plugin(lab, command, &input.to_string()).transcript(command))
         .collect();
     // Whether these lines of progress are seen depends on how fast the machine is.
-    let is_lasting =
-        |line: &&str| !line.starts_with("Waiting for") && !line.starts_with("NoExecute waits");
+    let is_lasting = |line: &&str| {
+        !line.starts_with("Waiting for")
+            && !line.starts_with("NoExecute waits")
+            && !line.starts_with("  Last change ")
+    };
     let text: String = text.split_inclusive('\n').filter(is_lasting).collect();
     let times = regex::bytes::RegexBuilder::new(r"20[23]\d-\d\d-\d\dT[\d:]+Z")
         .unicode(false)
@@ -51,6 +54,9 @@ fn busy_lab() -> Lab {
         json!({"effect": "NoExecute", "reservations": [reservation]}),
     );
     lab.deadline(&bystander, "Dedicated");
+    lab.wait(pool_a(), "has the notice", |pool| {
+        pool["status"]["usage"]["noticeCount"] == 1
+    });
     lab
 }
 
@@ -151,10 +157,9 @@ fn explain_groups_many_nodes_by_reason() {
 fn the_viewer_role_lets_anybody_find_spot_capacity() {
     let lab = busy_lab();
     lab.set("viewer.enabled=true");
-    until("the role applies", || {
-        plugin(&lab, "status -A --as guest", "")
-            .out
-            .contains("offline")
+    until("the role applies, and the shared node is counted", || {
+        let answer = plugin(&lab, "free --as guest -o json", "");
+        answer.out.contains("shared") && answer.out.contains("2099")
     });
     assert_snapshot!(transcript(
         &lab,
@@ -201,7 +206,11 @@ fn plan_works_before_condo_is_installed_and_writes_nothing() {
         grant("external", &["b"], &[]),
     ]);
     let before = lab.list(NODES.all());
-    assert_snapshot!(transcript(&lab, &["plan -f -", "plan", "status"], &files));
+    assert_snapshot!(transcript(
+        &lab,
+        &["plan -f -", "plan", "status", "doctor"],
+        &files
+    ));
     assert_eq!(lab.list(NODES.all()), before);
 }
 
@@ -360,10 +369,10 @@ fn settings_that_are_not_found_are_mentioned() {
     let lab = Lab::new();
     let note = |command| plugin(&lab, command, "").err;
     assert_mentions(
-        &note("status -A --condo-namespace elsewhere"),
+        &note("plan --condo-namespace elsewhere"),
         &["not in namespace elsewhere", "--condo-namespace"],
     );
-    assert_eq!(note("status -A"), "");
+    assert_eq!(note("plan"), "");
 }
 
 #[test]

@@ -6,7 +6,8 @@ use std::{
     process::{Command, Stdio},
 };
 
-use rustix::process::{Pid, test_kill_process};
+use kube_condo::sandbox::fetch;
+use rustix::process::{Pid, Signal, test_kill_process};
 
 use crate::lab::*;
 
@@ -20,11 +21,23 @@ fn sandbox(arguments: &[&str]) -> Command {
 }
 
 #[test]
-fn the_demo_plays_to_its_end() {
-    let played = run(&mut sandbox(&["demo"]), b"");
-    assert_eq!(played.code, 0, "{}{}", played.out, played.err);
+fn the_demo_plays_to_its_end_and_leaves_a_site_with_a_board() {
+    let mut demo = sandbox(&["demo", "--keep"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut story = String::new();
+    let address = (BufReader::new(demo.stdout.take().unwrap()).lines()).find_map(|line| {
+        let line = line.unwrap();
+        story += &line;
+        line.strip_prefix("The board is at ").map(str::to_owned)
+    });
+    let page = address.and_then(|address| block_on(fetch(format!("{address}lending"))).ok());
+    signal(demo.id(), Signal::INT);
+    assert!(demo.wait().unwrap().success(), "{story}");
+    assert_mentions(&page.unwrap(), &["Sample data", "astro"]);
     assert_mentions(
-        &played.out,
+        &story,
         &[
             "the scheduler preempted the guest",
             "only the 2 shared ones count",

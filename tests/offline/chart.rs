@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::programs::*;
 
-const EVERYTHING: &str = "viewer.enabled=true,viewer.pods=true,certManager.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
+const EVERYTHING: &str = "board.enabled=true,viewer.enabled=true,viewer.pods=true,certManager.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
 
 pub fn helm(version: &str, arguments: &str) -> Output {
     let folder = Versions {

@@ -12,7 +12,7 @@ use kube_condo::{
     metrics::catalog,
     model::Reason,
     operator, plugin, sandbox,
-    view::{Visibility, report::Row},
+    view::{Visibility, report::Row, sheet::Sheet},
 };
 use serde_json::{Value, json};
 
@@ -123,16 +123,13 @@ impl Surface {
         let owner = pod("lab", "p")
             .cpu("1")
             .label("kubecondo.io/affinity", "preferred");
-        self.json("status ", &json!(views::overview(&views::busy(), &all)));
+        self.json("status ", &json!(views::overview(&views::busy())));
         self.json(
             "explain ",
             &json!(views::explain(views::busy(), &all, &owner)),
         );
         self.json("plan ", &json!(views::plan()));
-        self.json(
-            "report ",
-            &plugin::report::Sheet::estimate(vec![Row::default()]).json(),
-        );
+        self.json("report ", &Sheet::estimate(vec![Row::default()]).json());
         let tested = condo("test config/policy-tests -o json", b"").success();
         self.json("test ", &serde_json::from_str(&tested).unwrap());
     }

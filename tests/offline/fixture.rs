@@ -131,6 +131,10 @@ impl Fixture {
         }
     }
 
+    pub fn objects(&self) -> impl Iterator<Item = &Value> {
+        self.objects.values()
+    }
+
     pub fn remove(&mut self, object: &Value) {
         self.objects.remove(&key(object));
         self.apply(kind(object).removal(key(object).1));

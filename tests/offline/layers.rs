@@ -11,7 +11,7 @@ use syn::{UseTree, visit::Visit};
 use crate::programs::ROOT;
 
 /// A module uses only those in earlier rows.
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: [&[&str]; 12] = [
     &["api"],
     &["model"],
     &["index"],
@@ -19,6 +19,7 @@ const LAYERS: [&[&str]; 11] = [
     &["accounting"],
     &["view"],
     &["cluster", "metrics"],
+    &["board"],
     &["controller", "webhook", "plugin"],
     &["operator"],
     &["sandbox"],

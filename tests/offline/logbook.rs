@@ -379,6 +379,7 @@ proptest! {
         has_faults: bool,
     ) {
         let (mut fixture, mut reports) = (site_at("2026-03-31T23:59:30Z"), Reports::default());
+        fixture.put(gpu_node("a", 10));
         let (mut running, mut truth) = ([false; 4], 0);
         let rate = |running: &[bool; 4]| (1..).zip(running).filter(|(_, runs)| **runs).map(|(gpus, _)| gpus).sum::<i64>();
         for (step, index, wait) in steps {

@@ -11,6 +11,7 @@ mod programs;
 
 mod chart;
 mod compatibility;
+mod doctor;
 mod earned;
 mod entitlement;
 mod fit;
@@ -38,5 +39,6 @@ mod templates;
 mod terms;
 mod tiers;
 mod timing;
+mod usage;
 mod views;
 mod workloads;

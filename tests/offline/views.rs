@@ -2,14 +2,15 @@
 
 use kube_condo::{
     index::{Kind, Watched},
-    model::{PoolId, Rule},
+    model::{Holder, PoolId, Rule},
     policy::admission::Warning,
     view::{
         MissingRight, Visibility,
-        explain::{Explanation, Subject},
-        overview::Overview,
+        explain::{Explanation, Sight, Subject},
+        overview::{Overview, PoolView},
         plan::{Draft, Finding, Item, Plan},
         preview::Proposal,
+        usage::{Bounds, pool_usage},
     },
 };
 use serde_json::{Value, json};
@@ -30,9 +31,26 @@ pub fn busy() -> Fixture {
     fixture
 }
 
-pub fn overview(fixture: &Fixture, visibility: &Visibility) -> Overview {
-    let holders = Vec::from_iter(fixture.world.holders());
-    Overview::new(&fixture.world, visibility, &holders, fixture.now)
+/// A pool as the operator would publish it.
+pub fn published(fixture: &Fixture) -> Value {
+    let (mut status, _) = fixture.status("lab", "gpus");
+    let holder = Holder::Pool(PoolId::new("lab", "gpus"));
+    status["usage"] = json!(pool_usage(&fixture.world, &holder, Bounds::STATUS));
+    fixture
+        .get(&pool("lab", "gpus"))
+        .clone()
+        .with(json!({"status": status}))
+}
+
+pub fn view_of(pool: &Value) -> PoolView {
+    PoolView::new(&Rule::decode(&pool.to_string()).unwrap())
+}
+
+pub fn overview(fixture: &Fixture) -> Overview {
+    Overview {
+        pools: vec![view_of(&published(fixture))],
+        missing_rights: Visibility::default(),
+    }
 }
 
 pub fn explain(mut fixture: Fixture, visibility: &Visibility, object: &Value) -> Explanation {
@@ -50,7 +68,7 @@ pub fn explain(mut fixture: Fixture, visibility: &Visibility, object: &Value) ->
     );
     subject
         .unwrap()
-        .explain(&fixture.world, visibility, fixture.now)
+        .explain(&fixture.world, &Sight::All, visibility, fixture.now)
 }
 
 /// Gives the only node to a NoExecute pool, and tries a second pool that breaks its limits.
@@ -58,6 +76,7 @@ pub fn plan() -> Plan {
     let tied = pod("guest", "tied").on("a").node_name("a");
     let agent = pod("infra", "agent").into_workload("DaemonSet");
     let fixture = Fixture::new([ready_node("a"), tied.clone(), agent]);
+    let stored = fixture.get(&tied).to_string();
     let mut draft = Draft::new(fixture.world, fixture.now);
     let by_label = json!({"nodeNames": null, "nodeSelector": {"matchLabels": {HOSTNAME: "a"}}});
     let grant = grant("g", &[], &["lab"]).spec(by_label);
@@ -71,7 +90,7 @@ pub fn plan() -> Plan {
         "Job",
         &pod("guest", "pinned").node_name("a").into_workload("Job"),
     );
-    survey.existing_pod(tied);
+    survey.existing_pod(&stored).unwrap();
     survey.finish(&Visibility::default())
 }
 
@@ -79,14 +98,6 @@ fn without(kind: Kind) -> Visibility {
     let mut visibility = Visibility::default();
     visibility.lack(MissingRight::ListEverywhere(kind.resource));
     visibility
-}
-
-#[test]
-fn the_overview_shows_usage_only_to_whoever_sees_every_pod() {
-    let cores = |visibility| json!(overview(&busy(), &visibility).pools[0].resources["cpu"]);
-    let whole = json!({"allocatable": 4.0, "owner": 1.0, "spot": 2.0, "other": 0.5, "free": 0.5});
-    assert_eq!(cores(Visibility::default()), whole);
-    assert_eq!(cores(without(Kind::POD)), json!({"allocatable": 4.0}));
 }
 
 #[test]

@@ -41,6 +41,11 @@ rules:
     resources: [configmaps]
     resourceNames: [condo]
     verbs: [get]
+  # It shows whether the published figures are being kept up to date.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [condo]
+    verbs: [get]
 {{- with .Values.viewer.subjects }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -8,9 +8,12 @@ use crate::{
     accounting::LendingHistory,
     api::{CapacityReportSpec, REPORT_VERSION, UsageReportSpec, keys::MONTH_LABEL},
     cluster::resource::{CAPACITY_REPORTS, USAGE_REPORTS},
-    model::Earnings,
+    model::{Earnings, Holder},
     policy::whole_second,
-    view::capacity::{offers, shares, shorten, site_settings},
+    view::{
+        capacity::{offers, shares, shorten, site_settings},
+        usage::{Bounds, pool_usage, shared_nodes},
+    },
 };
 
 pub const INTERVAL: SignedDuration = SignedDuration::from_secs(10);
@@ -124,5 +127,8 @@ async fn work_out(
         offers: all,
         shares: shares(&world, history.lent(now), now),
         settings: site_settings(&world),
+        unclaimed: Some(pool_usage(&world, &Holder::Unclaimed, Bounds::UNCLAIMED))
+            .filter(|usage| usage.node_count > 0),
+        shared_nodes: shared_nodes(&world),
     }
 }

@@ -223,17 +223,33 @@ impl Pod {
         !self.device_claims().is_empty()
     }
 
-    /// Whether any of its pod affinities picks namespaces by their labels.
-    pub fn selects_namespaces(&self) -> bool {
+    fn pod_terms(&self) -> impl Iterator<Item = &PodAffinityTerm> {
         let until_bound = self.scheduling.iter().flat_map(|scheduling| {
             let preferred = (scheduling.pod_affinity.preferred.iter().flatten())
                 .chain(&scheduling.preferred_anti_affinity)
                 .map(|preferred| &preferred.pod_affinity_term);
             scheduling.pod_affinity.required.iter().chain(preferred)
         });
-        (until_bound.chain(&self.spec.anti_affinity))
-            .filter_map(|term| term.namespace_selector.as_ref())
-            .any(|selector| !selector.0.is_empty())
+        until_bound.chain(&self.spec.anti_affinity)
+    }
+
+    /// Whether any of its pod affinities picks namespaces by their labels.
+    pub fn selects_namespaces(&self) -> bool {
+        (self
+            .pod_terms()
+            .filter_map(|term| term.namespace_selector.as_ref()))
+        .any(|selector| !selector.0.is_empty())
+    }
+
+    /// Whether any of its pod affinities is about pods of other namespaces.
+    pub fn looks_beyond_its_namespace(&self) -> bool {
+        self.pod_terms().any(|term| {
+            term.namespace_selector.is_some()
+                || term
+                    .namespaces
+                    .iter()
+                    .any(|name| **name != *self.key.namespace)
+        })
     }
 }
 

@@ -1,14 +1,15 @@
 //! `kubectl condo explain`
 
 mod render;
+mod sight;
 
 use std::path::PathBuf;
 
 use anyhow::ensure;
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use self::render::render;
+use self::{render::render, sight::Question};
 use super::{
     files::{overlay, proposal},
     history,
@@ -19,17 +20,10 @@ use super::{
 use crate::{
     index::Kind,
     model::{Pod, resource::PODS},
-    view::{assume, explain::Subject, preview::has_pods},
+    view::{assume, preview::has_pods},
 };
 
-const KINDS: [Kind; 6] = [
-    Kind::PRIORITY_CLASS,
-    Kind::GRANT,
-    Kind::POOL,
-    Kind::NODE,
-    Kind::VOLUME,
-    Kind::POD,
-];
+const KINDS: [Kind; 4] = [Kind::PRIORITY_CLASS, Kind::GRANT, Kind::POOL, Kind::NODE];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -112,25 +106,34 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     if !session.visibility.sees_all(Kind::NODE) {
         assume::nodes(&mut world, now);
     }
-    let mut subjects = Vec::new();
-    if let Some(pod) = existing {
-        subjects.push(Subject::existing(
-            &mut world,
-            &session.visibility,
-            pod,
-            now,
-        )?);
+    let has_volumes = |pod: &Value| {
+        pod["spec"]["volumes"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|volume| volume["persistentVolumeClaim"].is_object())
+    };
+    if existing.iter().any(|pod: &Pod| pod.spec.has_claims)
+        || documents
+            .iter()
+            .any(|document| has_volumes(proposal(document, false).pod()))
+    {
+        session.load_into(&mut world, Kind::VOLUME).await?;
     }
+    let mut question = Question {
+        existing,
+        proposals: Vec::new(),
+        now,
+    };
     for document in &documents {
-        let proposal = session.proposal(document).await?;
-        let subject = Subject::proposed(
-            &mut world,
-            &session.visibility,
-            document.id(),
-            proposal,
-            now,
-        );
-        subjects.push(subject.map_err(|error| document.invalid(&error))?);
+        question
+            .proposals
+            .push((document, session.proposal(document).await?));
+    }
+    let (subjects, sight) = question.look(&mut session, &mut world).await?;
+    if !has_claims {
+        session.visibility.waive(Kind::CLAIM);
+        session.visibility.waive(Kind::CLAIM_TEMPLATE);
     }
     // Few may list namespaces, so that right is asked for only if some pod selects them.
     if subjects
@@ -141,7 +144,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         session.load_into(&mut world, Kind::NAMESPACE).await?;
     }
     for (index, subject) in subjects.into_iter().enumerate() {
-        let explanation = subject.explain(&world, &session.visibility, now);
+        let explanation = subject.explain(&world, &sight, &session.visibility, now);
         if index > 0 {
             let is_yaml = arguments.output.output == Some(Format::Yaml);
             print(if is_yaml { "---\n" } else { "\n" })?;

@@ -6,10 +6,7 @@ use crate::{
     index::Kind,
     model::{Name, text::list},
     plugin::output::{count, section},
-    policy::{
-        Class,
-        fit::{Fit, NOT_MODELLED},
-    },
+    policy::{Class, fit::Fit},
     view::explain::Explanation,
 };
 
@@ -65,7 +62,11 @@ pub(super) fn render(explanation: &Explanation) -> String {
         parts.push(section("If it has waited 10 s, Condo makes room", room));
         parts.push(format!(
             "{}\n",
-            style(format!("Not modelled: {}.", NOT_MODELLED.join(", "))).dim()
+            style(format!(
+                "Not modelled: {}.",
+                explanation.not_modelled.join(", ")
+            ))
+            .dim()
         ));
     }
     parts.concat()
@@ -92,6 +93,9 @@ fn groups(nodes: &[Fit]) -> Vec<String> {
         let preempts = match &*node.victims {
             [] => None,
             victims if nodes.len() <= FEW => Some(format!("it would preempt {}", list(victims))),
+            [unnamed] if unnamed.namespace.is_empty() => {
+                Some(format!("it would preempt {unnamed}"))
+            }
             victims => Some(format!("it would preempt {}", count(victims.len(), "pod"))),
         };
         let accounts = match preempts {

@@ -15,19 +15,19 @@ use super::{
     session::Connection,
 };
 use crate::{
+    cluster::Raw,
     index::Kind,
     model::resource::Resource,
     view::{plan::Draft, preview::has_pods},
 };
 
-const KINDS: [Kind; 7] = [
+const KINDS: [Kind; 6] = [
     Kind::PRIORITY_CLASS,
     Kind::GRANT,
     Kind::POOL,
     Kind::NODE,
     Kind::VOLUME,
     Kind::DAEMON_SET,
-    Kind::POD,
 ];
 
 const WORKLOADS: [(&str, Resource); 8] = [
@@ -83,7 +83,19 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         (survey.proposed(document.id(), session.proposal(document).await?))
             .map_err(|error| document.invalid(&error))?;
     }
-    (session.visit(Kind::POD.target(""), |pod| survey.existing_pod(pod))).await?;
+    let mut unreadable = Vec::new();
+    let review = |pod: Raw| {
+        unreadable.extend(
+            survey
+                .existing_pod(pod.json())
+                .err()
+                .map(|error| (pod.key(), error)),
+        )
+    };
+    session.visit_pods(review).await?;
+    for (key, error) in unreadable {
+        eprintln!("Warning: leaving out Pod {key}, which cannot be read: {error}");
+    }
     let plan = survey.finish(&session.visibility);
     session.mention_missing_rights();
     arguments.output.show(&json!(plan), || render(&plan))

@@ -1,14 +1,13 @@
 //! `kubectl condo report`
 
 mod prometheus;
-mod sheet;
+mod render;
 
 use anyhow::{bail, ensure};
 use clap::ValueEnum;
 use http::StatusCode;
 use jiff::{SignedDuration, Timestamp};
 
-pub use self::sheet::Sheet;
 use super::{
     output::{Format, Output, print},
     session::Connection,
@@ -18,6 +17,7 @@ use crate::{
     api::{REPORT_VERSION, UsageReport, keys::MONTH_LABEL},
     model::{Month, resource::USAGE_REPORTS, text::list},
     view::report::{Dimension, Summary},
+    view::{ledger::is_sample, sheet::Sheet},
 };
 
 const DEFAULT_SINCE: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -79,7 +79,7 @@ pub async fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Resu
     match arguments.output {
         Layout::Json => data(Format::Json),
         Layout::Yaml => data(Format::Yaml),
-        Layout::Table => print(&sheet.text()),
+        Layout::Table => print(&render::render(&sheet)),
         Layout::Csv => print(&sheet.csv()?),
     }
 }
@@ -118,7 +118,10 @@ async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::
         None => None,
     };
     let (mut summary, mut latest) = (Summary::new(by), None);
-    let add = |UsageReport { spec, .. }| {
+    let mut has_samples = false;
+    let add = |report: UsageReport| {
+        has_samples |= is_sample(&report);
+        let spec = report.spec;
         if spec.version > REPORT_VERSION {
             eprintln!(
                 "Warning: the report of pool {} is from a later release; upgrade this plugin",
@@ -157,6 +160,9 @@ async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::
         ),
         Some(time) if time < month.end() => eprintln!("Counted until {time:.0}."),
         _ => {}
+    }
+    if has_samples {
+        eprintln!("Note: this month has sample data, which was made up.");
     }
     let uncounted = summary.uncounted(&arguments.gpu_resource);
     if !uncounted.is_empty() {

@@ -6,15 +6,18 @@ use anyhow::{bail, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 
-use self::render::render;
+use self::render::Renderer;
 use super::{
-    output::Output,
-    session::{Connection, dns_name},
+    layout::Layout,
+    output::{Output, print},
+    session::{Connection, Session, dns_name},
 };
 use crate::{
+    api::PoolUsage,
+    cluster::{Raw, resource::POOLS},
     index::Kind,
-    model::{Holder, RuleKey},
-    view::overview::Overview,
+    model::{Holder, Pool, Rule},
+    view::overview::{Overview, PoolView},
 };
 
 /// Nodes shown for each pool, unless one pool is asked for.
@@ -23,10 +26,10 @@ const NODES_SHOWN: usize = 8;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   kubectl condo status -n vision
-  kubectl condo status -A           # where could a spot pod run?
-  kubectl condo status gpus -o json")]
+  kubectl condo status -A           # every pool
+  kubectl condo status vision.gpus -o json")]
 pub struct Arguments {
-    /// One pool, with all its nodes
+    /// One pool, by its name or id, with all its nodes
     #[arg(value_parser = dns_name)]
     pool: Option<String>,
     /// Every namespace's pools, and unclaimed nodes
@@ -38,37 +41,16 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
     let mut session = connection.open().await?;
-    let mut world = session
-        .load(&[Kind::GRANT, Kind::POOL, Kind::NODE, Kind::POD])
-        .await?;
-    session.load_devices(&mut world, false).await?;
-    session
-        .load_surroundings(&mut world, [], &[Kind::NAMESPACE])
-        .await?;
+    let mut pools = find(&mut session, &arguments).await?;
     ensure!(
         session.is_installed,
         "Condo is not installed in this cluster; `kubectl condo plan` shows what it would do"
     );
-    let is_wanted = |id: &str, namespace: &str, name: &str| {
-        let is_near = arguments.all_namespaces || namespace == session.namespace;
-        arguments.pool.as_ref().map_or(is_near, |wanted| {
-            wanted == id || (is_near && wanted == name)
-        })
-    };
-    let mut holders: Vec<_> =
-        (world.rule_metas.iter())
-            .filter_map(|(key, meta)| match key {
-                RuleKey::Pool(id) if is_wanted(id.as_str(), &meta.namespace, &meta.name) => {
-                    Some(Holder::Pool(id.clone()))
-                }
-                _ => None,
-            })
-            .chain(world.holders().into_iter().filter(|holder| {
-                *holder == Holder::Unclaimed && is_wanted(holder.as_str(), "", "")
-            }))
-            .collect();
-    holders.sort();
+    pools.sort_by(|a, b| a.id.cmp(&b.id));
+    let wants_all = arguments.pool.is_some() || arguments.output.output.is_some();
+    complete(&mut session, &mut pools, wants_all).await?;
     session.mention_missing_rights();
+    session.mention_staleness().await;
     let scope = if arguments.all_namespaces {
         String::new()
     } else {
@@ -78,15 +60,96 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         )
     };
     match &arguments.pool {
-        Some(pool) if holders.is_empty() => bail!("there is no pool {pool}{scope}"),
-        None if holders.is_empty() => eprintln!("No pools found{scope}."),
+        Some(pool) if pools.is_empty() => bail!("there is no pool {pool}{scope}"),
+        None if pools.is_empty() => eprintln!("No pools found{scope}."),
         _ => {}
     }
-    let overview = Overview::new(&world, &session.visibility, &holders, Timestamp::now());
-    let limit = if arguments.pool.is_some() {
-        usize::MAX
-    } else {
-        NODES_SHOWN
+    let renderer = Renderer {
+        layout: Layout::of_terminal(),
+        limit: arguments.pool.map_or(NODES_SHOWN, |_| usize::MAX),
+        now: Timestamp::now(),
     };
-    (arguments.output).show(&json!(overview), || render(&overview.pools, limit))
+    let overview = Overview {
+        pools,
+        missing_rights: session.visibility,
+    };
+    match arguments.output.output {
+        Some(_) => arguments.output.show(&json!(overview), String::new),
+        None => print(&renderer.all(&overview.pools)),
+    }
+}
+
+async fn find(session: &mut Session, arguments: &Arguments) -> anyhow::Result<Vec<PoolView>> {
+    let wanted = arguments.pool.as_deref();
+    let near = if arguments.all_namespaces {
+        String::new()
+    } else {
+        session.namespace.clone()
+    };
+    let mut pools = list(session, &near, wanted).await?;
+    if pools.is_empty() && !near.is_empty() {
+        // An id begins with its namespace, and a member's machines are its group's.
+        let elsewhere = match wanted.and_then(|id| id.split_once('.')) {
+            Some((namespace, _)) => namespace.to_owned(),
+            None => session.group_of(&near).await?,
+        };
+        if elsewhere != near {
+            pools = list(session, &elsewhere, wanted).await?;
+        }
+    }
+    if wanted.map_or(arguments.all_namespaces, |wanted| {
+        wanted == Holder::Unclaimed.as_str()
+    }) && let Ok(Some(report)) = session.capacity().await
+    {
+        let usage = report.unclaimed.map(|usage| PoolUsage {
+            changed: report.changed,
+            ..usage
+        });
+        pools.extend(usage.map(PoolView::unclaimed));
+    }
+    Ok(pools)
+}
+
+/// `wanted` is a pool's name or id.
+async fn list(
+    session: &mut Session,
+    namespace: &str,
+    wanted: Option<&str>,
+) -> anyhow::Result<Vec<PoolView>> {
+    let is_wanted = |Rule { meta, .. }: &Rule<Pool>| {
+        (namespace.is_empty() || meta.namespace == namespace)
+            && wanted.is_none_or(|wanted| wanted == meta.name || wanted == meta.pool_id().as_str())
+    };
+    let mut pools = Vec::new();
+    let visit = |raw: Raw| {
+        let rule = Rule::<Pool>::from_json(raw.json()).ok();
+        pools.extend(rule.filter(is_wanted).as_ref().map(PoolView::new));
+    };
+    session.visit(POOLS.within(namespace), visit).await?;
+    Ok(pools)
+}
+
+/// Reads nodes and pods only if a pool has more than it lists, or an earlier release wrote its status.
+async fn complete(
+    session: &mut Session,
+    pools: &mut [PoolView],
+    wants_all: bool,
+) -> anyhow::Result<()> {
+    let is_lacking = |pool: &PoolView| !pool.has_figures() || (wants_all && !pool.is_whole());
+    if !pools.iter().any(is_lacking) {
+        return Ok(());
+    }
+    let mut world = session.load(&[Kind::GRANT, Kind::POOL, Kind::NODE]).await?;
+    session.load_pods(&mut world).await?;
+    session.load_devices(&mut world, false).await?;
+    session
+        .load_surroundings(&mut world, [], &[Kind::NAMESPACE])
+        .await?;
+    for pool in pools
+        .iter_mut()
+        .filter(|pool| is_lacking(pool) && session.visibility.sees_all(Kind::NODE))
+    {
+        pool.complete(&world, session.visibility.sees_all(Kind::POD));
+    }
+    Ok(())
 }

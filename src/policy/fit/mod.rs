@@ -140,7 +140,7 @@ pub fn is_large_enough(snapshot: &Snapshot, node: &Node, pod: &Pod) -> bool {
 }
 
 /// The pod's requests, with the devices that it claims.
-pub(super) fn least_needed(snapshot: &Snapshot, pod: &Pod) -> Resources {
+pub fn least_needed(snapshot: &Snapshot, pod: &Pod) -> Resources {
     (snapshot.devices).least_needed(&pod.key.namespace, &pod.spec.requests, pod.device_claims())
 }
 

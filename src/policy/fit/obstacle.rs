@@ -40,6 +40,8 @@ pub enum Obstacle {
         resource: String,
         requested: Quantity,
     },
+    /// Nothing else is in the way, but the user cannot see how full the node is.
+    Unseen,
     /// The node lacks the DRA devices that the pod wants, or others have them.
     Devices {
         resources: Vec<String>,
@@ -88,6 +90,7 @@ impl fmt::Display for Obstacle {
         match self {
             Self::Refused => f.write_str("the pod is refused"),
             Self::TiedTo(node) => write!(f, "nodeName: the pod is tied to {node}"),
+            Self::Unseen => f.write_str("not known: you may not see how full the node is"),
             Self::Offline => f.write_str("offline: the node is not Ready"),
             Self::Cordoned => f.write_str("cordoned: an admin has closed the node to new pods"),
             Self::Taint(taint) => {

@@ -1,16 +1,16 @@
-//! The first stage of a plan: pools and grants, and the marks and evictions that follow from them.
+//! The first stage of a plan: pools and grants, and the marks that follow from them.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Finding, NodeChange, Plan, Survey, agents};
+use super::{Finding, NodeChange, Plan, Survey};
 use crate::{
-    model::{Grant, Labels, Mode, NAME, Node, Pool, Rule, RuleKey},
+    model::{Grant, Labels, Node, Pool, Rule, RuleKey},
     policy::{
-        Step, World,
+        World,
         admission::{self, Decision, Request},
-        plan_node, plan_pod,
+        plan_node,
     },
 };
 
@@ -74,9 +74,6 @@ impl Draft {
         for node in self.world.nodes.values().cloned().collect::<Vec<_>>() {
             self.mark(&node);
         }
-        self.plan.kept_off = agents::find(&self.world, self.now);
-        self.find_evictions();
-        self.enforce();
         Survey::new(self.world, self.nodes_before, self.plan, self.now)
     }
 
@@ -137,29 +134,6 @@ impl Draft {
                 .push(Finding::Conflict(conflict).about(&id));
         }
         self.world.put(staged, self.now);
-    }
-
-    fn find_evictions(&mut self) {
-        let world = &self.world;
-        let pods = world.nodes.keys().flat_map(|node| world.pods.on(node));
-        for pod in pods.filter(|pod| pod.notice.is_none()) {
-            let step = plan_pod(world, pod, world.daemon_set_of(pod), self.now).step;
-            if let Some(Step::Announce(notice)) = step {
-                let id = format!("Pod/{}", pod.key);
-                self.plan.evicted.push(Finding::Evicted(notice).about(&id));
-            }
-        }
-    }
-
-    /// Under `Warn` nothing is refused yet, and an admin wants to know what will be.
-    fn enforce(&mut self) {
-        let mut settings = self.world.rules.settings.clone();
-        if settings.only_warns() {
-            let id = format!("ConfigMap/{}/{NAME}", settings.operator_namespace);
-            self.plan.warnings.push(Finding::WarnMode.about(&id));
-            settings.admission.mode = Mode::Enforce;
-            self.world.put(settings, self.now);
-        }
     }
 }
 

@@ -13,7 +13,7 @@ mod survey;
 use serde::Serialize;
 
 pub use self::{
-    agents::Agent,
+    agents::{Agent, find as find_agents},
     draft::Draft,
     finding::{Finding, Item},
     survey::Survey,

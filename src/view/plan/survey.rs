@@ -1,17 +1,22 @@
-//! The second stage of a plan: which workloads and pods would be refused or stranded.
+//! The second stage of a plan: which workloads and pods would be refused, stranded or evicted.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
+    hash::{BuildHasher, RandomState},
     sync::Arc,
 };
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Finding, Item, Plan, stranded::Stranded};
+use super::{Finding, Item, Plan, agents, stranded::Stranded};
 use crate::{
-    model::{Invalid, Name, Node},
-    policy::{World, admission::Fault},
+    model::{Invalid, Labels, Manifest, Mode, NAME, Name, Node, Pod, PodSpec, Settings},
+    policy::{
+        Step, World,
+        admission::{Fault, Refusal},
+        plan_pod,
+    },
     view::{
         Visibility,
         preview::{Proposal, has_pods},
@@ -26,16 +31,51 @@ pub struct Survey {
     /// By id, so that a workload in a file replaces the one in the cluster.
     workloads: BTreeMap<String, Option<Finding>>,
     refused_pods: Vec<Item>,
+    /// By the hash of a pod's [`Likeness`]. Judging a pod is slow, and most are like many others.
+    verdicts: HashMap<u64, Verdict>,
+    hasher: RandomState,
+    /// The settings as they would be. Those in `world` have `Enforce`.
+    settings: Settings,
     now: Timestamp,
+}
+
+/// All that admission and the model of the scheduler read of a pod, apart from its name and node.
+#[derive(Debug)]
+#[expect(
+    dead_code,
+    reason = "it is only hashed, through `Debug`, which covers whatever fields a spec gains"
+)]
+struct Likeness<'a> {
+    namespace: &'a str,
+    labels: &'a Labels,
+    spec: &'a PodSpec,
+}
+
+#[derive(Clone)]
+enum Verdict {
+    Refused(Refusal),
+    /// Whether it would be stranded is worked out only if that matters.
+    Admitted {
+        is_stranded: Option<bool>,
+    },
 }
 
 impl Survey {
     pub(super) fn new(
-        world: World,
+        mut world: World,
         nodes_before: Vec<Arc<Node>>,
-        plan: Plan,
+        mut plan: Plan,
         now: Timestamp,
     ) -> Self {
+        let settings = world.rules.settings.clone();
+        // Under `Warn` nothing is refused yet, and an admin wants to know what will be.
+        if settings.only_warns() {
+            let id = format!("ConfigMap/{}/{NAME}", settings.operator_namespace);
+            plan.warnings.push(Finding::WarnMode.about(&id));
+            let mut enforcing = settings.clone();
+            enforcing.admission.mode = Mode::Enforce;
+            world.put(enforcing, now);
+        }
         Self {
             world,
             changed_nodes: plan.nodes.iter().map(|node| node.name.clone()).collect(),
@@ -43,6 +83,9 @@ impl Survey {
             stranded: Stranded::new(nodes_before),
             workloads: BTreeMap::new(),
             refused_pods: Vec::new(),
+            verdicts: HashMap::new(),
+            hasher: RandomState::new(),
+            settings,
             now,
         }
     }
@@ -72,26 +115,19 @@ impl Survey {
         Ok(())
     }
 
-    /// Judges a pod as if it were created again.
-    pub fn existing_pod(&mut self, mut pod: Value) {
-        if matches!(owner_kind(&pod), Some("DaemonSet" | "Node")) {
-            return;
+    /// Takes a pod in, and judges it as if it were created again.
+    pub fn existing_pod(&mut self, json: &str) -> Result<(), Invalid> {
+        let (pod, Manifest { metadata, mut spec }): (Pod, _) =
+            (serde_json::from_str(json)?, serde_json::from_str(json)?);
+        let (key, node) = (pod.key.clone(), pod.node.clone());
+        self.world.put(pod, self.now);
+        let owner = metadata.owner_references.first().map(|owner| &*owner.kind);
+        if matches!(owner, Some("DaemonSet" | "Node")) {
+            return Ok(());
         }
-        let node = (pod["spec"].as_object_mut()).and_then(|spec| spec.remove("nodeName"));
-        let (id, proposal) = existing("Pod", &pod);
-        let Ok(admitted) = proposal.admit(&self.world, self.now) else {
-            return;
-        };
-        if let Some(refusal) = admitted.decision.refusal() {
-            if !is_made_from_a_template(&pod) {
-                self.refused_pods
-                    .push(Finding::RefusedIfRecreated(refusal).about(&id));
-            }
-            return;
-        }
-        let (is_affected, finding) = match node.as_ref().and_then(Value::as_str) {
+        let (is_affected, finding) = match node {
             Some(node) => (
-                self.changed_nodes.contains(node),
+                self.changed_nodes.contains(&node),
                 Finding::StrandedOnRestart,
             ),
             None => (
@@ -99,13 +135,65 @@ impl Survey {
                 Finding::StrandedWhilePending,
             ),
         };
-        if is_affected && self.stranded.includes(&self.world, &pod, &admitted) {
-            self.plan.stranded.push(finding.about(&id));
+        spec.node_name.clear();
+        let likeness = Likeness {
+            namespace: &key.namespace,
+            labels: &metadata.labels,
+            spec: &spec,
+        };
+        let hash = self.hasher.hash_one(format!("{likeness:?}"));
+        let verdict = match self.verdicts.get(&hash) {
+            Some(known)
+                if !is_affected || !matches!(known, Verdict::Admitted { is_stranded: None }) =>
+            {
+                known.clone()
+            }
+            _ => self.judge(serde_json::from_str(json)?, is_affected),
+        };
+        let id = || format!("Pod/{key}");
+        match &verdict {
+            Verdict::Refused(refusal) if !owner.is_some_and(has_pods) => {
+                (self.refused_pods).push(Finding::RefusedIfRecreated(refusal.clone()).about(&id()))
+            }
+            Verdict::Admitted {
+                is_stranded: Some(true),
+            } if is_affected => self.plan.stranded.push(finding.about(&id())),
+            _ => {}
+        }
+        self.verdicts.insert(hash, verdict);
+        Ok(())
+    }
+
+    fn judge(&mut self, mut pod: Value, is_affected: bool) -> Verdict {
+        if let Some(spec) = pod["spec"].as_object_mut() {
+            spec.remove("nodeName");
+        }
+        let Ok(admitted) = existing("Pod", &pod).1.admit(&self.world, self.now) else {
+            return Verdict::Admitted {
+                is_stranded: Some(false),
+            };
+        };
+        match admitted.decision.refusal() {
+            Some(refusal) => Verdict::Refused(refusal),
+            None => Verdict::Admitted {
+                is_stranded: is_affected
+                    .then(|| self.stranded.includes(&self.world, &pod, &admitted)),
+            },
         }
     }
 
-    pub fn finish(self, visibility: &Visibility) -> Plan {
-        let mut plan = self.plan;
+    pub fn finish(mut self, visibility: &Visibility) -> Plan {
+        self.world.put(self.settings, self.now);
+        let (world, mut plan) = (&self.world, self.plan);
+        plan.kept_off = agents::find(world, self.now);
+        let pods = world.nodes.keys().flat_map(|node| world.pods.on(node));
+        for pod in pods.filter(|pod| pod.notice.is_none()) {
+            let step = plan_pod(world, pod, world.daemon_set_of(pod), self.now).step;
+            if let Some(Step::Announce(notice)) = step {
+                plan.evicted
+                    .push(Finding::Evicted(notice).about(&format!("Pod/{}", pod.key)));
+            }
+        }
         let workloads =
             (self.workloads.into_iter()).filter_map(|(id, finding)| Some(finding?.about(&id)));
         plan.refused.extend(workloads.chain(self.refused_pods));

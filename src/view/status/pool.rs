@@ -21,7 +21,7 @@ use crate::{
 /// Time for every API server and replica to see a new namespace in the webhook configuration.
 const SETTLING: SignedDuration = SignedDuration::from_millis(500);
 
-/// The status, and when it changes by the clock alone.
+/// The status without its usage, and when it changes by the clock alone.
 pub fn pool_status(
     world: &World,
     meta: &RuleMeta,
@@ -70,6 +70,9 @@ pub fn pool_status(
         .steered
         .get(&pool.namespace)
         .map(|seen| after(*seen, settling));
+    status.effect = managed_nodes
+        .first()
+        .map(|managed| managed.effective.effect());
     name_agents(world, &managed_nodes, &mut status);
     let group_wake = name_members(world, pool, &old.group_namespaces, now, &mut status);
     status.waiting = waiting.summary(world, &holder);

@@ -1,4 +1,4 @@
-//! A small site's days under several policies, each on its own cluster and all at the same time.
+//! A small site's days under several policies, each on its own cluster.
 
 mod player;
 mod workload;
@@ -6,7 +6,10 @@ mod workload;
 use std::thread;
 
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
-use kube_condo::cluster::resource::{CAPACITY_REPORTS, PODS, POOLS};
+use kube_condo::{
+    cluster::resource::{CAPACITY_REPORTS, PODS, POOLS},
+    sandbox::Component,
+};
 use serde_json::{Value, json};
 
 use self::{
@@ -18,7 +21,9 @@ use crate::{
     support::{cluster::*, objects::*},
 };
 
-const SEEDS: [u64; 3] = [1, 2, 3];
+const SEEDS: [u64; 2] = [1, 2];
+/// More clusters than this would starve each other on two cores, and pods would wait for that.
+const AT_ONCE: usize = 3;
 /// Two nodes for each lab, and two shared ones.
 const GPUS: f64 = 80.0;
 /// What each lab is taken to have lent over the last 30 days, of its 16.
@@ -60,6 +65,7 @@ fn site(name: &str, policy: Policy) -> Cluster {
             cluster.ready(POOLS.at(owner, "gpus"));
         }
     }
+    cluster.stop(Component::ControllerManager);
     if policy == Policy::Earned {
         let yesterday = Timestamp::now().to_zoned(TimeZone::UTC).date() - 1.day();
         create_all(
@@ -100,28 +106,31 @@ pub fn run() {
         ("  and away from owners", Policy::Earned, avoid.clone()),
         ("  and both", Policy::Earned, pack.with(avoid)),
     ];
-    let clusters: Vec<_> = (trials.iter().enumerate())
-        .map(|(index, (_, policy, _))| site(&format!("bench-lending-{index}"), *policy))
-        .collect();
     let mut outcomes: Vec<_> = trials.iter().map(|_| Outcome::default()).collect();
-    for seed in SEEDS {
-        thread::scope(|scope| {
-            for ((cluster, (.., preferences)), outcome) in
-                clusters.iter().zip(&trials).zip(&mut outcomes)
-            {
-                scope.spawn(move || {
-                    block_on(play(cluster.client(), seed, preferences, outcome));
-                    until("the day's pods have gone", || {
-                        cluster.list(PODS.all()).is_empty()
-                    });
-                });
-            }
-        });
-        let lost: Vec<_> = outcomes
-            .iter()
-            .map(|outcome| format!("{:.0}", outcome.lost_gpu_hours))
+    for (trials, outcomes) in trials.chunks(AT_ONCE).zip(outcomes.chunks_mut(AT_ONCE)) {
+        let clusters: Vec<_> = (trials.iter().enumerate())
+            .map(|(index, (_, policy, _))| site(&format!("bench-lending-{index}"), *policy))
             .collect();
-        println!("GPU-hours lost up to day {seed}: {}", lost.join(", "));
+        for seed in SEEDS {
+            thread::scope(|scope| {
+                for ((cluster, (.., preferences)), outcome) in
+                    clusters.iter().zip(trials).zip(&mut *outcomes)
+                {
+                    scope.spawn(move || {
+                        block_on(play(cluster.client(), seed, preferences, outcome));
+                        until("the day's pods have gone", || {
+                            cluster.list(PODS.all()).is_empty()
+                        });
+                    });
+                }
+            });
+            for ((name, ..), outcome) in trials.iter().zip(&*outcomes) {
+                println!(
+                    "{name}, up to day {seed}: {:.0} GPU-hours busy, {:.0} lost",
+                    outcome.busy_gpu_hours, outcome.lost_gpu_hours
+                );
+            }
+        }
     }
     println!(
         "{} days, {COMPRESSION} times as fast as life. Waits are in the site's minutes: median, 90th percentile, mean.",

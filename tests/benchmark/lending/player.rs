@@ -14,10 +14,10 @@ use serde_json::Value;
 use super::workload::{HOURS, Job, Kind, arrivals, hog_job};
 use crate::support::{cluster::post, objects::*};
 
-/// One hour of the site's takes five seconds.
-pub const COMPRESSION: f64 = 720.0;
-/// How many of the hog's jobs are in the cluster at any time. It has 80 GPUs.
-const HOG_JOBS: usize = 110;
+/// One hour of the site's takes ten seconds.
+pub const COMPRESSION: f64 = 360.0;
+/// How many of the hog's jobs are pending at any time.
+const HOG_PENDING: usize = 24;
 
 #[derive(Default)]
 pub struct Outcome {
@@ -78,8 +78,8 @@ pub async fn play(client: &Client, seed: u64, preferences: &Value, outcome: &mut
                 while let Some(job) = jobs.next_if(|job| job.arrival <= clock()) {
                     player.submit(job, 0.0, clock()).await;
                 }
-                let hogs = player.attempts.values().filter(|attempt| attempt.job.kind == Kind::Hog).count();
-                for _ in (hogs..HOG_JOBS).take(8) {
+                let hogs = player.attempts.values().filter(|attempt| attempt.job.kind == Kind::Hog && attempt.started.is_none()).count();
+                for _ in (hogs..HOG_PENDING).take(2) {
                     player.submit(hog_job(&mut rng, clock()), 0.0, clock()).await;
                 }
             }

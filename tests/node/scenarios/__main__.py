@@ -5,6 +5,7 @@ import time
 import traceback
 
 import availability
+import board
 import guests
 import lifecycle
 import logs
@@ -16,6 +17,7 @@ SCENARIOS = [
     guests.hanging_guest_does_not_hold_the_owner,
     guests.guest_with_a_finalizer_does_not_hold_the_owner,
     guests.deployment_with_a_node_name_does_not_starve_the_owner,
+    board.deployed_board_shows_the_pool_and_names_no_pod,
     availability.rolling_upgrade_fails_no_request,
     availability.upgrade_without_changes_keeps_the_ca,
     availability.lost_certificate_is_issued_again,

@@ -1,18 +1,15 @@
-//! A report's rows as a table, as CSV and as data.
+//! A report's rows as CSV and as data.
 
 use serde_json::{Value, json};
 
-use crate::{
-    model::Month,
-    plugin::output::{printable, table},
-    view::report::{Dimension, Row},
-};
+use super::report::{Dimension, Row};
+use crate::model::Month;
 
 /// The name of a column, which is its JSON field in snake case, and its figure.
-type Column = (&'static str, fn(&Row) -> f64);
+pub type Column = (&'static str, fn(&Row) -> f64);
 
 /// The first four are all that Prometheus can tell.
-const COLUMNS: [Column; 10] = [
+pub const COLUMNS: [Column; 10] = [
     ("gpu_hours_lent", |row| row.gpu_hours_lent),
     ("gpu_hours_borrowed", |row| row.gpu_hours_borrowed),
     ("cpu_hours_lent", |row| row.cpu_hours_lent),
@@ -42,7 +39,7 @@ impl Sheet {
         }
     }
 
-    fn key(&self) -> &'static str {
+    pub fn key(&self) -> &'static str {
         match self.by {
             Dimension::Group => "group",
             Dimension::Pool => "pool",
@@ -50,7 +47,7 @@ impl Sheet {
         }
     }
 
-    fn columns(&self) -> &'static [Column] {
+    pub fn columns(&self) -> &'static [Column] {
         if self.month.is_some() {
             &COLUMNS
         } else {
@@ -99,55 +96,5 @@ impl Sheet {
             writer.write_record([format!("{quote}{}", row.name)].into_iter().chain(figures))?;
         }
         Ok(String::from_utf8(writer.into_inner()?)?)
-    }
-
-    pub fn text(&self) -> String {
-        let Some(month) = self.month else {
-            let heading = |name: &str| name.replacen('_', "-", 1).replace('_', " ");
-            return self.table(
-                self.columns()
-                    .iter()
-                    .map(|(name, figure)| (heading(name), *figure)),
-            );
-        };
-        let part = |unit: &str| {
-            let columns = ["owned", "used", "lent", "borrowed", "cut_short"]
-                .into_iter()
-                .filter_map(|word| {
-                    let (_, figure) = COLUMNS
-                        .iter()
-                        .find(|(name, _)| *name == format!("{unit}_hours_{word}"))?;
-                    (word != "borrowed" || self.by == Dimension::Group)
-                        .then(|| (word.replace('_', " "), *figure))
-                });
-            format!(
-                "{}-hours in {month}\n{}",
-                unit.to_uppercase(),
-                self.table(columns)
-            )
-        };
-        match self.by {
-            Dimension::Model => part("gpu"),
-            _ => format!("{}\n{}", part("gpu"), part("cpu")),
-        }
-    }
-
-    fn table(&self, columns: impl Iterator<Item = (String, fn(&Row) -> f64)>) -> String {
-        let (headings, figures): (Vec<_>, Vec<_>) = columns.unzip();
-        let header = [self.key().to_owned()]
-            .into_iter()
-            .chain(headings)
-            .map(|heading| heading.to_uppercase());
-        let rows = self.rows.iter().map(|row| {
-            let figures = figures.iter().map(|figure| format!("{:.2}", figure(row)));
-            [printable(&row.name)].into_iter().chain(figures).collect()
-        });
-        table(
-            "",
-            &[header.collect()]
-                .into_iter()
-                .chain(rows)
-                .collect::<Vec<_>>(),
-        )
     }
 }

@@ -1,0 +1,188 @@
+//! Where a guest could start now, and a manifest for it.
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+use serde_json::json;
+
+use super::{
+    Page, Query,
+    words::{link, number, pool_link},
+};
+use crate::{
+    api::{CapacityReportSpec, Offer, keys::UNCLAIMED},
+    model::{gpu, text::list},
+    view::{
+        capacity::SHARED,
+        free::{Wish, by_model, cores_of, gpus_of, offers, preemptions, stay},
+    },
+};
+
+const OFFERS_SHOWN: usize = 25;
+
+pub fn free(
+    report: &CapacityReportSpec,
+    query: &Query,
+    namespace: Option<&str>,
+    has_sample_data: bool,
+    now: Timestamp,
+) -> Page {
+    let wish = Wish {
+        gpus: query.get("gpus").parse().unwrap_or_default(),
+        model: query.get("model").to_owned(),
+    };
+    let offers = offers(report, &wish);
+    let shown = &offers[..if query.get("all").is_empty() {
+        offers.len().min(OFFERS_SHOWN)
+    } else {
+        offers.len()
+    }];
+    let chosen = (offers.iter().copied())
+        .find(|offer| offer.pool == query.get("pool") && offer.model == query.get("with"));
+    let filter = [("gpus", query.get("gpus")), ("model", query.get("model"))];
+    let body = html! {
+        p.soft { "Idle machines that anybody can borrow as a guest, until their owners need them." }
+        div #models data-live {
+            @if has_sample_data { p.alert { strong { "Sample data. " } "The counts of preempted guests come from a made-up history." } }
+            (models(report))
+        }
+        h2 { "Where" }
+        form action="./" {
+            label { "GPUs on one node" input type="number" name="gpus" min="0" value=(query.get("gpus")) placeholder="any"; }
+            label { "Model" input name="model" value=(wish.model) placeholder="any"; }
+            button { "Find" }
+        }
+        div #offers data-live {
+            @if report.offers.is_empty() {
+                p.card { "There is nothing to borrow yet. Nodes appear here once they have joined the cluster." }
+            } @else if offers.is_empty() {
+                p.card { "Nothing like that is free now. " a href="./" { "Show everything" } }
+            } @else {
+                (table(shown, &filter, now))
+                @if shown.len() < offers.len() {
+                    p { a href=(link("./", &[filter[0], filter[1], ("all", "1")])) { "Show all " (offers.len()) } }
+                }
+            }
+        }
+        div #start data-live {
+            h2 { "Start a job" @if let Some(offer) = chosen { " on " (offer.pool) } }
+            p {
+                "Save this as " code { "job.yaml" } ", put in your image and command, and run " code { "kubectl create -f job.yaml" } ". "
+                "A guest that is preempted gets SIGTERM, and at most " (report.settings.max_grace_period_seconds) " s to save its work. This Job then starts again."
+            }
+            button type="button" data-copy="manifest" { "Copy the manifest" }
+            pre #manifest .scroll tabindex="0" { (manifest(chosen, offers.first().copied(), wish.gpus, namespace)) }
+        }
+    };
+    Page::new("Free now", report.changed.as_ref().map(|time| time.0), body)
+}
+
+fn models(report: &CapacityReportSpec) -> Markup {
+    let mut models = Vec::from_iter(by_model(report));
+    models.sort_by(|(_, a), (_, b)| b.free.total_cmp(&a.free));
+    html! {
+        ul.cards.narrow {
+            @for (model, gpus) in models.iter().take(OFFERS_SHOWN) {
+                li.card {
+                    p { span.figure.free[gpus.free > 0.0] { (number(gpus.free)) } " of " (number(gpus.allocatable)) " free" }
+                    h3 { a href=(link("./", &[("model", model)])) { (if *model == "unknown" { "Unknown model" } else { model }) } }
+                    p.soft.small { @if gpus.free > 0.0 { "Up to " (number(gpus.most_on_one_node)) " on one node" } @else { "None can be borrowed now" } }
+                }
+            }
+        }
+    }
+}
+
+fn table(offers: &[&Offer], filter: &[(&str, &str); 2], now: Timestamp) -> Markup {
+    html! {
+        div.scroll { table.stack {
+            thead { tr {
+                th { "Pool" } th { "Model" } th.number { "Free GPUs" } th.number { "On one node" } th.number { "Free cores" }
+                th { "Longest stay" } th.number { "Guests preempted" } th { span.unseen { "Manifest" } }
+            } }
+            tbody { @for offer in offers {
+                @let gpus = gpus_of(offer);
+                tr {
+                    th scope="row" {
+                        (pool_link(&offer.pool))
+                        @if offer.restricted { div.soft.small { "Lends only to some namespaces" } }
+                        @if !offer.required_tolerations.is_empty() { div.soft.small { "Tolerate " (list(&offer.required_tolerations)) } }
+                    }
+                    td.whole.model {
+                        @if offer.model.is_empty() { span.soft { "No GPUs" } } @else { (offer.model) }
+                        @if let Some((name, _)) = gpus.filter(|(name, _)| !gpu::is_whole(name)) { div.soft.small { "as " (name) } }
+                    }
+                    td.number data-label="Free GPUs" { @if let Some((_, gpus)) = gpus { strong { (number(gpus.free)) } span.soft { " of " (number(gpus.allocatable)) } } }
+                    td.number data-label="On one node" { @if let Some((_, gpus)) = gpus { (number(gpus.most_on_one_node)) } }
+                    td.number data-label="Free cores" { (number(cores_of(offer).free.floor())) }
+                    td data-label="Longest stay" { (stay(offer, now)) }
+                    td.number data-label="Preempted" { @if let Some(guests) = preemptions(offer) { (guests) span.soft { " in 7 days" } } }
+                    td { @if offer.open {
+                        a href={ (link("./", &[filter[0], filter[1], ("pool", &offer.pool), ("with", &offer.model)])) "#start" } { "Use" span.unseen { " " (offer.pool) } }
+                    } }
+                }
+            } }
+        } }
+    }
+}
+
+/// Other people's text is written as JSON strings, which YAML reads as they are.
+fn manifest(
+    chosen: Option<&Offer>,
+    best: Option<&Offer>,
+    gpus: u32,
+    namespace: Option<&str>,
+) -> String {
+    let namespace = namespace
+        .map(|name| format!("\n  namespace: {}", json!(name)))
+        .unwrap_or_default();
+    let pool = chosen.filter(|offer| ![SHARED, UNCLAIMED].contains(&&*offer.pool));
+    let pool = pool
+        .map(|offer| format!("\n        kubecondo.io/pool: {}", json!(offer.pool)))
+        .unwrap_or_default();
+    let keys = (chosen.iter().flat_map(|offer| &offer.required_tolerations))
+        .filter_map(|taint| taint.split(['=', ':']).next());
+    let mut tolerations = Vec::from_iter(
+        keys.map(|key| format!("\n        - {{key: {}, operator: Exists}}", json!(key))),
+    )
+    .concat();
+    if !tolerations.is_empty() {
+        tolerations.insert_str(0, "\n      tolerations:");
+    }
+    // A DRA class is no resource that a container can name.
+    let resource = chosen
+        .or(best)
+        .and_then(gpus_of)
+        .filter(|(name, _)| name.contains('/'));
+    let gpus = resource
+        .map(|(name, _)| format!("\n              {}: {}", json!(name), gpus.max(1)))
+        .unwrap_or_default();
+    format!(
+        r#"apiVersion: batch/v1
+kind: Job
+metadata:
+  generateName: guest-{namespace}
+spec:
+  completionMode: Indexed
+  completions: 1
+  backoffLimitPerIndex: 1
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions: [{{type: DisruptionTarget}}]
+  template:
+    metadata:
+      labels:
+        kubecondo.io/spot: "true"{pool}
+    spec:
+      restartPolicy: Never{tolerations}
+      containers:
+        - name: main
+          image: busybox:1.37
+          command: [sleep, "600"]
+          resources:
+            limits:
+              cpu: 1
+              memory: 4Gi{gpus}
+"#
+    )
+}

@@ -1,0 +1,18 @@
+//! The pages, as functions of the views and the time. The templates escape all text.
+
+mod frame;
+mod free;
+mod lending;
+mod pool;
+mod pools;
+mod shapes;
+mod words;
+
+pub use self::{
+    frame::{Frame, Page},
+    free::free,
+    lending::lending,
+    pool::pool,
+    pools::pools,
+    words::Query,
+};

@@ -1,0 +1,95 @@
+//! Cells and bars. Each kind of use has a pattern as well as a colour. Lengths across are percentages,
+//! so that patterns and text keep their size on any screen.
+
+use maud::{Markup, html};
+
+use super::words::number;
+use crate::view::overview::{Share, Taken};
+
+/// The CSS classes, in the order in which they are drawn.
+pub const KINDS: [&str; 4] = ["owner", "guest", "other", "free"];
+const CELL: u32 = 27;
+const CELLS_IN_A_ROW: u32 = 8;
+/// More devices than this are drawn as a bar.
+const MOST_CELLS: f64 = 64.0;
+
+pub fn patterns() -> Markup {
+    html! {
+        svg.patterns aria-hidden="true" { defs {
+            pattern #stripes width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)" { rect width="3.5" height="6" {} }
+            pattern #dots width="5" height="5" patternUnits="userSpaceOnUse" { circle cx="2.5" cy="2.5" r="1.3" {} }
+        } }
+    }
+}
+
+/// `names` are for the four kinds.
+pub fn legend(names: [&str; 4]) -> Markup {
+    html! {
+        p.legend {
+            @for (kind, name) in KINDS.iter().zip(names) {
+                span { svg width="14" height="14" aria-hidden="true" { rect class=(kind) x="0.5" y="0.5" width="13" height="13" rx="2" {} } (name) }
+            }
+        }
+    }
+}
+
+pub fn percent(part: f64) -> String {
+    format!("{:.2}%", if part.is_finite() { part * 100.0 } else { 0.0 })
+}
+
+fn parts(share: Share) -> [f64; 4] {
+    let Taken {
+        owner,
+        spot,
+        other,
+        free,
+    } = share.taken.unwrap_or_default();
+    [owner, spot, other, free]
+}
+
+/// Such as `4 owner, 2 guest, 2 free`.
+pub fn in_words(share: Share) -> String {
+    let present = KINDS
+        .iter()
+        .zip(parts(share))
+        .filter(|(_, part)| *part > 0.0);
+    Vec::from_iter(present.map(|(kind, part)| format!("{} {kind}", number(part)))).join(", ")
+}
+
+pub fn bar(share: Share) -> Markup {
+    let parts = parts(share);
+    let whole: f64 = parts.iter().sum();
+    html! {
+        svg.bar role="img" aria-label=(in_words(share)) {
+            @for (index, kind) in KINDS.iter().enumerate().filter(|(index, _)| parts[*index] > 0.0) {
+                rect class=(kind) x=(percent(parts[..index].iter().sum::<f64>() / whole)) width=(percent(parts[index] / whole)) height="100%" {}
+            }
+        }
+    }
+}
+
+/// One cell for each device.
+pub fn cells(share: Share) -> Markup {
+    if share.allocatable > MOST_CELLS {
+        return bar(share);
+    }
+    let parts = parts(share);
+    let kind_of = |cell: u32| {
+        let is_reached = |index: &usize| parts[..=*index].iter().sum::<f64>() > cell.into();
+        KINDS[(0..3).find(is_reached).unwrap_or(3)]
+    };
+    let all: Vec<u32> = (0..)
+        .take_while(|cell| f64::from(*cell) < share.allocatable)
+        .collect();
+    let (width, height) = (
+        CELL * CELLS_IN_A_ROW,
+        CELL * (all.last().unwrap_or(&0) / CELLS_IN_A_ROW + 1),
+    );
+    html! {
+        svg.cells role="img" aria-label=(in_words(share)) width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } {
+            @for cell in all {
+                rect class=(kind_of(cell)) x=(cell % CELLS_IN_A_ROW * CELL + 1) y=(cell / CELLS_IN_A_ROW * CELL + 1) width=(CELL - 5) height=(CELL - 5) rx="4" {}
+            }
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Where a guest could start now.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde::Serialize;
+
+use super::capacity::SHARED;
+use crate::{
+    api::{CapacityReportSpec, Offer, Share, Supply},
+    model::{gpu, text},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Wish {
+    /// On one node.
+    pub gpus: u32,
+    /// Any part of the model's name, in any case.
+    pub model: String,
+}
+
+#[derive(Serialize)]
+pub struct Free<'a> {
+    /// Those with the most free GPUs first.
+    pub offers: Vec<&'a Offer>,
+    /// `None` unless earned priority is on.
+    pub share: Option<GroupShare>,
+    pub changed: Option<&'a Time>,
+}
+
+#[derive(Serialize)]
+pub struct GroupShare {
+    pub group: String,
+    #[serde(flatten)]
+    pub amounts: Share,
+}
+
+/// The resource that a guest would ask an offer for: its whole GPUs, or else its parts of them.
+pub fn gpus_of(offer: &Offer) -> Option<(&str, Supply)> {
+    let gpus = offer.resources.iter().filter(|(name, _)| gpu::is_any(name));
+    let rank = |(name, supply): &(&String, &Supply)| (supply.free > 0.0, gpu::is_whole(name));
+    let best = gpus.max_by(|a, b| rank(a).cmp(&rank(b)).then(a.1.free.total_cmp(&b.1.free)));
+    best.map(|(name, supply)| (&**name, *supply))
+}
+
+pub fn cores_of(offer: &Offer) -> Supply {
+    offer.resources.get("cpu").copied().unwrap_or_default()
+}
+
+impl Wish {
+    fn suits(&self, offer: &Offer) -> bool {
+        let most = gpus_of(offer).map_or(0.0, |(_, supply)| supply.most_on_one_node);
+        most >= self.gpus.into()
+            && (offer.model.to_lowercase()).contains(&self.model.to_lowercase())
+    }
+}
+
+pub fn offers<'a>(report: &'a CapacityReportSpec, wish: &Wish) -> Vec<&'a Offer> {
+    let mut offers: Vec<_> = report
+        .offers
+        .iter()
+        .filter(|offer| wish.suits(offer))
+        .collect();
+    let gpus = |offer| gpus_of(offer).map_or(-1.0, |(_, supply)| supply.free);
+    offers.sort_by(|a, b| {
+        (gpus(b).total_cmp(&gpus(a))).then(cores_of(b).free.total_cmp(&cores_of(a).free))
+    });
+    offers
+}
+
+/// The whole GPUs of each model, summed over the offers.
+pub fn by_model(report: &CapacityReportSpec) -> BTreeMap<&str, Supply> {
+    let mut models = BTreeMap::<_, Supply>::new();
+    for offer in &report.offers {
+        for (_, supply) in offer
+            .resources
+            .iter()
+            .filter(|(name, _)| gpu::is_whole(name))
+        {
+            let sum = models.entry(&*offer.model).or_default();
+            sum.allocatable += supply.allocatable;
+            sum.free += supply.free;
+            sum.most_on_one_node = sum.most_on_one_node.max(supply.most_on_one_node);
+        }
+    }
+    models
+}
+
+/// A group that the report does not list has the base.
+pub fn share_of(report: &CapacityReportSpec, group: &str) -> Option<GroupShare> {
+    let base = &report.settings.base;
+    let mut amounts = (report.shares.get(group).cloned()).unwrap_or_else(|| Share {
+        share: base.clone(),
+        ..Share::default()
+    });
+    for name in base.keys() {
+        amounts.lent.entry(name.clone()).or_default();
+        amounts.used.entry(name.clone()).or_default();
+    }
+    (report.settings.earned_spot).then(|| GroupShare {
+        group: group.to_owned(),
+        amounts,
+    })
+}
+
+/// How long a guest that starts now may stay, unless it is preempted.
+pub fn stay(offer: &Offer, now: Timestamp) -> String {
+    let until =
+        (offer.until.as_ref()).map(|time| time.0.duration_since(now).max(SignedDuration::ZERO));
+    let limit = offer.max_run_seconds.map(SignedDuration::from_secs);
+    match (offer.open, until) {
+        (false, Some(wait)) => format!("opens in {}", text::duration(wait)),
+        (false, None) => "closed".to_owned(),
+        (true, _) => {
+            (until.into_iter().chain(limit).min()).map_or("no limit".to_owned(), text::duration)
+        }
+    }
+}
+
+/// `None` for shared nodes, where nobody counts them.
+pub fn preemptions(offer: &Offer) -> Option<u32> {
+    (offer.pool != SHARED).then_some(offer.preemptions_this_week)
+}

@@ -1,0 +1,104 @@
+//! One month of the ledger, in as little as a page needs of it.
+
+use std::collections::BTreeMap;
+
+use jiff::{Timestamp, civil::Date};
+
+use super::report::{Dimension, Summary, is_gpu};
+use crate::api::{Amounts, UsageReport, keys::SAMPLE_LABEL};
+
+/// The GPU-hours of one day, or its core-hours.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Day {
+    pub allocatable: f64,
+    pub owner: f64,
+    pub lent: f64,
+    pub other: f64,
+}
+
+impl Day {
+    pub fn idle(self) -> f64 {
+        (self.allocatable - self.owner - self.lent - self.other).max(0.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unit {
+    Gpu,
+    Core,
+}
+
+pub struct MonthDigest {
+    pub summary: Summary,
+    /// By the group whose machines they are, and the day of the month.
+    days: BTreeMap<(String, Unit, i8), Day>,
+    pub counted_until: Option<Timestamp>,
+    pub has_sample_data: bool,
+}
+
+pub fn is_sample(report: &UsageReport) -> bool {
+    (report.metadata.labels.as_ref()).is_some_and(|labels| labels.contains_key(SAMPLE_LABEL))
+}
+
+impl Default for MonthDigest {
+    fn default() -> Self {
+        Self {
+            summary: Summary::new(Dimension::Group),
+            days: BTreeMap::new(),
+            counted_until: None,
+            has_sample_data: false,
+        }
+    }
+}
+
+impl MonthDigest {
+    pub fn add(&mut self, report: &UsageReport) {
+        let spec = &report.spec;
+        self.summary.add(spec);
+        self.has_sample_data |= is_sample(report);
+        self.counted_until = self
+            .counted_until
+            .max(spec.counted_until.as_ref().map(|time| time.0));
+        for (date, hours) in &spec.days {
+            let Ok(date) = date.parse::<Date>() else {
+                continue;
+            };
+            for unit in [Unit::Gpu, Unit::Core] {
+                let counts = |name: &str| {
+                    if unit == Unit::Gpu {
+                        is_gpu(&[], name)
+                    } else {
+                        name == "cpu"
+                    }
+                };
+                let sum = |amounts: &Amounts| {
+                    (amounts.iter().filter(|(name, _)| counts(name)))
+                        .fold(0.0, |sum, (_, hours)| sum + hours)
+                };
+                let day = self
+                    .days
+                    .entry((spec.group.clone(), unit, date.day()))
+                    .or_default();
+                day.allocatable += sum(&hours.allocatable);
+                day.owner += sum(&hours.owner);
+                day.lent += sum(&hours.lent);
+                day.other += sum(&hours.other);
+            }
+        }
+    }
+
+    /// By the day of the month, for one group's machines or for all granted ones.
+    pub fn days(&self, group: Option<&str>, unit: Unit) -> BTreeMap<i8, Day> {
+        let mut days = BTreeMap::<_, Day>::new();
+        for ((owner, of, number), day) in &self.days {
+            if *of == unit && day.allocatable > 0.0 && group.is_none_or(|group| group == owner) {
+                let sum = days.entry(*number).or_default();
+                sum.allocatable += day.allocatable;
+                sum.owner += day.owner;
+                sum.lent += day.lent;
+                sum.other += day.other;
+            }
+        }
+        days
+    }
+}

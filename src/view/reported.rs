@@ -1,0 +1,89 @@
+//! How full each node is by the operator's figures, for a user who may not list other people's pods.
+
+use std::collections::HashMap;
+
+use crate::{
+    api::{CapacityReportSpec, DedicatedNodePoolStatus, NodeUsage, Split},
+    model::{Node, ObjectKey, Pod, Quantity},
+    policy::{
+        World,
+        fit::{Fit, Obstacle, least_needed},
+        highest_guest_value,
+    },
+};
+
+/// Stands for the victims, whose names are not known.
+const GUESTS: &str = "spot pods";
+/// The figures are rounded to thousandths.
+const TOLERANCE: f64 = 0.0005;
+
+pub struct Reported(HashMap<String, NodeUsage>);
+
+impl Reported {
+    pub fn new(world: &World, capacity: CapacityReportSpec) -> Self {
+        let pools = (world.rule_metas.values())
+            .filter_map(|meta| meta.read_status::<DedicatedNodePoolStatus>().usage);
+        let nodes = (pools
+            .chain(capacity.unclaimed)
+            .flat_map(|usage| usage.nodes))
+        .chain(capacity.shared_nodes);
+        Self(nodes.map(|node| (node.name.clone(), node)).collect())
+    }
+
+    /// Corrects verdicts that counted only the pods in `world`. `home` is the node that the pod is on already.
+    pub fn correct(&self, world: &World, pod: &Pod, home: Option<&str>, fits: &mut [Fit]) {
+        let may_preempt = pod.node.is_none()
+            && !pod.spec.never_preempts
+            && !pod.has_other_scheduler()
+            && pod.spec.priority > highest_guest_value(&world.rules);
+        for fit in fits.iter_mut().filter(|fit| Some(&*fit.name) != home) {
+            let Some((usage, node)) = self.0.get(&*fit.name).zip(world.nodes.get(&fit.name)) else {
+                fit.obstacles.extend(fit.fits.then_some(Obstacle::Unseen));
+                (fit.fits, fit.victims) = (false, Vec::new());
+                continue;
+            };
+            let (shortages, guests_would_do) = shortages(world, node, usage, pod);
+            fit.obstacles.retain(|obstacle| {
+                !matches!(obstacle, Obstacle::Full { .. }) || shortages.is_empty()
+            });
+            let would_do = may_preempt && guests_would_do && fit.obstacles.is_empty();
+            if !shortages.is_empty() {
+                fit.victims = Vec::from_iter(would_do.then(|| ObjectKey::new("", GUESTS)));
+            }
+            fit.obstacles.extend(shortages);
+            fit.fits = fit.obstacles.is_empty();
+        }
+        if fits.iter().any(|fit| fit.fits) {
+            for fit in fits {
+                fit.victims.clear();
+            }
+        }
+    }
+}
+
+/// Also answers whether preempting the node's spot pods would mend them all.
+fn shortages(world: &World, node: &Node, usage: &NodeUsage, pod: &Pod) -> (Vec<Obstacle>, bool) {
+    let (mut shortages, mut guests_would_do) = (Vec::new(), true);
+    for (resource, requested) in least_needed(world, pod).iter() {
+        let wanted = requested.as_f64() - TOLERANCE;
+        let is_short = |split: &&Split| split.free < wanted && wanted <= split.allocatable;
+        if let Some(split) = usage.resources.get(resource).filter(is_short) {
+            // The scheduler does not preempt for DRA devices, which are not among a node's own resources.
+            guests_would_do &= node.allocatable.has(resource)
+                && wanted <= split.allocatable - split.owner - split.other;
+            shortages.push(Obstacle::Full {
+                resource: resource.to_owned(),
+                requested,
+            });
+        }
+    }
+    let slots = node.allocatable.get("pods").as_count();
+    if slots > 0 && usage.pods >= slots {
+        guests_would_do &= usage.resources.values().any(|split| split.spot > 0.0);
+        shortages.push(Obstacle::Full {
+            resource: "pods".to_owned(),
+            requested: Quantity::ONE,
+        });
+    }
+    (shortages, guests_would_do)
+}

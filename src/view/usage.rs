@@ -1,0 +1,273 @@
+//! Who is on a holder's nodes, as the operator publishes it.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde::Serialize;
+
+use crate::{
+    accounting::{MAX_RESOURCES, offered, taken_by_pod},
+    api::{Amounts, GroupUsage, NodeUsage, PodNotice, PoolUsage, Split, UsageClass},
+    model::{Holder, Node, NodeState, gpu},
+    policy::{Class, Entitlement, World},
+};
+
+/// No namespace can have this name.
+const OTHER: &str = "(other)";
+
+/// How much is listed. Totals always cover everything.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    nodes: usize,
+    node_bytes: usize,
+    groups_on_a_node: usize,
+    notices: usize,
+}
+
+impl Bounds {
+    pub const STATUS: Self = Self {
+        nodes: 100,
+        node_bytes: 128 << 10,
+        groups_on_a_node: 6,
+        notices: 100,
+    };
+    /// The CapacityReport names no pod.
+    pub const UNCLAIMED: Self = Self {
+        notices: 0,
+        ..Self::STATUS
+    };
+    pub const NONE: Self = Self {
+        nodes: usize::MAX,
+        node_bytes: usize::MAX,
+        notices: usize::MAX,
+        ..Self::STATUS
+    };
+    const SHARED: Self = Self {
+        nodes: 500,
+        groups_on_a_node: 0,
+        ..Self::UNCLAIMED
+    };
+    const GROUPS: usize = 50;
+}
+
+#[derive(Default)]
+struct Sums<'a> {
+    resources: BTreeMap<String, Split>,
+    groups: BTreeMap<(UsageClass, &'a str), (usize, Amounts)>,
+}
+
+/// It has no time of change.
+pub fn pool_usage(world: &World, holder: &Holder, bounds: Bounds) -> PoolUsage {
+    let mut nodes: Vec<&Node> = world.held_by(holder).map(AsRef::as_ref).collect();
+    nodes.sort_by_key(|node| (node.ready, !node.cordoned));
+    let (mut total, mut listed) = (Sums::default(), Vec::new());
+    for node in &nodes {
+        let (sums, model) = count(world, node);
+        total.add(&sums);
+        if listed.len() < bounds.nodes {
+            listed.push(sums.into_node(node, model, bounds));
+        }
+    }
+    let mut notices = notices(world, &nodes);
+    let notice_count = notices.len();
+    notices.truncate(bounds.notices);
+    let (resources, groups) = total.finish(Bounds::GROUPS);
+    PoolUsage {
+        changed: None,
+        node_count: nodes.len(),
+        resources,
+        groups,
+        nodes: within(bounds.node_bytes, listed),
+        notice_count,
+        notices,
+    }
+}
+
+/// The first of the nodes that are in no grant.
+pub fn shared_nodes(world: &World) -> Vec<NodeUsage> {
+    let shared =
+        (world.nodes.values()).filter(|node| world.assignment(&node.name).holder().is_none());
+    let listed = shared.take(Bounds::SHARED.nodes).map(|node| {
+        let (sums, model) = count(world, node);
+        sums.into_node(node, model, Bounds::SHARED)
+    });
+    within(Bounds::SHARED.node_bytes, listed)
+}
+
+/// The first items, as many as fit in so many bytes of JSON.
+pub(super) fn within<T: Serialize>(bytes: usize, items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut size = 0;
+    let has_room = |item: &T| {
+        size += serde_json::to_vec(item).map_or(0, |json| json.len());
+        size <= bytes
+    };
+    items.into_iter().take_while(has_room).collect()
+}
+
+/// Sums of fractions are not exact, and a figure must not change while nothing else does.
+pub(super) fn thousandths(amount: f64) -> f64 {
+    (amount * 1000.0).round() / 1000.0
+}
+
+/// Also returns the model of the node's GPUs.
+fn count<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
+    let (rules, amounts, mut sums) = (&world.rules, offered(world, node), Sums::default());
+    let holder = world.assignment(&node.name).holder();
+    let pool = holder.and_then(|holder| rules.pool(holder.as_str()));
+    for amount in &amounts {
+        sums.resources
+            .entry(amount.resource.to_string())
+            .or_default()
+            .allocatable += amount.quantity;
+    }
+    for (pod, taken) in taken_by_pod(world, node, &amounts) {
+        let class = match Entitlement::of_pod(rules, pod).class_on(pool.map(AsRef::as_ref)) {
+            Class::Owner => UsageClass::Owner,
+            Class::Spot => UsageClass::Spot,
+            Class::System | Class::Regular => UsageClass::Other,
+        };
+        let (pods, requests) = sums
+            .groups
+            .entry((class, rules.group_of(&pod.key.namespace)))
+            .or_default();
+        *pods += 1;
+        for amount in taken {
+            let Some(split) = sums.resources.get_mut(&*amount.resource) else {
+                continue;
+            };
+            *match class {
+                UsageClass::Owner => &mut split.owner,
+                UsageClass::Spot => &mut split.spot,
+                UsageClass::Other => &mut split.other,
+            } += amount.quantity;
+            *requests.entry(amount.resource.to_string()).or_default() += amount.quantity;
+        }
+    }
+    for split in sums.resources.values_mut() {
+        split.free = (split.allocatable - split.owner - split.spot - split.other).max(0.0);
+    }
+    let model = amounts.iter().find_map(|amount| amount.model.as_deref());
+    (sums, model.unwrap_or_default().to_owned())
+}
+
+fn add_amounts(sum: &mut Amounts, more: &Amounts, counts: impl Fn(&str) -> bool) {
+    for (name, amount) in more.iter().filter(|(name, _)| counts(name)) {
+        *sum.entry(name.clone()).or_default() += amount;
+    }
+}
+
+impl Sums<'_> {
+    fn add(&mut self, other: &Self) {
+        for (name, more) in &other.resources {
+            // Each kubelet can invent further names.
+            if self.resources.len() < MAX_RESOURCES * 2 || self.resources.contains_key(name) {
+                let sum = self.resources.entry(name.clone()).or_default();
+                sum.allocatable += more.allocatable;
+                sum.owner += more.owner;
+                sum.spot += more.spot;
+                sum.other += more.other;
+                sum.free += more.free;
+            }
+        }
+        for (key, (pods, requests)) in &other.groups {
+            let sum = self.groups.entry(*key).or_default();
+            sum.0 += pods;
+            add_amounts(&mut sum.1, requests, |name| {
+                self.resources.contains_key(name)
+            });
+        }
+    }
+
+    fn into_node(self, node: &Node, model: String, bounds: Bounds) -> NodeUsage {
+        let pods = self.groups.values().map(|(pods, _)| pods).sum();
+        let (resources, groups) = self.finish(bounds.groups_on_a_node);
+        let state = match node.state() {
+            NodeState::Ready => "ready",
+            NodeState::Cordoned => "cordoned",
+            NodeState::Offline => "offline",
+        };
+        NodeUsage {
+            name: node.name.to_string(),
+            state: state.to_owned(),
+            model,
+            pods,
+            resources,
+            groups,
+        }
+    }
+
+    /// Names so many groups, and sums the rest for each class.
+    fn finish(mut self, named: usize) -> (BTreeMap<String, Split>, Vec<GroupUsage>) {
+        for split in self.resources.values_mut() {
+            let Split {
+                allocatable,
+                owner,
+                spot,
+                other,
+                free,
+            } = split;
+            for amount in [allocatable, owner, spot, other, free] {
+                *amount = thousandths(*amount);
+            }
+        }
+        let entry = |((class, group), (pods, requests)): ((UsageClass, &str), _)| GroupUsage {
+            group: group.to_owned(),
+            class,
+            pods,
+            requests,
+        };
+        let mut groups: Vec<_> = self
+            .groups
+            .into_iter()
+            .filter(|_| named > 0)
+            .map(entry)
+            .collect();
+        let size = |usage: &GroupUsage| {
+            (
+                gpus_in(&usage.requests, |amount| *amount),
+                usage.requests.get("cpu").copied().unwrap_or_default(),
+            )
+        };
+        groups.sort_by(|a, b| {
+            size(b)
+                .partial_cmp(&size(a))
+                .unwrap_or(std::cmp::Ordering::Equal)
+        });
+        let mut rest = BTreeMap::<_, (usize, Amounts)>::new();
+        for usage in groups.split_off(named.min(groups.len())) {
+            let sum = rest.entry((usage.class, OTHER)).or_default();
+            sum.0 += usage.pods;
+            add_amounts(&mut sum.1, &usage.requests, |_| true);
+        }
+        groups.extend(rest.into_iter().map(entry));
+        for amount in groups
+            .iter_mut()
+            .flat_map(|usage| usage.requests.values_mut())
+        {
+            *amount = thousandths(*amount);
+        }
+        (self.resources, groups)
+    }
+}
+
+/// Sums one figure over the resources that are GPUs or parts of one.
+pub fn gpus_in<T>(resources: &BTreeMap<String, T>, figure: impl Fn(&T) -> f64) -> f64 {
+    let gpus = resources.iter().filter(|(name, _)| gpu::is_any(name));
+    gpus.fold(0.0, |sum, (_, value)| sum + figure(value))
+}
+
+fn notices(world: &World, nodes: &[&Node]) -> Vec<PodNotice> {
+    let mut notices = Vec::new();
+    for node in nodes {
+        for pod in world.pods.on(&node.name) {
+            notices.extend(pod.notice.as_ref().map(|notice| PodNotice {
+                pod: pod.key.to_string(),
+                node: node.name.to_string(),
+                reason: notice.reason.to_string(),
+                deadline: Time(notice.deadline),
+            }));
+        }
+    }
+    notices.sort_by_key(|notice| notice.deadline.0);
+    notices
+}
