@@ -872,7 +872,7 @@ spec:
               usage:
                 description: >-
                   What the pods on its nodes request. It is written on a change, at most every 5
-                  s.
+                  s, and at once when its nodes change.
                 nullable: true
                 properties:
                   changed:

@@ -144,6 +144,11 @@ spec:
                       default: ""
                       description: Empty for nodes without GPUs.
                       type: string
+                    modelLabel:
+                      description: The node label that has the model as its value,
+                        if there is one.
+                      nullable: true
+                      type: string
                     nodes:
                       default: 0
                       description: How many nodes these are.
@@ -1459,7 +1464,7 @@ spec:
                 type: array
               usage:
                 description: What the pods on its nodes request. It is written on
-                  a change, at most every 5 s.
+                  a change, at most every 5 s, and at once when its nodes change.
                 nullable: true
                 properties:
                   changed:

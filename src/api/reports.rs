@@ -188,6 +188,9 @@ pub struct Offer {
     pub pool: String,
     /// Empty for nodes without GPUs.
     pub model: String,
+    /// The node label that has the model as its value, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_label: Option<String>,
     /// How many nodes these are.
     pub nodes: usize,
     /// For each resource: what is `allocatable`, what is `free` on nodes that take guests now, and the most of that on one node, `mostOnOneNode`.

@@ -60,7 +60,7 @@ pub struct DedicatedNodePoolStatus {
     /// The owners' pods that have no node yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting: Option<Waiting>,
-    /// What the pods on its nodes request. It is written on a change, at most every 5 s.
+    /// What the pods on its nodes request. It is written on a change, at most every 5 s, and at once when its nodes change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<PoolUsage>,
 }

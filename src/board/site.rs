@@ -114,7 +114,7 @@ impl Site {
     /// Runs for ever.
     pub async fn follow(&self) {
         let pools = self.mirror(0, self.pools(), decode_pool, |state, edit| {
-            edit(&mut state.pools)
+            edit(&mut state.pools);
         });
         let reports = async {
             let decode = |raw: &Raw| {
@@ -165,7 +165,7 @@ impl Site {
                     apply(&mut self.state(), &mut |all| all.extend(entry.take()));
                 }
                 Some(Event::Delete(raw)) => {
-                    apply(&mut self.state(), &mut |all| drop(all.remove(&raw.key())))
+                    apply(&mut self.state(), &mut |all| drop(all.remove(&raw.key())));
                 }
                 // A watch that resumes says nothing until the next change, so only a new list can show that all is well.
                 None => {
@@ -216,16 +216,17 @@ impl Site {
         (self.months.lock().values()).any(|(_, digest)| digest.has_sample_data)
     }
 
-    /// The last copy will do for this month, which is read ahead, and for any that cannot be read.
+    /// A copy that is being read ahead will do, and so will any copy of a month that cannot be read.
     pub async fn month(&self, month: Month) -> cluster::Result<Arc<MonthDigest>> {
-        let known = self
-            .months
-            .lock()
-            .get(&month)
-            .map(|(_, digest)| digest.clone());
+        let is_lost = self.state().lost_since.is_some();
+        let known = self.months.lock().get(&month).cloned();
         match known {
-            Some(digest) if month == Month::of(Timestamp::now()) => Ok(digest),
-            Some(digest) => Ok(self.read(month).await.unwrap_or(digest)),
+            Some((time, digest))
+                if is_lost || Timestamp::now().duration_since(time) < LEDGER_INTERVAL * 2 =>
+            {
+                Ok(digest)
+            }
+            Some((_, digest)) => Ok(self.read(month).await.unwrap_or(digest)),
             None => self.read(month).await,
         }
     }
@@ -242,7 +243,7 @@ impl Site {
         (self
             .client
             .for_each(USAGE_REPORTS.all().labelled(&selector), |report| {
-                digest.add(&report)
+                digest.add(&report);
             }))
         .await?;
         let (digest, mut months) = (Arc::new(digest), self.months.lock());
@@ -258,7 +259,7 @@ fn decode_pool(raw: &Raw) -> Option<PoolEntry> {
     let rule = Rule::<Pool>::from_json(raw.json()).ok()?;
     let schedule = rule.spec.as_ref().map(|pool| pool.schedule.clone());
     Some(PoolEntry {
-        view: PoolView::new(&rule),
+        view: PoolView::new(&rule, Timestamp::now()),
         schedule: schedule.unwrap_or_default(),
     })
 }

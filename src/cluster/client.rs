@@ -1,6 +1,6 @@
 //! Requests to the API server, each with a deadline.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::{StatusCode, header};
 use http_body_util::BodyExt;
@@ -21,6 +21,9 @@ use super::{
 
 const DEADLINE: Duration = Duration::from_secs(15);
 const PAGE_SIZE: u32 = 500;
+const LARGE_PAGE_SIZE: u32 = 10_000;
+/// The API server gives up on a page after a minute, so the next is larger only after one this quick.
+const QUICK_PAGE: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub struct Client {
@@ -28,7 +31,7 @@ pub struct Client {
     leadership: Option<Leadership>,
     dry_run: bool,
     deadline: Duration,
-    /// `None` for lists that come whole from the API server's cache.
+    /// The largest. `None` for lists that come whole from the API server's cache.
     page_size: Option<u32>,
     on_warning: fn(&str),
 }
@@ -85,9 +88,11 @@ impl Client {
         }
     }
 
-    pub fn with_page_size(&self, size: u32) -> Self {
+    /// A client whose pages grow for as long as they come quickly. The API server goes through all
+    /// that is left for each page, so few pages are much faster.
+    pub fn with_large_pages(&self) -> Self {
         Self {
-            page_size: Some(size),
+            page_size: Some(LARGE_PAGE_SIZE),
             ..self.clone()
         }
     }
@@ -134,10 +139,11 @@ impl Client {
     ) -> Result<()> {
         let params = ListParams::default();
         let mut params = (self.page_size)
-            .map_or(params.clone().match_any(), |size| params.limit(size))
+            .map_or(params.clone().match_any(), |_| params.limit(PAGE_SIZE))
             .labels(target.labels)
             .fields(&target.field_selector());
         loop {
+            let began = Instant::now();
             let read_page = async {
                 let mut page = self
                     .open_page(built(request(target).list(&params))?)
@@ -150,6 +156,9 @@ impl Client {
             let list = read_page
                 .await
                 .map_err(|cause| Error::new("list", target, cause))?;
+            if began.elapsed() < QUICK_PAGE {
+                params.limit = params.limit.map(|size| size * 5).min(self.page_size);
+            }
             params.continue_token = list.metadata.r#continue.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 return Ok(());

@@ -13,6 +13,8 @@ const LONG_CELL: usize = 24;
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub width: usize,
+    /// Whether tables are cut to that width. In a pipe they are not, so that `grep` finds every name.
+    cuts: bool,
 }
 
 impl Layout {
@@ -21,11 +23,10 @@ impl Layout {
             .ok()
             .and_then(|text| text.parse().ok());
         let measured = || Some(Term::stdout().size_checked()?.1.into());
+        let known = asked.or_else(measured);
         Self {
-            width: asked
-                .or_else(measured)
-                .unwrap_or(DEFAULT_WIDTH)
-                .max(LEAST_WIDTH),
+            width: known.unwrap_or(DEFAULT_WIDTH).max(LEAST_WIDTH),
+            cuts: known.is_some(),
         }
     }
 
@@ -76,6 +77,7 @@ impl Layout {
                 .max();
             let columns = rows.iter().map(Vec::len).max().unwrap_or_default();
             match longest {
+                _ if !self.cuts => return text,
                 Some(longest) if excess > 0 && longest > LONG_CELL => {
                     let most = (longest - excess.div_ceil(2).min(longest)).max(LONG_CELL);
                     for cell in rows
@@ -104,7 +106,7 @@ mod tests {
     #[test]
     fn a_table_cuts_long_names_before_it_drops_columns() {
         let rows = || vec![["n".repeat(60), "ready".to_owned(), "x".repeat(20)].to_vec()];
-        let [wide, narrow] = [60, 40].map(|width| Layout { width }.table("", rows()));
+        let [wide, narrow] = [60, 40].map(|width| Layout { width, cuts: true }.table("", rows()));
         assert_eq!(
             wide,
             format!("{}…   ready   {}\n", "n".repeat(28), "x".repeat(20))

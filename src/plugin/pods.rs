@@ -13,18 +13,13 @@ use crate::{
     policy::World,
 };
 
-/// The API server goes through all that is left for each page, so few pages are much faster.
-const PAGE_SIZE: u32 = 10_000;
 const READ_AHEAD: usize = 2000;
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 impl Session {
     /// Like `visit`, but another thread fetches the pods while this one works on them.
     pub async fn visit_pods(&mut self, mut visit: impl FnMut(Raw)) -> anyhow::Result<()> {
-        let (client, (sender, pods)) = (
-            self.client.with_page_size(PAGE_SIZE),
-            mpsc::sync_channel(READ_AHEAD),
-        );
+        let (client, (sender, pods)) = (self.client.clone(), mpsc::sync_channel(READ_AHEAD));
         let runtime = tokio::runtime::Handle::current();
         let fetch = tokio::task::spawn_blocking(move || {
             runtime.block_on(client.for_each(Kind::POD.target(""), |pod| drop(sender.send(pod))))

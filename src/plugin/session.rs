@@ -26,9 +26,6 @@ use crate::{
     },
 };
 
-/// Kubernetes' limit on nodes, so that they come in one page.
-const PAGE_SIZE: u32 = 5000;
-
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
@@ -111,7 +108,7 @@ impl Connection {
                 .clone()
                 .unwrap_or_else(|| config.default_namespace.clone()),
             home: self.condo_namespace.clone(),
-            client: Client::new(config)?.with_page_size(PAGE_SIZE),
+            client: Client::new(config)?.with_large_pages(),
             visibility: Visibility::default(),
             is_installed: true,
         })

@@ -46,6 +46,10 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
         let (offer, taints) = offers.entry(model.to_owned()).or_default();
         let effective = world.assignment(&node.name).effective();
         offer.nodes += 1;
+        if offer.model_label.is_none() && !model.is_empty() {
+            let mut labels = world.rules.settings.usage.model_labels.iter();
+            offer.model_label = labels.find(|key| node.label(key) == Some(model)).cloned();
+        }
         offer.restricted |= effective.is_some_and(EffectivePool::is_restricted);
         let max_run = effective.and_then(|effective| Some(effective.max_run()?.as_secs()));
         offer.max_run_seconds = offer.max_run_seconds.into_iter().chain(max_run).min();

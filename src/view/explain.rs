@@ -14,7 +14,7 @@ use crate::{
     policy::{
         Class, Entitlement, World,
         admission::{Fault, Mutation, Refusal, Warning},
-        fit::{self, Fit, NOT_MODELLED},
+        fit::{self, Fit, NOT_MODELLED, Obstacle},
         preview_room,
     },
 };
@@ -229,6 +229,13 @@ impl Subject {
             }
         }
         explanation.missing_rights = visibility.clone();
+        let is_unseen = |fit: &Fit| fit.obstacles.contains(&Obstacle::Unseen);
+        if visibility.sees_all(Kind::NODE)
+            && !self.pod.looks_beyond_its_namespace()
+            && !explanation.nodes.iter().any(is_unseen)
+        {
+            explanation.missing_rights.waive(Kind::POD);
+        }
         explanation
     }
 }

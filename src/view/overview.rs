@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde::Serialize;
 
@@ -16,8 +17,8 @@ use crate::{
         DedicatedNodePoolStatus, Effect, GroupUsage, KeptOff, NodeUsage, PodNotice, PoolUsage,
         PreemptibleAgent, Split, SpotStatus, UnavailableNode, Waiting,
     },
-    model::{Holder, Pool, Quantity, Rule, gpu, text},
-    policy::World,
+    model::{Holder, Pool, Quantity, Rule, Settings, gpu, text},
+    policy::{SpotAvailability, World},
 };
 
 #[derive(Serialize)]
@@ -127,7 +128,7 @@ impl Problem {
 }
 
 impl PoolView {
-    pub fn new(Rule { meta, spec, .. }: &Rule<Pool>) -> Self {
+    pub fn new(Rule { meta, spec, .. }: &Rule<Pool>, now: Timestamp) -> Self {
         let mut status: DedicatedNodePoolStatus = meta.read_status();
         let asked = spec.as_ref().map(|pool| pool.effect);
         let mut view = Self {
@@ -142,6 +143,14 @@ impl PoolView {
         match status.usage.take() {
             Some(usage) => view.show(usage),
             None => view.show_sizes(&status),
+        }
+        // The status lags a moment behind `reserve` and `release`, and stands still in an outage.
+        let is_behind = meta.generation != status.observed_generation
+            || (view.spot.until.as_ref()).is_some_and(|until| until.0 < now);
+        if let Some(pool) = spec.as_ref().filter(|_| is_behind) {
+            let notice = SignedDuration::from_secs(pool.eviction.toleration_seconds.into());
+            let spot = SpotAvailability::new(pool, None, notice, None, &Settings::default(), now);
+            (view.spot.open, view.spot.until) = (!spot.is_closed(), spot.until().map(Time));
         }
         view.problems = problems(meta.generation, status);
         view

@@ -1,10 +1,12 @@
 //! How full each node is by the operator's figures, for a user who may not list other people's pods.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
+
+use jiff::Timestamp;
 
 use crate::{
     api::{CapacityReportSpec, DedicatedNodePoolStatus, NodeUsage, Split},
-    model::{Node, ObjectKey, Pod, Quantity},
+    model::{Manifest, Node, ObjectKey, Pod, Quantity, Resources, SpecSummary},
     policy::{
         World,
         fit::{Fit, Obstacle, least_needed},
@@ -30,12 +32,49 @@ impl Reported {
         Self(nodes.map(|node| (node.name.clone(), node)).collect())
     }
 
+    /// Puts a pod on each node that stands for those, other than guests, that `world` lacks. `Overflow`
+    /// and preemption then come out right.
+    pub fn add_stand_ins(&self, world: &mut World, now: Timestamp) {
+        for node in world.nodes.values().cloned().collect::<Vec<_>>() {
+            let Some(usage) = self.0.get(&*node.name) else {
+                continue;
+            };
+            let mut requests = Resources::default();
+            for (name, split) in usage
+                .resources
+                .iter()
+                .filter(|(name, _)| node.allocatable.has(name))
+            {
+                requests.set(
+                    name,
+                    format!("{:.3}", split.owner + split.other)
+                        .parse()
+                        .unwrap_or_default(),
+                );
+            }
+            for pod in world.pods.on(&node.name).filter(|pod| !pod.spec.spot_class) {
+                requests.subtract(&pod.spec.requests);
+            }
+            if requests.iter().any(|(_, amount)| amount > Quantity::ZERO) {
+                let mut pod =
+                    Pod::from_manifest(ObjectKey::named(&node.name), Manifest::default(), now);
+                (pod.uid, pod.node) = (node.name.as_ref().into(), Some(node.name.clone()));
+                pod.spec = Arc::new(SpecSummary {
+                    requests,
+                    priority: i32::MAX,
+                    ..SpecSummary::default()
+                });
+                world.put(pod, now);
+            }
+        }
+    }
+
     /// Corrects verdicts that counted only the pods in `world`. `home` is the node that the pod is on already.
     pub fn correct(&self, world: &World, pod: &Pod, home: Option<&str>, fits: &mut [Fit]) {
         let may_preempt = pod.node.is_none()
             && !pod.spec.never_preempts
             && !pod.has_other_scheduler()
-            && pod.spec.priority > highest_guest_value(&world.rules);
+            && (pod.spec.earned_class || pod.spec.priority > highest_guest_value(&world.rules));
         for fit in fits.iter_mut().filter(|fit| Some(&*fit.name) != home) {
             let Some((usage, node)) = self.0.get(&*fit.name).zip(world.nodes.get(&fit.name)) else {
                 fit.obstacles.extend(fit.fits.then_some(Obstacle::Unseen));
@@ -47,10 +86,18 @@ impl Reported {
                 !matches!(obstacle, Obstacle::Full { .. }) || shortages.is_empty()
             });
             let would_do = may_preempt && guests_would_do && fit.obstacles.is_empty();
-            if !shortages.is_empty() {
-                fit.victims = Vec::from_iter(would_do.then(|| ObjectKey::new("", GUESTS)));
+            if would_do && !shortages.is_empty() {
+                fit.victims = vec![ObjectKey::new("", GUESTS)];
             }
             fit.obstacles.extend(shortages);
+            // Huge pages and ephemeral storage are not among the figures.
+            if fit.obstacles.is_empty()
+                && (pod.spec.requests.iter()).any(|(name, _)| {
+                    node.allocatable.has(name) && !usage.resources.contains_key(name)
+                })
+            {
+                fit.obstacles.push(Obstacle::Unseen);
+            }
             fit.fits = fit.obstacles.is_empty();
         }
         if fits.iter().any(|fit| fit.fits) {

@@ -104,9 +104,11 @@ pub(super) fn within<T: Serialize>(bytes: usize, items: impl IntoIterator<Item =
     items.into_iter().take_while(has_room).collect()
 }
 
-/// Sums of fractions are not exact, and a figure must not change while nothing else does.
+/// Sums of fractions are not exact, and a figure must not change while nothing else does. One of
+/// over 15 digits would not be read back as it was written, so large ones are whole.
 pub(super) fn thousandths(amount: f64) -> f64 {
-    (amount * 1000.0).round() / 1000.0
+    let scale = if amount < 1e9 { 1000.0 } else { 1.0 };
+    (amount * scale).round() / scale
 }
 
 /// Also returns the model of the node's GPUs.

@@ -36,7 +36,7 @@ pub fn ask(cluster: &Cluster, pods: u32) {
         timed(|| drop(cluster.kubectl(&arguments, &input.to_string()).success()))
     };
     let slowest =
-        |run: &dyn Fn() -> f64| percentile(&Vec::from_iter((0..RUNS).map(|_| run())), 100);
+        |run: &dyn Fn() -> f64| percentile(&(0..RUNS).map(|_| run()).collect::<Vec<_>>(), 100);
     for command in ["status -n lab-1", "status -A", "status -A -o json", "free"] {
         at_most(
             command,
@@ -140,7 +140,7 @@ fn board(cluster: &Cluster) {
     let began = timed(|| {
         until("it has read the cluster", || {
             !page("lending").contains("is reading the cluster")
-        })
+        });
     });
     report("the board, until it has read the cluster", began, "s");
     let last = (Timestamp::now().to_zoned(TimeZone::UTC).date() - 1.month())

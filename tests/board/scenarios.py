@@ -31,6 +31,8 @@ def an_open_page_follows_the_cluster_and_keeps_the_readers_place(page):
     page.goto("./")
     page.get_by_label("Model").fill("half typed")
     page.evaluate("window.isTheSamePage = true")
+    hours = {"lent": {GPU: 1}}
+    month = datetime.now(timezone.utc).strftime("%Y-%m")
     daily = {"days": ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"], "from": "01:00", "to": "02:00"}
     create(
         namespace("vision"),
@@ -40,6 +42,7 @@ def an_open_page_follows_the_cluster_and_keeps_the_readers_place(page):
         node("gpu-1", 8, "A100"),
         node("gpu-2"),
         node("shared-1", 2, "T4"),
+        thing(OURS, "UsageReport", "old", labels={"kubecondo.io/month": month}, spec={"group": MARKUP, "total": hours, "groups": {"=1+1": hours}}),
     )
     kubectl("wait dnp/gpus -n vision --for=condition=Ready --timeout=90s")
     create(pod("vision", "training", 3), pod("chemistry", "borrower", 2, SPOT), pod("vision", "too-large", 9))
@@ -75,7 +78,7 @@ def a_pool_shows_its_cells_who_waits_its_notices_and_its_reservations(page):
     assert fills == {"rgb", "url", "none"}, "the cells differ in more than their colour"
     expect(page.locator("#groups")).to_contain_text("chemistry guest")
     expect(page.locator("#waiting")).to_contain_text("vision/too-large")
-    expect(page.locator("#reservations li")).to_have_count(7)
+    expect(page.locator("#reservations li").nth(6)).to_contain_text("02:00 UTC, on gpu-2")
     patch("dnp/gpus -n vision", {"spec": {"spot": {"policy": "Deny"}, "eviction": {"tolerationSeconds": 3600}}})
     expect(page.locator("#notices")).to_contain_text("chemistry/borrower leaves gpu-1")
 
@@ -97,12 +100,9 @@ def lending_has_a_chart_balances_and_a_csv(page):
 def markup_stays_text(page):
     device = {"name": "d", "attributes": {"productName": {"string": MARKUP}}}
     source = {"driver": "gpu.example.org", "nodeName": "gpu-2", "pool": {"name": "p", "generation": 1, "resourceSliceCount": 1}, "devices": [device]}
-    hours = {"lent": {GPU: 1}}
-    month = datetime.now(timezone.utc).strftime("%Y-%m")
     create(
         thing("resource.k8s.io/v1", "DeviceClass", "gpu.example.org", spec={}),
         thing("resource.k8s.io/v1", "ResourceSlice", "gpu-2", spec=source),
-        thing(OURS, "UsageReport", "old", labels={"kubecondo.io/month": month}, spec={"group": MARKUP, "total": hours, "groups": {"=1+1": hours}}),
         pod("vision", "odd", 0, schedulerName="other"),
     )
     condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": MARKUP, "lastTransitionTime": "2020-01-01T00:00:00Z"}
@@ -172,7 +172,7 @@ def a_lost_api_server_is_said_and_the_last_figures_stay(page):
     page.goto(PAGES["pool"])
     subprocess.run([SANDBOX, "start", "apiserver", "--dir", CLUSTER], check=True)
     kubectl("delete pod training -n vision --wait=false")
-    expect(page.locator("#nodes rect.owner")).to_have_count(0)
+    expect(page.locator("#nodes li rect.owner")).to_have_count(0)
     expect(page.locator("#staleness")).to_be_empty()
 
 

@@ -197,7 +197,7 @@ fn doctor(lab: &Lab, flags: &str) -> (i32, String) {
         .map(|name| format!("unchecked {name}"));
     (
         answer.code,
-        Vec::from_iter(findings.chain(unchecked)).join("\n"),
+        findings.chain(unchecked).collect::<Vec<_>>().join("\n"),
     )
 }
 

@@ -46,6 +46,7 @@ async def main():
     config.KubeSpawner.start_timeout = 90
     # Simulated pods have no address.
     config.KubeSpawner.get_pod_url = lambda spawner, pod: "http://127.0.0.1:1"
+    KubeSpawner.is_pod_running = lambda spawner, pod: pod is not None and pod["status"]["phase"] == "Running"
     database = orm.new_session_factory()()
     groups = {name: orm.Group(name=name) for name in ["vision", "chemistry", "seminar"]}
     settings = {"spawner_class": KubeSpawner, "config": config, "hub": Hub(), "db": database}

@@ -30,7 +30,7 @@ fn kinds(findings: impl IntoIterator<Item = Finding>) -> String {
             }
         )
     };
-    Vec::from_iter(findings.into_iter().map(kind)).join(" ")
+    findings.into_iter().map(kind).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn a_node_agent_needs_both_tolerations_and_a_system_namespace() {
     );
     assert_eq!(
         kinds(agents::check(&fixture.world, fixture.now)),
-        "!AgentKeptOff !AgentPreemptible"
+        "SystemPodKeptOff !AgentPreemptible"
     );
 }
 
@@ -107,6 +107,10 @@ fn a_quota_should_count_neither_owners_nor_guests() {
             quota("lab", "cpu", "NotIn", &ours[..4]),
             "!QuotasCountOwners",
         ),
+        (
+            quota("lab", "cpu", "Exists", &[""]),
+            "!QuotasCountOwners QuotasCountGuests",
+        ),
         (quota("lab", "cpu", "NotIn", &ours), ""),
         (quota("lab", "requests.storage", "", &[]), ""),
         (quota("guest", "cpu", "", &[]), "QuotasCountGuests"),
@@ -136,6 +140,21 @@ fn a_grant_should_name_what_exists_and_select_on_protected_labels() {
         let fixture = Fixture::new([ready_node("a"), namespace("lab"), grant]);
         assert_eq!(kinds(rules::check(&fixture.world, fixture.now)), expected);
     }
+}
+
+#[test]
+fn so_should_a_pool() {
+    let mut fixture = Fixture::dedicated(
+        json!({"nodeNames": ["a", "typo"], "memberNamespaces": ["typo"]}),
+        &[],
+    );
+    fixture.put(namespace("lab"));
+    fixture.put(namespace("other"));
+    fixture.put(pool("lab", "gpus").with(json!({"status": fixture.status("lab", "gpus").0})));
+    assert_eq!(
+        kinds(rules::check(&fixture.world, fixture.now)),
+        "PoolLacks PoolLacks"
+    );
 }
 
 #[test]

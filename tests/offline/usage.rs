@@ -70,6 +70,31 @@ fn a_status_of_an_earlier_release_shows_sizes_until_the_pods_are_counted() {
 }
 
 #[test]
+fn a_status_that_lags_behind_its_spec_does_not_say_that_a_closed_pool_is_open() {
+    let edited = json!({"metadata": {"generation": 2}, "spec": {"spot": {"policy": "Deny"}}});
+    assert!(view_of(&published(&busy())).spot.open);
+    assert!(!view_of(&published(&busy()).with(edited)).spot.open);
+}
+
+#[test]
+fn a_figure_is_read_back_as_it_was_written() {
+    let mut fixture = Fixture::dedicated(json!({}), &[]);
+    fixture.put(node("a").with(json!({"status": {"allocatable": {"memory": "61.7Ti"}}})));
+    for index in 0..50 {
+        fixture.put(
+            pod("lab", &format!("p{index}"))
+                .container(json!({"resources": {"limits": {"memory": "1.1Gi"}}}))
+                .node_name("a"),
+        );
+        let usage = pool_usage(&fixture.world, &lab(), Bounds::STATUS);
+        assert_eq!(
+            usage,
+            serde_json::from_str(&json!(usage).to_string()).unwrap()
+        );
+    }
+}
+
+#[test]
 fn a_large_pool_lists_its_sick_nodes_first_and_its_totals_cover_everything() {
     let names: Vec<_> = (0..120).map(|index| format!("n{index:03}")).collect();
     let mut fixture = Fixture::new(names.iter().map(|name| {
@@ -128,10 +153,9 @@ fn verdicts(fixture: &Fixture, hidden: &[&Value], pod: &Value) -> Value {
         object: pod,
         by_admin: false,
     };
-    let (all, sight) = (
-        Visibility::default(),
-        Sight::Figures(Reported::new(&seen.world, report)),
-    );
+    let reported = Reported::new(&seen.world, report);
+    reported.add_stand_ins(&mut seen.world, seen.now);
+    let (all, sight) = (Visibility::default(), Sight::Figures(reported));
     let subject =
         Subject::proposed(&mut seen.world, &all, String::new(), proposal, seen.now).unwrap();
     let fits = subject
@@ -156,20 +180,38 @@ fn by_the_figures_alone_no_pod_is_said_to_fit_a_full_node() {
     let pods = [
         guest("guest", "g").cpu("2").node_name("a"),
         pod("lab", "o").cpu("1").node_name("a"),
-        pod("third", "r").cpu("3").node_name("shared"),
+        pod("third", "r").cpu("5").node_name("shared"),
     ];
     let mut fixture = Fixture::dedicated(json!({}), &[]);
-    for object in [ready_node("shared"), ready_node("unlisted")]
-        .into_iter()
-        .chain(pods.clone())
+    for object in [
+        ready_node("shared")
+            .with(json!({"status": {"allocatable": {"cpu": "9", "hugepages-2Mi": "2Mi"}}})),
+        ready_node("unlisted"),
+    ]
+    .into_iter()
+    .chain(pods.clone())
     {
         fixture.put(object);
     }
     for (pod, a, shared) in [
         (pod("fourth", "p").spot().cpu("1"), "fits", "fits"),
-        (pod("fourth", "p").spot().cpu("1001m"), "no", "no"),
+        (pod("fourth", "p").spot().cpu("1001m"), "no", "fits"),
+        (pod("fourth", "p").spot().cpu("5"), "no", "no"),
         (pod("lab", "p").cpu("3"), "preempts", "no"),
         (pod("lab", "p").cpu("4"), "no", "no"),
+        (
+            pod("lab", "p")
+                .cpu("4")
+                .label("kubecondo.io/affinity", "overflow"),
+            "no",
+            "fits",
+        ),
+        (
+            pod("fourth", "p")
+                .container(json!({"resources": {"limits": {"hugepages-2Mi": "2Mi"}}})),
+            "no",
+            "no",
+        ),
     ] {
         assert_eq!(
             verdicts(&fixture, &pods.each_ref(), &pod),

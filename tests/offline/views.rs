@@ -43,7 +43,10 @@ pub fn published(fixture: &Fixture) -> Value {
 }
 
 pub fn view_of(pool: &Value) -> PoolView {
-    PoolView::new(&Rule::decode(&pool.to_string()).unwrap())
+    PoolView::new(
+        &Rule::decode(&pool.to_string()).unwrap(),
+        Fixture::new([]).now,
+    )
 }
 
 pub fn overview(fixture: &Fixture) -> Overview {

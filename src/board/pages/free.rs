@@ -141,21 +141,28 @@ fn manifest(
         .unwrap_or_default();
     let keys = (chosen.iter().flat_map(|offer| &offer.required_tolerations))
         .filter_map(|taint| taint.split(['=', ':']).next());
-    let mut tolerations = Vec::from_iter(
-        keys.map(|key| format!("\n        - {{key: {}, operator: Exists}}", json!(key))),
-    )
-    .concat();
+    let mut tolerations = keys
+        .map(|key| format!("\n        - {{key: {}, operator: Exists}}", json!(key)))
+        .collect::<Vec<_>>()
+        .concat();
     if !tolerations.is_empty() {
         tolerations.insert_str(0, "\n      tolerations:");
     }
-    // A DRA class is no resource that a container can name.
-    let resource = chosen
-        .or(best)
-        .and_then(gpus_of)
-        .filter(|(name, _)| name.contains('/'));
-    let gpus = resource
-        .map(|(name, _)| format!("\n              {}: {}", json!(name), gpus.max(1)))
+    let model =
+        chosen.and_then(|offer| Some((json!(offer.model_label.as_ref()?), json!(offer.model))));
+    let model = model
+        .map(|(label, model)| format!("\n      nodeSelector: {{{label}: {model}}}"))
         .unwrap_or_default();
+    let gpus = match chosen.or(best).and_then(gpus_of) {
+        Some((name, _)) if name.contains('/') => {
+            format!("\n              {}: {}", json!(name), gpus.max(1))
+        }
+        Some((class, _)) => format!(
+            "\n            # For a GPU, add a claim for the DeviceClass {}.",
+            json!(class)
+        ),
+        None => String::new(),
+    };
     format!(
         r#"apiVersion: batch/v1
 kind: Job
@@ -174,7 +181,7 @@ spec:
       labels:
         kubecondo.io/spot: "true"{pool}
     spec:
-      restartPolicy: Never{tolerations}
+      restartPolicy: Never{model}{tolerations}
       containers:
         - name: main
           image: busybox:1.37

@@ -176,10 +176,10 @@ fn notices(pool: &PoolView, names_pods: bool) -> Markup {
 
 fn reservations(schedule: &Schedule, now: Timestamp) -> Markup {
     let start = start_of(day_of(now));
-    let windows = schedule.between(now, after(start, DAY * 7));
+    let windows = schedule.between(now, after(now, DAY * 7));
     let across = |time: Timestamp| {
         time.duration_since(start)
-            .div_duration_f64(DAY * 7)
+            .div_duration_f64(DAY * 8)
             .clamp(0.0, 1.0)
     };
     html! {
@@ -189,7 +189,7 @@ fn reservations(schedule: &Schedule, now: Timestamp) -> Markup {
         } @else {
             div.card {
                 svg.chart height="52" aria-hidden="true" {
-                    @for day in (0..7).map(|day| after(start, DAY * day)) {
+                    @for day in (0..8).map(|day| after(start, DAY * day)) {
                         line x1=(percent(across(day))) x2=(percent(across(day))) y1="0" y2="52" {}
                         text x=(percent(across(day))) dx="4" y="12" { (day.strftime("%a").to_string()) }
                     }

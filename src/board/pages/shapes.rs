@@ -53,7 +53,10 @@ pub fn in_words(share: Share) -> String {
         .iter()
         .zip(parts(share))
         .filter(|(_, part)| *part > 0.0);
-    Vec::from_iter(present.map(|(kind, part)| format!("{} {kind}", number(part)))).join(", ")
+    present
+        .map(|(kind, part)| format!("{} {kind}", number(part)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub fn bar(share: Share) -> Markup {
@@ -78,7 +81,7 @@ pub fn cells(share: Share) -> Markup {
         let is_reached = |index: &usize| parts[..=*index].iter().sum::<f64>() > cell.into();
         KINDS[(0..3).find(is_reached).unwrap_or(3)]
     };
-    let all: Vec<u32> = (0..)
+    let all: Vec<u32> = (0..u32::from(u8::MAX))
         .take_while(|cell| f64::from(*cell) < share.allocatable)
         .collect();
     let (width, height) = (

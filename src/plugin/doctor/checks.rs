@@ -84,11 +84,11 @@ pub async fn run_all(session: &mut Session) -> anyhow::Result<Vec<Check>> {
     }
     doctor.finish("node agents");
     let all = doctor.list(QUOTAS).await?;
-    if doctor.sees(&[Kind::SETTINGS]) {
+    if doctor.sees(&[Kind::SETTINGS, Kind::GRANT, Kind::POOL]) {
         doctor.findings = quotas::check(&doctor.world, &all);
     }
     doctor.finish("quotas");
-    if doctor.sees(&[Kind::GRANT, Kind::NODE, Kind::NAMESPACE]) {
+    if doctor.sees(&[Kind::GRANT, Kind::POOL, Kind::NODE, Kind::NAMESPACE]) {
         doctor.findings = rules::check(&doctor.world, now);
     }
     doctor.finish("grants and pools");
@@ -212,10 +212,18 @@ impl Doctor<'_> {
         }
         let is_installed = match self.get::<Value>(CONFIG_MAPS.at(&home, NAME)).await? {
             Seen::Forbidden => self.serves(POOLS).await?,
-            Seen::Readable(settings) => settings.is_some(),
+            Seen::Readable(Some(_)) => true,
+            // Webhooks that outlive the rest go on refusing pods.
+            Seen::Readable(None) => {
+                missing.push(Finding::PartMissing(format!("The ConfigMap {home}/{NAME}")));
+                self.get::<Value>(MUTATING_WEBHOOKS.named(NAME))
+                    .await?
+                    .found()
+                    .is_some()
+            }
         };
         if !is_installed {
-            self.findings.push(Finding::NotInstalled(home));
+            self.findings.push(Finding::NotInstalled);
             return Ok(false);
         }
         self.findings.extend(missing);
@@ -272,10 +280,11 @@ impl Doctor<'_> {
     }
 
     async fn neighbours(&mut self) -> anyhow::Result<()> {
+        self.sees(&[Kind::GRANT, Kind::NODE]);
         let mut found = Vec::new();
         for (kind, resource) in [("Deployment", DEPLOYMENTS), ("CronJob", CRON_JOBS)] {
             self.for_each(resource, |object| {
-                found.extend(neighbours::recognize(kind, &object))
+                found.extend(neighbours::recognize(kind, &object));
             })
             .await?;
         }

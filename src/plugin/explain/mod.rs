@@ -15,11 +15,12 @@ use super::{
     history,
     input::{Document, Reader},
     output::{Format, Output, print},
-    session::{Connection, dns_name},
+    session::{Connection, Session, dns_name},
 };
 use crate::{
     index::Kind,
     model::{Pod, resource::PODS},
+    policy::World,
     view::{assume, preview::has_pods},
 };
 
@@ -91,35 +92,10 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         }
         None => None,
     };
-    let (mut world, now) = (session.load(&KINDS).await?, Timestamp::now());
-    let has_claims = existing.iter().any(Pod::has_device_claims)
-        || documents
-            .iter()
-            .any(|document| proposal(document, false).pod()["spec"]["resourceClaims"].is_array());
-    session.load_devices(&mut world, has_claims).await?;
-    let elsewhere = documents.iter().map(Document::namespace);
-    session
-        .load_surroundings(&mut world, elsewhere, &[Kind::NAMESPACE, Kind::LIMIT_RANGE])
-        .await?;
-    session.load_earnings(&mut world).await;
-    overlay(&mut world, &surroundings)?;
-    if !session.visibility.sees_all(Kind::NODE) {
-        assume::nodes(&mut world, now);
-    }
-    let has_volumes = |pod: &Value| {
-        pod["spec"]["volumes"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .any(|volume| volume["persistentVolumeClaim"].is_object())
-    };
-    if existing.iter().any(|pod: &Pod| pod.spec.has_claims)
-        || documents
-            .iter()
-            .any(|document| has_volumes(proposal(document, false).pod()))
-    {
-        session.load_into(&mut world, Kind::VOLUME).await?;
-    }
+    let (mut world, now) = (
+        load(&mut session, existing.as_ref(), &documents, &surroundings).await?,
+        Timestamp::now(),
+    );
     let mut question = Question {
         existing,
         proposals: Vec::new(),
@@ -131,10 +107,6 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
             .push((document, session.proposal(document).await?));
     }
     let (subjects, sight) = question.look(&mut session, &mut world).await?;
-    if !has_claims {
-        session.visibility.waive(Kind::CLAIM);
-        session.visibility.waive(Kind::CLAIM_TEMPLATE);
-    }
     // Few may list namespaces, so that right is asked for only if some pod selects them.
     if subjects
         .iter()
@@ -143,14 +115,62 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     {
         session.load_into(&mut world, Kind::NAMESPACE).await?;
     }
+    let mut needs_pods = false;
     for (index, subject) in subjects.into_iter().enumerate() {
         let explanation = subject.explain(&world, &sight, &session.visibility, now);
+        needs_pods |= !explanation.missing_rights.sees_all(Kind::POD);
         if index > 0 {
             let is_yaml = arguments.output.output == Some(Format::Yaml);
             print(if is_yaml { "---\n" } else { "\n" })?;
         }
         (arguments.output).show(&json!(explanation), || render(&explanation))?;
     }
+    if !needs_pods {
+        session.visibility.waive(Kind::POD);
+    }
     session.mention_missing_rights();
     Ok(())
+}
+
+/// All that bears on these pods, apart from other pods.
+async fn load(
+    session: &mut Session,
+    existing: Option<&Pod>,
+    documents: &[Document],
+    surroundings: &[Document],
+) -> anyhow::Result<World> {
+    let (mut world, now) = (session.load(&KINDS).await?, Timestamp::now());
+    let has_claims = existing.is_some_and(Pod::has_device_claims)
+        || documents
+            .iter()
+            .any(|document| proposal(document, false).pod()["spec"]["resourceClaims"].is_array());
+    session.load_devices(&mut world, has_claims).await?;
+    if !has_claims {
+        session.visibility.waive(Kind::CLAIM);
+        session.visibility.waive(Kind::CLAIM_TEMPLATE);
+    }
+    let elsewhere = documents.iter().map(Document::namespace);
+    session
+        .load_surroundings(&mut world, elsewhere, &[Kind::NAMESPACE, Kind::LIMIT_RANGE])
+        .await?;
+    session.load_earnings(&mut world).await;
+    overlay(&mut world, surroundings)?;
+    if !session.visibility.sees_all(Kind::NODE) {
+        assume::nodes(&mut world, now);
+    }
+    let has_volumes = |pod: &Value| {
+        pod["spec"]["volumes"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|volume| volume["persistentVolumeClaim"].is_object())
+    };
+    if existing.is_some_and(|pod| pod.spec.has_claims)
+        || documents
+            .iter()
+            .any(|document| has_volumes(proposal(document, false).pod()))
+    {
+        session.load_into(&mut world, Kind::VOLUME).await?;
+    }
+    Ok(world)
 }

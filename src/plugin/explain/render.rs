@@ -48,7 +48,7 @@ pub(super) fn render(explanation: &Explanation) -> String {
         let caveat = if explanation.missing_rights.sees_all(Kind::POD) {
             ""
         } else {
-            ", counting only the pods that you may see"
+            ", as far as you may see"
         };
         let heading = format!(
             "It fits on {fitting} of {}{caveat}",

@@ -51,19 +51,10 @@ impl Question<'_> {
             return Ok((self.subjects(session, world)?, Sight::All));
         }
         let capacity = session.capacity().await.ok().flatten();
-        let subjects = self.subjects(session, world)?;
-        if capacity.is_some()
-            && !subjects
-                .iter()
-                .any(|subject| subject.pod.looks_beyond_its_namespace())
-        {
-            session.visibility.waive(Kind::POD);
-            session.mention_staleness().await;
-        }
-        Ok((
-            subjects,
-            Sight::Figures(Reported::new(world, capacity.unwrap_or_default())),
-        ))
+        let reported = Reported::new(world, capacity.unwrap_or_default());
+        reported.add_stand_ins(world, self.now);
+        session.mention_staleness().await;
+        Ok((self.subjects(session, world)?, Sight::Figures(reported)))
     }
 
     fn subjects(&self, session: &Session, world: &mut World) -> anyhow::Result<Vec<Subject>> {

@@ -90,7 +90,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
                 .existing_pod(pod.json())
                 .err()
                 .map(|error| (pod.key(), error)),
-        )
+        );
     };
     session.visit_pods(review).await?;
     for (key, error) in unreadable {

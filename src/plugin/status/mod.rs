@@ -123,7 +123,10 @@ async fn list(
     let mut pools = Vec::new();
     let visit = |raw: Raw| {
         let rule = Rule::<Pool>::from_json(raw.json()).ok();
-        pools.extend(rule.filter(is_wanted).as_ref().map(PoolView::new));
+        pools.extend(
+            rule.filter(is_wanted)
+                .map(|rule| PoolView::new(&rule, Timestamp::now())),
+        );
     };
     session.visit(POOLS.within(namespace), visit).await?;
     Ok(pools)

@@ -10,7 +10,7 @@ use crate::{
         DedicatedNodePoolStatus, Effect,
         keys::{CLOSED_TAINT, POOL_TAINT},
     },
-    model::{DaemonSet, Node, RuleMeta, Taint, tolerates_for_good},
+    model::{DaemonSet, Node, ObjectKey, RuleMeta, Taint, tolerates_for_good},
     policy::World,
     view::plan::find_agents,
 };
@@ -66,18 +66,12 @@ pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
     statuses.sort_by(|a, b| b.id.cmp(&a.id));
     for status in statuses {
         for pod in status.kept_off.iter().filter(|agent| agent.kind == "Pod") {
-            let (object, nodes) = (
-                format!("Pod/{}/{}", pod.namespace, pod.name),
-                vec![format!("pool {}", status.id).into()],
-            );
-            let keys = [POOL_TAINT, CLOSED_TAINT].map(str::to_owned).into();
+            let pod = ObjectKey::new(&pod.namespace, &pod.name);
             findings.insert(
-                (object.clone(), false),
-                Finding::AgentKeptOff {
-                    object,
-                    nodes,
-                    keys,
-                    outside: None,
+                (format!("Pod/{pod}"), false),
+                Finding::SystemPodKeptOff {
+                    pod,
+                    pool: status.id.clone(),
                 },
             );
         }

@@ -21,8 +21,8 @@ pub enum Severity {
 pub enum Finding {
     #[error("Kubernetes is at {0}, and Condo needs 1.30 or later")]
     OldKubernetes(String),
-    #[error("Condo is not installed, or not in namespace {0}")]
-    NotInstalled(String),
+    #[error("Condo is not installed")]
+    NotInstalled,
     #[error("{0} is missing")]
     PartMissing(String),
     #[error("The operator is down: {0}")]
@@ -53,6 +53,8 @@ pub enum Finding {
     },
     #[error("DaemonSet/{0} can run on every granted node, but is not in a system namespace")]
     AgentOutsideSystem(ObjectKey),
+    #[error("The system pod {pod} is kept off pool {pool}, or would be if it had to start again")]
+    SystemPodKeptOff { pod: ObjectKey, pool: String },
     #[error("{object} could be preempted by a pod of the tier high, on pool {pool}")]
     AgentPreemptible { object: String, pool: String },
 
@@ -68,6 +70,8 @@ pub enum Finding {
 
     #[error("{object} cannot be used: {problem}")]
     InvalidRule { object: String, problem: String },
+    #[error("Pool {pool}: {problem}")]
+    PoolLacks { pool: String, problem: String },
     #[error("NodeGrant/{0} covers no node")]
     GrantEmpty(Name),
     #[error("NodeGrant/{grant} names nodes that have not joined: {}", list(.nodes))]
@@ -160,10 +164,10 @@ impl Finding {
         const TAINTS: &str = "kubecondo.io/pool and kubecondo.io/closed";
         let text = match self {
             Self::OldKubernetes(_) => "Upgrade Kubernetes.",
-            Self::NotInstalled(_) => {
-                "Install the chart once the other findings are dealt with, or pass --condo-namespace."
+            Self::NotInstalled => "Install the chart once the other findings are dealt with.",
+            Self::PartMissing(_) => {
+                "Install or upgrade the chart again. If Condo is in another namespace, pass --condo-namespace."
             }
-            Self::PartMissing(_) => "Install or upgrade the chart again.",
             Self::NoLeader(_) | Self::ReplicasDown { .. } | Self::NoCaBundle(_) => {
                 "Look at the pods of the Deployment condo, and at their logs."
             }
@@ -178,16 +182,7 @@ impl Finding {
             }
             Self::AgentKeptOff { keys, outside, .. }
             | Self::AgentUnprepared { keys, outside, .. } => {
-                let tolerations: Vec<_> = keys
-                    .iter()
-                    .map(|key| format!("{{key: {key}, operator: Exists}}"))
-                    .collect();
-                let first = outside.as_ref().map(|namespace| format!("If it is a node agent, add {namespace} to the chart value systemNamespaces. "));
-                return format!(
-                    "{}Give it the tolerations {}.",
-                    first.unwrap_or_default(),
-                    tolerations.join(" and ")
-                );
+                return preparation(keys, outside.as_deref());
             }
             Self::AgentOutsideSystem(set) => {
                 return format!(
@@ -208,6 +203,12 @@ impl Finding {
             }
             Self::QuotasCountGuests(_) => {
                 "Unless you mean that, run with owner classes on: kubectl condo quota -A --apply"
+            }
+            Self::SystemPodKeptOff { .. } => {
+                return format!("If it has to run there, give it tolerations for {TAINTS}.");
+            }
+            Self::PoolLacks { .. } => {
+                "Correct the pool or its grant, unless what it names has yet to be made."
             }
             Self::InvalidRule { .. } => "Correct that field.",
             Self::GrantEmpty(_) => {
@@ -254,4 +255,20 @@ impl Finding {
         };
         text.to_owned()
     }
+}
+
+/// `outside` is the agent's namespace, unless that is a system namespace.
+fn preparation(keys: &[String], outside: Option<&str>) -> String {
+    let tolerations: Vec<_> = keys
+        .iter()
+        .map(|key| format!("{{key: {key}, operator: Exists}}"))
+        .collect();
+    let first = outside.map(|namespace| {
+        format!("If it is a node agent, add {namespace} to the chart value systemNamespaces. ")
+    });
+    format!(
+        "{}Give it the tolerations {}.",
+        first.unwrap_or_default(),
+        tolerations.join(" and ")
+    )
 }

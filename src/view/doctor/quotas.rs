@@ -26,7 +26,8 @@ pub fn check(world: &World, quotas: &[ResourceQuota]) -> Vec<Finding> {
         let key = || ObjectKey::new(namespace, name);
         let [plain, earning] =
             [SPOT_PRIORITY_CLASS, EARNED_PRIORITY_CLASS].map(|class| counts(quota, Some(class)));
-        if counts(quota, None) {
+        // A quota that is not meant for certain classes counts pods of none, or of one that it does not name.
+        if counts(quota, None) || counts(quota, Some("unnamed")) {
             let mut classes = Tier::ALL
                 .into_iter()
                 .map(|tier| ManagedClass::Owner(tier).name());

@@ -4,8 +4,10 @@ use jiff::Timestamp;
 
 use super::Finding;
 use crate::{
-    model::RuleKey,
+    api::{DedicatedNodePoolStatus, UnavailableReason},
+    model::{RuleKey, RuleMeta},
     policy::{World, unprotected_labels},
+    view::overview::Problem,
 };
 
 /// Whether a namespace has been granted machines, or is a member of a pool.
@@ -25,20 +27,18 @@ pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
         .filter_map(|(key, meta)| Some((key, meta, meta.error.as_ref()?)))
         .collect();
     invalid.sort_by_key(|(key, ..)| *key);
-    let mut findings =
-        Vec::from_iter(
-            invalid
-                .into_iter()
-                .map(|(key, meta, error)| Finding::InvalidRule {
-                    object: match key {
-                        RuleKey::Grant(name) => format!("NodeGrant/{name}"),
-                        RuleKey::Pool(_) => {
-                            format!("DedicatedNodePool/{}/{}", meta.namespace, meta.name)
-                        }
-                    },
-                    problem: error.to_string(),
-                }),
-        );
+    let mut findings = invalid
+        .into_iter()
+        .map(|(key, meta, error)| Finding::InvalidRule {
+            object: match key {
+                RuleKey::Grant(name) => format!("NodeGrant/{name}"),
+                RuleKey::Pool(_) => {
+                    format!("DedicatedNodePool/{}/{}", meta.namespace, meta.name)
+                }
+            },
+            problem: error.to_string(),
+        })
+        .collect::<Vec<_>>();
     for spec in world.rules.grants() {
         let grant = || spec.name.clone();
         let covered = world.covered_by(&spec.name).count();
@@ -75,6 +75,24 @@ pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
                 nodes: covered,
             });
         }
+    }
+    let mut statuses: Vec<DedicatedNodePoolStatus> = world
+        .rule_metas
+        .values()
+        .map(RuleMeta::read_status)
+        .collect();
+    statuses.sort_by(|a, b| a.id.cmp(&b.id));
+    for status in statuses {
+        // A pool that takes all of a shared grant is meant to find some nodes held.
+        let node = (status.unavailable_nodes.into_iter())
+            .find(|node| node.reason != UnavailableReason::HeldByAnotherPool);
+        let members = Some(status.absent_members).filter(|names| !names.is_empty());
+        let problems =
+            (node.map(Problem::Unavailable).into_iter()).chain(members.map(Problem::AbsentMembers));
+        findings.extend(problems.map(|problem| Finding::PoolLacks {
+            pool: status.id.clone(),
+            problem: problem.to_string(),
+        }));
     }
     findings
 }

@@ -33,6 +33,8 @@ pub struct Survey {
     refused_pods: Vec<Item>,
     /// By the hash of a pod's [`Likeness`]. Judging a pod is slow, and most are like many others.
     verdicts: HashMap<u64, Verdict>,
+    /// Where an `Overflow` pod goes can be told only once every pod is in. By the same hash: one such pod, and all like it.
+    deferred: BTreeMap<u64, (String, Vec<Item>)>,
     hasher: RandomState,
     /// The settings as they would be. Those in `world` have `Enforce`.
     settings: Settings,
@@ -54,6 +56,7 @@ struct Likeness<'a> {
 #[derive(Clone)]
 enum Verdict {
     Refused(Refusal),
+    Deferred,
     /// Whether it would be stranded is worked out only if that matters.
     Admitted {
         is_stranded: Option<bool>,
@@ -84,6 +87,7 @@ impl Survey {
             workloads: BTreeMap::new(),
             refused_pods: Vec::new(),
             verdicts: HashMap::new(),
+            deferred: BTreeMap::new(),
             hasher: RandomState::new(),
             settings,
             now,
@@ -148,23 +152,29 @@ impl Survey {
             {
                 known.clone()
             }
-            _ => self.judge(serde_json::from_str(json)?, is_affected),
+            _ => self.judge(json, is_affected, false),
         };
         let id = || format!("Pod/{key}");
         match &verdict {
             Verdict::Refused(refusal) if !owner.is_some_and(has_pods) => {
-                (self.refused_pods).push(Finding::RefusedIfRecreated(refusal.clone()).about(&id()))
+                (self.refused_pods).push(Finding::RefusedIfRecreated(refusal.clone()).about(&id()));
             }
             Verdict::Admitted {
                 is_stranded: Some(true),
             } if is_affected => self.plan.stranded.push(finding.about(&id())),
+            Verdict::Deferred if is_affected => {
+                let (_, alike) =
+                    (self.deferred.entry(hash)).or_insert_with(|| (json.to_owned(), Vec::new()));
+                alike.push(finding.about(&id()));
+            }
             _ => {}
         }
         self.verdicts.insert(hash, verdict);
         Ok(())
     }
 
-    fn judge(&mut self, mut pod: Value, is_affected: bool) -> Verdict {
+    fn judge(&mut self, json: &str, is_affected: bool, has_every_pod: bool) -> Verdict {
+        let mut pod: Value = serde_json::from_str(json).unwrap_or_default();
         if let Some(spec) = pod["spec"].as_object_mut() {
             spec.remove("nodeName");
         }
@@ -175,6 +185,7 @@ impl Survey {
         };
         match admitted.decision.refusal() {
             Some(refusal) => Verdict::Refused(refusal),
+            None if admitted.pod.place.is_some() && !has_every_pod => Verdict::Deferred,
             None => Verdict::Admitted {
                 is_stranded: is_affected
                     .then(|| self.stranded.includes(&self.world, &pod, &admitted)),
@@ -183,6 +194,17 @@ impl Survey {
     }
 
     pub fn finish(mut self, visibility: &Visibility) -> Plan {
+        for (json, alike) in std::mem::take(&mut self.deferred).into_values() {
+            if matches!(
+                self.judge(&json, true, true),
+                Verdict::Admitted {
+                    is_stranded: Some(true)
+                }
+            ) {
+                self.plan.stranded.extend(alike);
+            }
+        }
+        self.plan.stranded.sort_by(|a, b| a.object.cmp(&b.object));
         self.world.put(self.settings, self.now);
         let (world, mut plan) = (&self.world, self.plan);
         plan.kept_off = agents::find(world, self.now);

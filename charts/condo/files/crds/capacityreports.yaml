@@ -47,6 +47,10 @@ spec:
                       default: ""
                       description: Empty for nodes without GPUs.
                       type: string
+                    modelLabel:
+                      description: The node label that has the model as its value, if there is one.
+                      nullable: true
+                      type: string
                     nodes:
                       default: 0
                       description: How many nodes these are.
