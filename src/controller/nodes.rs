@@ -17,7 +17,8 @@ use crate::{
 };
 
 /// How old a reading of the rules may be when it confirms that a recorded node is to be opened.
-/// With no allowance, releasing thousands of nodes would list every pool for each few.
+/// With no allowance, releasing thousands of nodes would list every pool for each few. Where a reading
+/// is slow, it may be three times as old as it took, or it would be too old as soon as it came.
 const CONFIRMATION_AGE: Duration = Duration::from_millis(500);
 
 pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
@@ -122,7 +123,7 @@ async fn confirm_opening(cx: &Context, node: &Node) -> Result<bool> {
     let allowance = node
         .record
         .as_ref()
-        .and_then(|_| now.checked_sub(CONFIRMATION_AGE));
+        .and_then(|_| now.checked_sub(CONFIRMATION_AGE.max(*cx.reread.took.lock() * 3)));
     let rules = cx.fresh_rules(allowance.unwrap_or(now)).await?;
     Ok(policy::confirm_opening(&rules, node, Timestamp::now()))
 }

@@ -27,6 +27,8 @@ pub const READING_AGE: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub struct Reread {
     rules: tokio::sync::Mutex<Option<(Instant, Arc<Rules>)>>,
+    /// How long the last reading of the rules took.
+    pub took: Mutex<Duration>,
     nodes: Mutex<HashMap<Name, (Instant, Arc<Node>)>>,
 }
 
@@ -72,6 +74,7 @@ impl Context {
         let fresh = std::mem::take(&mut *fresh.lock());
         let rules = Arc::new(self.cache.read().finish_reread(fresh));
         *previous = Some((began, rules.clone()));
+        *self.reread.took.lock() = began.elapsed();
         Ok(rules)
     }
 
