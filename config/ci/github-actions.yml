@@ -6,13 +6,13 @@ jobs:
     runs-on: ubuntu-latest
     container: rust:1.95
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: cargo install --locked --git "$CONDO_GIT" --no-default-features --bin kubectl-condo kube-condo
         env:
           CONDO_GIT: ${{ vars.CONDO_GIT }}
       - run: kubectl-condo test policy/ --junit condo.xml
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: condo-report
           path: condo.xml

@@ -88,7 +88,12 @@ impl Site {
             months: Mutex::default(),
             reading: tokio::sync::Mutex::default(),
         };
-        match site.client.for_each(site.pools(), |_: IgnoredAny| {}).await {
+        match site
+            .client
+            .cached()
+            .for_each(site.pools(), |_: IgnoredAny| {})
+            .await
+        {
             Err(error) if error.is(StatusCode::NOT_FOUND) => {
                 bail!("Condo is not installed in this cluster")
             }
@@ -242,6 +247,7 @@ impl Site {
         let (mut digest, selector) = (MonthDigest::default(), format!("{MONTH_LABEL}={month}"));
         (self
             .client
+            .cached()
             .for_each(USAGE_REPORTS.all().labelled(&selector), |report| {
                 digest.add(&report);
             }))

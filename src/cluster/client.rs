@@ -49,20 +49,28 @@ struct ListMetadata {
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
 impl Client {
-    pub fn new(mut config: kube::Config) -> kube::Result<Self> {
+    pub fn new(config: kube::Config) -> kube::Result<Self> {
+        Ok(Self::around(Self::tuned(config).try_into()?))
+    }
+
+    pub fn tuned(mut config: kube::Config) -> kube::Config {
         // The built-in retries would hold an eviction that a budget refuses for minutes.
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));
         // Longer than a watch lasts. Without it a watcher's list could hang for ever.
         config.read_timeout = Some(Duration::from_secs(90));
-        Ok(Self {
-            inner: config.try_into()?,
+        config
+    }
+
+    pub fn around(inner: kube::Client) -> Self {
+        Self {
+            inner,
             leadership: None,
             dry_run: false,
             deadline: DEADLINE,
             page_size: Some(PAGE_SIZE),
             on_warning: |_| {},
-        })
+        }
     }
 
     /// A client that writes only while `leadership` is valid.
@@ -231,6 +239,12 @@ impl Client {
         self.write::<serde::de::IgnoredAny>("delete", target, request)
             .await
             .map(drop)
+    }
+
+    /// The API server's, such as `v1.34.3`.
+    pub async fn version(&self) -> Result<String> {
+        let answer: Value = serde_json::from_str(&self.text("/version").await?).unwrap_or_default();
+        Ok(answer["gitVersion"].as_str().unwrap_or_default().to_owned())
     }
 
     /// Reads a path that is not an object, such as `/readyz`.

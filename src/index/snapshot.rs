@@ -73,10 +73,17 @@ impl Snapshot {
             .get(&ObjectKey::new(&pod.key.namespace, name))
     }
 
+    pub fn limit_ranges_in<'a>(
+        &'a self,
+        namespace: &'a str,
+    ) -> impl Iterator<Item = &'a LimitRange> {
+        let ranges = self.limit_ranges.range(ObjectKey::new(namespace, "")..);
+        (ranges.take_while(move |(key, _)| *key.namespace == *namespace)).map(|(_, range)| range)
+    }
+
     /// Gives a template the default requests and limits that its pods will get.
     pub fn apply_limit_ranges(&self, namespace: &str, spec: &mut PodSpec) {
-        let ranges = self.limit_ranges.range(ObjectKey::new(namespace, "")..);
-        for (_, range) in ranges.take_while(|(key, _)| *key.namespace == *namespace) {
+        for range in self.limit_ranges_in(namespace) {
             range.apply_to(spec);
         }
     }

@@ -46,7 +46,7 @@ pub use earnings::Earnings;
 pub use grant::{ConfirmationRequest, Grant, NodeSet};
 pub use id::{Holder, ObjectKey, PoolId, digest};
 pub use invalid::Invalid;
-pub use limit_range::LimitRange;
+pub use limit_range::{Breach, LimitRange};
 pub use manifest::{
     Container, HostPort, Manifest, PodAffinity, PodAffinityTerm, PodClaim, PodSpec,
     SpreadConstraint,

@@ -51,10 +51,21 @@ impl PodSpec {
         requests
     }
 
+    /// What a quota on limits counts.
+    pub fn limits(&self) -> Resources {
+        let mut limits = self.resources.limits.clone();
+        limits.fill_from(&self.sum_containers(|resources| resources.limits.clone()));
+        limits
+    }
+
     fn container_requests(&self) -> Resources {
+        self.sum_containers(Requirements::effective_requests)
+    }
+
+    fn sum_containers(&self, amounts: fn(&Requirements) -> Resources) -> Resources {
         let (mut running, mut starting) = (Resources::default(), Resources::default());
         for container in &self.init_containers {
-            let mut requests = container.resources.effective_requests();
+            let mut requests = amounts(&container.resources);
             if container.restart_policy == "Always" {
                 running.add(&requests);
             } else {
@@ -66,7 +77,7 @@ impl PodSpec {
             }
         }
         for container in &self.containers {
-            running.add(&container.resources.effective_requests());
+            running.add(&amounts(&container.resources));
         }
         running.raise_to(&starting);
         running

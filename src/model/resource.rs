@@ -43,6 +43,24 @@ pub const VALIDATING_WEBHOOKS: Resource = Resource::v1(
 );
 pub const VOLUMES: Resource = Resource::v1("", "persistentvolumes");
 
+/// The kinds that have a pod template.
+pub const WORKLOADS: [(&str, Resource); 8] = [
+    ("CronJob", Resource::v1("batch", "cronjobs")),
+    ("DaemonSet", Resource::v1("apps", "daemonsets")),
+    ("Deployment", Resource::v1("apps", "deployments")),
+    (
+        "DeploymentConfig",
+        Resource::v1("apps.openshift.io", "deploymentconfigs"),
+    ),
+    ("Job", Resource::v1("batch", "jobs")),
+    ("ReplicaSet", Resource::v1("apps", "replicasets")),
+    (
+        "ReplicationController",
+        Resource::v1("", "replicationcontrollers"),
+    ),
+    ("StatefulSet", Resource::v1("apps", "statefulsets")),
+];
+
 impl Resource {
     pub const fn v1(group: &'static str, plural: &'static str) -> Self {
         Self {

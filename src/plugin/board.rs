@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use anyhow::Context;
 use tokio::net::TcpListener;
 
-use super::{output::print, session::Connection};
+use super::{connection::Connection, output::print};
 use crate::board::{Audience, Board};
 
 #[derive(Debug, clap::Args)]

@@ -5,7 +5,8 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use super::{
-    session::{Connection, dns_name},
+    connection::Connection,
+    syntax::dns_name,
     syntax::{self, TaintEdit},
     writer::Writer,
 };
@@ -136,7 +137,7 @@ pub struct Create {
     writer: Writer,
 }
 
-pub fn pool_name(text: &str) -> Result<String, &'static str> {
+fn pool_name(text: &str) -> Result<String, &'static str> {
     if text.contains('.') || text.len() > 63 {
         return Err(
             "a pool's name has at most 63 characters and no dot; give its namespace with -n",
@@ -177,8 +178,8 @@ fn seconds(duration: Option<SignedDuration>) -> Option<i64> {
   kubectl condo taint gpus gpu:NoSchedule-    # remove one
   kubectl condo taint gpus gpu-               # remove all with this key")]
 pub struct Taint {
-    /// The pool
-    #[arg(value_parser = pool_name)]
+    /// The pool, by its name or id
+    #[arg(value_parser = dns_name)]
     pool: String,
     /// KEY[=VALUE]:EFFECT to add, with a trailing - to remove
     #[arg(required = true, value_name = "TAINT", value_parser = syntax::taint_edit)]
@@ -202,9 +203,8 @@ impl Taint {
                 .any(|edit| matches!(edit, TaintEdit::Add(_)));
             Ok(if adds { "tainted" } else { "untainted" }.to_owned())
         };
-        self.writer
-            .edit_pool(&connection.open().await?, &self.pool, edit)
-            .await
+        let (session, pool) = connection.open_at(&self.pool).await?;
+        self.writer.edit_pool(&session, pool, edit).await
     }
 
     fn apply(&self, edit: &TaintEdit, taints: &mut Vec<api::Taint>) -> anyhow::Result<()> {

@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{
+    connection::Connection,
     layout::Layout,
     output::{Output, printable},
-    session::{Connection, Session},
+    session::Session,
 };
 use crate::{
     api::Offer,

@@ -4,8 +4,10 @@ use jiff::SignedDuration;
 use serde_json::json;
 
 use super::{
+    connection::Connection,
     output::{Output, printable, table},
-    session::{Connection, Session, dns_name},
+    session::Session,
+    syntax::dns_name,
 };
 use crate::{
     api::{Departure, DepartureReport},

@@ -1,6 +1,7 @@
 //! `kubectl condo`: explains, tests and writes with the same `policy` that the operator uses.
 
 mod board;
+mod connection;
 mod create;
 mod doctor;
 mod explain;
@@ -27,7 +28,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use self::session::Connection;
+use self::connection::Connection;
 
 /// See, explain, test and take back dedicated node pools.
 ///

@@ -1,31 +1,49 @@
 //! Reads the pods of a cluster that may have 150,000.
 
-use std::sync::mpsc;
+use std::{collections::HashSet, sync::mpsc};
 
 use futures::{StreamExt, stream};
 use http::StatusCode;
+use tokio::{
+    runtime::Handle,
+    task::{JoinError, spawn_blocking},
+};
 
 use super::session::{Session, put};
 use crate::{
-    cluster::{Raw, resource::PODS},
+    cluster::{self, Client, Raw, resource::PODS},
     index::Kind,
     model::Name,
     policy::World,
+    view::doctor::install::minor_version,
 };
 
+/// Before this release, an API server holds the whole of an unpaged answer in its memory.
+const STREAMS_LISTS: u32 = 33;
 const READ_AHEAD: usize = 2000;
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 impl Session {
-    /// Like `visit`, but another thread fetches the pods while this one works on them.
+    /// Like `visit`, but much faster where the API server can stream its cache.
     pub async fn visit_pods(&mut self, mut visit: impl FnMut(Raw)) -> anyhow::Result<()> {
-        let (client, (sender, pods)) = (self.client.clone(), mpsc::sync_channel(READ_AHEAD));
-        let runtime = tokio::runtime::Handle::current();
-        let fetch = tokio::task::spawn_blocking(move || {
-            runtime.block_on(client.for_each(Kind::POD.target(""), |pod| drop(sender.send(pod))))
-        });
-        pods.into_iter().for_each(&mut visit);
-        match fetch.await? {
+        let mut seen = HashSet::new();
+        if minor_version(&self.client.version().await?).is_some_and(|minor| minor >= STREAMS_LISTS)
+        {
+            let note = |pod: Raw| {
+                seen.insert(pod.key());
+                visit(pod);
+            };
+            if read_ahead(self.client.cached(), note).await?.is_ok() {
+                return Ok(());
+            }
+        }
+        // Over a slow link, the API server cuts one long answer off after a minute.
+        let mut visit = |pod: Raw| {
+            if !seen.contains(&pod.key()) {
+                visit(pod);
+            }
+        };
+        match read_ahead(self.client.clone(), &mut visit).await? {
             Err(error) if error.is(StatusCode::FORBIDDEN) => {
                 self.visit(Kind::POD.target(""), visit).await
             }
@@ -66,4 +84,17 @@ impl Session {
         }
         Ok(())
     }
+}
+
+/// Another thread fetches every pod while this one works on them.
+async fn read_ahead(
+    client: Client,
+    visit: impl FnMut(Raw),
+) -> Result<cluster::Result<()>, JoinError> {
+    let ((sender, pods), runtime) = (mpsc::sync_channel(READ_AHEAD), Handle::current());
+    let fetch = spawn_blocking(move || {
+        runtime.block_on(client.for_each(Kind::POD.target(""), |pod| drop(sender.send(pod))))
+    });
+    pods.into_iter().for_each(visit);
+    fetch.await
 }

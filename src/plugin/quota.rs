@@ -6,8 +6,9 @@ use k8s_openapi::{api::core::v1::ResourceQuota, apimachinery::pkg::apis::meta::v
 use serde_json::json;
 
 use super::{
+    connection::Connection,
     output::{Output, count, print},
-    session::{Connection, Session},
+    session::Session,
     writer::LAST_APPLIED,
 };
 use crate::{

@@ -9,10 +9,10 @@ use serde::Deserialize;
 
 use super::{
     Exit,
-    create::pool_name,
+    connection::Connection,
     output::count,
-    session::{Connection, Session, dns_name},
-    syntax,
+    session::Session,
+    syntax::{self, dns_name},
     writer::Writer,
 };
 use crate::{
@@ -81,8 +81,8 @@ impl WaitOptions {
   kubectl condo reserve gpus --for 4h --node gpu-1
   kubectl condo reserve gpus --for 3d --from 2030-05-12T09:00:00+02:00 --name deadline")]
 pub struct Reserve {
-    /// The pool
-    #[arg(value_parser = pool_name)]
+    /// The pool, by its name or id
+    #[arg(value_parser = dns_name)]
     pool: String,
     /// How long, such as 48h or 3d
     #[arg(long = "for", value_name = "DURATION", value_parser = syntax::duration)]
@@ -134,8 +134,8 @@ impl Reserve {
             });
             Ok(format!("reserved from {start} to {end}, as {name}"))
         };
-        let session = connection.open().await?;
-        self.writer.edit_pool(&session, &self.pool, edit).await?;
+        let (session, pool) = connection.open_at(&self.pool).await?;
+        self.writer.edit_pool(&session, pool, edit).await?;
         if !(self.wait || self.waiting.timeout.is_some()) || self.writer.is_dry() {
             return Ok(Exit::Success);
         }
@@ -178,7 +178,7 @@ impl Reserve {
                 )),
             }
         };
-        self.waiting.follow(&session, &self.pool, judge).await
+        self.waiting.follow(&session, pool, judge).await
     }
 }
 
@@ -187,8 +187,8 @@ impl Reserve {
   kubectl condo release gpus            # the reservation that is on now
   kubectl condo release gpus deadline")]
 pub struct Release {
-    /// The pool
-    #[arg(value_parser = pool_name)]
+    /// The pool, by its name or id
+    #[arg(value_parser = dns_name)]
     pool: String,
     /// The reservation [default: the one-off ones that are on now, or else the only one to come]
     name: Option<String>,
@@ -235,9 +235,8 @@ impl Release {
             }
             Ok(format!("released from {}", list(names)))
         };
-        self.writer
-            .edit_pool(&connection.open().await?, &self.pool, edit)
-            .await
+        let (session, pool) = connection.open_at(&self.pool).await?;
+        self.writer.edit_pool(&session, pool, edit).await
     }
 }
 
@@ -246,8 +245,8 @@ impl Release {
   kubectl condo drain gpus -n vision
   kubectl condo drain gpus --dry-run -o yaml | kubectl condo plan -f -   # who would have to leave?")]
 pub struct Drain {
-    /// The pool
-    #[arg(value_parser = pool_name)]
+    /// The pool, by its name or id
+    #[arg(value_parser = dns_name)]
     pool: String,
     #[command(flatten)]
     waiting: WaitOptions,
@@ -264,8 +263,8 @@ impl Drain {
                 spec.eviction.toleration_seconds
             ))
         };
-        let session = connection.open().await?;
-        self.writer.edit_pool(&session, &self.pool, edit).await?;
+        let (session, pool) = connection.open_at(&self.pool).await?;
+        self.writer.edit_pool(&session, pool, edit).await?;
         if self.writer.is_dry() {
             return Ok(Exit::Success);
         }
@@ -303,6 +302,6 @@ impl Drain {
                 }
             }
         };
-        self.waiting.follow(&session, &self.pool, judge).await
+        self.waiting.follow(&session, pool, judge).await
     }
 }

@@ -1,15 +1,14 @@
-//! The connection to a cluster, and as much of the cluster as the user may see.
+//! As much of a cluster as the user may see.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::collections::BTreeSet;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use http::StatusCode;
 use jiff::Timestamp;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{files, input::Document};
+use super::{connection::Connection, files, input::Document, syntax::dns_name};
 use crate::{
     api::{CapacityReport, CapacityReportSpec, keys::POOL_LABEL},
     cluster::{
@@ -26,92 +25,33 @@ use crate::{
     },
 };
 
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Connection")]
-pub struct Connection {
-    /// The namespace [default: the context's]
-    #[arg(short, long, global = true, value_parser = dns_name)]
-    pub namespace: Option<String>,
-    /// The kubeconfig context to use
-    #[arg(long, global = true)]
-    context: Option<String>,
-    /// The kubeconfig file to use
-    #[arg(long, global = true, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The user to impersonate
-    #[arg(long = "as", global = true, value_name = "USER")]
-    user: Option<String>,
-    /// A group to impersonate; may be repeated
-    #[arg(
-        long = "as-group",
-        global = true,
-        value_name = "GROUP",
-        requires = "user"
-    )]
-    groups: Vec<String>,
-    /// The namespace that Condo is installed in
-    #[arg(long, global = true, env = "CONDO_NAMESPACE", default_value = "condo-system", value_name = "NAMESPACE", value_parser = dns_name)]
-    pub condo_namespace: String,
-}
-
-/// Names become parts of URLs.
-pub fn dns_name(text: &str) -> Result<String, &'static str> {
-    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c);
-    (text.starts_with(char::is_alphanumeric) && text.chars().all(is_allowed))
-        .then(|| text.to_owned())
-        .ok_or("a name has only lowercase letters, digits, - and .")
-}
-
 impl Connection {
-    async fn config(&self) -> anyhow::Result<kube::Config> {
-        let options = KubeConfigOptions {
-            context: self.context.clone(),
-            ..KubeConfigOptions::default()
-        };
-        let mut config = match &self.kubeconfig {
-            Some(file) => {
-                kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?
-            }
-            None => match kube::Config::from_kubeconfig(&options).await {
-                Err(error) if self.context.is_none() => {
-                    kube::Config::incluster().map_err(|_| error)?
-                }
-                other => other?,
-            },
-        };
-        if self.user.is_some() {
-            config.auth_info.impersonate.clone_from(&self.user);
-            config.auth_info.impersonate_groups = Some(self.groups.clone());
-        }
-        Ok(config)
-    }
-
-    /// The namespace, even where there is no cluster.
-    pub async fn namespace(&self) -> String {
-        match &self.namespace {
-            Some(namespace) => namespace.clone(),
-            None => self
-                .config()
-                .await
-                .map_or_else(|_| "default".to_owned(), |config| config.default_namespace),
-        }
-    }
-
     pub async fn open(&self) -> anyhow::Result<Session> {
-        let config = self
-            .config()
-            .await
-            .context("cannot find a cluster; set KUBECONFIG, or pass --kubeconfig or --context")?;
+        let client = self.client().await?;
         Ok(Session {
-            namespace: self
-                .namespace
-                .clone()
-                .unwrap_or_else(|| config.default_namespace.clone()),
+            namespace: (self.namespace.clone())
+                .unwrap_or_else(|| client.default_namespace().to_owned()),
             home: self.condo_namespace.clone(),
-            client: Client::new(config)?.with_large_pages(),
+            client,
             visibility: Visibility::default(),
             is_installed: true,
         })
+    }
+
+    /// Takes a pool's name or id, and also returns its name. An id's namespace becomes the session's.
+    pub async fn open_at<'a>(&self, pool: &'a str) -> anyhow::Result<(Session, &'a str)> {
+        let mut session = self.open().await?;
+        let Some((namespace, name)) = pool.split_once('.') else {
+            return Ok((session, pool));
+        };
+        ensure!(
+            self.namespace
+                .as_ref()
+                .is_none_or(|given| given == namespace),
+            "the pool {pool} is in namespace {namespace}; leave out -n"
+        );
+        namespace.clone_into(&mut session.namespace);
+        Ok((session, name))
     }
 }
 
@@ -131,7 +71,14 @@ impl Session {
         target: Target<'_>,
         mut visit: impl FnMut(T),
     ) -> anyhow::Result<()> {
-        match self.client.for_each(target, &mut visit).await {
+        // From etcd, a large cluster's nodes or pools take a second each.
+        let is_many = [NODES, POOLS].contains(&target.resource);
+        let client = if is_many {
+            &self.client.cached()
+        } else {
+            &self.client
+        };
+        match client.for_each(target, &mut visit).await {
             Err(error) if error.is(StatusCode::NOT_FOUND) => {
                 self.is_installed &= target.resource.group != POOLS.group;
             }

@@ -138,6 +138,14 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
     }
 }
 
+/// Names become parts of URLs.
+pub fn dns_name(text: &str) -> Result<String, &'static str> {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c);
+    (text.starts_with(char::is_alphanumeric) && text.chars().all(is_allowed))
+        .then(|| text.to_owned())
+        .ok_or("a name has only lowercase letters, digits, - and .")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

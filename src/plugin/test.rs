@@ -13,9 +13,9 @@ use serde_json::json;
 
 use super::{
     Exit,
+    connection::Connection,
     input::{Document, Reader, Suite, TEST_KIND},
     output::Output,
-    session::Connection,
     suite::{self, Verdict},
 };
 

@@ -6,11 +6,7 @@ use http::StatusCode;
 use kube::api::Patch;
 use serde_json::{Value, json};
 
-use super::{
-    input::Checker,
-    output::Output,
-    session::{Connection, Session},
-};
+use super::{connection::Connection, input::Checker, output::Output, session::Session};
 use crate::{
     api::{API_VERSION, DedicatedNodePool, DedicatedNodePoolSpec},
     cluster::{

@@ -47,8 +47,7 @@ pub async fn play(mut options: Options) -> anyhow::Result<Sandbox> {
     let sandbox = Sandbox::start(options).await;
     spinner.finish_and_clear();
     let sandbox = sandbox?;
-    let version: Value = serde_json::from_str(&sandbox.client.text("/version").await?)?;
-    let (version, took) = (text(&version["gitVersion"]), began.elapsed().as_secs());
+    let (version, took) = (sandbox.client.version().await?, began.elapsed().as_secs());
     println!(
         "{} on Kubernetes {version}, up in {took} s. Only the kubelets are simulated.",
         style("Condo").bold()

@@ -1,16 +1,19 @@
 //! What Condo does with one pod, and why it fits on each node or not.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ResourceQuota;
 use serde::Serialize;
 
-use super::{Visibility, assume, preview::Proposal, reported::Reported};
+use super::{Visibility, assume, limits, preview::Proposal, reported::Reported};
 use crate::{
     api::{
         Tier,
         keys::{CLOSED_TAINT, POOL_LABEL, POOL_TAINT},
     },
     index::Kind,
-    model::{Invalid, Name, Notice, ObjectKey, Place, Pod, PoolId, text},
+    model::{Invalid, Name, Notice, ObjectKey, Place, Pod, PoolId, Quantity, text},
     policy::{
         Class, Entitlement, World,
         admission::{Fault, Mutation, Refusal, Warning},
@@ -46,8 +49,31 @@ pub struct Explanation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub room: Option<RoomPreview>,
     pub nodes: Vec<Fit>,
+    /// If no node fits: a few that only other pods keep it from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nearest_misses: Vec<NearMiss>,
+    #[serde(skip)]
+    pub way_in: WayIn,
     pub not_modelled: Vec<&'static str>,
     pub missing_rights: Visibility,
+}
+
+/// How a regular pod could get onto granted nodes.
+pub enum WayIn {
+    SpotLabel,
+    /// Its namespace is a member of this pool.
+    PoolLabel(PoolId),
+    /// It has a keyless toleration, and so is fenced.
+    SystemNamespace,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NearMiss {
+    pub node: Name,
+    /// The largest of the pods there that have what it lacks, as far as the user may see.
+    #[serde(serialize_with = "text::each")]
+    pub in_the_way: Vec<ObjectKey>,
 }
 
 #[derive(Serialize)]
@@ -90,6 +116,8 @@ impl Subject {
                 .and_then(|scheduling| scheduling.scheduler.clone()),
             room: None,
             nodes: Vec::new(),
+            nearest_misses: Vec::new(),
+            way_in: WayIn::SpotLabel,
             not_modelled: NOT_MODELLED.to_vec(),
             missing_rights: Visibility::default(),
         };
@@ -101,6 +129,7 @@ impl Subject {
     pub fn proposed(
         world: &mut World,
         visibility: &Visibility,
+        quotas: &[ResourceQuota],
         name: String,
         proposal: Proposal<'_>,
         now: Timestamp,
@@ -115,7 +144,11 @@ impl Subject {
             None => None,
         };
         let admitted = proposal.admit(world, now)?;
+        let excesses = limits::faults(world, quotas, &admitted);
         let (mut decision, pod) = (admitted.decision, admitted.pod);
+        if decision.faults.is_empty() {
+            decision.faults = excesses;
+        }
         let class = priority_class(&pod);
         if decision.faults.is_empty()
             && !class.is_empty()
@@ -228,6 +261,8 @@ impl Subject {
                     .map(|(node, evicts)| RoomPreview { node, evicts });
             }
         }
+        explanation.way_in = way_in(world, &self.pod);
+        explanation.nearest_misses = nearest_misses(world, &self.pod, &explanation.nodes);
         explanation.missing_rights = visibility.clone();
         let is_unseen = |fit: &Fit| fit.obstacles.contains(&Obstacle::Unseen);
         if visibility.sees_all(Kind::NODE)
@@ -238,6 +273,64 @@ impl Subject {
         }
         explanation
     }
+}
+
+fn way_in(world: &World, pod: &Pod) -> WayIn {
+    let mut pools = world
+        .rules
+        .pools()
+        .filter(|pool| world.rules.is_member(pool, &pod.key.namespace));
+    match pools.next() {
+        Some(pool) => WayIn::PoolLabel(pool.id.clone()),
+        None if pod
+            .spec
+            .tolerations
+            .iter()
+            .any(|toleration| toleration.key.is_empty()) =>
+        {
+            WayIn::SystemNamespace
+        }
+        None => WayIn::SpotLabel,
+    }
+}
+
+fn nearest_misses(world: &World, pod: &Pod, fits: &[Fit]) -> Vec<NearMiss> {
+    if fits.iter().any(|fit| fit.fits || !fit.victims.is_empty()) {
+        return Vec::new();
+    }
+    let mut near: Vec<_> = (fits.iter())
+        .filter(|fit| fit.obstacles.iter().all(Obstacle::is_up_to_other_pods))
+        .collect();
+    near.sort_by_key(|fit| fit.obstacles.len());
+    let miss = |fit: &Fit| {
+        let lacked = fit.obstacles.iter().find_map(|obstacle| match obstacle {
+            Obstacle::Full { resource, .. } => Some(resource),
+            _ => None,
+        });
+        let size = |other: &Pod| {
+            lacked
+                .map(|resource| other.spec.requests.get(resource))
+                .unwrap_or_default()
+        };
+        // A stand-in for unseen pods has no namespace.
+        let others = world
+            .pods
+            .on(&fit.name)
+            .filter(|other| other.uid != pod.uid && !other.key.namespace.is_empty());
+        let mut others: Vec<_> = others
+            .filter(|other| size(other) > Quantity::ZERO)
+            .collect();
+        others.sort_by_key(|other| Reverse(size(other)));
+        NearMiss {
+            node: fit.name.clone(),
+            in_the_way: others
+                .iter()
+                .take(5)
+                .map(|other| other.key.clone())
+                .collect(),
+        }
+    };
+    near.into_iter().take(3).map(miss).collect()
 }
 
 fn priority_class(pod: &Pod) -> &str {

@@ -8,6 +8,7 @@ pub mod explain;
 pub mod free;
 pub mod freshness;
 pub mod ledger;
+mod limits;
 pub mod overview;
 pub mod plan;
 pub mod preview;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     index::Rules,
-    model::{Invalid, Manifest, ObjectKey, Pod, Workload},
+    model::{Invalid, Manifest, ObjectKey, Pod, PodSpec, Workload},
     policy::{
         World,
         admission::{self, Decision, Request},
@@ -26,6 +26,8 @@ pub struct Admitted {
     pub decision: Decision,
     /// The pod or the template, with what Condo adds.
     pub json: Value,
+    /// The same, with its defaults.
+    pub spec: PodSpec,
     pub pod: Pod,
 }
 
@@ -89,6 +91,7 @@ impl<'a> Proposal<'a> {
         Ok(Admitted {
             decision,
             json,
+            spec: manifest.spec.clone(),
             pod: Pod::from_manifest(key, manifest, now),
         })
     }

@@ -245,9 +245,10 @@ fn reserve_and_release() {
     let reserved = transcript(&lab, &reserve, &Value::Null);
     assert!(lab.get(at(&guest)).is_null());
     let commands = [
-        "reserve gpus -n lab-a --for 2d --from 2100-01-01T09:00+01:00",
+        "reserve lab-a.gpus --for 2d --from 2100-01-01T09:00+01:00",
         "release gpus -n lab-a --as lab-a",
         "release gpus nope -n lab-a",
+        "release lab-a.gpus -n lab-b",
         "reserve gpus -n lab-a --for 1h --from 2001-01-01T00:00Z",
     ];
     assert_snapshot!(reserved + &transcript(&lab, &commands, &Value::Null));
@@ -384,5 +385,65 @@ fn a_dry_run_prints_a_pools_own_annotations() {
     assert_eq!(
         serde_json::from_str::<Value>(&manifest).unwrap()["metadata"]["annotations"],
         json!({"example.org/contact": "room 12"})
+    );
+}
+
+#[test]
+fn explain_answers_first_and_advises_the_way_in_that_suits() {
+    let lab = Lab::new();
+    lab.edit(pool_a(), json!({"memberNamespaces": ["friend"]}));
+    lab.launch(&pod("lab-a", "large").cpu("3"));
+    lab.create(
+        &pod("lab-a", "sweep")
+            .cpu("2")
+            .into_workload("Job")
+            .spec(json!({"suspend": true})),
+    );
+    let opening = |command: &str, input: Value| {
+        let text = plugin(&lab, command, &input.to_string()).success();
+        text.lines().take(3).collect::<Vec<_>>().join("\n")
+    };
+    assert_mentions(
+        &opening("explain job/sweep -n lab-a", Value::Null),
+        &[
+            "fits on 0 of 3",
+            "Near miss on a: full",
+            "in the way: lab-a/large",
+        ],
+    );
+    let urgent = pod("guest", "p").spec(json!({"priorityClassName": "urgent"}));
+    for (input, expected) in [
+        (pod("friend", "p"), "kubecondo.io/pool: lab-a.gpus"),
+        (pod("guest", "p").tolerating(keyless()), "systemNamespaces"),
+        (urgent.clone(), "It is refused"),
+        (
+            json!([priority_class("urgent", 5), urgent]),
+            "fits on 1 of 3",
+        ),
+    ] {
+        assert_mentions(&opening("explain -f -", input), &[expected]);
+    }
+}
+
+#[test]
+fn plan_takes_deletions_and_counts_custom_resources() {
+    let lab = Lab::new();
+    let custom = object("kubeflow.org/v1", "PyTorchJob", "lab-a", "train");
+    let answer = plugin(
+        &lab,
+        "plan -f - --delete pool/lab-a.gpus --delete nodegrant/lab-b",
+        &custom.to_string(),
+    );
+    assert_mentions(
+        &answer.err,
+        &["1 custom resource", "PyTorchJob/lab-a/train"],
+    );
+    assert_mentions(
+        &answer.success(),
+        &["a → unclaimed", "b → open to everybody again"],
+    );
+    assert_mentions(
+        &plugin(&lab, "plan --delete pool/nope", "").err,
+        &["there is no DedicatedNodePool default/nope"],
     );
 }

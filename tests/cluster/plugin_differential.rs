@@ -186,3 +186,54 @@ fn confined(lab: &Lab, pod: &Value, index: usize, nodes: &[&Value]) -> Option<Va
         json!({"spec": {"schedulingGates": null}}).terms(narrowed.into()),
     ))
 }
+
+#[test]
+fn explain_refuses_just_what_quotas_and_limit_ranges_do() {
+    let (lab, mut rng) = (Lab::new(), Rng::with_seed(7));
+    let for_guests = json!({"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": ["spot-low-priority"]}]});
+    let quotas = [
+        (
+            "guest",
+            json!({"hard": {"requests.cpu": "2", "limits.memory": "1Gi"}}),
+        ),
+        (
+            "friend",
+            json!({"hard": {"requests.nvidia.com/gpu": "1"}, "scopeSelector": for_guests}),
+        ),
+        (
+            "lab-a",
+            json!({"hard": {"pods": "0"}, "scopes": ["Terminating"]}),
+        ),
+    ];
+    for (namespace, spec) in quotas {
+        let quota = lab.create(&object("v1", "ResourceQuota", namespace, "q").spec(spec));
+        lab.wait(at(&quota), "is counted", |quota| {
+            quota["status"]["used"].is_object()
+        });
+    }
+    let bounds = json!([{"type": "Container", "min": {"cpu": "200m"}, "max": {"memory": "1Gi"}}, {"type": "Pod", "max": {"cpu": "2"}}]);
+    lab.create(&object("v1", "LimitRange", "lab-b", "r").spec(json!({"limits": bounds})));
+    until("the range applies", || {
+        lab.dry_run(&pod("lab-b", "p").cpu("1m")).is_err()
+    });
+    lab.launch(&pod("guest", "resident").cpu("1"));
+    let pods: Vec<_> = (0..80).map(|index| {
+        let limits = json!({"cpu": pick(&mut rng, &["100m", "1", "1500m", "3"]), "memory": pick(&mut rng, &["64Mi", "64Mi", "2Gi"]), NVIDIA_GPU: rng.u8(..3)});
+        let pod = pod(pick(&mut rng, &["guest", "friend", "lab-a", "lab-b"]), &format!("p{index}"));
+        let pod = pod.container(json!({"resources": null})).container(json!({"resources": {"limits": (rng.u8(..6) > 0).then_some(limits)}}));
+        let pod = pod.spec(json!({"activeDeadlineSeconds": rng.bool().then_some(60)}));
+        if rng.bool() { pod.spot() } else { pod }
+    }).collect();
+    let printed = plugin(&lab, "explain -f - -o json", &json!(pods).to_string()).success();
+    let answers = serde_json::Deserializer::from_str(&printed).into_iter::<Value>();
+    let refused = pods.iter().zip(answers).filter(|(pod, answer)| {
+        let (answer, truth) = (&answer.as_ref().unwrap()["refusal"], lab.dry_run(pod).err());
+        assert_eq!(
+            answer.is_string(),
+            truth.is_some(),
+            "{pod}: {answer} {truth:?}"
+        );
+        truth.is_some()
+    });
+    assert!((20..60).contains(&refused.count()));
+}

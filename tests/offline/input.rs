@@ -138,8 +138,18 @@ fn a_mistake_gets_its_file_line_and_cause() {
         ),
         (POOL.replace("  effect", "\teffect"), "f.yaml:6: "),
         (
-            format!("{POOL}  effect: NoSchedule\n"),
-            "f.yaml:7: duplicate",
+            format!("{POOL}  nodeNames: [a]\n  nodeSelector: {{}}\n"),
+            "f.yaml:5: spec: ",
+        ),
+        (
+            format!(
+                "{POOL}  reservations: [{{name: r, start: '2030-01-01T01:00:00Z', end: '2030-01-01T02:00:00+02:00'}}]\n"
+            ),
+            "f.yaml:7: spec.reservations[0]",
+        ),
+        (
+            POD.replace("  containers:", "  image: busybox\n  containers:"),
+            "f.yaml:9: spec.image: unknown field; check its spelling and indentation",
         ),
         (
             format!("{POOL}  eviction: {{tolerationSeconds: 5m}}\n"),
@@ -180,6 +190,21 @@ fn a_mistake_gets_its_file_line_and_cause() {
         &read(b"# one\n# caf\xe9\n").unwrap_err(),
         &["f.yaml:2: this is not UTF-8"],
     );
+}
+
+#[test]
+fn a_repeated_key_and_a_field_of_a_newer_kubernetes_draw_warnings() {
+    let volumes = "  volumes: [{name: v, emptyDir: {mode: 0700}}]\n  nodeName: a\n  nodeName: b\n";
+    let test = "---\napiVersion: kubecondo.io/v1alpha1\nkind: AdmissionTest\nmetadata: {name: t}\ncases: [{manifest: p}]\n";
+    let answer = condo("test -", format!("{POD}{volumes}{test}").as_bytes());
+    assert_mentions(
+        &answer.err,
+        &[
+            ":12: spec.volumes[0].emptyDir.mode: unknown field, perhaps",
+            ":14: spec.nodeName: it is written twice",
+        ],
+    );
+    answer.success();
 }
 
 #[test]

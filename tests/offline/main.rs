@@ -33,6 +33,7 @@ mod reference;
 mod room;
 mod samples;
 mod sequences;
+mod spelling;
 mod staging;
 mod status;
 mod templates;

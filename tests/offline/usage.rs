@@ -156,8 +156,15 @@ fn verdicts(fixture: &Fixture, hidden: &[&Value], pod: &Value) -> Value {
     let reported = Reported::new(&seen.world, report);
     reported.add_stand_ins(&mut seen.world, seen.now);
     let (all, sight) = (Visibility::default(), Sight::Figures(reported));
-    let subject =
-        Subject::proposed(&mut seen.world, &all, String::new(), proposal, seen.now).unwrap();
+    let subject = Subject::proposed(
+        &mut seen.world,
+        &all,
+        &[],
+        String::new(),
+        proposal,
+        seen.now,
+    )
+    .unwrap();
     let fits = subject
         .explain(&seen.world, &sight, &all, seen.now)
         .nodes

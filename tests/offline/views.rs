@@ -65,6 +65,7 @@ pub fn explain(mut fixture: Fixture, visibility: &Visibility, object: &Value) ->
     let subject = Subject::proposed(
         &mut fixture.world,
         visibility,
+        &[],
         String::new(),
         proposal,
         fixture.now,
@@ -157,4 +158,80 @@ fn a_plan_names_what_would_be_refused_evicted_stranded_and_kept_off() {
     assert!(
         plan.kept_off[0].object == "DaemonSet/infra/agent" && !plan.kept_off[0].blocks_no_execute
     );
+}
+
+/// Plans to give `a` to `lab.gpus`, on a site with these objects and the nodes `a`, `b` and `c`.
+fn plan_for(objects: &[Value]) -> Plan {
+    let nodes = ["a", "b", "c"].map(ready_node);
+    let mut draft = Draft::new(
+        Fixture::new(
+            nodes
+                .iter()
+                .chain(objects)
+                .filter(|object| object["kind"] != "Deployment")
+                .cloned(),
+        )
+        .world,
+        Fixture::new([]).now,
+    );
+    draft.submit_grant(
+        "grant",
+        Rule::decode(&grant("g", &["a"], &["lab"]).to_string()).unwrap(),
+    );
+    draft.submit_pool(
+        "pool",
+        Rule::decode(&pool("lab", "gpus").to_string()).unwrap(),
+    );
+    let mut survey = draft.settle();
+    for object in objects
+        .iter()
+        .filter(|object| object["kind"] == "Deployment")
+    {
+        survey.existing_workload("Deployment", object);
+    }
+    survey.finish(&Visibility::default())
+}
+
+#[test]
+fn a_groups_daemon_set_is_advised_its_own_pools_tolerations_and_an_agent_the_setting() {
+    let plan =
+        plan_for(&["infra", "lab"].map(|namespace| pod(namespace, "p").into_workload("DaemonSet")));
+    let advice = plan.kept_off.iter().map(|agent| {
+        json!([
+            agent.needs_system_namespace,
+            agent
+                .tolerations
+                .iter()
+                .map(|toleration| &toleration.value)
+                .collect::<Vec<_>>()
+        ])
+    });
+    assert_eq!(
+        advice.collect::<Value>(),
+        json!([["infra", ["", ""]], [null, ["lab.gpus", "lab.gpus"]]])
+    );
+}
+
+#[test]
+fn a_hard_spread_that_counts_a_granted_node_strands_replicas() {
+    let stranded = |replicas: u32, policy: &str| {
+        let spread = json!({"topologyKey": HOSTNAME, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}, "nodeTaintsPolicy": policy});
+        let workload = pod("guest", "web")
+            .spec(json!({"topologySpreadConstraints": [spread]}))
+            .into_workload("Deployment");
+        let plan = plan_for(&[workload.spec(json!({"replicas": replicas}))]);
+        plan.stranded
+            .into_iter()
+            .map(|item| item.finding)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        stranded(4, "Ignore"),
+        [Finding::Crowded {
+            most: 2,
+            replicas: 4,
+            key: HOSTNAME.to_owned()
+        }]
+    );
+    assert_eq!([stranded(2, "Ignore"), stranded(4, "Honor")], [[], []]);
 }

@@ -16,7 +16,8 @@ use crate::{
         },
     },
     index::Kind,
-    plugin::session::{Session, dns_name},
+    plugin::session::Session,
+    plugin::syntax::dns_name,
     policy::World,
     view::{
         MissingRight,
@@ -57,8 +58,7 @@ struct Doctor<'a> {
 }
 
 pub async fn run_all(session: &mut Session) -> anyhow::Result<Vec<Check>> {
-    let version: Value = serde_json::from_str(&session.client.text("/version").await?)?;
-    let version = version["gitVersion"].as_str().unwrap_or_default();
+    let version = &session.client.version().await?;
     let (world, now) = (session.load(&KINDS).await?, Timestamp::now());
     let mut doctor = Doctor {
         session,

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use self::checks::{Check, run_all};
 use super::{
     Exit,
+    connection::Connection,
     layout::Layout,
     output::{Output, count, printable},
-    session::Connection,
 };
 use crate::view::doctor::{Finding, Severity};
 

@@ -3,23 +3,30 @@
 mod render;
 mod sight;
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use http::StatusCode;
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ResourceQuota;
 use serde_json::{Value, json};
 
 use self::{render::render, sight::Question};
 use super::{
+    connection::Connection,
     files::{overlay, proposal},
     history,
     input::{Document, Reader},
     output::{Format, Output, print},
-    session::{Connection, Session, dns_name},
+    session::Session,
+    syntax::dns_name,
 };
 use crate::{
     index::Kind,
-    model::{Pod, resource::PODS},
+    model::{
+        Pod,
+        resource::{PODS, QUOTAS, Resource, WORKLOADS},
+    },
     policy::World,
     view::{assume, preview::has_pods},
 };
@@ -30,11 +37,11 @@ const KINDS: [Kind; 4] = [Kind::PRIORITY_CLASS, Kind::GRANT, Kind::POOL, Kind::N
 #[command(after_help = "Examples:
   kubectl condo explain training-0 -n vision   # why is it Pending?
   kubectl condo explain -f job.yaml            # what would happen to it?
-  kubectl condo explain -f job.yaml -o json")]
+  kubectl condo explain job/sweep -o json")]
 pub struct Arguments {
-    /// A pod in the cluster
-    #[arg(required_unless_present = "filename", conflicts_with = "filename", value_parser = pod_name)]
-    pod: Option<String>,
+    /// A pod in the cluster, or a workload as KIND/NAME
+    #[arg(required_unless_present = "filename", conflicts_with = "filename", value_parser = subject)]
+    pod: Option<Named>,
     /// Pods and workloads that have not been applied: a file, a folder, or - for standard input
     #[arg(short, long, value_name = "FILE")]
     filename: Vec<PathBuf>,
@@ -42,23 +49,55 @@ pub struct Arguments {
     output: Output,
 }
 
-fn pod_name(text: &str) -> Result<String, &'static str> {
-    match text.split_once('/') {
-        None => dns_name(text),
-        Some(("pod" | "pods", name)) => dns_name(name),
-        Some(_) => Err(
-            "name a pod, or pipe a workload in: kubectl get KIND NAME -o yaml | kubectl condo explain -f -",
-        ),
+#[derive(Clone, Debug)]
+enum Named {
+    Pod(String),
+    Workload(&'static str, Resource, String),
+}
+
+fn subject(text: &str) -> Result<Named, &'static str> {
+    let (kind, name) = text.split_once('/').unwrap_or(("pod", text));
+    // kubectl prints `job.batch/sweep`.
+    let word = kind.split('.').next().unwrap_or(kind).to_lowercase();
+    let word = match &*word {
+        "po" | "pod" | "pods" => return dns_name(name).map(Named::Pod),
+        "cj" => "cronjob",
+        "deploy" => "deployment",
+        "ds" => "daemonset",
+        "rs" => "replicaset",
+        "sts" => "statefulset",
+        other => other,
+    };
+    let known = (WORKLOADS.into_iter())
+        .find(|(kind, resource)| kind.eq_ignore_ascii_case(word) || resource.plural == word);
+    let (kind, resource) =
+        known.ok_or("name a pod, or a workload such as job/NAME or deployment/NAME")?;
+    Ok(Named::Workload(kind, resource, dns_name(name)?))
+}
+
+/// Whoever may create pods in a namespace may usually read its quotas.
+async fn quotas(session: &Session, documents: &[Document]) -> anyhow::Result<Vec<ResourceQuota>> {
+    let (namespaces, mut quotas): (BTreeSet<_>, _) = (
+        documents.iter().map(Document::namespace).collect(),
+        Vec::new(),
+    );
+    for namespace in namespaces.into_iter().filter(|name| dns_name(name).is_ok()) {
+        match session.client.list(QUOTAS.within(namespace)).await {
+            Err(error) if error.is(StatusCode::FORBIDDEN) => {}
+            listed => quotas.extend(listed?),
+        }
     }
+    Ok(quotas)
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
     let mut documents = Reader::new(&connection.namespace().await).read(&arguments.filename)?;
-    // A pod often comes in one file with its namespace, or the template of its claim.
+    // A pod often comes in one file with its namespace, its PriorityClass, or the template of its claim.
     let surroundings: Vec<_> = documents
         .extract_if(.., |document| {
             Kind::named(document.kind()).is_some_and(|kind| {
-                kind.is_optional() || [Kind::NAMESPACE, Kind::LIMIT_RANGE].contains(&kind)
+                kind.is_optional()
+                    || [Kind::NAMESPACE, Kind::LIMIT_RANGE, Kind::PRIORITY_CLASS].contains(&kind)
             })
         })
         .collect();
@@ -72,7 +111,21 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         first.namespace().clone_into(&mut session.namespace);
     }
     let existing = match &arguments.pod {
-        Some(name) => {
+        Some(Named::Workload(kind, resource, name)) => {
+            let stored: Option<Value> = session
+                .client
+                .get(resource.at(&session.namespace, name))
+                .await?;
+            let stored = stored.with_context(|| {
+                format!(
+                    "there is no {kind} {name} in namespace {}",
+                    session.namespace
+                )
+            })?;
+            documents.push(Document::stored(stored));
+            None
+        }
+        Some(Named::Pod(name)) => {
             let pod = session
                 .client
                 .get(PODS.at(&session.namespace, name))
@@ -99,6 +152,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     let mut question = Question {
         existing,
         proposals: Vec::new(),
+        quotas: quotas(&session, &documents).await?,
         now,
     };
     for document in &documents {

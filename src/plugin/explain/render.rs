@@ -1,5 +1,7 @@
 //! An explanation as text.
 
+use std::collections::HashMap;
+
 use console::style;
 
 use crate::{
@@ -7,7 +9,7 @@ use crate::{
     model::{Name, text::list},
     plugin::output::{count, section},
     policy::{Class, fit::Fit},
-    view::explain::Explanation,
+    view::explain::{Explanation, NearMiss, WayIn},
 };
 
 /// With more nodes than this, those that do not fit are grouped by each reason.
@@ -15,23 +17,17 @@ const FEW: usize = 20;
 const MAX_GROUPS: usize = 12;
 
 pub(super) fn render(explanation: &Explanation) -> String {
-    let meaning = match explanation.class {
-        Class::System => "a system pod, which Condo leaves alone",
-        Class::Spot => "a spot pod: it may borrow granted nodes, and can be preempted",
-        Class::Owner => "an owner's pod: it may use its pool",
-        Class::Regular => {
-            "a regular pod: to borrow granted nodes, label it kubecondo.io/spot: \"true\""
-        }
-    };
     let mut parts = vec![
-        format!("{} is {meaning}.\n", style(&explanation.subject).bold()),
-        explanation
-            .node
-            .as_ref()
-            .map(|node| format!("It is bound to {node}.\n"))
+        format!(
+            "{} is {}.\n",
+            style(&explanation.subject).bold(),
+            meaning(explanation)
+        ),
+        answer(explanation)
+            .map(|answer| format!("{answer}\n"))
             .unwrap_or_default(),
+        nearest_misses(explanation),
         section("Under notice", &explanation.notice),
-        section("It is refused", &explanation.refusal),
         section("Condo adds", &explanation.adds),
         section(
             "Its scheduler",
@@ -44,17 +40,7 @@ pub(super) fn render(explanation: &Explanation) -> String {
     ];
     let nodes = &explanation.nodes;
     if explanation.refusal.is_none() && !nodes.is_empty() {
-        let fitting = nodes.iter().filter(|node| node.fits).count();
-        let caveat = if explanation.missing_rights.sees_all(Kind::POD) {
-            ""
-        } else {
-            ", as far as you may see"
-        };
-        let heading = format!(
-            "It fits on {fitting} of {}{caveat}",
-            count(nodes.len(), "node")
-        );
-        parts.push(section(&heading, groups(nodes)));
+        parts.push(section("Nodes", groups(nodes)));
         let room = explanation
             .room
             .iter()
@@ -72,7 +58,62 @@ pub(super) fn render(explanation: &Explanation) -> String {
     parts.concat()
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+fn meaning(explanation: &Explanation) -> String {
+    match (explanation.class, &explanation.way_in) {
+        (Class::System, _) => "a system pod, which Condo leaves alone".to_owned(),
+        (Class::Spot, _) => "a spot pod: it may borrow granted nodes, and can be preempted".to_owned(),
+        (Class::Owner, _) => "an owner's pod: it may use its pool".to_owned(),
+        (Class::Regular, WayIn::SpotLabel) => "a regular pod: to borrow granted nodes, label it kubecondo.io/spot: \"true\"".to_owned(),
+        (Class::Regular, WayIn::PoolLabel(pool)) => format!("a regular pod: to use your pool, label it kubecondo.io/pool: {pool}"),
+        (Class::Regular, WayIn::SystemNamespace) => "a regular pod, fenced off granted nodes for its keyless toleration: if it is a node agent, an admin can add its namespace to systemNamespaces".to_owned(),
+    }
+}
+
+fn answer(explanation: &Explanation) -> Option<String> {
+    let nodes = &explanation.nodes;
+    if let Some(refusal) = &explanation.refusal {
+        return Some(format!("It is refused: {refusal}"));
+    } else if let Some(node) = &explanation.node {
+        return Some(format!("It is bound to {node}."));
+    }
+    let fitting = nodes.iter().filter(|node| node.fits).count();
+    let caveat = if explanation.missing_rights.sees_all(Kind::POD) {
+        ""
+    } else {
+        ", as far as you may see"
+    };
+    let remedy = match (
+        nodes.iter().filter(|node| !node.victims.is_empty()).count(),
+        &explanation.room,
+    ) {
+        (0, None) => String::new(),
+        (0, Some(room)) => format!(", but Condo would make room on {}", room.node),
+        (preempting, _) => format!(", but on {preempting} after preemption"),
+    };
+    (!nodes.is_empty()).then(|| {
+        format!(
+            "It fits on {fitting} of {}{remedy}{caveat}.",
+            count(nodes.len(), "node")
+        )
+    })
+}
+
+fn nearest_misses(explanation: &Explanation) -> String {
+    let line = |miss: &NearMiss| {
+        let fit = explanation.nodes.iter().find(|fit| fit.name == miss.node)?;
+        let others = (!miss.in_the_way.is_empty())
+            .then(|| format!("; in the way: {}", list(&miss.in_the_way)));
+        Some(format!(
+            "Near miss on {}: {}{}\n",
+            miss.node,
+            list(&fit.obstacles),
+            others.unwrap_or_default()
+        ))
+    };
+    explanation.nearest_misses.iter().filter_map(line).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Outcome {
     Fits,
     Preempts,
@@ -89,6 +130,7 @@ fn words(items: &[impl ToString]) -> Vec<String> {
 /// Lines for the nodes, with those together of which the same is said.
 fn groups(nodes: &[Fit]) -> Vec<String> {
     let mut groups: Vec<(Account, Vec<&Name>)> = Vec::new();
+    let mut indexes = HashMap::new();
     for node in nodes {
         let preempts = match &*node.victims {
             [] => None,
@@ -118,10 +160,12 @@ fn groups(nodes: &[Fit]) -> Vec<String> {
                 .collect(),
         };
         for account in accounts {
-            match groups.iter_mut().find(|(known, _)| *known == account) {
-                Some((_, names)) if names.last() == Some(&&node.name) => {}
-                Some((_, names)) => names.push(&node.name),
-                None => groups.push((account, vec![&node.name])),
+            let index = *indexes.entry(account.clone()).or_insert(groups.len());
+            if index == groups.len() {
+                groups.push((account, Vec::new()));
+            }
+            if groups[index].1.last() != Some(&&node.name) {
+                groups[index].1.push(&node.name);
             }
         }
     }

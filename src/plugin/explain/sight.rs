@@ -1,6 +1,7 @@
 //! Reads as few pods as an explanation needs, or as many as the user may.
 
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ResourceQuota;
 
 use crate::{
     cluster::resource::PODS,
@@ -21,6 +22,8 @@ const SMALL_CLUSTER: usize = 100;
 pub struct Question<'a> {
     pub existing: Option<Pod>,
     pub proposals: Vec<(&'a Document, Proposal<'a>)>,
+    /// Those of the proposals' namespaces.
+    pub quotas: Vec<ResourceQuota>,
     pub now: Timestamp,
 }
 
@@ -63,7 +66,14 @@ impl Question<'_> {
             subjects.push(Subject::existing(world, visibility, pod.clone(), self.now)?);
         }
         for (document, proposal) in &self.proposals {
-            let subject = Subject::proposed(world, visibility, document.id(), *proposal, self.now);
+            let subject = Subject::proposed(
+                world,
+                visibility,
+                &self.quotas,
+                document.id(),
+                *proposal,
+                self.now,
+            );
             subjects.push(subject.map_err(|error| document.invalid(&error))?);
         }
         Ok(subjects)

@@ -1,5 +1,6 @@
 //! Reads manifests as people save them, and says where one is wrong.
 
+mod rules;
 mod schema;
 mod suite;
 mod text;
@@ -7,6 +8,7 @@ mod tree;
 mod walk;
 
 use std::{
+    cell::RefCell,
     fs::{self, File},
     io::stdin,
     path::{Path, PathBuf},
@@ -30,6 +32,15 @@ pub struct Document {
 }
 
 impl Document {
+    /// An object that the API server has sent.
+    pub fn stored(value: Value) -> Self {
+        Self {
+            file: "the cluster".into(),
+            value,
+            lines: Lines::default(),
+        }
+    }
+
     pub fn kind(&self) -> &str {
         self.value["kind"].as_str().unwrap_or_default()
     }
@@ -81,6 +92,7 @@ pub struct Reader {
     checker: Checker,
     /// For objects that name none.
     namespace: String,
+    skipped: RefCell<Vec<String>>,
 }
 
 impl Reader {
@@ -88,7 +100,13 @@ impl Reader {
         Self {
             checker: Checker::default(),
             namespace: namespace.to_owned(),
+            skipped: RefCell::default(),
         }
+    }
+
+    /// The objects that were left out although they may make pods, since they are custom resources.
+    pub fn into_skipped(self) -> Vec<String> {
+        self.skipped.into_inner()
     }
 
     /// Reads files, folders with their subfolders, and `-` for standard input. Kinds that mean
@@ -175,9 +193,18 @@ impl Reader {
                 continue;
             }
             match self.checker.check(&document.value) {
-                Ok(None) => {}
+                Ok(None) => self
+                    .skipped
+                    .borrow_mut()
+                    .extend(is_custom(&document.value).then(|| document.id())),
                 Ok(Some(doubts)) => {
-                    for (field, doubt) in doubts {
+                    let repeated = (document.lines.repeated.iter()).map(|field| {
+                        (
+                            field.clone(),
+                            "it is written twice, and the last one counts".to_owned(),
+                        )
+                    });
+                    for (field, doubt) in doubts.into_iter().chain(repeated) {
                         eprintln!("Warning: {}", document.error(&field, doubt));
                     }
                     if document.namespace().is_empty() && schema::is_namespaced(document.kind()) {
@@ -190,4 +217,12 @@ impl Reader {
         }
         Ok(documents)
     }
+}
+
+/// Kubernetes' own groups have no dot, or are under `k8s.io`.
+fn is_custom(object: &Value) -> bool {
+    let group = object["apiVersion"]
+        .as_str()
+        .and_then(|version| version.split_once('/'));
+    group.is_some_and(|(group, _)| group.contains('.') && !group.ends_with(".k8s.io"))
 }

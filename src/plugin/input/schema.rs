@@ -18,7 +18,8 @@ use serde_json::{Map, Value, json};
 use super::{
     suite::Suite,
     text::{CURLY_ADVICE, CURLY_QUOTES},
-    walk::{Definitions, Finding, Walk, nearest},
+    tree::Finding,
+    walk::{Definitions, Walk, nearest},
 };
 use crate::api::{self, API_VERSION};
 
@@ -205,6 +206,7 @@ impl Checker {
             definitions: &self.definitions,
             is_ours,
             doubts: Vec::new(),
+            parents: Vec::new(),
         };
         walk.value(object, schema, "")?;
         let metadata = &object["metadata"];

@@ -1,24 +1,31 @@
 //! YAML or JSON text to values, with the line of every field.
 
-use std::{borrow::Cow, collections::HashMap, fmt};
+use std::{borrow::Cow, collections::HashMap, fmt, ops::Range};
 
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Map, Value};
-use serde_saphyr::Spanned;
+use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 
 use super::text::{CURLY_ADVICE, CURLY_QUOTES, Problem};
 
+/// A field's path, and what is wrong with it.
+pub type Finding = (String, String);
+
 /// Line numbers by field path.
 #[derive(Clone, Debug, Default)]
-pub struct Lines(HashMap<String, u64>);
+pub struct Lines {
+    by_field: HashMap<String, u64>,
+    /// The fields that are written more than once.
+    pub repeated: Vec<String>,
+}
 
 impl Lines {
     pub fn find(&self, mut field: &str) -> u64 {
         loop {
-            match self.0.get(field) {
+            match self.by_field.get(field) {
                 Some(line) => return *line,
                 None if field.is_empty() => return 1,
                 None => field = &field[..field.rfind(['.', '[']).unwrap_or(0)],
@@ -38,13 +45,16 @@ pub fn child(parent: &str, key: &str) -> String {
 enum Tree {
     Scalar(Value),
     List(Vec<Spanned<Tree>>),
-    Map(Vec<(Spanned<String>, Spanned<Tree>)>),
+    Map(Vec<(Spanned<Tree>, Spanned<Tree>)>),
 }
 
 /// Each object in the text. Empty documents are dropped, and lists are unpacked.
 pub fn parse(text: &str) -> Result<Vec<(Value, Lines)>, Problem> {
     let options = serde_saphyr::options! {
         with_snippet: false,
+        // kubectl reads YAML 1.1, in which 0400 is octal, and lets a later key replace an earlier one.
+        legacy_octal_numbers: true,
+        duplicate_keys: DuplicateKeyPolicy::PassThrough,
         budget: serde_saphyr::budget! {
             max_depth: 64,
             max_nodes: 1_000_000,
@@ -58,10 +68,37 @@ pub fn parse(text: &str) -> Result<Vec<(Value, Lines)>, Problem> {
     let documents: Vec<Spanned<Tree>> = serde_saphyr::from_multiple_with_options(text, options)
         .map_err(|error| explain(text, &error))?;
     let mut objects = Vec::new();
-    for document in documents {
+    for mut document in documents {
+        respell(&mut document, text);
         unpack(document, &mut objects);
     }
     Ok(objects)
+}
+
+/// Mends the two ways in which the parser reads a plain word otherwise than kubectl's does. To
+/// kubectl, `tRue` is text, and a number may have underscores anywhere after its first digit.
+fn respell(tree: &mut Spanned<Tree>, text: &str) {
+    let span = tree.defined.span();
+    let range = (span.byte_offset().zip(span.byte_len())).and_then(|(start, length)| {
+        Some(start.try_into().ok()?..(start + length).try_into().ok()?)
+    });
+    let word = range
+        .and_then(|range: Range<usize>| text.get(range))
+        .unwrap_or_default();
+    let has_odd_case =
+        || word != word.to_uppercase() && word.chars().skip(1).any(char::is_uppercase);
+    match &mut tree.value {
+        Tree::Scalar(value @ Value::Bool(_)) if has_odd_case() => *value = word.into(),
+        Tree::Scalar(value) if value == word && word.contains('_') && !word.starts_with('_') => {
+            if let Ok(number) = word.replace('_', "").parse::<i64>() {
+                *value = number.into();
+            }
+        }
+        Tree::Scalar(_) => {}
+        Tree::List(items) => items.iter_mut().for_each(|item| respell(item, text)),
+        Tree::Map(entries) => (entries.iter_mut().flat_map(|(key, field)| [key, field]))
+            .for_each(|part| respell(part, text)),
+    }
 }
 
 /// `jq` writes JSON values one after another, which YAML takes only with a `---` before each.
@@ -127,33 +164,47 @@ fn explain(text: &str, error: &serde_saphyr::Error) -> Problem {
 }
 
 fn unpack(document: Spanned<Tree>, objects: &mut Vec<(Value, Lines)>) {
-    let is_list = |entries: &[(Spanned<String>, Spanned<Tree>)]| {
+    let is_list = |entries: &[(Spanned<Tree>, Spanned<Tree>)]| {
         let is_list_kind = |tree: &Tree| matches!(tree, Tree::Scalar(Value::String(kind)) if kind.ends_with("List"));
         entries
             .iter()
-            .any(|(key, field)| key.value == "kind" && is_list_kind(&field.value))
+            .any(|(key, field)| key.value.as_key() == "kind" && is_list_kind(&field.value))
     };
     match document.value {
         Tree::Scalar(Value::Null) => {}
         Tree::List(items) => items.into_iter().for_each(|item| unpack(item, objects)),
         Tree::Map(entries) if is_list(&entries) => {
-            let items = entries.into_iter().filter(|(key, _)| key.value == "items");
+            let items = entries
+                .into_iter()
+                .filter(|(key, _)| key.value.as_key() == "items");
             items.for_each(|(_, items)| unpack(items, objects));
         }
         Tree::Map(entries) if entries.is_empty() => {}
         tree => {
-            let mut lines = Lines([(String::new(), document.defined.line().max(1))].into());
+            let mut lines = Lines {
+                by_field: [(String::new(), document.defined.line().max(1))].into(),
+                repeated: Vec::new(),
+            };
             objects.push((tree.into_value("", &mut lines), lines));
         }
     }
 }
 
 impl Tree {
+    /// A key is read like any value, and then turned into text, so `on:` is the key `true`.
+    fn as_key(&self) -> String {
+        match self {
+            Self::Scalar(Value::String(text)) => text.clone(),
+            Self::Scalar(other) => other.to_string(),
+            Self::List(_) | Self::Map(_) => "(a list or map as a key)".to_owned(),
+        }
+    }
+
     /// Null fields are dropped, as the API server drops them.
     fn into_value(self, path: &str, lines: &mut Lines) -> Value {
         let mut convert = |path: String, line, tree: Self| {
             let value = tree.into_value(&path, lines);
-            lines.0.insert(path, line);
+            lines.by_field.insert(path, line);
             value
         };
         match self {
@@ -164,14 +215,17 @@ impl Tree {
                 })
                 .collect(),
             Self::Map(entries) => {
-                let fields = entries.into_iter().map(|(key, field)| {
-                    let value = convert(child(path, &key.value), key.defined.line(), field.value);
-                    (key.value, value)
-                });
-                fields
-                    .filter(|(_, value)| !value.is_null())
-                    .collect::<Map<_, _>>()
-                    .into()
+                let (mut fields, mut repeated) = (Map::new(), Vec::new());
+                for (key, field) in entries {
+                    let name = key.value.as_key();
+                    let value = convert(child(path, &name), key.defined.line(), field.value);
+                    if fields.insert(name.clone(), value).is_some() {
+                        repeated.push(child(path, &name));
+                    }
+                }
+                lines.repeated.extend(repeated);
+                fields.retain(|_, value| !value.is_null());
+                fields.into()
             }
         }
     }
@@ -212,8 +266,10 @@ impl<'de> Visitor<'de> for TreeVisitor {
         Ok(Tree::Scalar(value.into()))
     }
 
+    /// kubectl writes 1.0 and 1e3 as whole numbers.
     fn visit_f64<E>(self, value: f64) -> Result<Tree, E> {
-        Ok(Tree::Scalar(value.into()))
+        let whole = value.to_string().parse::<i64>();
+        Ok(Tree::Scalar(whole.map_or(value.into(), Value::from)))
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Tree, E> {

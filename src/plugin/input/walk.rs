@@ -1,16 +1,14 @@
 //! Checks a value against a JSON schema, in words that name the likely mistake.
 
-use std::{
-    cell::RefCell,
-    collections::{HashMap, HashSet},
-};
+use std::{cell::RefCell, collections::HashMap};
 
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::{Map, Value};
 
 use super::{
+    rules,
     text::{CURLY_ADVICE, CURLY_QUOTES},
-    tree::child,
+    tree::{Finding, child},
 };
 use crate::{api::parse_time, model::Quantity};
 
@@ -24,27 +22,31 @@ const PROSE: [&str; 6] = [
     "env",
 ];
 
-/// A field's path, and what is wrong with it.
-pub type Finding = (String, String);
-
 /// The schemas that other schemas refer to.
 pub struct Definitions {
     schemas: Map<String, Value>,
-    /// Every field name in them.
-    known_fields: HashSet<String>,
     patterns: RefCell<HashMap<String, Option<Regex>>>,
 }
 
 impl Definitions {
     pub fn new(schemas: Map<String, Value>) -> Self {
-        let fields = (schemas.values())
-            .filter_map(|schema| schema["properties"].as_object())
-            .flat_map(Map::keys);
         Self {
-            known_fields: fields.cloned().collect(),
             schemas,
             patterns: RefCell::default(),
         }
+    }
+
+    /// Whether an object of this schema has the field, or else each object in a list of this schema.
+    fn has_field(&self, schema: &Value, key: &str) -> bool {
+        let referred = schema["$ref"]
+            .as_str()
+            .and_then(|target| self.schemas.get(target.rsplit('/').next()?));
+        let inner = referred
+            .or(schema["anyOf"].get(0))
+            .or(schema["allOf"].get(0))
+            .or(schema.get("items"));
+        schema["properties"].get(key).is_some()
+            || inner.is_some_and(|inner| self.has_field(inner, key))
     }
 
     fn matches(&self, pattern: &str, text: &str) -> bool {
@@ -63,6 +65,8 @@ pub struct Walk<'a> {
     pub definitions: &'a Definitions,
     pub is_ours: bool,
     pub doubts: Vec<Finding>,
+    /// The schemas of the objects that the walk is inside.
+    pub parents: Vec<&'a Value>,
 }
 
 /// The candidate that `word` is most likely a misspelling of.
@@ -78,8 +82,23 @@ pub fn nearest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Opt
         .map(|(_, candidate)| candidate)
 }
 
-impl Walk<'_> {
-    pub fn value(&mut self, value: &Value, schema: &Value, path: &str) -> Result<(), Finding> {
+impl<'a> Walk<'a> {
+    pub fn value(&mut self, value: &Value, schema: &'a Value, path: &str) -> Result<(), Finding> {
+        self.shape(value, schema, path)?;
+        rules::check(value, schema, path)
+    }
+
+    /// Whether a field belongs a little further in or out. If not, a newer Kubernetes may have it here.
+    fn is_misplaced(&self, schema: &Value, key: &str) -> bool {
+        let children = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::values);
+        (self.parents.iter().copied().chain(children))
+            .any(|near| self.definitions.has_field(near, key))
+    }
+
+    fn shape(&mut self, value: &Value, schema: &'a Value, path: &str) -> Result<(), Finding> {
         let fail = |problem: String| Err((path.to_owned(), problem));
         if let Some(name) = schema["$ref"]
             .as_str()
@@ -115,7 +134,12 @@ impl Walk<'_> {
             (None, _) | (Some("boolean"), Value::Bool(_)) | (Some("number"), Value::Number(_)) => {
                 Ok(())
             }
-            (Some("object"), Value::Object(fields)) => self.object(fields, schema, path),
+            (Some("object"), Value::Object(fields)) => {
+                self.parents.push(schema);
+                let checked = self.object(fields, schema, path);
+                self.parents.pop();
+                checked
+            }
             (Some("array"), Value::Array(items)) => {
                 bounds(
                     items.len() as i128,
@@ -151,7 +175,7 @@ impl Walk<'_> {
     fn object(
         &mut self,
         fields: &Map<String, Value>,
-        schema: &Value,
+        schema: &'a Value,
         path: &str,
     ) -> Result<(), Finding> {
         let known = schema["properties"].as_object();
@@ -174,7 +198,7 @@ impl Walk<'_> {
                     Some(meant) => {
                         return Err((here, format!("unknown field; did you mean {meant}?")));
                     }
-                    None if self.is_ours || self.definitions.known_fields.contains(key) => {
+                    None if self.is_ours || self.is_misplaced(schema, key) => {
                         return Err((
                             here,
                             "unknown field; check its spelling and indentation".to_owned(),

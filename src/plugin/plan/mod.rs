@@ -4,21 +4,26 @@ mod render;
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::render::render;
 use super::{
+    connection::Connection,
     files,
     input::{Document, Reader},
-    output::Output,
-    session::Connection,
+    output::{Output, count},
+    syntax::dns_name,
 };
 use crate::{
     cluster::Raw,
     index::Kind,
-    model::resource::Resource,
-    view::{plan::Draft, preview::has_pods},
+    model::{ObjectKey, resource::WORKLOADS, text::list},
+    view::{
+        plan::{Draft, Plan},
+        preview::has_pods,
+    },
 };
 
 const KINDS: [Kind; 6] = [
@@ -30,38 +35,40 @@ const KINDS: [Kind; 6] = [
     Kind::DAEMON_SET,
 ];
 
-const WORKLOADS: [(&str, Resource); 8] = [
-    ("CronJob", Resource::v1("batch", "cronjobs")),
-    ("DaemonSet", Resource::v1("apps", "daemonsets")),
-    ("Deployment", Resource::v1("apps", "deployments")),
-    (
-        "DeploymentConfig",
-        Resource::v1("apps.openshift.io", "deploymentconfigs"),
-    ),
-    ("Job", Resource::v1("batch", "jobs")),
-    ("ReplicaSet", Resource::v1("apps", "replicasets")),
-    (
-        "ReplicationController",
-        Resource::v1("", "replicationcontrollers"),
-    ),
-    ("StatefulSet", Resource::v1("apps", "statefulsets")),
-];
-
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   kubectl condo plan -f grant.yaml -f pool.yaml
   kubectl condo grant vision --nodes gpu-1 --namespaces vision --dry-run -o yaml | kubectl condo plan -f -
+  kubectl condo plan --delete nodegrant/vision
   helm template condo charts/condo -n condo-system | kubectl condo plan -f - -f grants/")]
 pub struct Arguments {
     /// Grants, pools, workloads and the rendered chart: a file, a folder, or - for standard input
     #[arg(short, long, value_name = "FILE")]
     filename: Vec<PathBuf>,
+    /// A grant or pool to plan the deletion of, as nodegrant/NAME or pool/NAME; may be repeated
+    #[arg(long, value_name = "KIND/NAME", value_parser = rule)]
+    delete: Vec<(Kind, String)>,
     #[command(flatten)]
     output: Output,
 }
 
+fn rule(text: &str) -> Result<(Kind, String), &'static str> {
+    let (kind, name) = text.split_once('/').unwrap_or_default();
+    let kind = match kind
+        .to_lowercase()
+        .trim_end_matches(".kubecondo.io")
+        .trim_end_matches('s')
+    {
+        "grant" | "nodegrant" => Kind::GRANT,
+        "pool" | "dnp" | "dedicatednodepool" => Kind::POOL,
+        _ => return Err("write nodegrant/NAME or pool/NAME"),
+    };
+    Ok((kind, dns_name(name)?))
+}
+
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
-    let documents = Reader::new(&connection.namespace().await).read(&arguments.filename)?;
+    let reader = Reader::new(&connection.namespace().await);
+    let (documents, skipped) = (reader.read(&arguments.filename)?, reader.into_skipped());
     let mut session = connection.open().await?;
     let mut world = session.load(&KINDS).await?;
     session.load_devices(&mut world, false).await?;
@@ -70,6 +77,18 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         .load_surroundings(&mut world, elsewhere, &[Kind::NAMESPACE, Kind::LIMIT_RANGE])
         .await?;
     let mut draft = Draft::new(world, Timestamp::now());
+    for (kind, name) in &arguments.delete {
+        let key = match name.split_once('.') {
+            _ if *kind == Kind::GRANT => ObjectKey::new("", name),
+            Some((namespace, name)) => ObjectKey::new(namespace, name),
+            None => ObjectKey::new(&session.namespace, name),
+        };
+        ensure!(
+            draft.delete(*kind, key.clone()),
+            "there is no {} {key} to delete",
+            kind.name
+        );
+    }
     submit(&mut draft, &documents)?;
     let mut survey = draft.settle();
     for (kind, resource) in WORKLOADS {
@@ -96,7 +115,17 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     for (key, error) in unreadable {
         eprintln!("Warning: leaving out Pod {key}, which cannot be read: {error}");
     }
-    let plan = survey.finish(&session.visibility);
+    if !skipped.is_empty() {
+        eprintln!(
+            "Note: {} in the files may make pods, which are not judged: {}.",
+            count(skipped.len(), "custom resource"),
+            list(&skipped)
+        );
+    }
+    let plan = Plan {
+        skipped,
+        ..survey.finish(&session.visibility)
+    };
     session.mention_missing_rights();
     arguments.output.show(&json!(plan), || render(&plan))
 }

@@ -29,8 +29,12 @@ pub(super) fn render(plan: &Plan) -> String {
         } else {
             ""
         };
+        let setting = (agent.needs_system_namespace.as_ref()).map(|namespace| {
+            format!("if it is a node agent, add {namespace} to the chart's systemNamespaces, and ")
+        });
+        let setting = setting.unwrap_or_default();
         format!(
-            "{} is kept off {}{blocks}; add to its tolerations: {}",
+            "{} is kept off {}{blocks}; {setting}add to its tolerations: {}",
             agent.object,
             list(&agent.nodes),
             list(&agent.tolerations)

@@ -5,12 +5,12 @@ mod render;
 
 use anyhow::{bail, ensure};
 use clap::ValueEnum;
-use http::StatusCode;
+use http::{HeaderName, HeaderValue, StatusCode};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
+    connection::Connection,
     output::{Format, Output, print},
-    session::Connection,
     syntax,
 };
 use crate::{
@@ -51,8 +51,16 @@ pub struct Arguments {
     #[arg(long)]
     by: Option<By>,
     /// Estimate from a Prometheus that scrapes Condo, unless --month or --by is given; a bearer token is taken from PROMETHEUS_TOKEN
-    #[arg(long, value_name = "URL", env = "PROMETHEUS_URL")]
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "PROMETHEUS_URL",
+        hide_env_values = true
+    )]
     prometheus: Option<String>,
+    /// A header to send to Prometheus; may be repeated
+    #[arg(long, value_name = "NAME: VALUE", value_parser = prometheus::header, requires = "prometheus")]
+    header: Vec<(HeaderName, HeaderValue)>,
     /// How far back Prometheus counts
     #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = syntax::duration)]
     since: SignedDuration,
@@ -67,7 +75,7 @@ pub struct Arguments {
 pub async fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Result<()> {
     let wants_ledger = arguments.month.is_some() || arguments.by.is_some();
     let sheet = match arguments.prometheus.as_ref().filter(|_| !wants_ledger) {
-        Some(url) => estimate(arguments, url)?,
+        Some(url) => estimate(arguments, url, connection.namespace.as_deref())?,
         None => from_ledger(arguments, connection).await?,
     };
     let data = |format| {
@@ -84,15 +92,16 @@ pub async fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Resu
     }
 }
 
-fn estimate(arguments: &Arguments, url: &str) -> anyhow::Result<Sheet> {
+fn estimate(arguments: &Arguments, url: &str, group: Option<&str>) -> anyhow::Result<Sheet> {
     ensure!(
         arguments.since.is_positive(),
         "--since has to be more than 0"
     );
-    let rows = prometheus::tally(
-        &prometheus::query(url, arguments.since)?,
+    let mut rows = prometheus::tally(
+        &prometheus::query(url, &arguments.header, arguments.since)?,
         &arguments.gpu_resource,
     );
+    rows.retain(|row| group.is_none_or(|group| group == row.name));
     if rows.is_empty() {
         eprintln!(
             "Prometheus has seen no spot pod borrow anything in that time. Does it scrape Condo?"

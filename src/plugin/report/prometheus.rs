@@ -5,26 +5,33 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{anyhow, bail, ensure};
+use http::{HeaderName, HeaderValue};
 use jiff::SignedDuration;
 use serde_json::Value;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::{
     metrics::catalog::RESOURCE_SECONDS,
+    plugin::output::printable,
     view::report::{NO_GROUP, Row},
 };
 
 /// Only a number goes into the query; resource names are matched here, afterwards.
-pub fn query(url: &str, since: SignedDuration) -> anyhow::Result<Vec<Value>> {
+pub fn query(
+    url: &str,
+    headers: &[(HeaderName, HeaderValue)],
+    since: SignedDuration,
+) -> anyhow::Result<Vec<Value>> {
     let (metric, seconds) = (RESOURCE_SECONDS.name, since.as_secs());
     let query = format!(
         "sum by (owner, tenant, resource) (increase({metric}{{class=\"spot\"}}[{seconds}s]))"
     );
     let base = url.trim_end_matches('/');
+    let shown = without_password(base);
     ensure!(
         base.contains("://"),
-        "--prometheus has to be a URL, such as http://{base}"
+        "--prometheus has to be a URL, such as http://{shown}"
     );
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
@@ -41,21 +48,50 @@ pub fn query(url: &str, since: SignedDuration) -> anyhow::Result<Vec<Value>> {
     if let Ok(token) = std::env::var("PROMETHEUS_TOKEN") {
         request = request.header("Authorization", format!("Bearer {token}"));
     }
-    let mut response = request
-        .call()
-        .with_context(|| format!("cannot reach Prometheus at {base}"))?;
+    for (name, value) in headers {
+        request = request.header(name, value);
+    }
+    let mut response = request.call().map_err(|error| {
+        anyhow!(
+            "cannot reach Prometheus at {shown}: {}",
+            error.to_string().replace(base, &shown)
+        )
+    })?;
     let mut answer: Value =
         serde_json::from_reader(response.body_mut().as_reader()).unwrap_or_default();
+    for warning in answer["warnings"].as_array().into_iter().flatten() {
+        eprintln!(
+            "Warning: this may be only a part, since Prometheus says: {}",
+            printable(warning.as_str().unwrap_or_default())
+        );
+    }
     match answer.pointer_mut("/data/result").map(Value::take) {
         Some(Value::Array(series)) => Ok(series),
         _ => bail!(
-            "{base} answered {}: {}",
+            "{shown} answered {}: {}",
             response.status(),
             answer["error"]
                 .as_str()
                 .unwrap_or("check the URL, and PROMETHEUS_TOKEN")
         ),
     }
+}
+
+fn without_password(url: &str) -> String {
+    let start = url.find("://").map_or(0, |index| index + 3);
+    url.rfind('@')
+        .filter(|end| *end > start)
+        .map_or(url.to_owned(), |end| {
+            format!("{}***{}", &url[..start], &url[end..])
+        })
+}
+
+/// Reads `NAME: VALUE`.
+pub fn header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
+    let parsed = text
+        .split_once(':')
+        .and_then(|(name, value)| name.parse().ok().zip(value.trim().parse().ok()));
+    parsed.ok_or("write one header as NAME: VALUE, such as X-Scope-OrgID: research")
 }
 
 /// A group's spot pods on its own nodes are neither lent nor borrowed.

@@ -8,9 +8,11 @@ use serde_json::json;
 
 use self::render::Renderer;
 use super::{
+    connection::Connection,
     layout::Layout,
     output::{Output, print},
-    session::{Connection, Session, dns_name},
+    session::Session,
+    syntax::dns_name,
 };
 use crate::{
     api::PoolUsage,

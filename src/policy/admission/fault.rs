@@ -3,7 +3,10 @@ use std::fmt;
 use super::{ceiling::Ceiling, size::Oversize};
 use crate::{
     api::Tier,
-    model::{Holder, Invalid, NodeConstraint, PoolId, Resources, Toleration, Unpinned, text::list},
+    model::{
+        Breach, Holder, Invalid, NodeConstraint, PoolId, Quantity, Resources, Toleration, Unpinned,
+        text::list,
+    },
     policy::{TierProblem, Violation, spot::SpotFault},
 };
 
@@ -112,6 +115,21 @@ pub enum Fault {
     /// The API server itself refuses this. Only a preview has to say so.
     #[error("there is no PriorityClass {0}; see: kubectl get priorityclasses")]
     UnknownPriorityClass(String),
+    #[error("{0}")]
+    LimitRange(Breach),
+    #[error("ResourceQuota {quota} has {left} of {key} left, and the pod needs {wanted}")]
+    OverQuota {
+        quota: String,
+        key: String,
+        wanted: Quantity,
+        left: Quantity,
+    },
+    #[error("ResourceQuota {quota} limits {key}, so container {container} has to set that")]
+    QuotaNeedsAmount {
+        quota: String,
+        key: String,
+        container: String,
+    },
     #[error("{0}")]
     Invalid(Invalid),
     #[error("{0}")]

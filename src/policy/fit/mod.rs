@@ -21,6 +21,7 @@ pub(super) use self::{
 pub use self::{
     misfit::Misfit,
     obstacle::{Obstacle, Preference, SoftRule},
+    spread::most_replicas,
 };
 use crate::{
     api::Effect,

@@ -68,6 +68,22 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
+    /// Whether it would go away if other pods did.
+    pub fn is_up_to_other_pods(&self) -> bool {
+        matches!(
+            self,
+            Self::Full { .. }
+                | Self::Devices {
+                    are_in_use: true,
+                    ..
+                }
+                | Self::HostPort
+                | Self::Spread { .. }
+                | Self::AntiAffinity { .. }
+                | Self::Repelled { .. }
+        )
+    }
+
     pub fn is_about_devices(&self) -> bool {
         matches!(
             self,

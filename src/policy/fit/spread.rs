@@ -1,7 +1,8 @@
 //! A pod's hard spread constraints.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
+use super::lasting_obstacles;
 use crate::{
     index::Snapshot,
     model::{Node, NodeConstraint, Pod, Scheduling, SpreadConstraint},
@@ -15,25 +16,62 @@ pub struct Skew<'a> {
     least: usize,
 }
 
+fn hard(scheduling: &Scheduling) -> impl Iterator<Item = &SpreadConstraint> {
+    (scheduling.spread.iter()).filter(|one| one.when_unsatisfiable == "DoNotSchedule")
+}
+
+/// Whether a constraint counts the node's domain. `allowed` is the pod's node selector and affinity.
+fn is_counted(
+    node: &Node,
+    pod: &Pod,
+    scheduling: &Scheduling,
+    allowed: &NodeConstraint,
+    constraint: &SpreadConstraint,
+) -> bool {
+    hard(scheduling).all(|one| node.label(&one.topology_key).is_some())
+        && (constraint.node_affinity_policy == "Ignore" || allowed.allows(&node.name, &node.labels))
+        && (constraint.node_taints_policy != "Honor"
+            || !node
+                .taints
+                .iter()
+                .any(|taint| taint.repels(&pod.spec.tolerations)))
+}
+
+/// How many pods like this one could run on these nodes, and the topology key that sets that limit.
+/// A domain that is counted but cannot be used stays empty, so no other gets more than the skew.
+pub fn most_replicas<'a, 'b>(
+    snapshot: &Snapshot,
+    nodes: impl IntoIterator<Item = &'b Arc<Node>> + Clone,
+    pod: &'a Pod,
+) -> Option<(usize, &'a str)> {
+    let (scheduling, allowed) = (pod.scheduling.as_deref()?, pod.node_constraint());
+    let counts_itself = |one: &&SpreadConstraint| {
+        (one.label_selector.as_ref())
+            .is_some_and(|selector| selector.matches_by(|key| pod.labels.get(key)))
+    };
+    let limits = hard(scheduling)
+        .filter(counts_itself)
+        .filter_map(|constraint| {
+            let mut is_usable = HashMap::new();
+            for node in (nodes.clone().into_iter())
+                .filter(|node| is_counted(node, pod, scheduling, &allowed, constraint))
+            {
+                *is_usable
+                    .entry(node.label(&constraint.topology_key))
+                    .or_insert(false) |= lasting_obstacles(snapshot, node, pod).is_empty();
+            }
+            let usable = is_usable.values().filter(|is_usable| **is_usable).count();
+            (usable > 0 && usable < is_usable.len())
+                .then_some((usable * constraint.max_skew, &*constraint.topology_key))
+        });
+    limits.min()
+}
+
 impl<'a> Skew<'a> {
     pub fn all(snapshot: &'a Snapshot, pod: &'a Pod, scheduling: &'a Scheduling) -> Vec<Self> {
-        let hard: Vec<_> = (scheduling.spread.iter())
-            .filter(|one| one.when_unsatisfiable == "DoNotSchedule")
-            .collect();
+        let allowed = pod.node_constraint();
         let skew = |constraint: &'a SpreadConstraint| {
-            let allowed =
-                NodeConstraint::new(&scheduling.node_selector, &scheduling.required_nodes);
-            let is_counted = |node: &Node| {
-                hard.iter()
-                    .all(|one| node.label(&one.topology_key).is_some())
-                    && (constraint.node_affinity_policy == "Ignore"
-                        || allowed.allows(&node.name, &node.labels))
-                    && (constraint.node_taints_policy != "Honor"
-                        || !node
-                            .taints
-                            .iter()
-                            .any(|taint| taint.repels(&pod.spec.tolerations)))
-            };
+            let is_counted = |node: &Node| is_counted(node, pod, scheduling, &allowed, constraint);
             let mut skew = Self {
                 pod,
                 constraint,
@@ -56,7 +94,7 @@ impl<'a> Skew<'a> {
             }
             skew
         };
-        hard.iter().copied().map(skew).collect()
+        hard(scheduling).map(skew).collect()
     }
 
     pub fn counts(&self, other: &Pod) -> bool {

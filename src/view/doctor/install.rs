@@ -36,14 +36,12 @@ struct ClientConfig {
 }
 
 /// `version` is such as `v1.34.3-gke.100`.
+pub fn minor_version(version: &str) -> Option<u32> {
+    version.strip_prefix("v1.")?.split('.').next()?.parse().ok()
+}
+
 pub fn kubernetes(version: &str) -> Option<Finding> {
-    let minor: u32 = version
-        .strip_prefix("v1.")?
-        .split('.')
-        .next()?
-        .parse()
-        .ok()?;
-    (minor < LEAST_MINOR).then(|| Finding::OldKubernetes(version.to_owned()))
+    (minor_version(version)? < LEAST_MINOR).then(|| Finding::OldKubernetes(version.to_owned()))
 }
 
 pub fn operator(

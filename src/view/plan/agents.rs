@@ -19,6 +19,9 @@ pub struct Agent {
     pub nodes: BTreeSet<Name>,
     pub tolerations: Vec<Toleration>,
     pub blocks_no_execute: bool,
+    /// Its namespace, if that would have to become a system namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs_system_namespace: Option<Name>,
 }
 
 pub fn find(world: &World, now: Timestamp) -> Vec<Agent> {
@@ -51,7 +54,16 @@ pub fn find(world: &World, now: Timestamp) -> Vec<Agent> {
                 ("Pod", world.pods.get(&key).map(|pod| &pod.spec.tolerations))
             };
             let agent = agents.entry(format!("{kind}/{key}")).or_default();
-            agent.add(managed, present.map_or(&[], Vec::as_slice));
+            let is_system = world.rules.settings.is_system(&key.namespace);
+            let is_own = managed.pool().is_some_and(|pool| {
+                *pool.namespace == *key.namespace || world.rules.is_member(pool, &key.namespace)
+            });
+            agent.needs_system_namespace = (!is_system && !is_own).then(|| key.namespace.clone());
+            agent.add(
+                managed,
+                present.map_or(&[], Vec::as_slice),
+                is_own && !is_system,
+            );
             agent.blocks_no_execute |= blocks;
         }
     }
@@ -62,7 +74,8 @@ pub fn find(world: &World, now: Timestamp) -> Vec<Agent> {
 }
 
 impl Agent {
-    fn add(&mut self, managed: &ManagedNode<'_>, present: &[Toleration]) {
+    /// A group's own DaemonSet must tolerate its own pools alone, or it would reach other groups' nodes.
+    fn add(&mut self, managed: &ManagedNode<'_>, present: &[Toleration], is_own: bool) {
         self.nodes.insert(managed.node.name.clone());
         // An agent has to start during a reservation too, even if none is on now.
         let closed = Taint::new(CLOSED_TAINT, managed.holder().as_str(), Effect::NoSchedule);
@@ -72,8 +85,13 @@ impl Agent {
             .chain([&closed])
             .filter(|taint| taint.effect != Effect::PreferNoSchedule);
         for taint in repelling.filter(|taint| !tolerates_for_good(present, taint)) {
-            if !self.tolerations.iter().any(|added| added.key == taint.key) {
-                self.tolerations.push(Toleration::exists(&taint.key));
+            let toleration = if is_own {
+                Toleration::equal(&taint.key, &taint.value)
+            } else {
+                Toleration::exists(&taint.key)
+            };
+            if !self.tolerations.contains(&toleration) {
+                self.tolerations.push(toleration);
             }
         }
     }

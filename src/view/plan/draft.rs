@@ -1,12 +1,13 @@
 //! The first stage of a plan: pools and grants, and the marks that follow from them.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 
 use super::{Finding, NodeChange, Plan, Survey};
 use crate::{
-    model::{Grant, Labels, Node, Pool, Rule, RuleKey},
+    index::Kind,
+    model::{Grant, Labels, Node, ObjectKey, Pool, PoolId, Rule, RuleKey},
     policy::{
         World,
         admission::{self, Decision, Request},
@@ -18,6 +19,8 @@ pub struct Draft {
     /// The cluster as it would be. Nodes, settings and the like can be put straight in.
     pub world: World,
     nodes_before: Vec<Arc<Node>>,
+    /// The pools that are written.
+    edited: BTreeSet<PoolId>,
     plan: Plan,
     now: Timestamp,
 }
@@ -27,6 +30,7 @@ impl Draft {
         Self {
             nodes_before: world.nodes.values().cloned().collect(),
             world,
+            edited: BTreeSet::new(),
             plan: Plan::default(),
             now,
         }
@@ -55,8 +59,17 @@ impl Draft {
         };
         let decision = admission::review(&self.world, &pool.meta.namespace, request, self.now);
         if self.note(id, decision) {
+            self.edited.insert(pool.meta.pool_id());
             self.world.put(pool, self.now);
         }
+    }
+
+    /// Plans for the time after the release delay. Returns whether there was such a pool or grant.
+    pub fn delete(&mut self, kind: Kind, key: ObjectKey) -> bool {
+        let mut settings = self.world.rules.settings.clone();
+        settings.release_delay_seconds = 0;
+        self.world.put(settings, self.now);
+        self.world.apply(kind.removal(key), self.now).is_some()
     }
 
     /// Returns whether the object is admitted.
@@ -74,7 +87,13 @@ impl Draft {
         for node in self.world.nodes.values().cloned().collect::<Vec<_>>() {
             self.mark(&node);
         }
-        Survey::new(self.world, self.nodes_before, self.plan, self.now)
+        Survey::new(
+            self.world,
+            self.nodes_before,
+            self.edited,
+            self.plan,
+            self.now,
+        )
     }
 
     /// The brake only puts evictions off, and an admin wants to know what confirming would do.

@@ -38,6 +38,14 @@ pub enum Finding {
     StrandedOnRestart,
     #[error("no node would take it while it is pending")]
     StrandedWhilePending,
+    #[error(
+        "only {most} of its {replicas} replicas could run, since its hard spread over {key} counts nodes that it may not use; give that constraint nodeTaintsPolicy: Honor"
+    )]
+    Crowded {
+        most: usize,
+        replicas: usize,
+        key: String,
+    },
     #[error("{0}")]
     Warning(Warning),
     #[error("{0}, which Condo would not overwrite")]

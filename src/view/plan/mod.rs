@@ -7,6 +7,7 @@
 mod agents;
 mod draft;
 mod finding;
+mod judge;
 mod stranded;
 mod survey;
 
@@ -30,6 +31,8 @@ pub struct Plan {
     pub stranded: Vec<Item>,
     pub kept_off: Vec<Agent>,
     pub warnings: Vec<Item>,
+    /// The custom resources in the files, whose pods cannot be foreseen.
+    pub skipped: Vec<String>,
     pub missing_rights: Visibility,
 }
 

@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub struct Stranded {
-    nodes_before: Vec<Arc<Node>>,
+    pub nodes_before: Vec<Arc<Node>>,
     /// Each answer can take a look at every node, so pods that are placed alike share one.
     answers: HashMap<(Resources, String), bool>,
 }
@@ -39,6 +39,7 @@ impl Stranded {
             again.key.namespace,
             claims,
             constraints,
+            again.node,
             pod["spec"]["resourceClaims"]
         ])
         .to_string();

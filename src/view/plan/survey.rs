@@ -1,22 +1,21 @@
 //! The second stage of a plan: which workloads and pods would be refused, stranded or evicted.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    hash::{BuildHasher, RandomState},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
 use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Finding, Item, Plan, agents, stranded::Stranded};
+use super::{
+    Finding, Item, Plan, agents,
+    judge::{Judge, Verdict},
+};
 use crate::{
-    model::{Invalid, Labels, Manifest, Mode, NAME, Name, Node, Pod, PodSpec, Settings},
-    policy::{
-        Step, World,
-        admission::{Fault, Refusal},
-        plan_pod,
-    },
+    model::{Holder, Invalid, Manifest, Mode, NAME, Name, Node, Pod, PoolId, Settings},
+    policy::{Step, World, admission::Fault, fit::most_replicas, plan_pod},
     view::{
         Visibility,
         preview::{Proposal, has_pods},
@@ -27,46 +26,22 @@ pub struct Survey {
     world: World,
     plan: Plan,
     changed_nodes: BTreeSet<Name>,
-    stranded: Stranded,
+    /// Those whose pods may be steered otherwise, wherever they run now.
+    changed_namespaces: BTreeSet<String>,
+    judge: Judge,
     /// By id, so that a workload in a file replaces the one in the cluster.
     workloads: BTreeMap<String, Option<Finding>>,
     refused_pods: Vec<Item>,
-    /// By the hash of a pod's [`Likeness`]. Judging a pod is slow, and most are like many others.
-    verdicts: HashMap<u64, Verdict>,
-    /// Where an `Overflow` pod goes can be told only once every pod is in. By the same hash: one such pod, and all like it.
-    deferred: BTreeMap<u64, (String, Vec<Item>)>,
-    hasher: RandomState,
     /// The settings as they would be. Those in `world` have `Enforce`.
     settings: Settings,
     now: Timestamp,
-}
-
-/// All that admission and the model of the scheduler read of a pod, apart from its name and node.
-#[derive(Debug)]
-#[expect(
-    dead_code,
-    reason = "it is only hashed, through `Debug`, which covers whatever fields a spec gains"
-)]
-struct Likeness<'a> {
-    namespace: &'a str,
-    labels: &'a Labels,
-    spec: &'a PodSpec,
-}
-
-#[derive(Clone)]
-enum Verdict {
-    Refused(Refusal),
-    Deferred,
-    /// Whether it would be stranded is worked out only if that matters.
-    Admitted {
-        is_stranded: Option<bool>,
-    },
 }
 
 impl Survey {
     pub(super) fn new(
         mut world: World,
         nodes_before: Vec<Arc<Node>>,
+        mut changed_pools: BTreeSet<PoolId>,
         mut plan: Plan,
         now: Timestamp,
     ) -> Self {
@@ -79,38 +54,79 @@ impl Survey {
             enforcing.admission.mode = Mode::Enforce;
             world.put(enforcing, now);
         }
+        let changed_nodes: BTreeSet<_> = plan.nodes.iter().map(|node| node.name.clone()).collect();
+        let before = (nodes_before
+            .iter()
+            .filter(|node| changed_nodes.contains(&node.name)))
+        .filter_map(|node| node.last_holder());
+        for holder in before.chain(plan.nodes.iter().filter_map(|node| node.pool.clone())) {
+            if let Holder::Pool(id) = holder {
+                changed_pools.insert(id);
+            }
+        }
+        let pools = changed_pools
+            .iter()
+            .filter_map(|id| world.rules.pool(id.as_str()));
+        let namespaces =
+            pools.flat_map(|pool| world.rules.members_of(pool).chain([&*pool.namespace]));
         Self {
+            changed_namespaces: namespaces.map(str::to_owned).collect(),
+            changed_nodes,
             world,
-            changed_nodes: plan.nodes.iter().map(|node| node.name.clone()).collect(),
             plan,
-            stranded: Stranded::new(nodes_before),
+            judge: Judge::new(nodes_before, now),
             workloads: BTreeMap::new(),
             refused_pods: Vec::new(),
-            verdicts: HashMap::new(),
-            deferred: BTreeMap::new(),
-            hasher: RandomState::new(),
             settings,
             now,
         }
     }
 
     pub fn existing_workload(&mut self, kind: &str, object: &Value) {
+        let (id, proposal) = existing(kind, object);
+        self.judge.learn_template(proposal);
         if kind != "DaemonSet" && is_made_from_a_template(object) {
             return;
         }
-        let (id, proposal) = existing(kind, object);
         let Ok(admitted) = proposal.admit(&self.world, self.now) else {
             return;
         };
         let mut faults = admitted.decision.faults.iter();
         if kind != "DaemonSet" {
             let refusal = admitted.decision.refusal();
+            let crowded = self
+                .crowding(proposal, &admitted.pod)
+                .filter(|_| refusal.is_none());
+            self.plan
+                .stranded
+                .extend(crowded.map(|finding| finding.about(&id)));
             self.workloads
                 .insert(id, refusal.map(Finding::NewPodsRefused));
         } else if faults.any(|fault| matches!(fault, Fault::DaemonSetReach { .. })) {
             // A DaemonSet that exists is never judged again, and nothing says who applied it.
             self.plan.warnings.push(Finding::DaemonSetReach.about(&id));
         }
+    }
+
+    /// Whether a hard spread constraint would leave some of a workload's replicas pending, and did not before.
+    fn crowding(&self, workload: Proposal<'_>, after: &Pod) -> Option<Finding> {
+        let replicas = usize::deserialize(&workload.object["spec"]["replicas"])
+            .ok()
+            .filter(|_| !self.changed_nodes.is_empty())?;
+        let (most, key) = most_replicas(&self.world, self.world.nodes.values(), after)?;
+        let before = Pod::from_manifest(
+            workload.key(),
+            Manifest::deserialize(workload.pod()).ok()?,
+            self.now,
+        );
+        let earlier = most_replicas(&self.world, self.judge.nodes_before(), &before);
+        (most < earlier.map_or(replicas, |(most, _)| most.min(replicas))).then(|| {
+            Finding::Crowded {
+                most,
+                replicas,
+                key: key.to_owned(),
+            }
+        })
     }
 
     pub fn proposed(&mut self, id: String, proposal: Proposal<'_>) -> Result<(), Invalid> {
@@ -121,15 +137,16 @@ impl Survey {
 
     /// Takes a pod in, and judges it as if it were created again.
     pub fn existing_pod(&mut self, json: &str) -> Result<(), Invalid> {
-        let (pod, Manifest { metadata, mut spec }): (Pod, _) =
+        let (pod, manifest): (Pod, Manifest) =
             (serde_json::from_str(json)?, serde_json::from_str(json)?);
         let (key, node) = (pod.key.clone(), pod.node.clone());
         self.world.put(pod, self.now);
-        let owner = metadata.owner_references.first().map(|owner| &*owner.kind);
+        let owner = (manifest.metadata.owner_references.first()).map(|owner| &*owner.kind);
         if matches!(owner, Some("DaemonSet" | "Node")) {
             return Ok(());
         }
-        let (is_affected, finding) = match node {
+        let has_template = owner.is_some_and(has_pods);
+        let (is_near, finding) = match node {
             Some(node) => (
                 self.changed_nodes.contains(&node),
                 Finding::StrandedOnRestart,
@@ -139,71 +156,30 @@ impl Survey {
                 Finding::StrandedWhilePending,
             ),
         };
-        spec.node_name.clear();
-        let likeness = Likeness {
-            namespace: &key.namespace,
-            labels: &metadata.labels,
-            spec: &spec,
-        };
-        let hash = self.hasher.hash_one(format!("{likeness:?}"));
-        let verdict = match self.verdicts.get(&hash) {
-            Some(known)
-                if !is_affected || !matches!(known, Verdict::Admitted { is_stranded: None }) =>
-            {
-                known.clone()
-            }
-            _ => self.judge(json, is_affected, false),
-        };
-        let id = || format!("Pod/{key}");
-        match &verdict {
-            Verdict::Refused(refusal) if !owner.is_some_and(has_pods) => {
-                (self.refused_pods).push(Finding::RefusedIfRecreated(refusal.clone()).about(&id()));
+        let (is_affected, id) = (
+            is_near || self.changed_namespaces.contains(&*key.namespace),
+            || format!("Pod/{key}"),
+        );
+        match self
+            .judge
+            .verdict(&self.world, &key.namespace, manifest, json, is_affected)
+        {
+            Verdict::Refused(refusal) if !has_template => {
+                (self.refused_pods).push(Finding::RefusedIfRecreated(refusal).about(&id()))
             }
             Verdict::Admitted {
                 is_stranded: Some(true),
             } if is_affected => self.plan.stranded.push(finding.about(&id())),
-            Verdict::Deferred if is_affected => {
-                let (_, alike) =
-                    (self.deferred.entry(hash)).or_insert_with(|| (json.to_owned(), Vec::new()));
-                alike.push(finding.about(&id()));
+            Verdict::Deferred(hash) if is_affected => {
+                self.judge.defer(hash, json, finding.about(&id()))
             }
             _ => {}
         }
-        self.verdicts.insert(hash, verdict);
         Ok(())
     }
 
-    fn judge(&mut self, json: &str, is_affected: bool, has_every_pod: bool) -> Verdict {
-        let mut pod: Value = serde_json::from_str(json).unwrap_or_default();
-        if let Some(spec) = pod["spec"].as_object_mut() {
-            spec.remove("nodeName");
-        }
-        let Ok(admitted) = existing("Pod", &pod).1.admit(&self.world, self.now) else {
-            return Verdict::Admitted {
-                is_stranded: Some(false),
-            };
-        };
-        match admitted.decision.refusal() {
-            Some(refusal) => Verdict::Refused(refusal),
-            None if admitted.pod.place.is_some() && !has_every_pod => Verdict::Deferred,
-            None => Verdict::Admitted {
-                is_stranded: is_affected
-                    .then(|| self.stranded.includes(&self.world, &pod, &admitted)),
-            },
-        }
-    }
-
     pub fn finish(mut self, visibility: &Visibility) -> Plan {
-        for (json, alike) in std::mem::take(&mut self.deferred).into_values() {
-            if matches!(
-                self.judge(&json, true, true),
-                Verdict::Admitted {
-                    is_stranded: Some(true)
-                }
-            ) {
-                self.plan.stranded.extend(alike);
-            }
-        }
+        self.plan.stranded.extend(self.judge.finish(&self.world));
         self.plan.stranded.sort_by(|a, b| a.object.cmp(&b.object));
         self.world.put(self.settings, self.now);
         let (world, mut plan) = (&self.world, self.plan);
