@@ -43,6 +43,15 @@ pub const VALIDATING_WEBHOOKS: Resource = Resource::v1(
 );
 pub const VOLUMES: Resource = Resource::v1("", "persistentvolumes");
 
+/// Those that the chart's CRDs define.
+pub const CUSTOM_RESOURCES: [Resource; 5] = [
+    POOLS,
+    GRANTS,
+    USAGE_REPORTS,
+    DEPARTURE_REPORTS,
+    CAPACITY_REPORTS,
+];
+
 /// The kinds that have a pod template.
 pub const WORKLOADS: [(&str, Resource); 8] = [
     ("CronJob", Resource::v1("batch", "cronjobs")),

@@ -12,9 +12,9 @@ use crate::{
     cluster::{
         Client, NAME, Raw, Result, Target,
         resource::{
-            ACCESS_REVIEWS, CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, DEPARTURE_REPORTS, EVENTS,
-            GRANTS, LEASES, MUTATING_WEBHOOKS, NODES, PODS, POOLS, PRIORITY_CLASSES, SECRETS,
-            USAGE_REPORTS, VALIDATING_WEBHOOKS,
+            ACCESS_REVIEWS, CAPACITY_REPORTS, CONFIG_MAPS, CUSTOM_RESOURCES, DAEMON_SETS,
+            DEPARTURE_REPORTS, EVENTS, GRANTS, LEASES, MUTATING_WEBHOOKS, NODES, PODS, POOLS,
+            PRIORITY_CLASSES, SECRETS, USAGE_REPORTS, VALIDATING_WEBHOOKS,
         },
     },
     index::{Kind, Watched},
@@ -46,15 +46,9 @@ async fn find_missing(client: &Client, arguments: &Arguments) -> Result<Vec<Stri
         Err(error) if error.is(StatusCode::NOT_FOUND) => String::new(),
         other => other?,
     };
-    for resource in [
-        POOLS,
-        GRANTS,
-        USAGE_REPORTS,
-        DEPARTURE_REPORTS,
-        CAPACITY_REPORTS,
-    ]
-    .iter()
-    .filter(|resource| !served.contains(&format!("\"{}\"", resource.plural)))
+    for resource in CUSTOM_RESOURCES
+        .iter()
+        .filter(|resource| !served.contains(&format!("\"{}\"", resource.plural)))
     {
         missing.push(format!(
             "the CustomResourceDefinition {}.{}",

@@ -66,7 +66,7 @@ fn it_connects_through_a_proxy_and_a_credential_plugin_and_waits_out_throttling(
     let lab = Lab::new();
     let config = kubeconfig(&lab);
     let connects = |config: &Value, environment: &[(&str, &str)]| {
-        assert_mentions(&status(config, environment).success(), &["lab-a.gpus"])
+        assert_mentions(&status(config, environment).success(), &["lab-a.gpus"]);
     };
     let with_cluster = |changes: Value| {
         let mut config = config.clone();

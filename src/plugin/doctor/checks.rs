@@ -11,8 +11,8 @@ use crate::{
     cluster::{
         NAME, Resource, Target,
         resource::{
-            CAPACITY_REPORTS, CONFIG_MAPS, DEPARTURE_REPORTS, GRANTS, LEASES, MUTATING_WEBHOOKS,
-            PODS, POOLS, QUOTAS, USAGE_REPORTS, VALIDATING_WEBHOOKS,
+            CONFIG_MAPS, CUSTOM_RESOURCES, LEASES, MUTATING_WEBHOOKS, PODS, POOLS, QUOTAS,
+            VALIDATING_WEBHOOKS,
         },
     },
     index::Kind,
@@ -196,13 +196,7 @@ impl Doctor<'_> {
     /// Returns whether Condo is installed.
     async fn operator(&mut self) -> anyhow::Result<bool> {
         let (home, mut missing) = (self.session.home.clone(), Vec::new());
-        for resource in [
-            POOLS,
-            GRANTS,
-            USAGE_REPORTS,
-            DEPARTURE_REPORTS,
-            CAPACITY_REPORTS,
-        ] {
+        for resource in CUSTOM_RESOURCES {
             if !self.serves(resource).await? {
                 missing.push(Finding::PartMissing(format!(
                     "The CRD {}.{}",

@@ -41,7 +41,7 @@ fn is_counted(
 /// A domain that is counted but cannot be used stays empty, so no other gets more than the skew.
 pub fn most_replicas<'a, 'b>(
     snapshot: &Snapshot,
-    nodes: impl IntoIterator<Item = &'b Arc<Node>> + Clone,
+    nodes: &(impl Iterator<Item = &'b Arc<Node>> + Clone),
     pod: &'a Pod,
 ) -> Option<(usize, &'a str)> {
     let (scheduling, allowed) = (pod.scheduling.as_deref()?, pod.node_constraint());
@@ -53,7 +53,8 @@ pub fn most_replicas<'a, 'b>(
         .filter(counts_itself)
         .filter_map(|constraint| {
             let mut is_usable = HashMap::new();
-            for node in (nodes.clone().into_iter())
+            for node in nodes
+                .clone()
                 .filter(|node| is_counted(node, pod, scheduling, &allowed, constraint))
             {
                 *is_usable

@@ -113,13 +113,13 @@ impl Survey {
         let replicas = usize::deserialize(&workload.object["spec"]["replicas"])
             .ok()
             .filter(|_| !self.changed_nodes.is_empty())?;
-        let (most, key) = most_replicas(&self.world, self.world.nodes.values(), after)?;
+        let (most, key) = most_replicas(&self.world, &self.world.nodes.values(), after)?;
         let before = Pod::from_manifest(
             workload.key(),
             Manifest::deserialize(workload.pod()).ok()?,
             self.now,
         );
-        let earlier = most_replicas(&self.world, self.judge.nodes_before(), &before);
+        let earlier = most_replicas(&self.world, &self.judge.nodes_before().iter(), &before);
         (most < earlier.map_or(replicas, |(most, _)| most.min(replicas))).then(|| {
             Finding::Crowded {
                 most,
@@ -165,13 +165,13 @@ impl Survey {
             .verdict(&self.world, &key.namespace, manifest, json, is_affected)
         {
             Verdict::Refused(refusal) if !has_template => {
-                (self.refused_pods).push(Finding::RefusedIfRecreated(refusal).about(&id()))
+                (self.refused_pods).push(Finding::RefusedIfRecreated(refusal).about(&id()));
             }
             Verdict::Admitted {
                 is_stranded: Some(true),
             } if is_affected => self.plan.stranded.push(finding.about(&id())),
             Verdict::Deferred(hash) if is_affected => {
-                self.judge.defer(hash, json, finding.about(&id()))
+                self.judge.defer(hash, json, finding.about(&id()));
             }
             _ => {}
         }
