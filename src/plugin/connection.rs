@@ -4,6 +4,7 @@ use std::{env, net::IpAddr, path::PathBuf};
 
 use anyhow::Context;
 use http::Uri;
+use hyper_util::client::proxy::matcher::Matcher;
 use jiff::SignedDuration;
 use kube::{
     client::{ClientBuilder, ConfigExt},
@@ -69,15 +70,20 @@ fn default_files() -> Vec<PathBuf> {
 impl Connection {
     async fn config(&self) -> anyhow::Result<kube::Config> {
         let files = (self.kubeconfig.clone()).map_or_else(default_files, |file| vec![file]);
-        // A kubeconfig that cannot be used is an error even in a pod, whose own account may be for another cluster.
-        let mut config = if files.is_empty() && self.context.is_none() {
+        let merge = |all: Kubeconfig, file| all.merge(Kubeconfig::read_from(file)?);
+        let kubeconfig = files.into_iter().try_fold(Kubeconfig::default(), merge)?;
+        // One that cannot be used is an error even in a pod, whose own account may be for another cluster.
+        let is_empty = kubeconfig.clusters.is_empty()
+            && kubeconfig
+                .current_context
+                .as_ref()
+                .is_none_or(String::is_empty);
+        let mut config = if is_empty && self.context.is_none() {
             kube::Config::incluster()
                 .ok()
-                .context("there is no kubeconfig")?
+                .context("no kubeconfig names one")?
         } else {
-            let merge = |all: Kubeconfig, file| all.merge(Kubeconfig::read_from(file)?);
-            self.config_from(files.into_iter().try_fold(Kubeconfig::default(), merge)?)
-                .await?
+            self.config_from(kubeconfig).await?
         };
         if self.user.is_some() {
             config.auth_info.impersonate.clone_from(&self.user);
@@ -103,8 +109,16 @@ impl Connection {
         // For kubectl, NO_PROXY and the exemption of this computer apply only to the environment's proxy.
         config.proxy_url = match own_proxy.filter(|url| !url.is_empty()) {
             Some(url) => Some(url.parse()?),
-            None if is_loopback(&config.cluster_url) => None,
-            None => config.proxy_url.map(with_scheme).transpose()?,
+            None if is_exempt(
+                &config.cluster_url,
+                &variable("NO_PROXY").unwrap_or_default(),
+            ) =>
+            {
+                None
+            }
+            None => variable("HTTPS_PROXY")
+                .map(|proxy| with_scheme(&proxy))
+                .transpose()?,
         };
         Ok(config)
     }
@@ -123,7 +137,7 @@ impl Connection {
         let config = (self.config().await)
             .context("cannot find a cluster; set KUBECONFIG, or pass --kubeconfig or --context")?;
         let mut config = Client::tuned(config);
-        // The plugin evicts nobody, so to it a 429 can only be throttling.
+        // The plugin evicts nobody, so to it a 429 can only be throttling. This also retries 503 and 504.
         config.default_retry = true;
         // Left to itself, kube runs a credential plugin three times, and each may open a browser.
         let credentials = config
@@ -149,18 +163,62 @@ impl Connection {
     }
 }
 
-fn is_loopback(url: &Uri) -> bool {
-    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+fn variable(name: &str) -> Option<String> {
+    [name.to_owned(), name.to_lowercase()]
+        .into_iter()
+        .find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()))
+}
+
+/// Whether the server is this computer, or is in the list. A domain there covers its subdomains.
+fn is_exempt(server: &Uri, list: &str) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    let port = format!(":{}", server.port_u16().unwrap_or(443));
+    let entries = list
+        .split(',')
+        .map(|entry| entry.trim().trim_end_matches(&port));
+    let entries: Vec<_> = entries
+        .map(|entry| {
+            if entry == "*" {
+                host
+            } else {
+                entry.trim_start_matches('*')
+            }
+        })
+        .collect();
+    let matcher = Matcher::builder()
+        .all("http://proxy")
+        .no(entries.join(","))
+        .build();
     host == "localhost"
         || host
             .parse()
             .is_ok_and(|address: IpAddr| address.is_loopback())
+        || matcher.intercept(server).is_none()
 }
 
-fn with_scheme(proxy: Uri) -> Result<Uri, http::uri::InvalidUri> {
-    if proxy.scheme().is_some() {
-        Ok(proxy)
+fn with_scheme(proxy: &str) -> Result<Uri, http::uri::InvalidUri> {
+    if proxy.contains("://") {
+        proxy.parse()
     } else {
         format!("http://{proxy}").parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_proxy_is_read_as_kubectl_reads_it() {
+        for (server, list, expected) in [
+            ("k8s.example.edu", "a, example.edu", true),
+            ("k8s.example.edu", "*.example.edu", true),
+            ("k8s.example.edu", "ample.edu,", false),
+            ("10.0.0.1", "a,*", true),
+            ("10.0.0.1", "10.0.0.0/8", true),
+            ("10.0.0.1", "10.0.0.1:6443", true),
+            ("10.0.0.1", "10.0.0.1:443", false),
+        ] {
+            let server = format!("https://{server}:6443").parse().unwrap();
+            assert_eq!(super::is_exempt(&server, list), expected, "{list}");
+        }
     }
 }

@@ -27,7 +27,8 @@ impl Session {
     /// Like `visit`, but much faster where the API server can stream its cache.
     pub async fn visit_pods(&mut self, mut visit: impl FnMut(Raw)) -> anyhow::Result<()> {
         let mut seen = HashSet::new();
-        if minor_version(&self.client.version().await?).is_some_and(|minor| minor >= STREAMS_LISTS)
+        if minor_version(&self.client.version().await.unwrap_or_default())
+            .is_some_and(|minor| minor >= STREAMS_LISTS)
         {
             let note = |pod: Raw| {
                 seen.insert(pod.key());

@@ -78,7 +78,13 @@ impl Session {
         } else {
             &self.client
         };
-        match client.for_each(target, &mut visit).await {
+        let mut listed = client.for_each(target, &mut visit).await;
+        // Over a slow link, the API server cuts one long answer off. To see a node twice does no harm.
+        if target.resource == NODES && listed.as_ref().is_err_and(|error| error.status().is_none())
+        {
+            listed = self.client.for_each(target, &mut visit).await;
+        }
+        match listed {
             Err(error) if error.is(StatusCode::NOT_FOUND) => {
                 self.is_installed &= target.resource.group != POOLS.group;
             }

@@ -146,7 +146,11 @@ impl Subject {
         let admitted = proposal.admit(world, now)?;
         let excesses = limits::faults(world, quotas, &admitted);
         let (mut decision, pod) = (admitted.decision, admitted.pod);
-        if decision.faults.is_empty() {
+        // A pod of the workload that waits has passed the quota, and would count against itself.
+        let workload = format!("{}/{}", proposal.kind, pod.key.name);
+        let has_waiting = (world.pods.pending_in(&namespace))
+            .any(|other| other.workload.as_deref() == Some(&workload));
+        if decision.faults.is_empty() && !has_waiting {
             decision.faults = excesses;
         }
         let class = priority_class(&pod);

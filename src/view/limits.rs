@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::ResourceQuota;
 
-use super::{preview::Admitted, quota::counts};
+use super::{preview::Admitted, quota::covers_class};
 use crate::{
     model::{Container, PodSpec, Quantity, Resources},
     policy::{World, admission::Fault},
@@ -41,7 +41,7 @@ fn is_in_scope(
         .iter()
         .flatten()
         .chain(terms.map(|term| &term.scope_name));
-    counts(
+    covers_class(
         quota,
         Some(&*spec.priority_class_name).filter(|class| !class.is_empty()),
     ) && scopes.all(|scope| match &**scope {
@@ -62,6 +62,10 @@ fn excess(quota: &ResourceQuota, spec: &PodSpec) -> Option<Fault> {
             Some(resource) => (true, resource),
             None => (false, key.strip_prefix("requests.").unwrap_or(key)),
         };
+        // Of an extended resource, only the requests can have a quota.
+        if resource.contains('/') && !key.starts_with("requests.") && key != "count/pods" {
+            continue;
+        }
         let is_unsaid = |container: &&Container| {
             let given = &container.resources;
             !given.limits.has(resource) && (is_limit || !given.requests.has(resource))

@@ -101,6 +101,7 @@ impl<'a> Proposal<'a> {
 fn with_priority(rules: &Rules, mut manifest: Manifest) -> Manifest {
     let (spec, priorities) = (&mut manifest.spec, &rules.priorities);
     if let Some(class) = priorities.applying_to(&spec.priority_class_name) {
+        spec.priority_class_name = class.metadata.name.to_string();
         spec.priority.get_or_insert(class.value);
         (spec.preemption_policy).get_or_insert_with(|| class.preemption_policy.clone());
     }

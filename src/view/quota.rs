@@ -101,6 +101,15 @@ pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Opt
 
 /// Whether a quota's limits on pods apply to one of this class, or with `None` to one of no class.
 pub fn counts(quota: &ResourceQuota, class: Option<&str>) -> bool {
+    let mut limits = quota
+        .spec
+        .iter()
+        .flat_map(|spec| spec.hard.iter().flatten());
+    limits.any(|(name, _)| takes_scope(name)) && covers_class(quota, class)
+}
+
+/// Whether its scopes let it apply to a pod of this class.
+pub fn covers_class(quota: &ResourceQuota, class: Option<&str>) -> bool {
     let Some(spec) = &quota.spec else {
         return false;
     };
@@ -121,11 +130,7 @@ pub fn counts(quota: &ResourceQuota, class: Option<&str>) -> bool {
             _ => class.is_none(),
         }
     };
-    spec.hard
-        .iter()
-        .flatten()
-        .any(|(name, _)| takes_scope(name))
-        && terms.filter(|term| term.scope_name == SCOPE).all(accepts)
+    terms.filter(|term| term.scope_name == SCOPE).all(accepts)
 }
 
 /// The API server refuses the scope with any other resource of its own, such as storage. With a

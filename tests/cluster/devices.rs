@@ -30,8 +30,10 @@ fn owner_displaces_guests(lab: &Lab, guest: &Value, owner: &Value, resource: &st
     lab.wait(pool_a(), "counts its GPUs", |pool| {
         pool["status"]["allocatable"][resource] == "4"
     });
-    let status: Value = serde_json::from_str(&condo(lab, "status -n lab-a -o json")).unwrap();
-    assert_eq!(status["pools"][0]["resources"][resource]["spot"], 4.0);
+    until("status shows the guests", || {
+        let status: Value = serde_json::from_str(&condo(lab, "status -n lab-a -o json")).unwrap();
+        status["pools"][0]["resources"][resource]["spot"] == 4.0
+    });
 
     let departures = Departures::watch(lab);
     let applied = lab.apply(owner);

@@ -194,7 +194,7 @@ fn explain_refuses_just_what_quotas_and_limit_ranges_do() {
     let quotas = [
         (
             "guest",
-            json!({"hard": {"requests.cpu": "2", "limits.memory": "1Gi"}}),
+            json!({"hard": {"requests.cpu": "2", "limits.memory": "1Gi", "limits.nvidia.com/gpu": "0"}}),
         ),
         (
             "friend",

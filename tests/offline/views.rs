@@ -235,3 +235,29 @@ fn a_hard_spread_that_counts_a_granted_node_strands_replicas() {
     );
     assert_eq!([stranded(2, "Ignore"), stranded(4, "Honor")], [[], []]);
 }
+
+#[test]
+fn a_pod_is_judged_by_its_template_with_what_other_admission_gave_it() {
+    let gpu = json!({"spec": {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}});
+    let mut fixture = Fixture::dedicated(json!({}), &[]);
+    fixture.put(ready_node("shared").with(gpu));
+    let workload = pod("lab", "w")
+        .into_workload("ReplicaSet")
+        .with(json!({"metadata": {"uid": "w"}}));
+    let owner = json!({"metadata": {"ownerReferences": [{"kind": "ReplicaSet", "uid": "w"}]}});
+    let in_pool = json!({"nodeSelectorTerms": [{"matchExpressions": [one_of("node-restriction.kubernetes.io/condo-pool", &["lab.gpus"])]}]});
+    let live = pod("lab", "w-1").with(owner).node_name("a").spec(json!({
+        "tolerations": [exists("gpu"), equal(POOL_TAINT, "lab.gpus")],
+        "affinity": {"nodeAffinity": {REQUIRED: in_pool}},
+    }));
+    let mut draft = Draft::new(fixture.world, fixture.now);
+    draft.submit_grant(
+        "grant",
+        Rule::decode(&grant("g", &["a"], &["other"]).to_string()).unwrap(),
+    );
+    let mut survey = draft.settle();
+    survey.existing_workload("ReplicaSet", &workload);
+    survey.existing_pod(&live.to_string()).unwrap();
+    let plan = survey.finish(&Visibility::default());
+    assert_eq!((plan.nodes.len(), plan.stranded.len()), (1, 0));
+}

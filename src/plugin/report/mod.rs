@@ -5,7 +5,7 @@ mod render;
 
 use anyhow::{bail, ensure};
 use clap::ValueEnum;
-use http::{HeaderName, HeaderValue, StatusCode};
+use http::StatusCode;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
@@ -59,8 +59,8 @@ pub struct Arguments {
     )]
     prometheus: Option<String>,
     /// A header to send to Prometheus; may be repeated
-    #[arg(long, value_name = "NAME: VALUE", value_parser = prometheus::header, requires = "prometheus")]
-    header: Vec<(HeaderName, HeaderValue)>,
+    #[arg(long, value_name = "NAME: VALUE", requires = "prometheus")]
+    header: Vec<String>,
     /// How far back Prometheus counts
     #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = syntax::duration)]
     since: SignedDuration,

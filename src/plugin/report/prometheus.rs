@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use http::{HeaderName, HeaderValue};
 use jiff::SignedDuration;
 use serde_json::Value;
@@ -18,11 +18,7 @@ use crate::{
 };
 
 /// Only a number goes into the query; resource names are matched here, afterwards.
-pub fn query(
-    url: &str,
-    headers: &[(HeaderName, HeaderValue)],
-    since: SignedDuration,
-) -> anyhow::Result<Vec<Value>> {
+pub fn query(url: &str, headers: &[String], since: SignedDuration) -> anyhow::Result<Vec<Value>> {
     let (metric, seconds) = (RESOURCE_SECONDS.name, since.as_secs());
     let query = format!(
         "sum by (owner, tenant, resource) (increase({metric}{{class=\"spot\"}}[{seconds}s]))"
@@ -48,7 +44,9 @@ pub fn query(
     if let Ok(token) = std::env::var("PROMETHEUS_TOKEN") {
         request = request.header("Authorization", format!("Bearer {token}"));
     }
-    for (name, value) in headers {
+    for text in headers {
+        let (name, value) = header(text)
+            .context("--header: write it as NAME: VALUE, such as X-Scope-OrgID: research")?;
         request = request.header(name, value);
     }
     let mut response = request.call().map_err(|error| {
@@ -86,12 +84,10 @@ fn without_password(url: &str) -> String {
         })
 }
 
-/// Reads `NAME: VALUE`.
-pub fn header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
-    let parsed = text
-        .split_once(':')
-        .and_then(|(name, value)| name.parse().ok().zip(value.trim().parse().ok()));
-    parsed.ok_or("write one header as NAME: VALUE, such as X-Scope-OrgID: research")
+/// This is not left to clap, whose error would print the value, which may be a secret.
+fn header(text: &str) -> Option<(HeaderName, HeaderValue)> {
+    let (name, value) = text.split_once(':')?;
+    name.parse().ok().zip(value.trim().parse().ok())
 }
 
 /// A group's spot pods on its own nodes are neither lent nor borrowed.

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::{Item, stranded::Stranded};
 use crate::{
+    api::keys::{CLOSED_TAINT, POOL_TAINT},
     model::{Manifest, Node},
     policy::{World, admission::Refusal},
     view::preview::Proposal,
@@ -160,10 +161,22 @@ impl Judge {
             .get(metadata["ownerReferences"][0]["uid"].as_str()?)?;
         let mut next: Value = serde_json::from_str(template).ok()?;
         next["metadata"] = json!({"namespace": metadata["namespace"], "name": metadata["name"], "labels": next["metadata"].get("labels").unwrap_or(&json!({}))});
-        // A StatefulSet adds claims of its own.
-        if let Some(volumes) = pod["spec"].get("volumes") {
-            next["spec"]["volumes"] = volumes.clone();
+        // A StatefulSet adds claims of its own, and RuntimeClasses and other admission add the rest.
+        for field in ["volumes", "nodeSelector", "overhead"] {
+            if let Some(value) = pod["spec"].get(field) {
+                next["spec"][field] = value.clone();
+            }
         }
+        let [own, live] = [&next, pod].map(|pod| {
+            pod["spec"]["tolerations"]
+                .as_array()
+                .cloned()
+                .unwrap_or_default()
+        });
+        let added = (live.into_iter()).filter(|toleration| {
+            toleration["key"] != POOL_TAINT && toleration["key"] != CLOSED_TAINT
+        });
+        next["spec"]["tolerations"] = own.into_iter().chain(added).collect();
         Some(next)
     }
 }

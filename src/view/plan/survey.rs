@@ -31,6 +31,7 @@ pub struct Survey {
     judge: Judge,
     /// By id, so that a workload in a file replaces the one in the cluster.
     workloads: BTreeMap<String, Option<Finding>>,
+    crowded: BTreeMap<String, Option<Finding>>,
     refused_pods: Vec<Item>,
     /// The settings as they would be. Those in `world` have `Enforce`.
     settings: Settings,
@@ -76,6 +77,7 @@ impl Survey {
             plan,
             judge: Judge::new(nodes_before, now),
             workloads: BTreeMap::new(),
+            crowded: BTreeMap::new(),
             refused_pods: Vec::new(),
             settings,
             now,
@@ -97,9 +99,7 @@ impl Survey {
             let crowded = self
                 .crowding(proposal, &admitted.pod)
                 .filter(|_| refusal.is_none());
-            self.plan
-                .stranded
-                .extend(crowded.map(|finding| finding.about(&id)));
+            self.crowded.insert(id.clone(), crowded);
             self.workloads
                 .insert(id, refusal.map(Finding::NewPodsRefused));
         } else if faults.any(|fault| matches!(fault, Fault::DaemonSetReach { .. })) {
@@ -119,6 +119,12 @@ impl Survey {
             Manifest::deserialize(workload.pod()).ok()?,
             self.now,
         );
+        // What Condo adds to a spot pod is the same whatever the pools are.
+        let before = if after.spec.spot_class {
+            after.clone()
+        } else {
+            before
+        };
         let earlier = most_replicas(&self.world, &self.judge.nodes_before().iter(), &before);
         (most < earlier.map_or(replicas, |(most, _)| most.min(replicas))).then(|| {
             Finding::Crowded {
@@ -130,7 +136,12 @@ impl Survey {
     }
 
     pub fn proposed(&mut self, id: String, proposal: Proposal<'_>) -> Result<(), Invalid> {
-        let refusal = proposal.admit(&self.world, self.now)?.decision.refusal();
+        let admitted = proposal.admit(&self.world, self.now)?;
+        let refusal = admitted.decision.refusal();
+        let crowded = self
+            .crowding(proposal, &admitted.pod)
+            .filter(|_| refusal.is_none());
+        self.crowded.insert(id.clone(), crowded);
         self.workloads.insert(id, refusal.map(Finding::Refused));
         Ok(())
     }
@@ -180,6 +191,9 @@ impl Survey {
 
     pub fn finish(mut self, visibility: &Visibility) -> Plan {
         self.plan.stranded.extend(self.judge.finish(&self.world));
+        let crowded =
+            (self.crowded.into_iter()).filter_map(|(id, finding)| Some(finding?.about(&id)));
+        self.plan.stranded.extend(crowded);
         self.plan.stranded.sort_by(|a, b| a.object.cmp(&b.object));
         self.world.put(self.settings, self.now);
         let (world, mut plan) = (&self.world, self.plan);
