@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{SpotAvailability, time::seconds};
 use crate::{
-    api::{Bystanders, Effect, Eviction},
+    api::{Bystanders, Effect, Eviction, keys::POOL_TAINT},
     index::Rules,
     model::{Grant, Holder, Node, Pool, Record, RuleKey, Settings, Taint, pattern_matches},
 };
@@ -40,6 +40,21 @@ pub fn assign(rules: &Rules, node: &Node) -> Assignment {
     if node.is_control_plane() {
         return Assignment::Ungranted;
     }
+    let assignment = by_rules(rules, node);
+    // A node is tainted as it registers, and gets its record later. If the operator has restarted in
+    // between, the taint is all that tells of a pool or grant that was deleted meanwhile.
+    let tainted_for = (node.taints.iter())
+        .find(|taint| taint.key == POOL_TAINT && taint.effect == Effect::NoSchedule)
+        .filter(|_| node.record.is_none() && rules.deletions.started.is_some())
+        .map(|taint| Holder::from(taint.value.clone()));
+    match (tainted_for, assignment.holder()) {
+        (None, _) | (Some(Holder::Unclaimed), Some(_)) => assignment,
+        (Some(former), Some(holder)) if former == holder => assignment,
+        (Some(former), _) => Assignment::Frozen(former),
+    }
+}
+
+fn by_rules(rules: &Rules, node: &Node) -> Assignment {
     let last = node
         .last_holder()
         .or_else(|| rules.stand_in(node).last_holder());

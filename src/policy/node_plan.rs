@@ -21,7 +21,8 @@ pub struct NodePlan {
     pub wake: Option<Timestamp>,
 }
 
-/// `cleared` are the NoExecute taints that may land now. There is no plan for a node that is absent.
+/// `cleared` are the NoExecute taints that may land now. There is no plan for a node that is
+/// absent, or that is frozen before it has a record.
 pub fn plan_node(world: &World, name: &str, cleared: &[Taint], now: Timestamp) -> Option<NodePlan> {
     let node = world.nodes.get(name)?.clone();
     let mut managed = world.managed_node(name, now);
@@ -37,6 +38,7 @@ pub fn plan_node(world: &World, name: &str, cleared: &[Taint], now: Timestamp) -
         },
         None => NodePlan {
             marks: match world.assignment(name) {
+                Assignment::Frozen(_) if node.record.is_none() => return None,
                 Assignment::Frozen(_) => Marks::recorded(&node),
                 _ => Marks::default(),
             },

@@ -64,6 +64,31 @@ fn a_deleted_pool_keeps_its_node_for_the_delay_and_no_longer() {
 }
 
 #[test]
+fn a_node_that_has_only_just_registered_keeps_its_taint_through_a_prune_and_a_restart() {
+    let taint = json!({"key": POOL_TAINT, "value": "lab.gpus", "effect": "NoSchedule"});
+    for pruned in [grant("g", &[], &[]), pool("lab", "gpus")] {
+        let (mut fixture, _) = two_labs();
+        fixture.remove(&node("a"));
+        fixture.put(
+            ready_node("a")
+                .label("rack", "1")
+                .spec(json!({"taints": [taint]})),
+        );
+        fixture.remove(&pruned);
+        fixture.restart();
+        fixture.pass(59);
+        assert_eq!(fixture.node_patch("a"), None);
+        fixture.pass(1);
+        assert!(fixture.mark("a"));
+        assert!(
+            !taints(fixture.get(&node("a")))
+                .concat()
+                .contains("lab.gpus")
+        );
+    }
+}
+
+#[test]
 fn deleting_a_wrong_grant_stops_its_evictions_at_once() {
     let bystander = pod("guest", "p").node_name("a");
     let mut fixture = Fixture::dedicated(

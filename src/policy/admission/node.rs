@@ -17,7 +17,12 @@ use crate::{
 /// protected labels, and without them there is no record, so extra marks wait for the controller.
 pub fn review(rules: &Rules, node: &Node, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
-    let assignment = assign(rules, node);
+    // A pool taint that it brings along is its kubelet's word, and decides nothing.
+    let untainted = Node {
+        taints: Vec::new(),
+        ..node.clone()
+    };
+    let assignment = assign(rules, &untainted);
     // The patch replaces all taints, and must not lose one that could not be read.
     let Some(effective) = assignment
         .effective()
