@@ -10,7 +10,6 @@ use crate::{
 /// A kubelet can invent resource names, and each would make every report larger.
 pub const MAX_RESOURCES: usize = 12;
 const MAX_NAME: usize = 100;
-const UNKNOWN_MODEL: &str = "unknown";
 const NOT_COUNTED: [&str; 4] = [
     "pods",
     "ephemeral-storage",
@@ -38,7 +37,7 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
     let labelled = labels.find_map(|key| node.label(key).filter(|model| !model.is_empty()));
     let mut amounts: Vec<Amount> = Vec::new();
     let mut add = |resource: &str, model: Option<&str>, quantity: f64| {
-        let model = gpu::is_any(resource).then(|| model.or(labelled).unwrap_or(UNKNOWN_MODEL));
+        let model = gpu::is_any(resource).then(|| model.or(labelled).unwrap_or(gpu::UNKNOWN_MODEL));
         let is_same =
             |other: &&mut Amount| *other.resource == *resource && other.model.as_deref() == model;
         match amounts.iter_mut().find(is_same) {
@@ -61,11 +60,12 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
     let devices = &world.devices;
     for slice in devices.slices_on(Some(&node.name)) {
         for (resource, set) in devices.resources_in(slice) {
+            if !is_counted(resource) || node.allocatable.get(resource) != Quantity::ZERO {
+                continue;
+            }
             let selected =
                 (slice.devices.iter().enumerate()).filter(|(index, _)| set & 1 << index != 0);
-            for (_, device) in selected.filter(|_| {
-                is_counted(resource) && node.allocatable.get(resource) == Quantity::ZERO
-            }) {
+            for (_, device) in selected {
                 add(resource, device.model(), 1.0);
             }
         }

@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use crate::{
     api,
-    model::{Name, Pod, Reason},
+    model::{Name, PREEMPTED, Pod, Reason},
     policy::{Departure, World, whole_second},
 };
 
@@ -50,12 +50,10 @@ impl Departures {
             return;
         };
         let (rules, holder) = (&world.rules, world.assignment(node).holder());
-        let pool = holder
-            .as_ref()
-            .and_then(|holder| rules.pool(holder.as_str()));
+        let pool = world.pool_of(node);
         let room = (world.rooms_on(node).iter()).find(|room| room.leaving.contains(&pod.uid));
         let (reason, group) = match (departure, room) {
-            (Departure::Preempted, _) => ("Preempted".to_owned(), None),
+            (Departure::Preempted, _) => (PREEMPTED.to_owned(), None),
             (Departure::Evicted(notice), Some(room)) if notice.reason == Reason::Reclaimed => (
                 notice.reason.to_string(),
                 Some(rules.group_of(&room.owner.namespace)),
@@ -129,7 +127,7 @@ impl Departures {
                 let Some((node, arrivals)) = self
                     .arrivals
                     .get_key_value(&*entry.node)
-                    .filter(|_| entry.reason == "Preempted")
+                    .filter(|_| entry.reason == PREEMPTED)
                 else {
                     continue;
                 };

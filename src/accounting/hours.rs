@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Where the smallest of too many are summed. No namespace can have this name.
-const OTHER: &str = "(other)";
+pub const OTHER: &str = "(other)";
 const RESERVED_RESOURCES: usize = 4;
 const MAX_MODELS: usize = 16;
 /// For each of the lists of groups and namespaces, which is about 1,000 of them.

@@ -18,11 +18,11 @@ const WEEK_DAYS: u16 = 7;
 pub struct LendingHistory {
     pub settings: EarnedSpot,
     /// By pool and month.
-    reports: HashMap<(String, String), Digest>,
+    reports: HashMap<(String, String), MonthOfLending>,
 }
 
 #[derive(Debug)]
-struct Digest {
+struct MonthOfLending {
     group: String,
     days: Vec<Day>,
 }
@@ -68,22 +68,22 @@ impl LendingHistory {
                 preemptions: hours.preemptions,
             })
         });
-        let digest = Digest {
+        let lending = MonthOfLending {
             group: report.group.clone(),
             days: days.collect(),
         };
         self.reports
-            .insert((report.pool.clone(), report.month.clone()), digest);
+            .insert((report.pool.clone(), report.month.clone()), lending);
     }
 
     /// By group, the average over the last so many days. Of the day in which those begin, only a part counts.
     pub fn lent(&self, now: Timestamp) -> BTreeMap<String, Amounts> {
         let window = DAY * self.settings.days.max(1).into();
         let mut sums: BTreeMap<String, Amounts> = BTreeMap::new();
-        for Digest { group, days } in self
+        for MonthOfLending { group, days } in self
             .reports
             .values()
-            .filter(|digest| !digest.group.is_empty())
+            .filter(|lending| !lending.group.is_empty())
         {
             for day in days
                 .iter()
@@ -91,13 +91,10 @@ impl LendingHistory {
             {
                 let inside = after(start_of(day.date), DAY).duration_since(after(now, -window));
                 let part = inside.div_duration_f64(DAY).min(1.0);
-                for (resource, hours) in self
-                    .settings
-                    .base
-                    .keys()
-                    .zip(&day.lent)
-                    .filter(|_| part > 0.0)
-                {
+                if part <= 0.0 {
+                    continue;
+                }
+                for (resource, hours) in self.settings.base.keys().zip(&day.lent) {
                     let sum = sums
                         .entry(group.clone())
                         .or_default()
@@ -117,8 +114,8 @@ impl LendingHistory {
     pub fn preemptions_this_week(&self, now: Timestamp) -> HashMap<&str, u32> {
         let first = day_of(after(now, -DAY * (WEEK_DAYS - 1).into()));
         let mut counts = HashMap::new();
-        for ((pool, _), digest) in &self.reports {
-            let recent = digest.days.iter().filter(|day| day.date >= first);
+        for ((pool, _), lending) in &self.reports {
+            let recent = lending.days.iter().filter(|day| day.date >= first);
             *counts.entry(&**pool).or_default() += recent.map(|day| day.preemptions).sum::<u32>();
         }
         counts

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     departures::Departures,
-    sight::Sight,
+    freshness::CacheFreshness,
     stays::{Moment, Stays},
 };
 use crate::{
@@ -26,7 +26,7 @@ pub struct Logbook {
     pub began: Option<Timestamp>,
     pub stays: Stays,
     pub departures: Departures,
-    sight: Sight,
+    freshness: CacheFreshness,
     devices_changed: bool,
     recounted: Timestamp,
     swept: Timestamp,
@@ -36,7 +36,7 @@ impl Logbook {
     /// To be called a few times a second, once the cache has the whole cluster. `is_watching` is
     /// whether its watches are healthy. Returns the time up to which usage can be counted.
     pub fn tick(&mut self, world: &World, is_watching: bool, now: Timestamp) -> Timestamp {
-        let sure = self.sight.look(is_watching, now);
+        let sure = self.freshness.complete_until(is_watching, now);
         if self.began.is_none() {
             self.began = Some(now);
             for node in world.nodes.values() {
@@ -69,7 +69,7 @@ impl Logbook {
             return;
         }
         let moment = Moment {
-            sure: self.sight.look(is_watching, now),
+            sure: self.freshness.complete_until(is_watching, now),
             now,
         };
         match &update.delta {

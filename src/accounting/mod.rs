@@ -2,17 +2,17 @@
 
 mod amounts;
 mod departures;
+mod freshness;
 mod hours;
 mod ledger;
 mod lending;
 mod logbook;
-mod sight;
 mod stays;
 mod usage;
 
 pub use amounts::{Amount, MAX_RESOURCES, is_counted, offered, taken_by_pod};
 pub use departures::merge_departures;
-pub use hours::{add_hours, count_month};
+pub use hours::{OTHER, add_hours, count_month};
 pub use ledger::{Account, Ledger, Reading};
 pub use lending::LendingHistory;
 pub use logbook::Logbook;

@@ -83,8 +83,8 @@ struct Stay {
     devices: Box<[Amount]>,
 }
 
-/// When a change happened: no earlier than `sure`, and no later than `now`. What it ends ends at
-/// the one and what it begins begins at the other, so nothing is ever counted for too long.
+/// A change happened between `sure` and `now`. Spans that it ends stop at `sure`, and those that it
+/// begins start at `now`, so no time is counted in excess.
 #[derive(Clone, Copy)]
 pub struct Moment {
     pub sure: Timestamp,

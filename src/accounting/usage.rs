@@ -17,8 +17,7 @@ impl Usage {
     pub fn of<'a>(world: &World, nodes: impl IntoIterator<Item = &'a Node>) -> Self {
         let mut usage = Self::default();
         for node in nodes {
-            let holder = world.assignment(&node.name).holder();
-            let pool = holder.and_then(|holder| world.rules.pool(holder.as_str()));
+            let pool = world.pool_of(&node.name);
             let devices = &world.devices;
             let mut claims: Vec<_> = devices
                 .claims_on(&node.name)

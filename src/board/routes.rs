@@ -24,8 +24,6 @@ use crate::{
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 const LOOPBACK: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
-/// As long as reports are kept.
-const MONTHS_KEPT: i32 = 25;
 
 type Shared = State<Arc<Site>>;
 
@@ -158,7 +156,7 @@ async fn month(site: &Site, query: &Query) -> Result<(Month, Arc<MonthDigest>), 
             .parse()
             .map_err(|problem: String| Page::missing(&problem))?,
     };
-    if month > this || month < this.plus(-MONTHS_KEPT) {
+    if month > this || month <= this.plus(-Month::KEPT) {
         return Ok((month, Arc::default()));
     }
     let digest = site

@@ -17,8 +17,8 @@ use crate::{
 };
 
 /// How old a reading of the rules may be when it confirms that a recorded node is to be opened.
-/// With no allowance, releasing thousands of nodes would list every pool for each few. Where a reading
-/// is slow, it may be three times as old as it took, or it would be too old as soon as it came.
+/// With no allowance, releasing thousands of nodes would list every pool for each few. If a reading
+/// is slow, the allowance is three times its duration; otherwise it would expire before it arrived.
 const CONFIRMATION_AGE: Duration = Duration::from_millis(500);
 
 pub async fn reconcile(cx: &Context, name: Name) -> Outcome {

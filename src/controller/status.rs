@@ -17,7 +17,7 @@ use crate::{
 const BUSY: usize = 64;
 /// All Events share one outbox, and a Job can have thousands of pods that never fit.
 const MAX_MISFIT_EVENTS: usize = 100;
-/// Pods come and go all day, so all pools together get ten updates a second for that.
+/// The pause after each refresh that a pending pod causes, which limits them to ten a second over all pools.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
 
 pub async fn refresh(cx: &Context, pool: PoolId) -> Outcome {

@@ -16,7 +16,7 @@ use crate::{
 };
 
 const INTERVAL: SignedDuration = SignedDuration::from_secs(5);
-/// With the CapacityReport, that makes under ten writes a second.
+/// The pause after each write. Together with the CapacityReport, it keeps these writes under ten a second.
 const PAUSE: Duration = Duration::from_millis(105);
 /// How long a write gives way to others, on a cluster that is never idle.
 const PATIENCE: SignedDuration = SignedDuration::from_secs(30);

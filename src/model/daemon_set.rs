@@ -16,7 +16,7 @@ pub struct DaemonSet {
 impl DaemonSet {
     /// The DaemonSet controller adds tolerations for the taints that report a node's health.
     pub fn is_repelled_by(&self, taint: &Taint) -> bool {
-        !taint.key.starts_with("node.kubernetes.io/") && taint.repels(&self.tolerations)
+        !taint.is_node_condition() && taint.repels(&self.tolerations)
     }
 }
 

@@ -1,5 +1,8 @@
 //! Which resources are GPUs, by the names that their makers' drivers give them.
 
+/// The model of GPUs that neither a node label nor a device attribute names.
+pub const UNKNOWN_MODEL: &str = "unknown";
+
 /// A whole GPU: `nvidia.com/gpu`, `amd.com/gpu`, Intel's kinds, or a DeviceClass such as `gpu.nvidia.com`.
 pub fn is_whole(resource: &str) -> bool {
     match resource.split_once('/') {

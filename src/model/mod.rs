@@ -55,7 +55,7 @@ pub use metadata::{Metadata, OwnerReference, Place, Ticket};
 pub use month::{Month, day_of, start_of};
 pub use namespace::Namespace;
 pub use node::{Node, NodeState};
-pub use notice::{Notice, Reason};
+pub use notice::{Notice, PREEMPTED, Reason};
 pub use pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary, Termination, Wait};
 pub use pool::{Pool, is_under};
 pub use priority::{MANAGED_BY, Priorities, PriorityClass};

@@ -19,6 +19,9 @@ pub fn start_of(day: Date) -> Timestamp {
 }
 
 impl Month {
+    /// How many months of the ledger are kept, counting the present one.
+    pub const KEPT: i32 = 25;
+
     pub fn of(time: Timestamp) -> Self {
         Self(day_of(time).first_of_month())
     }

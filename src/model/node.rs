@@ -124,6 +124,12 @@ impl Node {
         }
     }
 
+    /// The holder that its pool taint names, if that taint keeps other people's pods off.
+    pub fn tainted_for(&self) -> Option<Holder> {
+        let taint = self.taints.iter().find(|taint| taint.shuts_node())?;
+        Some(taint.value.clone().into())
+    }
+
     /// A label's value, unless Condo wrote it.
     pub fn foreign_label(&self, key: &str) -> Option<&str> {
         let value = self.labels.get(key)?;

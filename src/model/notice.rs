@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 
 use crate::api::keys::NOTICE_CONDITION;
 
+/// In a `DepartureReport`, the reason of a pod that the scheduler preempted, and that so had no notice.
+pub const PREEMPTED: &str = "Preempted";
+
 /// Why a pod has to leave. Of two reasons with one deadline, the earlier variant is named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub enum Reason {

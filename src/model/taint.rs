@@ -3,7 +3,7 @@ use std::{collections::HashSet, fmt};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{self, Effect, TolerationOperator, parse_time};
+use crate::api::{self, Effect, TolerationOperator, keys::POOL_TAINT, parse_time};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +18,15 @@ pub struct Taint {
 }
 
 impl Taint {
+    pub fn shuts_node(&self) -> bool {
+        self.key == POOL_TAINT && self.effect == Effect::NoSchedule
+    }
+
+    /// Whether Kubernetes set it to report the node's health.
+    pub fn is_node_condition(&self) -> bool {
+        self.key.starts_with("node.kubernetes.io/")
+    }
+
     pub fn new(key: &str, value: &str, effect: Effect) -> Self {
         Self {
             key: key.to_owned(),

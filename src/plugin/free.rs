@@ -22,7 +22,10 @@ use crate::{
     },
     policy::World,
     view::{
-        free::{Free, GroupShare, Wish, cores_of, gpus_of, offers, preemptions, share_of, stay},
+        free::{
+            Free, GroupShare, OfferFilter, cores_of, gpus_of, group_share, offers, preemptions,
+            stay,
+        },
         freshness::age,
     },
 };
@@ -59,16 +62,16 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         }
         Err(error) => return Err(error.into()),
     };
-    let wish = Wish {
+    let filter = OfferFilter {
         gpus: arguments.gpus.unwrap_or_default(),
         model: arguments.model.unwrap_or_default(),
     };
-    let mut offers = offers(&report, &wish);
+    let mut offers = offers(&report, &filter);
     drop_refusing(&mut session, &mut offers).await?;
     let group = session.group_of(&session.namespace).await?;
     let free = Free {
         offers,
-        share: share_of(&report, &group),
+        share: group_share(&report, &group),
         changed: report.changed.as_ref(),
     };
     if free.offers.is_empty() {

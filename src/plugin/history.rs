@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::{Departure, DepartureReport},
-    model::{NAME, resource::DEPARTURE_REPORTS},
+    model::{NAME, PREEMPTED, resource::DEPARTURE_REPORTS},
 };
 
 #[derive(Debug, clap::Args)]
@@ -119,7 +119,7 @@ fn ran(entry: &Departure) -> String {
 
 fn sentence(entry: &Departure) -> String {
     let cause = match &*entry.reason {
-        "Preempted" => "a pod of higher priority needed the room",
+        PREEMPTED => "a pod of higher priority needed the room",
         "Reclaimed" => "an owner needed the room",
         "MaxRun" => "it had stayed for as long as the pool allows",
         "Reserved" => "a reservation was about to begin",

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{SpotAvailability, time::seconds};
 use crate::{
-    api::{Bystanders, Effect, Eviction, keys::POOL_TAINT},
+    api::{Bystanders, Effect, Eviction},
     index::Rules,
     model::{Grant, Holder, Node, Pool, Record, RuleKey, Settings, Taint, pattern_matches},
 };
@@ -14,7 +14,8 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Assignment {
     Ungranted,
-    /// Its pool or grant is not known for now, so the node keeps its marks and nobody is evicted.
+    /// Its pool or grant is unreadable or may just have been deleted, so the node keeps its marks and
+    /// nobody is evicted.
     Frozen(Holder),
     Granted(EffectivePool),
 }
@@ -43,10 +44,8 @@ pub fn assign(rules: &Rules, node: &Node) -> Assignment {
     let assignment = by_rules(rules, node);
     // A node is tainted as it registers, and gets its record later. If the operator has restarted in
     // between, the taint is all that tells of a pool or grant that was deleted meanwhile.
-    let tainted_for = (node.taints.iter())
-        .find(|taint| taint.key == POOL_TAINT && taint.effect == Effect::NoSchedule)
-        .filter(|_| node.record.is_none() && rules.deletions.started.is_some())
-        .map(|taint| Holder::from(taint.value.clone()));
+    let tainted_for =
+        (node.tainted_for()).filter(|_| node.record.is_none() && rules.deletions.started.is_some());
     match (tainted_for, assignment.holder()) {
         (None, _) | (Some(Holder::Unclaimed), Some(_)) => assignment,
         (Some(former), Some(holder)) if former == holder => assignment,

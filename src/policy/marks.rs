@@ -6,10 +6,7 @@ use super::{ManagedNode, time::whole_second};
 use crate::{
     api::{
         Effect,
-        keys::{
-            NODE_DIGEST_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, NODE_RECORD_ANNOTATION,
-            POOL_TAINT,
-        },
+        keys::{NODE_DIGEST_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, NODE_RECORD_ANNOTATION},
     },
     model::{Labels, Node, Record, Taint},
 };
@@ -160,8 +157,8 @@ impl Marks {
 
     /// Whether writing these marks would let pods on that the node keeps off now.
     pub fn opens(&self, node: &Node) -> bool {
-        let shuts = |taint: &Taint| taint.key == POOL_TAINT && taint.effect == Effect::NoSchedule;
-        node.taints.iter().any(shuts) && !self.0.iter().flat_map(|record| &record.taints).any(shuts)
+        let mut wanted = self.0.iter().flat_map(|record| &record.taints);
+        node.tainted_for().is_some() && !wanted.any(Taint::shuts_node)
     }
 }
 

@@ -142,7 +142,10 @@ fn joined_under_grant(
     effective: &EffectivePool,
     outage: Option<Outage>,
 ) -> Option<bool> {
-    if node.annotated || node.label(NODE_POOL_LABEL).is_some() {
+    // If it registered for another pool, that pool's pods came by right.
+    let was_another_pools = (node.tainted_for())
+        .is_some_and(|former| former != Holder::Unclaimed && former != effective.holder());
+    if node.annotated || node.label(NODE_POOL_LABEL).is_some() || was_another_pools {
         return None;
     }
     let is_late = |key: &str| node.late_labels.iter().any(|late| late == key);

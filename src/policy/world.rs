@@ -149,6 +149,11 @@ impl World {
         (self.assignments.get(node)).map_or(&Assignment::Ungranted, |(assignment, _)| assignment)
     }
 
+    /// The pool that holds a node, even if the node is frozen.
+    pub fn pool_of(&self, node: &str) -> Option<&Arc<Pool>> {
+        self.rules.pool(self.assignment(node).holder()?.as_str())
+    }
+
     fn grants_over(&self, node: &str) -> &[Name] {
         self.assignments.get(node).map_or(&[], |(_, grants)| grants)
     }
@@ -251,7 +256,10 @@ impl World {
     }
 
     /// The pending pods of a pool's namespace and of its members, whether or not they ask for it.
-    pub fn pending_near<'a>(&'a self, pool: &'a Pool) -> impl Iterator<Item = &'a Arc<Pod>> {
+    pub fn pending_in_namespaces_of<'a>(
+        &'a self,
+        pool: &'a Pool,
+    ) -> impl Iterator<Item = &'a Arc<Pod>> {
         (self.rules.members_of(pool).chain([&*pool.namespace]))
             .flat_map(|namespace| self.pods.pending_in(namespace))
     }

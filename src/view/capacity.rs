@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::usage::{gpus_in, thousandths, within};
+use super::usage::{gpus_in, take_bytes, thousandths};
 use crate::{
     accounting::{offered, taken_by_pod},
     api::{Amounts, Effect, Offer, Share, SiteSettings, keys::POOL_TAINT},
@@ -55,9 +55,8 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
         offer.max_run_seconds = offer.max_run_seconds.into_iter().chain(max_run).min();
         let repelling = (node.taints.iter())
             .filter(|taint| taint.effect != Effect::PreferNoSchedule && taint.key != POOL_TAINT);
-        let (closing, tolerable): (Vec<&Taint>, Vec<_>) = repelling.partition(|taint| {
-            taint.key.starts_with("kubecondo.io/") || taint.key.starts_with("node.kubernetes.io/")
-        });
+        let (closing, tolerable): (Vec<&Taint>, Vec<_>) = repelling
+            .partition(|taint| taint.key.starts_with("kubecondo.io/") || taint.is_node_condition());
         taints.extend(tolerable.into_iter().map(ToString::to_string));
         let is_open = node.state() == NodeState::Ready && closing.is_empty();
         let mut free = BTreeMap::<&str, f64>::new();
@@ -72,13 +71,15 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
                     .allocatable += amount.quantity;
             }
         }
-        let taken = taken_by_pod(world, node, &amounts).take_while(|_| is_open);
-        for amount in taken.flat_map(|(_, amounts)| amounts) {
+        if !is_open {
+            continue;
+        }
+        for amount in taken_by_pod(world, node, &amounts).flat_map(|(_, amounts)| amounts) {
             if let Some(free) = free.get_mut(&*amount.resource) {
                 *free -= amount.quantity;
             }
         }
-        for (resource, free) in free.into_iter().filter(|_| is_open) {
+        for (resource, free) in free {
             if let Some(supply) = offer.resources.get_mut(resource) {
                 supply.free = thousandths(supply.free + free.max(0.0));
                 supply.most_on_one_node = supply.most_on_one_node.max(thousandths(free));
@@ -102,7 +103,7 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
 pub fn shorten(offers: &mut Vec<Offer>) {
     let free_gpus = |offer: &Offer| gpus_in(&offer.resources, |supply| supply.free);
     offers.sort_by(|a, b| free_gpus(b).total_cmp(&free_gpus(a)));
-    *offers = within(MAX_OFFERS_BYTES, offers.drain(..));
+    *offers = take_bytes(MAX_OFFERS_BYTES, offers.drain(..));
     offers.sort_by(|a, b| (&a.pool, &a.model).cmp(&(&b.pool, &b.model)));
 }
 
@@ -140,7 +141,7 @@ pub fn shares(
         (group, share)
     };
     let shares = lent.into_iter().chain(others).map(share);
-    within(MAX_SHARES_BYTES, shares).into_iter().collect()
+    take_bytes(MAX_SHARES_BYTES, shares).into_iter().collect()
 }
 
 pub fn site_settings(world: &World) -> SiteSettings {

@@ -13,7 +13,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, Default)]
-pub struct Wish {
+pub struct OfferFilter {
     /// On one node.
     pub gpus: u32,
     /// Any part of the model's name, in any case.
@@ -48,19 +48,19 @@ pub fn cores_of(offer: &Offer) -> Supply {
     offer.resources.get("cpu").copied().unwrap_or_default()
 }
 
-impl Wish {
-    fn suits(&self, offer: &Offer) -> bool {
+impl OfferFilter {
+    fn matches(&self, offer: &Offer) -> bool {
         let most = gpus_of(offer).map_or(0.0, |(_, supply)| supply.most_on_one_node);
         most >= self.gpus.into()
             && (offer.model.to_lowercase()).contains(&self.model.to_lowercase())
     }
 }
 
-pub fn offers<'a>(report: &'a CapacityReportSpec, wish: &Wish) -> Vec<&'a Offer> {
+pub fn offers<'a>(report: &'a CapacityReportSpec, filter: &OfferFilter) -> Vec<&'a Offer> {
     let mut offers: Vec<_> = report
         .offers
         .iter()
-        .filter(|offer| wish.suits(offer))
+        .filter(|offer| filter.matches(offer))
         .collect();
     let gpus = |offer| gpus_of(offer).map_or(-1.0, |(_, supply)| supply.free);
     offers.sort_by(|a, b| {
@@ -88,7 +88,7 @@ pub fn by_model(report: &CapacityReportSpec) -> BTreeMap<&str, Supply> {
 }
 
 /// A group that the report does not list has the base.
-pub fn share_of(report: &CapacityReportSpec, group: &str) -> Option<GroupShare> {
+pub fn group_share(report: &CapacityReportSpec, group: &str) -> Option<GroupShare> {
     let base = &report.settings.base;
     let mut amounts = (report.shares.get(group).cloned()).unwrap_or_else(|| Share {
         share: base.clone(),

@@ -217,7 +217,7 @@ impl PoolView {
 
     /// Fills in what was not published, from the nodes and, if it has them all, the pods in `world`.
     pub fn complete(&mut self, world: &World, has_pods: bool) {
-        let usage = pool_usage(world, &self.id, Bounds::NONE);
+        let usage = pool_usage(world, &self.id, Bounds::UNLIMITED);
         if has_pods {
             return self.show(usage);
         }

@@ -6,14 +6,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Serialize;
 
 use crate::{
-    accounting::{MAX_RESOURCES, offered, taken_by_pod},
+    accounting::{MAX_RESOURCES, OTHER, offered, taken_by_pod},
     api::{Amounts, GroupUsage, NodeUsage, PodNotice, PoolUsage, Split, UsageClass},
     model::{Holder, Node, NodeState, gpu},
     policy::{Class, Entitlement, World},
 };
-
-/// No namespace can have this name.
-const OTHER: &str = "(other)";
 
 /// How much is listed. Totals always cover everything.
 #[derive(Clone, Copy)]
@@ -36,7 +33,7 @@ impl Bounds {
         notices: 0,
         ..Self::STATUS
     };
-    pub const NONE: Self = Self {
+    pub const UNLIMITED: Self = Self {
         nodes: usize::MAX,
         node_bytes: usize::MAX,
         notices: usize::MAX,
@@ -56,13 +53,13 @@ struct Sums<'a> {
     groups: BTreeMap<(UsageClass, &'a str), (usize, Amounts)>,
 }
 
-/// It has no time of change.
+/// Who is on the holder's nodes. The caller fills in `changed`.
 pub fn pool_usage(world: &World, holder: &Holder, bounds: Bounds) -> PoolUsage {
     let mut nodes: Vec<&Node> = world.held_by(holder).map(AsRef::as_ref).collect();
     nodes.sort_by_key(|node| (node.ready, !node.cordoned));
     let (mut total, mut listed) = (Sums::default(), Vec::new());
     for node in &nodes {
-        let (sums, model) = count(world, node);
+        let (sums, model) = sum_node(world, node);
         total.add(&sums);
         if listed.len() < bounds.nodes {
             listed.push(sums.into_node(node, model, bounds));
@@ -77,25 +74,25 @@ pub fn pool_usage(world: &World, holder: &Holder, bounds: Bounds) -> PoolUsage {
         node_count: nodes.len(),
         resources,
         groups,
-        nodes: within(bounds.node_bytes, listed),
+        nodes: take_bytes(bounds.node_bytes, listed),
         notice_count,
         notices,
     }
 }
 
-/// The first of the nodes that are in no grant.
+/// The usage of nodes that are in no grant, as many as `Bounds::SHARED` allows.
 pub fn shared_nodes(world: &World) -> Vec<NodeUsage> {
     let shared =
         (world.nodes.values()).filter(|node| world.assignment(&node.name).holder().is_none());
     let listed = shared.take(Bounds::SHARED.nodes).map(|node| {
-        let (sums, model) = count(world, node);
+        let (sums, model) = sum_node(world, node);
         sums.into_node(node, model, Bounds::SHARED)
     });
-    within(Bounds::SHARED.node_bytes, listed)
+    take_bytes(Bounds::SHARED.node_bytes, listed)
 }
 
 /// The first items, as many as fit in so many bytes of JSON.
-pub(super) fn within<T: Serialize>(bytes: usize, items: impl IntoIterator<Item = T>) -> Vec<T> {
+pub(super) fn take_bytes<T: Serialize>(bytes: usize, items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut size = 0;
     let has_room = |item: &T| {
         size += serde_json::to_vec(item).map_or(0, |json| json.len());
@@ -112,10 +109,9 @@ pub(super) fn thousandths(amount: f64) -> f64 {
 }
 
 /// Also returns the model of the node's GPUs.
-fn count<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
+fn sum_node<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
     let (rules, amounts, mut sums) = (&world.rules, offered(world, node), Sums::default());
-    let holder = world.assignment(&node.name).holder();
-    let pool = holder.and_then(|holder| rules.pool(holder.as_str()));
+    let pool = world.pool_of(&node.name);
     for amount in &amounts {
         sums.resources
             .entry(amount.resource.to_string())

@@ -18,6 +18,7 @@ mod fuzz;
 mod lab;
 mod ledger;
 mod lending;
+mod manual;
 mod metrics;
 mod mistakes;
 mod neighbours;

@@ -23,6 +23,7 @@ mod input;
 mod layers;
 mod ledger;
 mod logbook;
+mod manual;
 mod marks;
 mod mistakes;
 mod overflow;

@@ -72,11 +72,15 @@ fn a_node_that_has_only_just_registered_keeps_its_taint_through_a_prune_and_a_re
         fixture.put(
             ready_node("a")
                 .label("rack", "1")
+                .label("kubecondo.io/granted", "true")
                 .spec(json!({"taints": [taint]})),
         );
         fixture.remove(&pruned);
         fixture.restart();
-        fixture.pass(59);
+        fixture.pass(5);
+        let owner = pod("lab", "early").node_name("a");
+        fixture.put(owner.clone());
+        fixture.pass(54);
         assert_eq!(fixture.node_patch("a"), None);
         fixture.pass(1);
         assert!(fixture.mark("a"));
@@ -85,6 +89,7 @@ fn a_node_that_has_only_just_registered_keeps_its_taint_through_a_prune_and_a_re
                 .concat()
                 .contains("lab.gpus")
         );
+        assert_ne!(announced(&fixture, &owner), Some(Reason::Trespass));
     }
 }
 

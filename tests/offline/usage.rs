@@ -7,7 +7,7 @@ use kube_condo::{
         Visibility,
         capacity::offers,
         explain::{Sight, Subject},
-        free::{self, Wish},
+        free::{self, OfferFilter},
         preview::Proposal,
         reported::Reported,
         usage::{Bounds, pool_usage, shared_nodes},
@@ -288,7 +288,7 @@ fn free_finds_gpus_on_one_node_and_says_how_long_a_guest_may_stay() {
     let found = |gpus, model: &str| {
         let offers = free::offers(
             &report,
-            &Wish {
+            &OfferFilter {
                 gpus,
                 model: model.to_owned(),
             },
@@ -301,10 +301,10 @@ fn free_finds_gpus_on_one_node_and_says_how_long_a_guest_may_stay() {
     assert_eq!(found(0, ""), ["shared no limit", "lab.gpus 3h"]);
     assert_eq!([found(5, ""), found(1, "a100")], [["lab.gpus 3h"]; 2]);
     assert_eq!(found(5, "t4"), [""; 0]);
-    assert!(free::share_of(&report, "guest").is_none());
+    assert!(free::group_share(&report, "guest").is_none());
     (report.settings.earned_spot, report.settings.base) = (true, [("cpu".to_owned(), 8.0)].into());
     assert_eq!(
-        json!(free::share_of(&report, "guest")),
+        json!(free::group_share(&report, "guest")),
         json!({"group": "guest", "lent": {"cpu": 0.0}, "share": {"cpu": 8.0}, "used": {"cpu": 0.0}})
     );
 }

@@ -6,14 +6,16 @@ use serde_json::json;
 
 use super::{
     Page, Query,
-    words::{link, number, pool_link},
+    query::link,
+    words::{number, pool_link},
 };
 use crate::{
     api::{CapacityReportSpec, Offer, keys::UNCLAIMED},
+    model::gpu::UNKNOWN_MODEL,
     model::{gpu, text::list},
     view::{
         capacity::SHARED,
-        free::{Wish, by_model, cores_of, gpus_of, offers, preemptions, stay},
+        free::{OfferFilter, by_model, cores_of, gpus_of, offers, preemptions, stay},
     },
 };
 
@@ -26,11 +28,11 @@ pub fn free(
     has_sample_data: bool,
     now: Timestamp,
 ) -> Page {
-    let wish = Wish {
+    let wanted = OfferFilter {
         gpus: query.get("gpus").parse().unwrap_or_default(),
         model: query.get("model").to_owned(),
     };
-    let offers = offers(report, &wish);
+    let offers = offers(report, &wanted);
     let shown = &offers[..if query.get("all").is_empty() {
         offers.len().min(OFFERS_SHOWN)
     } else {
@@ -48,7 +50,7 @@ pub fn free(
         h2 { "Where" }
         form action="./" {
             label { "GPUs on one node" input type="number" name="gpus" min="0" value=(query.get("gpus")) placeholder="any"; }
-            label { "Model" input name="model" value=(wish.model) placeholder="any"; }
+            label { "Model" input name="model" value=(wanted.model) placeholder="any"; }
             button { "Find" }
         }
         div #offers data-live {
@@ -70,7 +72,7 @@ pub fn free(
                 "A guest that is preempted gets SIGTERM, and at most " (report.settings.max_grace_period_seconds) " s to save its work. This Job then starts again."
             }
             button type="button" data-copy="manifest" { "Copy the manifest" }
-            pre #manifest .scroll tabindex="0" { (manifest(chosen, offers.first().copied(), wish.gpus, namespace)) }
+            pre #manifest .scroll tabindex="0" { (manifest(chosen, offers.first().copied(), wanted.gpus, namespace)) }
         }
     };
     Page::new("Free now", report.changed.as_ref().map(|time| time.0), body)
@@ -84,7 +86,7 @@ fn models(report: &CapacityReportSpec) -> Markup {
             @for (model, gpus) in models.iter().take(OFFERS_SHOWN) {
                 li.card {
                     p { span.figure.free[gpus.free > 0.0] { (number(gpus.free)) } " of " (number(gpus.allocatable)) " free" }
-                    h3 { a href=(link("./", &[("model", model)])) { (if *model == "unknown" { "Unknown model" } else { model }) } }
+                    h3 { a href=(link("./", &[("model", model)])) { (if *model == UNKNOWN_MODEL { "Unknown model" } else { model }) } }
                     p.soft.small { @if gpus.free > 0.0 { "Up to " (number(gpus.most_on_one_node)) " on one node" } @else { "None can be borrowed now" } }
                 }
             }

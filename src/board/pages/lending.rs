@@ -7,14 +7,15 @@ use maud::{Markup, html};
 
 use super::{
     Page, Query,
+    query::link,
     shapes::{self, KINDS, percent},
-    words::{self, amount, link, number, time},
+    words::{self, amount, number, time},
 };
 use crate::{
     api::CapacityReportSpec,
     model::{Month, day_of, gpu},
     view::{
-        free::share_of,
+        free::group_share,
         ledger::{Day, MonthDigest, Unit},
         report::{NO_GROUP, Row},
     },
@@ -224,7 +225,7 @@ fn table(
                     @for (name, hours) in COLUMNS.iter().zip(hours) { td.number data-label=(name) { (number(hours)) } }
                     td.number data-label="Balance" { strong { @if balance >= 0.05 { "+" } (number(balance)) } }
                     @if let Some(name) = resource {
-                        @let share = share_of(capacity, &row.name).filter(|_| !row.name.starts_with('('));
+                        @let share = group_share(capacity, &row.name).filter(|_| !row.name.starts_with('('));
                         td.number data-label="Share now" { @if let Some(share) = share.as_ref().and_then(|share| share.amounts.share.get(name)) { (amount(name, *share)) } }
                     }
                 }

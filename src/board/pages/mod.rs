@@ -5,6 +5,7 @@ mod free;
 mod lending;
 mod pool;
 mod pools;
+mod query;
 mod shapes;
 mod words;
 
@@ -14,5 +15,5 @@ pub use self::{
     lending::lending,
     pool::pool,
     pools::pools,
-    words::Query,
+    query::Query,
 };

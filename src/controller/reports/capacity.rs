@@ -35,7 +35,7 @@ impl Capacity {
         }
     }
 
-    /// Has it read the ledger again.
+    /// Makes the next save read the UsageReports again.
     pub fn forget_history(&mut self) {
         (self.history, self.current) = (None, None);
     }

@@ -9,7 +9,7 @@ use crate::{
     cluster::{Error, NAME, resource::DEPARTURE_REPORTS},
 };
 
-/// Pods that go together share a write, and by then it is known whom they went for.
+/// How long a departure waits to be saved, so that several share a write and the preemptor is known.
 pub const DELAY: SignedDuration = SignedDuration::from_secs(2);
 
 /// Saves those that were seen by `until`.

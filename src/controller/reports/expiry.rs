@@ -12,9 +12,6 @@ use crate::{
     model::Month,
 };
 
-/// With the present one.
-const MONTHS_KEPT: i32 = 25;
-
 fn text<'a>(metadata: &'a Value, field: &str) -> &'a str {
     metadata[field].as_str().unwrap_or_default()
 }
@@ -22,7 +19,7 @@ fn text<'a>(metadata: &'a Value, field: &str) -> &'a str {
 pub async fn sweep(store: &Store<'_>) -> anyhow::Result<()> {
     let now = Timestamp::now();
     // A selector cannot compare, so it lists the months past the limit.
-    let expired: Vec<_> = (MONTHS_KEPT..MONTHS_KEPT * 5)
+    let expired: Vec<_> = (Month::KEPT..Month::KEPT * 5)
         .map(|age| Month::of(now).plus(-age).to_string())
         .collect();
     let selector = format!("{MONTH_LABEL} in ({})", expired.join(","));

@@ -14,7 +14,8 @@ use crate::{
 
 const IDLE_INTERVAL: SignedDuration = SignedDuration::from_hours(1);
 
-/// A shortened id has an underscore, which no name may. Every other id has one dot, so this makes no two alike.
+/// Object names may not contain the underscore of a shortened pool id, so it becomes `0.0.0`.
+/// Ordinary ids have only one dot, so the names cannot collide.
 fn name(holder: &Holder, month: Month) -> String {
     format!("{}.{month}", holder.as_str().replace('_', "0.0.0"))
 }

@@ -243,7 +243,7 @@ impl Renderer {
         };
         let mut nodes = count(pool.node_count, "node");
         if let (Some(model), 1) = (models.first(), models.len())
-            && *model != "unknown"
+            && *model != gpu::UNKNOWN_MODEL
         {
             nodes = format!("{nodes} with {}", printable(model));
         }

@@ -17,7 +17,7 @@ use crate::{
 /// protected labels, and without them there is no record, so extra marks wait for the controller.
 pub fn review(rules: &Rules, node: &Node, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
-    // A pool taint that it brings along is its kubelet's word, and decides nothing.
+    // Its kubelet may have supplied a pool taint, which must not decide who holds the node.
     let untainted = Node {
         taints: Vec::new(),
         ..node.clone()

@@ -61,7 +61,8 @@ impl<'a> Review<'a> {
         } else {
             self.deny_tier(options.tier);
         }
-        // With no class it would outrank the pods of its own tier there, and preempt them.
+        // A low-tier pod that is not confined gets no class. It would outrank the pool's low-tier pods
+        // and preempt them, so it is kept off the pool.
         let is_barred = !is_confined
             && match wanted {
                 Some(Affinity::Overflow) => tier == Some(Tier::Low),

@@ -84,8 +84,7 @@ impl Misfit {
 
 /// Kubernetes' own taints report a node's health, and Condo sees to its own.
 fn is_lasting(taint: &Taint) -> bool {
-    !taint.key.starts_with("node.kubernetes.io/")
-        && ![POOL_TAINT, CLOSED_TAINT].contains(&&*taint.key)
+    !taint.is_node_condition() && ![POOL_TAINT, CLOSED_TAINT].contains(&&*taint.key)
 }
 
 impl fmt::Display for Misfit {

@@ -110,7 +110,10 @@ impl Tally {
         tally.free = (tally.nodes.iter())
             .map(|node| tally.free_on(world, node))
             .collect();
-        for pod in pools.iter().flat_map(|pool| world.pending_near(pool)) {
+        for pod in pools
+            .iter()
+            .flat_map(|pool| world.pending_in_namespaces_of(pool))
+        {
             tally.recount(world, &pod.key, Some(pod));
         }
         tally

@@ -42,7 +42,7 @@ pub fn is_being_cleared(world: &World, pool: &Pool, node: &str) -> bool {
     };
     world.rooms_on(node).iter().any(Room::closes_node)
         || world
-            .pending_near(pool)
+            .pending_in_namespaces_of(pool)
             .any(|pod| is_nominated(pod) && waits_for(&world.rules, pool, pod))
 }
 
@@ -51,9 +51,12 @@ pub fn waiting_owners<'a>(world: &'a World, pool: &'a Pool) -> Vec<&'a Pod> {
     let resizing = world
         .held_by(&pool.holder())
         .flat_map(|node| world.pods.on(&node.name));
-    let mut waiting: Vec<&Pod> = (world.pending_near(pool).chain(resizing).map(AsRef::as_ref))
-        .filter(|pod| pod.wait.is_some() && waits_for(&world.rules, pool, pod))
-        .collect();
+    let mut waiting: Vec<&Pod> = (world
+        .pending_in_namespaces_of(pool)
+        .chain(resizing)
+        .map(AsRef::as_ref))
+    .filter(|pod| pod.wait.is_some() && waits_for(&world.rules, pool, pod))
+    .collect();
     waiting.sort_by_key(|pod| (Reverse(pod.spec.priority), pod.created, &pod.key));
     waiting
 }

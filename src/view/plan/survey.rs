@@ -87,7 +87,9 @@ impl Survey {
     pub fn existing_workload(&mut self, kind: &str, object: &Value) {
         let (id, proposal) = existing(kind, object);
         self.judge.learn_template(proposal);
-        if kind != "DaemonSet" && is_made_from_a_template(object) {
+        // If another workload made it, that one is judged in its place.
+        let owner = object["metadata"]["ownerReferences"][0]["kind"].as_str();
+        if kind != "DaemonSet" && owner.is_some_and(has_pods) {
             return;
         }
         let Ok(admitted) = proposal.admit(&self.world, self.now) else {
@@ -222,13 +224,4 @@ fn existing<'a>(kind: &'a str, object: &'a Value) -> (String, Proposal<'a>) {
         by_admin: false,
     };
     (format!("{kind}/{}", proposal.key()), proposal)
-}
-
-fn owner_kind(object: &Value) -> Option<&str> {
-    object["metadata"]["ownerReferences"][0]["kind"].as_str()
-}
-
-/// Whether its owner is a workload, which is judged in its place.
-fn is_made_from_a_template(object: &Value) -> bool {
-    owner_kind(object).is_some_and(has_pods)
 }

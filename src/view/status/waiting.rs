@@ -42,7 +42,7 @@ pub fn waiting_owners<'a>(world: &'a World, id: &PoolId, now: Timestamp) -> Wait
         (pinned.is_empty() || pinned.iter().any(|other| other == id.as_str()))
             && (Entitlement::of_pod(&world.rules, pod).pools().iter()).any(|other| other.id == *id)
     };
-    let mut waiting: Vec<_> = (world.pending_near(pool).map(AsRef::as_ref))
+    let mut waiting: Vec<_> = (world.pending_in_namespaces_of(pool).map(AsRef::as_ref))
         .filter(|pod| pod.termination.is_none() && pod.spec.daemon_set.is_none())
         .filter(|pod| waits_from(pod) <= now)
         .filter(asks)

@@ -11,15 +11,15 @@ const STALL: SignedDuration = SignedDuration::from_secs(1);
 const CATCHING_UP: SignedDuration = SignedDuration::from_secs(2);
 
 #[derive(Debug, Default)]
-pub struct Sight {
+pub struct CacheFreshness {
     last_look: Option<Timestamp>,
     /// The last time that was sure, and until when it stays the last.
     blind: Option<(Timestamp, Timestamp)>,
 }
 
-impl Sight {
+impl CacheFreshness {
     /// The latest time up to which the cache surely has every change.
-    pub fn look(&mut self, is_watching: bool, now: Timestamp) -> Timestamp {
+    pub fn complete_until(&mut self, is_watching: bool, now: Timestamp) -> Timestamp {
         let last = self.last_look.replace(now).unwrap_or(now);
         if !is_watching || now.duration_since(last) > STALL {
             let from = self.blind.map_or(last, |(from, _)| from);
