@@ -54,6 +54,9 @@ pub struct Explanation {
     pub nearest_misses: Vec<NearMiss>,
     #[serde(skip)]
     pub way_in: WayIn,
+    /// Whether it is about one more pod of a workload.
+    #[serde(skip)]
+    pub is_workload: bool,
     pub not_modelled: Vec<&'static str>,
     pub missing_rights: Visibility,
 }
@@ -118,6 +121,7 @@ impl Subject {
             nodes: Vec::new(),
             nearest_misses: Vec::new(),
             way_in: WayIn::SpotLabel,
+            is_workload: false,
             not_modelled: NOT_MODELLED.to_vec(),
             missing_rights: Visibility::default(),
         };
@@ -173,6 +177,7 @@ impl Subject {
         let mut subject = Self::new(name, pod, class, decision.mutations().to_vec());
         subject.explanation.refusal = decision.refusal();
         subject.explanation.warnings = decision.warnings;
+        subject.explanation.is_workload = proposal.kind != "Pod";
         Ok(subject)
     }
 

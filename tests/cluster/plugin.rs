@@ -417,6 +417,10 @@ fn explain_answers_first_and_advises_the_way_in_that_suits() {
         (pod("guest", "p").tolerating(keyless()), "systemNamespaces"),
         (urgent.clone(), "It is refused"),
         (
+            urgent.clone().into_workload("Job"),
+            "Its next pod would be refused",
+        ),
+        (
             json!([priority_class("urgent", 5), urgent]),
             "fits on 1 of 3",
         ),

@@ -72,7 +72,11 @@ fn meaning(explanation: &Explanation) -> String {
 fn answer(explanation: &Explanation) -> Option<String> {
     let nodes = &explanation.nodes;
     if let Some(refusal) = &explanation.refusal {
-        return Some(format!("It is refused: {refusal}"));
+        return Some(if explanation.is_workload {
+            format!("Its next pod would be refused: {refusal}")
+        } else {
+            format!("It is refused: {refusal}")
+        });
     } else if let Some(node) = &explanation.node {
         return Some(format!("It is bound to {node}."));
     }
