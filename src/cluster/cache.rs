@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     hash::{BuildHasher, RandomState},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures::StreamExt;
@@ -25,6 +25,9 @@ use crate::{
 /// A watch sends no event when it resumes, so this long without another error counts as recovery.
 const QUIET: Duration = Duration::from_secs(8);
 
+/// The longest that Kubernetes' own controllers wait before they try a failed watch again.
+const LONGEST_BACKOFF: Duration = Duration::from_mins(1);
+
 /// How exactly release delays and paced edits keep their time.
 const TICK: Duration = Duration::from_millis(250);
 
@@ -42,6 +45,8 @@ pub struct Cache {
     rules_changed: watch::Sender<()>,
     /// Each kind that has been listed once, and whether its watch is healthy now.
     synced: watch::Sender<BTreeMap<&'static str, bool>>,
+    /// When pods or nodes last had to be listed again, as they do after the API server restarts.
+    relisted: Mutex<Option<Instant>>,
 }
 
 impl Cache {
@@ -126,6 +131,12 @@ impl Cache {
         self.synced.borrow().get(kind.name) == Some(&true)
     }
 
+    /// Whether watches have just broken, so that the controller manager's may still be down.
+    pub fn others_may_lag(&self) -> bool {
+        !(self.is_synced(Kind::POD) && self.is_synced(Kind::NODE))
+            || (self.relisted.lock()).is_some_and(|time| time.elapsed() < LONGEST_BACKOFF)
+    }
+
     /// Resolves once every kind has been listed.
     pub async fn warm(&self) {
         let mut synced = self.synced.subscribe();
@@ -189,6 +200,11 @@ impl Cache {
                 None => {}
                 Some(Event::Init) => {
                     listed = Some(HashSet::new());
+                    if [Kind::POD, Kind::NODE].contains(&kind)
+                        && self.synced.borrow().contains_key(kind.name)
+                    {
+                        *self.relisted.lock() = Some(Instant::now());
+                    }
                     self.undecodable.lock().remove(kind.name);
                 }
                 Some(Event::InitApply(raw)) => {

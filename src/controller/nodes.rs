@@ -52,7 +52,10 @@ async fn confirm_cleared(cx: &Context, node: &Name, candidates: &[Taint]) -> Res
     if candidates.is_empty() {
         cx.staging.reset(node);
     }
-    if candidates.is_empty() || !cx.staging.may_land(&cx.client, node, candidates).await? {
+    if candidates.is_empty()
+        || cx.cache.others_may_lag()
+        || !cx.staging.may_land(&cx.client, node, candidates).await?
+    {
         return Ok(Vec::new());
     }
     let selector = format!("spec.nodeName={node}");
@@ -78,11 +81,15 @@ async fn confirm_cleared(cx: &Context, node: &Name, candidates: &[Taint]) -> Res
     Ok(cleared)
 }
 
-/// Returns false if the plan was out of date.
+/// Returns false if the plan was out of date, or has to wait.
 async fn write(cx: &Context, node: &Node, marks: &Marks) -> Result<bool> {
     let Some(patch) = marks.patch(node) else {
         return Ok(true);
     };
+    // A controller manager that still saw the NoExecute taint would delete the pods that come next.
+    if marks.lifts_no_execute(node) && cx.cache.others_may_lag() {
+        return Ok(false);
+    }
     if marks.opens(node) && !confirm_opening(cx, node).await? {
         return Ok(false);
     }

@@ -155,6 +155,11 @@ impl Marks {
         node.record.is_some() && Self(node.record.clone()).patch(node).is_some()
     }
 
+    pub fn lifts_no_execute(&self, node: &Node) -> bool {
+        let kept = self.taints_for(node);
+        (node.taints.iter()).any(|taint| taint.effect == Effect::NoExecute && !taint.is_in(&kept))
+    }
+
     /// Whether writing these marks would let pods on that the node keeps off now.
     pub fn opens(&self, node: &Node) -> bool {
         let mut wanted = self.0.iter().flat_map(|record| &record.taints);

@@ -177,8 +177,20 @@ fn every_promise_holds_under_churn_and_faults() {
     );
 }
 
+/// That takes up to a minute after the last restart of the API server.
+fn wait_until_no_execute_lands(lab: &Lab) {
+    lab.create(&namespace("probe"));
+    lab.join(&node("probe"));
+    lab.create(&grant("probe", &["probe"], &["probe"]));
+    lab.create(&pool("probe", "probe").spec(json!({"effect": "NoExecute"})));
+    until("NoExecute lands", || {
+        (taints(&lab.get(NODES.named("probe"))).concat()).contains("NoExecute")
+    });
+}
+
 fn converge(lab: &Lab, churn: &Churn) {
     let _ = lab.try_create(&lab_pool("lab-a"));
+    wait_until_no_execute_lands(lab);
     lab.edit(GRANTS.named("lab-b"), json!({"nodeNames": ["b"]}));
     for (namespace, node) in [("lab-a", "a"), ("lab-b", "b")] {
         let pool = POOLS.at(namespace, "gpus");
