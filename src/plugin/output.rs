@@ -28,7 +28,7 @@ impl Output {
     /// Prints `data` if a format was asked for, and otherwise the text.
     pub fn show(self, data: &Value, text: impl FnOnce() -> String) -> anyhow::Result<()> {
         print(&match self.output {
-            Some(Format::Json) => format!("{data:#}\n"),
+            Some(Format::Json) => serde_json::to_string_pretty(data)? + "\n",
             Some(Format::Yaml) => serde_saphyr::to_string(data)?,
             None => text(),
         })

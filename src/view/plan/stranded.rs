@@ -44,7 +44,12 @@ impl Stranded {
         ])
         .to_string();
         let takes = |node: &Node, pod: &Pod| {
-            is_large_enough(world, node, pod) && lasting_obstacles(world, node, pod).is_empty()
+            // Most nodes are other groups', and this rules them out much faster than the full check.
+            let is_repelled = pod.node.is_none()
+                && (node.taints.iter()).any(|taint| taint.repels(&pod.spec.tolerations));
+            !is_repelled
+                && is_large_enough(world, node, pod)
+                && lasting_obstacles(world, node, pod).is_empty()
         };
         let has_a_node_today = |pod: Pod| self.nodes_before.iter().any(|node| takes(node, &pod));
         let answer = self.answers.entry((again.spec.requests.clone(), placement));
