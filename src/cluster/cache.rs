@@ -131,7 +131,7 @@ impl Cache {
         self.synced.borrow().get(kind.name) == Some(&true)
     }
 
-    /// Whether watches have just broken, so that the controller manager's may still be down.
+    /// Whether watches have just broken, so that those of Kubernetes' own components may still be down.
     pub fn others_may_lag(&self) -> bool {
         !(self.is_synced(Kind::POD) && self.is_synced(Kind::NODE))
             || (self.relisted.lock()).is_some_and(|time| time.elapsed() < LONGEST_BACKOFF)

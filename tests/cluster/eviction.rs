@@ -107,6 +107,8 @@ fn a_pods_own_toleration_seconds_is_kept_without_further_notice() {
 #[test]
 fn a_deadline_holds_through_a_kill_of_each_component() {
     let (lab, [bystander]) = with_bystanders([pod("guest", "bystander")]);
+    // The controller manager's watches can stay down long after the API server is back.
+    lab.spoil();
     let departures = Departures::watch(&lab);
     take_back(&lab, 50);
     let deadline = lab.deadline(&bystander, "Dedicated");
