@@ -23,14 +23,14 @@ const BACKLOG: usize = 4096;
 /// How many Events are sent at once.
 const WIDTH: usize = 2;
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Subject<'a> {
     api_version: &'a str,
     kind: &'a str,
     namespace: &'a str,
     name: &'a str,
-    uid: &'a str,
+    uid: String,
     #[serde(skip)]
     node: Option<&'a Name>,
 }
@@ -42,7 +42,7 @@ impl<'a> Subject<'a> {
             kind: "Pod",
             namespace: &pod.key.namespace,
             name: &pod.key.name,
-            uid: &pod.uid,
+            uid: pod.uid.to_string(),
             node: pod.node.as_ref(),
         }
     }
@@ -58,7 +58,7 @@ impl<'a> Subject<'a> {
             },
             namespace: &rule.namespace,
             name: &rule.name,
-            uid: &rule.uid,
+            uid: rule.uid.clone(),
             node: None,
         }
     }

@@ -133,7 +133,8 @@ impl<K: Clone + Debug + Ord + Hash> Queue<K> {
                         failed.inc();
                     }
                     self.state.lock().finish(key, &outcome);
-                    tokio::task::coop::consume_budget().await;
+                    // Most work never waits, and would keep the sockets from being read meanwhile.
+                    tokio::task::yield_now().await;
                 }
                 () = self.changed.notified() => {}
                 () = tokio::time::sleep(sleep) => {}

@@ -97,7 +97,7 @@ fn earliest_reading(pod: &Pod) -> Instant {
 }
 
 fn options(pod: &Pod, grace: SignedDuration) -> DeleteParams {
-    by_uid(&pod.uid).grace_period(grace.as_secs().try_into().unwrap_or(u32::MAX))
+    by_uid(&pod.uid.to_string()).grace_period(grace.as_secs().try_into().unwrap_or(u32::MAX))
 }
 
 /// The Eviction API sets `DisruptionTarget` itself.

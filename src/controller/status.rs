@@ -66,8 +66,7 @@ pub async fn reconcile(cx: &Context, key: Option<RuleKey>) -> Outcome {
             (POOLS, meta, json!(status), wake)
         }
     };
-    let mut old: Value = serde_json::from_str(&meta.status).unwrap_or_default();
-    let has_usage = (old.as_object_mut()).is_some_and(|old| old.remove("usage").is_some());
+    let old: Value = meta.read_status();
     // The figures go along with a change of nodes, so that the two agree from the start.
     if let RuleKey::Pool(id) = &key
         && ["id", "nodes", "readyNodeCount"]
@@ -85,7 +84,7 @@ pub async fn reconcile(cx: &Context, key: Option<RuleKey>) -> Outcome {
         return Ok(wake);
     }
     let mut operations = vec![json!({"op": "test", "path": "/metadata/uid", "value": meta.uid})];
-    let keeps_usage = has_usage && status.get("usage").is_none();
+    let keeps_usage = meta.usage.is_some() && status.get("usage").is_none();
     operations.extend(
         keeps_usage.then(|| json!({"op": "move", "from": "/status/usage", "path": "/usage"})),
     );

@@ -70,7 +70,8 @@ pub async fn reconcile(cx: &Context, pool: PoolId) -> Outcome {
         };
         // A pool's first status brings its first figures along.
         let status: DedicatedNodePoolStatus = meta.read_status();
-        let usage = if_changed(&world, &pool, status.usage, now).filter(|_| !status.id.is_empty());
+        let usage =
+            if_changed(&world, &pool, meta.read_usage(), now).filter(|_| !status.id.is_empty());
         usage.map(|usage| (meta.clone(), usage))
     };
     let owed = work.as_ref().map(|_| pace.owed.unwrap_or(now));

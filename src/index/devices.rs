@@ -132,13 +132,13 @@ impl Devices {
     }
 
     /// The least that one node has to have for a pod with these requests and claims.
-    pub fn least_needed(
+    pub fn least_needed<'a>(
         &self,
         namespace: &str,
-        requests: &Resources,
+        requests: &'a Resources,
         claims: &[PodClaim],
-    ) -> Resources {
-        let mut needed = self.counted(requests).into_owned();
+    ) -> Cow<'a, Resources> {
+        let mut needed = self.counted(requests);
         let specs = claims
             .iter()
             .filter_map(|entry| self.resolve(namespace, entry)?.spec());
@@ -152,7 +152,7 @@ impl Devices {
                 } else {
                     1
                 };
-                needed.increase(self.resource_of(&only.class), Quantity::whole(count));
+                (needed.to_mut()).increase(self.resource_of(&only.class), Quantity::whole(count));
             }
         }
         needed

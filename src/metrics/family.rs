@@ -1,4 +1,4 @@
-use std::fmt::Write;
+use std::{borrow::Cow, fmt::Write};
 
 use super::catalog::Metric;
 
@@ -21,15 +21,11 @@ impl Family {
     pub fn add(&mut self, values: &[&str], amount: impl Into<f64>) {
         self.lines.push_str(self.metric.name);
         for (index, (label, value)) in self.metric.labels.iter().zip(values).enumerate() {
-            let value = value
-                .replace('\\', "\\\\")
-                .replace('"', "\\\"")
-                .replace('\n', "\\n");
             self.lines.extend([
                 if index == 0 { "{" } else { "," },
                 label,
                 "=\"",
-                &value,
+                &escaped(value),
                 "\"",
             ]);
         }
@@ -55,4 +51,12 @@ impl Family {
             ]);
         }
     }
+}
+
+fn escaped(value: &str) -> Cow<'_, str> {
+    if !value.bytes().any(|byte| b"\\\"\n".contains(&byte)) {
+        return value.into();
+    }
+    let value = value.replace('\\', "\\\\").replace('"', "\\\"");
+    value.replace('\n', "\\n").into()
 }

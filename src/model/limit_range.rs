@@ -62,7 +62,7 @@ impl LimitRange {
         for container in spec.containers_mut() {
             let resources = &mut container.resources;
             // A container's own limit stands in for its request before any default does.
-            resources.requests = resources.effective_requests();
+            resources.requests = resources.effective_requests().into_owned();
             resources.requests.fill_from(&self.defaults.requests);
             resources.limits.fill_from(&self.defaults.limits);
         }

@@ -1,6 +1,6 @@
 //! Kubernetes' rules for what a pod requests, and for its QoS class.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use super::{Container, PodSpec, Quantity, Resources, manifest::Requirements};
 
@@ -26,9 +26,11 @@ impl fmt::Display for Unpinned {
 
 impl Requirements {
     /// The API server fills a pod's missing requests from its limits, but not a template's.
-    pub(super) fn effective_requests(&self) -> Resources {
-        let mut requests = self.requests.clone();
-        requests.fill_from(&self.limits);
+    pub(super) fn effective_requests(&self) -> Cow<'_, Resources> {
+        let mut requests = Cow::Borrowed(&self.requests);
+        if (self.limits.iter()).any(|(name, _)| !requests.has(name)) {
+            requests.to_mut().fill_from(&self.limits);
+        }
         requests
     }
 
@@ -54,7 +56,7 @@ impl PodSpec {
     /// What a quota on limits counts.
     pub fn limits(&self) -> Resources {
         let mut limits = self.resources.limits.clone();
-        limits.fill_from(&self.sum_containers(|resources| resources.limits.clone()));
+        limits.fill_from(&self.sum_containers(|resources| Cow::Borrowed(&resources.limits)));
         limits
     }
 
@@ -62,10 +64,10 @@ impl PodSpec {
         self.sum_containers(Requirements::effective_requests)
     }
 
-    fn sum_containers(&self, amounts: fn(&Requirements) -> Resources) -> Resources {
+    fn sum_containers(&self, amounts: fn(&Requirements) -> Cow<'_, Resources>) -> Resources {
         let (mut running, mut starting) = (Resources::default(), Resources::default());
         for container in &self.init_containers {
-            let mut requests = amounts(&container.resources);
+            let mut requests = amounts(&container.resources).into_owned();
             if container.restart_policy == "Always" {
                 running.add(&requests);
             } else {

@@ -1,12 +1,13 @@
 //! Pools and grants as the API server stores them. Together they are called rules.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use super::{Invalid, Name, PoolId};
+use crate::api::PoolUsage;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RuleKey {
@@ -37,8 +38,10 @@ pub struct RuleMeta {
     pub changed: Option<Timestamp>,
     /// The annotation `kubecondo.io/confirm-nodes`.
     pub confirmation: Option<String>,
-    /// The status as JSON text, which is a fraction of the size of a parsed tree.
+    /// The status as JSON text, which is a fraction of the size of a parsed tree. It lacks `usage`.
     pub status: String,
+    /// A pool's `status.usage`. It is most of the status, and few readers need it.
+    pub usage: Option<Arc<str>>,
     pub error: Option<Invalid>,
 }
 
@@ -55,9 +58,13 @@ pub trait RuleSpec: Sized {
 }
 
 impl RuleMeta {
-    /// The stored status. One that is absent or cannot be read counts as empty.
+    /// The stored status, without its usage. One that is absent or cannot be read counts as empty.
     pub fn read_status<T: Default + DeserializeOwned>(&self) -> T {
         serde_json::from_str(&self.status).unwrap_or_default()
+    }
+
+    pub fn read_usage(&self) -> Option<PoolUsage> {
+        serde_json::from_str(self.usage.as_ref()?).ok()
     }
 
     pub fn pool_id(&self) -> PoolId {
@@ -76,6 +83,7 @@ impl<Spec: RuleSpec> Rule<Spec> {
         let edits = (metadata.managed_fields.iter())
             .filter(|manager| manager.subresource.is_none())
             .filter_map(|manager| manager.time);
+        let (status, usage) = split_status(status.map_or("null", RawValue::get));
         let mut meta = RuleMeta {
             changed: match metadata.generation {
                 1 => metadata.creation_timestamp,
@@ -87,7 +95,8 @@ impl<Spec: RuleSpec> Rule<Spec> {
             generation: metadata.generation,
             created: metadata.creation_timestamp.unwrap_or(Timestamp::MAX),
             confirmation: metadata.annotations.confirmation,
-            status: status.map_or("null", RawValue::get).to_owned(),
+            status,
+            usage,
             error: None,
         };
         let json = spec.map_or("{}", RawValue::get);
@@ -102,6 +111,18 @@ impl<Spec: RuleSpec> Rule<Spec> {
             fallback: fallback.map(Arc::new),
         })
     }
+}
+
+/// Takes `usage` out of a status.
+fn split_status(json: &str) -> (String, Option<Arc<str>>) {
+    let split = || {
+        let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
+        let usage = fields.remove("usage")?.get().into();
+        let mut rest = serde_json::to_string(&fields).ok()?;
+        rest.shrink_to_fit();
+        Some((rest, Some(usage)))
+    };
+    split().unwrap_or_else(|| (json.to_owned(), None))
 }
 
 fn invalid_spec(error: &serde_path_to_error::Error<serde_json::Error>) -> Invalid {

@@ -1,4 +1,4 @@
-use std::{collections::HashSet, fmt};
+use std::{collections::BTreeSet, fmt};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -138,10 +138,10 @@ impl Toleration {
         [&self.key, operator, &self.value, &self.effect]
     }
 
-    /// Each of `wanted` that is not in `present`, once. This takes linear time, since users choose
-    /// the length of both lists.
+    /// Each of `wanted` that is not in `present`, once. Users choose the length of both lists,
+    /// so this does not compare every pair.
     pub fn beyond<'a>(wanted: &'a [Self], present: &'a [Self]) -> impl Iterator<Item = &'a Self> {
-        let mut seen = HashSet::with_capacity(present.len() + wanted.len());
+        let mut seen = BTreeSet::new();
         seen.extend(present.iter().map(Self::identity));
         wanted
             .iter()

@@ -10,13 +10,13 @@ use super::{
     period::{LateWrite, since_for_write},
     time::{after, seconds, whole_second},
 };
-use crate::model::{Name, Node, Notice, Pod};
+use crate::model::{Name, Node, Notice, Pod, Uid};
 
 #[derive(Debug, Default)]
 pub struct SlowWrites {
     marks: HashMap<Name, LateWrite>,
     /// The earliest start of the notice, by the pod's UID.
-    notices: HashMap<Box<str>, Timestamp>,
+    notices: HashMap<Uid, Timestamp>,
 }
 
 impl SlowWrites {

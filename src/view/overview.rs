@@ -140,7 +140,7 @@ impl PoolView {
             waiting: status.waiting.take().unwrap_or_default(),
             ..Self::unclaimed(PoolUsage::default())
         };
-        match status.usage.take() {
+        match meta.read_usage() {
             Some(usage) => view.show(usage),
             None => view.show_sizes(&status),
         }

@@ -5,8 +5,8 @@ use std::{collections::HashMap, sync::Arc};
 use jiff::Timestamp;
 
 use crate::{
-    api::{CapacityReportSpec, DedicatedNodePoolStatus, NodeUsage, Split},
-    model::{Manifest, Node, ObjectKey, Pod, Quantity, Resources, SpecSummary},
+    api::{CapacityReportSpec, NodeUsage, Split},
+    model::{Manifest, Node, ObjectKey, Pod, Quantity, Resources, RuleMeta, SpecSummary},
     policy::{
         World,
         fit::{Fit, Obstacle, least_needed},
@@ -23,8 +23,7 @@ pub struct Reported(HashMap<String, NodeUsage>);
 
 impl Reported {
     pub fn new(world: &World, capacity: CapacityReportSpec) -> Self {
-        let pools = (world.rule_metas.values())
-            .filter_map(|meta| meta.read_status::<DedicatedNodePoolStatus>().usage);
+        let pools = world.rule_metas.values().filter_map(RuleMeta::read_usage);
         let nodes = (pools
             .chain(capacity.unclaimed)
             .flat_map(|usage| usage.nodes))

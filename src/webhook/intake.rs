@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::body::{Body, Bytes, to_bytes};
+use axum::body::{Body, Bytes, HttpBody, to_bytes};
 use futures::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -51,13 +51,11 @@ impl Intake {
         Self(Semaphore::new(SHARED_BYTES as usize))
     }
 
-    /// `length` is what the request's header says.
-    pub async fn receive(
-        &self,
-        length: Option<usize>,
-        body: Body,
-    ) -> Result<Received<'_>, Declined> {
-        let length = length.unwrap_or(MAX_REVIEW_BYTES);
+    pub async fn receive(&self, body: Body) -> Result<Received<'_>, Declined> {
+        // This is what the request's header says.
+        let length = (body.size_hint().exact()).map_or(MAX_REVIEW_BYTES, |length| {
+            length.try_into().unwrap_or(usize::MAX)
+        });
         if length > MAX_REVIEW_BYTES {
             return Err(discard(body, Limit::Bytes).await);
         }

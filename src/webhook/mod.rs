@@ -10,7 +10,7 @@ use axum::{
     Router,
     body::Body,
     extract::State,
-    http::{HeaderMap, StatusCode, header},
+    http::{StatusCode, header},
     response::{IntoResponse, Response},
     routing::post,
 };
@@ -78,8 +78,8 @@ pub fn router(cache: &Arc<Cache>, client: &Client, metrics: &Metrics) -> Router 
     })
 }
 
-async fn handle(State(entry): State<Arc<Entry>>, headers: HeaderMap, body: Body) -> Response {
-    let (verdict, response) = match answer(&entry, &headers, body).await {
+async fn handle(State(entry): State<Arc<Entry>>, body: Body) -> Response {
+    let (verdict, response) = match answer(&entry, body).await {
         Ok((verdict, json)) => (
             verdict,
             ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
@@ -94,21 +94,14 @@ async fn handle(State(entry): State<Arc<Entry>>, headers: HeaderMap, body: Body)
     response
 }
 
-async fn answer(
-    entry: &Entry,
-    headers: &HeaderMap,
-    body: Body,
-) -> Result<(Verdict, Vec<u8>), (StatusCode, String)> {
+async fn answer(entry: &Entry, body: Body) -> Result<(Verdict, Vec<u8>), (StatusCode, String)> {
     let malformed = |error: serde_json::Error| {
         (
             StatusCode::BAD_REQUEST,
             format!("this is not a well-formed admission.k8s.io/v1 AdmissionReview: {error}"),
         )
     };
-    let length = headers
-        .get(header::CONTENT_LENGTH)
-        .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-    let review = match entry.intake.receive(length, body).await {
+    let review = match entry.intake.receive(body).await {
         Ok(review) => review,
         // An error would let a padded pod past the fence. But a node must always be able to join.
         Err(Declined {

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::selector::DeviceSelector;
-use crate::model::{Name, ObjectKey, manifest::NodeTerms};
+use crate::model::{Name, ObjectKey, Uid, manifest::NodeTerms};
 
 /// A claim's later selectors are dropped, and so match.
 const MAX_SELECTORS: usize = 16;
@@ -19,7 +19,7 @@ pub struct Claim {
     pub node: Option<Name>,
     pub devices: Vec<Allocated>,
     /// The UIDs of the pods that it is reserved for.
-    pub pods: Vec<Box<str>>,
+    pub pods: Vec<Uid>,
     /// Whether it is also reserved for something that is not a pod.
     pub has_other_users: bool,
     /// Whether the scheduler made it for a pod's plain request, such as `nvidia.com/gpu`.
@@ -176,7 +176,7 @@ struct WireResult {
 #[serde(default)]
 struct WireUser {
     resource: String,
-    uid: Box<str>,
+    uid: Uid,
 }
 
 fn inner_spec<'de, D: serde::Deserializer<'de>>(

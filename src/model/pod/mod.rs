@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{
     HostPort, Labels, Manifest, Metadata, Name, NodeConstraint, NodeTerm, Notice, ObjectKey, Place,
-    PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Resources, Ticket, Toleration,
+    PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Resources, Ticket, Toleration, Uid,
     manifest::{PreferredNodeTerm, PreferredPodTerm, SpreadConstraint},
 };
 use crate::api::keys::{NODE_POOL_LABEL, POOL_LABEL};
@@ -22,7 +22,7 @@ const MAX_NAME: usize = 253;
 pub struct Pod {
     pub key: ObjectKey,
     /// Empty for a pod that is only proposed.
-    pub uid: Box<str>,
+    pub uid: Uid,
     pub node: Option<Name>,
     pub created: Timestamp,
     /// When it was bound to its node. The API server cuts this to whole seconds.
@@ -133,7 +133,7 @@ impl Pod {
         let Manifest { metadata, spec } = manifest;
         Self {
             key,
-            uid: Box::default(),
+            uid: Uid::default(),
             node: (!spec.node_name.is_empty()).then(|| spec.node_name.as_str().into()),
             created: now,
             bound: now,

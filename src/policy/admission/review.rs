@@ -66,16 +66,23 @@ impl<'a> Review<'a> {
 
     pub fn tolerate(&mut self, tolerations: impl IntoIterator<Item = Toleration>) {
         let wanted = Vec::from_iter(tolerations);
-        let added = self.added_tolerations();
-        let missing =
-            Toleration::beyond(&wanted, self.spec.tolerations()).filter(|new| !added.contains(new));
-        let room = MAX_TOLERATIONS.saturating_sub(self.spec.tolerations().len() + added.len());
-        let mut missing = missing.cloned().map(Mutation::Tolerate);
-        self.mutations.extend(missing.by_ref().take(room));
-        self.faults.extend(
+        if wanted.is_empty() {
+            return;
+        }
+        let count = self.spec.tolerations().len() + self.added_tolerations().count();
+        let room = MAX_TOLERATIONS.saturating_sub(count);
+        let missing: Vec<_> = Toleration::beyond(&wanted, self.spec.tolerations())
+            .filter(|new| self.added_tolerations().all(|added| added != *new))
+            .collect();
+        if missing.len() > room {
+            self.faults.push(Fault::Oversize(Oversize::Tolerations));
+        }
+        (self.mutations).extend(
             missing
-                .next()
-                .map(|_| Fault::Oversize(Oversize::Tolerations)),
+                .into_iter()
+                .take(room)
+                .cloned()
+                .map(Mutation::Tolerate),
         );
     }
 
@@ -87,12 +94,11 @@ impl<'a> Review<'a> {
         )
     }
 
-    pub fn added_tolerations(&self) -> Vec<Toleration> {
-        let added = self.mutations.iter().filter_map(|mutation| match mutation {
-            Mutation::Tolerate(toleration) => Some(toleration.clone()),
+    pub fn added_tolerations(&self) -> impl Iterator<Item = &Toleration> {
+        self.mutations.iter().filter_map(|mutation| match mutation {
+            Mutation::Tolerate(toleration) => Some(toleration),
             _ => None,
-        });
-        added.collect()
+        })
     }
 
     /// The class that its author chose, if any. By now the API server has filled in the global default's name.

@@ -1,13 +1,13 @@
 //! Drawing a pod to its pool.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, slice, sync::Arc};
 
 use super::{
     Mutation, Warning, access::ids, mutation::pool_term, options::PodOptions, review::Review,
 };
 use crate::{
     api::{Affinity, Effect, Strategy, Tier},
-    model::{MAX_PART, Node, NodeConstraint, ObjectKey, Place, Pool, ZONE_LABEL, weight},
+    model::{MAX_PART, Node, NodeConstraint, ObjectKey, Place, Pool, Taint, ZONE_LABEL, weight},
     policy::{
         World,
         fit::{Misfit, Neighbours},
@@ -206,7 +206,7 @@ impl<'a> Review<'a> {
     fn finds_room(&mut self, pools: &[&Arc<Pool>], tier: Option<Tier>) -> bool {
         let (world, mut pod) = (self.world, self.as_pod());
         let spec = Arc::make_mut(&mut pod.spec);
-        spec.tolerations.extend(self.added_tolerations());
+        spec.tolerations.extend(self.added_tolerations().cloned());
         spec.tolerations.extend(tolerations::for_confined(pools));
         let name = tier.map_or(&*self.spec.priority_class_name, |tier| tier.class_name());
         if let Some(class) = world.rules.priorities.applying_to(name) {
@@ -248,20 +248,18 @@ impl<'a> Review<'a> {
         if !is_cheap(&constraint) {
             return;
         }
-        let needed =
-            (world.devices).least_needed(self.namespace, &spec.requests(), &spec.resource_claims);
-        let mut added = self.added_tolerations();
+        let requests = spec.requests();
+        let needed = (world.devices).least_needed(self.namespace, &requests, &spec.resource_claims);
         // One that has overflowed would have got the pool's tolerations if there had been room.
         let has_overflowed = self.mutations.contains(&Mutation::Place(Place::Shared));
-        added.extend(tolerations::for_confined(pools).filter(|_| has_overflowed));
-        let tolerations = [spec.tolerations(), &added];
-        if let Some(cause) = Misfit::find(
-            world,
-            nodes_of(world, pools),
-            &constraint,
-            &needed,
-            &tolerations,
-        ) {
+        let missed = Vec::from_iter(tolerations::for_confined(pools).filter(|_| has_overflowed));
+        let repels = |taint: &Taint| {
+            let mut added = self.added_tolerations().chain(&missed);
+            taint.repels(spec.tolerations()) && added.all(|one| taint.repels(slice::from_ref(one)))
+        };
+        if let Some(cause) =
+            Misfit::find(world, nodes_of(world, pools), &constraint, &needed, repels)
+        {
             let remedy =
                 cause.remedy((is_confined || has_overflowed) && !self.entitlement.is_spot());
             self.warnings.push(Warning::NeverFits {

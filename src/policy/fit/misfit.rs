@@ -24,7 +24,7 @@ impl Misfit {
         nodes: impl Iterator<Item = &'a Node>,
         constraint: &NodeConstraint,
         needed: &Resources,
-        tolerations: &[&[Toleration]],
+        repels: impl Fn(&Taint) -> bool,
     ) -> Option<Self> {
         let (mut has_nodes, mut is_selected, mut fewest) = (false, false, None::<Vec<&Taint>>);
         for node in nodes {
@@ -39,9 +39,7 @@ impl Misfit {
                 continue;
             }
             let repelling: Vec<_> = (node.taints.iter())
-                .filter(|taint| {
-                    is_lasting(taint) && tolerations.iter().all(|some| taint.repels(some))
-                })
+                .filter(|taint| is_lasting(taint) && repels(taint))
                 .collect();
             if repelling.is_empty() {
                 return None;

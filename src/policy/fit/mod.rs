@@ -9,7 +9,7 @@ mod obstacle;
 mod space;
 mod spread;
 
-use std::cmp::Reverse;
+use std::{borrow::Cow, cmp::Reverse};
 
 use serde::Serialize;
 
@@ -141,7 +141,7 @@ pub fn is_large_enough(snapshot: &Snapshot, node: &Node, pod: &Pod) -> bool {
 }
 
 /// The pod's requests, with the devices that it claims.
-pub fn least_needed(snapshot: &Snapshot, pod: &Pod) -> Resources {
+pub fn least_needed<'a>(snapshot: &Snapshot, pod: &'a Pod) -> Cow<'a, Resources> {
     (snapshot.devices).least_needed(&pod.key.namespace, &pod.spec.requests, pod.device_claims())
 }
 

@@ -180,7 +180,7 @@ impl Tally {
 
     /// What a pod would take. `None` if it wants a resource that no node has.
     pub fn demand(&self, world: &World, pod: &Pod) -> Option<Amounts> {
-        let mut needed = least_needed(world, pod);
+        let mut needed = least_needed(world, pod).into_owned();
         let is_known = |name: &str| self.resources.iter().any(|known| known == name);
         if self.resources.len() < WIDTH && !needed.iter().all(|(name, _)| is_known(name)) {
             return None;

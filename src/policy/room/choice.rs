@@ -8,7 +8,7 @@ use std::{
 use crate::{
     api::{Effect, keys::CLOSED_TAINT},
     index::Resolved,
-    model::{Name, Node, Pod, Quantity, Taint},
+    model::{Name, Node, Pod, Quantity, Taint, Uid},
     policy::{
         Class, ManagedNode, World,
         fit::{Neighbours, Space, claims_of, lasting_obstacles, repel_each_other, share_a_port},
@@ -51,7 +51,7 @@ impl Cost {
 pub struct Board<'a> {
     world: &'a World,
     promised: HashMap<&'a Name, (&'a Node, Vec<&'a Pod>)>,
-    owners: HashSet<&'a str>,
+    owners: HashSet<&'a Uid>,
     /// By node, who is in the way of all that it has been promised to.
     leaving: HashMap<&'a Name, Vec<&'a Pod>>,
 }
@@ -67,7 +67,7 @@ impl<'a> Board<'a> {
     }
 
     pub fn has_promised(&self, pod: &Pod) -> bool {
-        self.owners.contains(&*pod.uid)
+        self.owners.contains(&pod.uid)
     }
 
     pub fn promise(&mut self, pod: &'a Pod, choice: Choice<'a>) {

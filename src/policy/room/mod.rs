@@ -19,7 +19,7 @@ use super::{
     Entitlement, ManagedNode, World,
     time::{after, seconds, whole_second},
 };
-use crate::model::{Holder, Name, ObjectKey, Pod, Room};
+use crate::model::{Holder, Name, ObjectKey, Pod, Room, Uid};
 
 /// How long the scheduler has to itself, and a second for the rounding of its time.
 const HEAD_START: SignedDuration = seconds(11);
@@ -53,7 +53,7 @@ pub struct RoomPlan {
 #[derive(Debug, Default)]
 pub struct RoomMemory {
     /// Since when a waiting pod has seemed to fit as things are, by its UID.
-    fits_since: HashMap<Box<str>, Timestamp>,
+    fits_since: HashMap<Uid, Timestamp>,
     /// How many waiting pods had been tried when the last round ran out of tries.
     cursor: usize,
 }
@@ -331,7 +331,7 @@ impl<'a> Round<'a> {
     }
 }
 
-fn uids(pods: &[&Pod]) -> Vec<Box<str>> {
+fn uids(pods: &[&Pod]) -> Vec<Uid> {
     let mut uids: Vec<_> = pods.iter().map(|pod| pod.uid.clone()).collect();
     uids.sort();
     uids

@@ -82,8 +82,10 @@ fn never_fits(world: &World, pod: &Pod) -> Option<Rc<str>> {
     let nodes = (pools.iter().flat_map(|pool| world.held_by(&pool.holder()))).map(AsRef::as_ref);
     let needed =
         (world.devices).least_needed(&pod.key.namespace, &pod.spec.requests, pod.device_claims());
-    let cause = Misfit::find(world, nodes, &constraint, &needed, &[&pod.spec.tolerations])
-        .filter(|_| !pod.is_abridged())?;
+    let cause = Misfit::find(world, nodes, &constraint, &needed, |taint| {
+        taint.repels(&pod.spec.tolerations)
+    })
+    .filter(|_| !pod.is_abridged())?;
     if !is_confined && cause == Misfit::NoneSelected {
         return None;
     }
