@@ -72,6 +72,7 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
     }
     amounts.sort_by_key(|amount| (amount.resource.contains(['/', '.']), amount.model.is_none()));
     amounts.truncate(MAX_RESOURCES);
+    amounts.shrink_to_fit();
     amounts
 }
 

@@ -1,7 +1,7 @@
 //! Kubernetes Events, sent in the background and dropped rather than waited for. kube-runtime's
 //! recorder would fold Events with different messages, and so hide a new deadline.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, fmt::Display, sync::Arc};
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use http::StatusCode;
@@ -23,14 +23,15 @@ const BACKLOG: usize = 4096;
 /// How many Events are sent at once.
 const WIDTH: usize = 2;
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Subject<'a> {
     api_version: &'a str,
     kind: &'a str,
     namespace: &'a str,
     name: &'a str,
-    uid: String,
+    #[serde(serialize_with = "crate::model::text::one")]
+    uid: &'a (dyn Display + Sync),
     #[serde(skip)]
     node: Option<&'a Name>,
 }
@@ -42,7 +43,7 @@ impl<'a> Subject<'a> {
             kind: "Pod",
             namespace: &pod.key.namespace,
             name: &pod.key.name,
-            uid: pod.uid.to_string(),
+            uid: &pod.uid,
             node: pod.node.as_ref(),
         }
     }
@@ -58,7 +59,7 @@ impl<'a> Subject<'a> {
             },
             namespace: &rule.namespace,
             name: &rule.name,
-            uid: rule.uid.clone(),
+            uid: &rule.uid,
             node: None,
         }
     }

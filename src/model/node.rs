@@ -244,9 +244,10 @@ impl From<Wire> for Node {
     fn from(wire: Wire) -> Self {
         let Wire {
             metadata,
-            spec,
+            mut spec,
             status,
         } = wire;
+        spec.taints.shrink_to_fit();
         let created = metadata.creation_timestamp.unwrap_or_default();
         let text = metadata.annotations.record;
         let sealed = text.as_ref().zip(metadata.labels.get(NODE_DIGEST_LABEL));

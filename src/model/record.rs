@@ -56,7 +56,10 @@ impl Record {
 
     /// A kubelet can write any annotation on its node, so only a vouched-for record is believed.
     pub(super) fn unseal(text: &str, seal: &str) -> Option<Self> {
-        (seal_of(text) == seal).then(|| serde_json::from_str(text).ok())?
+        let mut record: Self =
+            (seal_of(text) == seal).then(|| serde_json::from_str(text).ok())??;
+        record.taints.shrink_to_fit();
+        Some(record)
     }
 }
 

@@ -252,7 +252,9 @@ impl<'a> Review<'a> {
         let needed = (world.devices).least_needed(self.namespace, &requests, &spec.resource_claims);
         // One that has overflowed would have got the pool's tolerations if there had been room.
         let has_overflowed = self.mutations.contains(&Mutation::Place(Place::Shared));
-        let missed = Vec::from_iter(tolerations::for_confined(pools).filter(|_| has_overflowed));
+        let missed: Vec<_> = tolerations::for_confined(pools)
+            .filter(|_| has_overflowed)
+            .collect();
         let repels = |taint: &Taint| {
             let mut added = self.added_tolerations().chain(&missed);
             taint.repels(spec.tolerations()) && added.all(|one| taint.repels(slice::from_ref(one)))
