@@ -223,6 +223,22 @@ fn a_room_outlasts_its_leader_and_opens_if_the_owner_does_not_come() {
 }
 
 #[test]
+fn a_room_is_kept_for_a_minute_after_the_api_server_restarts() {
+    let lab = Lab::new();
+    for name in ["g0", "g1"] {
+        lab.launch(&guest(name).grace(0));
+    }
+    let restarted = lab.expire_watches();
+    let owner = stuck_owner(&lab, owner());
+    lab.wait_taints("a", &[A_CLOSED, A_TAINT]);
+    until("the node opens", || {
+        taints(&lab.get(NODES.named("a"))) == [A_TAINT]
+    });
+    assert!(Timestamp::now() >= restarted + seconds(60));
+    lab.event(&owner, "RoomMadeInVain");
+}
+
+#[test]
 fn a_reservation_of_one_node_closes_only_that() {
     let lab = Lab::new();
     lab.edit(grant_a(), json!({"nodeNames": ["a", "shared"]}));
