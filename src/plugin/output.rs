@@ -7,7 +7,7 @@ use std::{
 
 use clap::ValueEnum;
 use console::{measure_text_width, style};
-use serde_json::Value;
+use serde::Serialize;
 
 pub use crate::model::text::count;
 
@@ -26,7 +26,7 @@ pub struct Output {
 
 impl Output {
     /// Prints `data` if a format was asked for, and otherwise the text.
-    pub fn show(self, data: &Value, text: impl FnOnce() -> String) -> anyhow::Result<()> {
+    pub fn show(self, data: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
         print(&match self.output {
             Some(Format::Json) => serde_json::to_string_pretty(data)? + "\n",
             Some(Format::Yaml) => serde_saphyr::to_string(data)?,

@@ -4,15 +4,10 @@ mod render;
 
 use anyhow::{bail, ensure};
 use jiff::Timestamp;
-use serde_json::json;
 
 use self::render::Renderer;
 use super::{
-    connection::Connection,
-    layout::Layout,
-    output::{Output, print},
-    session::Session,
-    syntax::dns_name,
+    connection::Connection, layout::Layout, output::Output, session::Session, syntax::dns_name,
 };
 use crate::{
     api::PoolUsage,
@@ -75,10 +70,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         pools,
         missing_rights: session.visibility,
     };
-    match arguments.output.output {
-        Some(_) => arguments.output.show(&json!(overview), String::new),
-        None => print(&renderer.all(&overview.pools)),
-    }
+    (arguments.output).show(&overview, || renderer.all(&overview.pools))
 }
 
 async fn find(session: &mut Session, arguments: &Arguments) -> anyhow::Result<Vec<PoolView>> {
