@@ -28,6 +28,7 @@ use crate::{
 
 const NODES_PER_POOL: u32 = 10;
 const PODS_PER_NODE: u32 = 30;
+const REQUESTS: &str = "apiserver_request_total";
 
 struct Site {
     cluster: Cluster,
@@ -140,9 +141,12 @@ impl Site {
     }
 
     fn wait_for_dedicated(&self, count: u32) {
-        until("the nodes are marked", || {
-            self.dedicated.lock().len() == count as usize
-        });
+        // This is timed, and `until` asks too seldom for that.
+        let began = Instant::now();
+        while self.dedicated.lock().len() != count as usize {
+            assert!(began.elapsed().as_secs() < 90, "the nodes are not marked");
+            thread::sleep(Duration::from_millis(10));
+        }
     }
 
     fn settle(&self) {
@@ -154,12 +158,7 @@ impl Site {
     }
 
     fn requests(&self, labels: &[&str]) -> f64 {
-        sample(
-            &self.cluster.api_metrics(),
-            "apiserver_request_total",
-            labels,
-        )
-        .unwrap_or_default()
+        sample(&self.cluster.api_metrics(), REQUESTS, labels).unwrap_or_default()
     }
 
     fn patch_all(&self, subresource: &str, patch: &Value) {
@@ -259,10 +258,15 @@ impl Site {
 
     fn rest(&self) {
         let writes = || {
+            // One scrape, or a Lease's renewal could count in one term and not in another.
+            let metrics = self.cluster.api_metrics();
             let writes = |labels: &[&str]| {
-                ["PATCH", "POST", "PUT", "DELETE", "APPLY"]
-                    .map(|verb| self.requests(&[labels, &[&format!("verb=\"{verb}\"")]].concat()))
-                    .iter()
+                let count = |verb| {
+                    let verb = format!("verb=\"{verb}\"");
+                    sample(&metrics, REQUESTS, &[labels, &[&verb]].concat())
+                };
+                (["PATCH", "POST", "PUT", "DELETE", "APPLY"].into_iter())
+                    .filter_map(count)
                     .sum::<f64>()
             };
             writes(&[])
