@@ -200,10 +200,8 @@ impl Cache {
                 None => {}
                 Some(Event::Init) => {
                     listed = Some(HashSet::new());
-                    if [Kind::POD, Kind::NODE].contains(&kind)
-                        && self.synced.borrow().contains_key(kind.name)
-                    {
-                        *self.relisted.lock() = Some(Instant::now());
+                    if [Kind::POD, Kind::NODE].contains(&kind) {
+                        self.note_list(kind);
                     }
                     self.undecodable.lock().remove(kind.name);
                 }
@@ -238,6 +236,14 @@ impl Cache {
                 Some(Event::Delete(raw)) => self.remove(kind, raw.key()),
             }
             self.set_synced(kind, !failing && listed.is_none());
+        }
+    }
+
+    /// A replica's first list may follow a restart of the API server too, for all that it knows.
+    fn note_list(&self, kind: Kind) {
+        self.world.write().scheduler_lags_until = Timestamp::now() + LONGEST_BACKOFF;
+        if self.synced.borrow().contains_key(kind.name) {
+            *self.relisted.lock() = Some(Instant::now());
         }
     }
 

@@ -48,9 +48,7 @@ pub fn reconcile(cx: &Context, holder: &Holder) -> Option<Timestamp> {
     for other in referrals {
         cx.rooms.push_at(other, in_millis(RETRY_MILLIS));
     }
-    // A scheduler whose watches are still down has had no chance to use the room.
-    let is_too_soon = cx.cache.others_may_lag() && news.iter().any(|(_, room)| room.in_vain);
-    if is_too_soon || (!is_current && !changes.is_empty()) {
+    if !is_current && !changes.is_empty() {
         return Some(in_millis(RETRY_MILLIS));
     }
     for (node, room) in &news {

@@ -32,6 +32,8 @@ pub struct World {
     planned_rooms: HashMap<Name, (Holder, Vec<Room>)>,
     pub slow_writes: SlowWrites,
     pub outage: Option<Outage>,
+    /// Until when the scheduler's watches may be down, as they are after the API server restarts.
+    pub scheduler_lags_until: Timestamp,
 }
 
 /// A change that means something to Condo.

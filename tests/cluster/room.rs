@@ -187,6 +187,7 @@ fn a_room_outlasts_its_leader_and_opens_if_the_owner_does_not_come() {
             .contains("room is made")
     );
     lab.stop(Component::Operator);
+    let restarted = Timestamp::now();
     lab.resume(Component::Operator);
     for guest in &guests {
         lab.wait(at(guest), "is gone", Value::is_null);
@@ -196,6 +197,7 @@ fn a_room_outlasts_its_leader_and_opens_if_the_owner_does_not_come() {
         lab.event(&first, "RoomMadeInVain")
             .ends_with("the gang is not complete")
     );
+    assert!(Timestamp::now() >= restarted + seconds(60));
     lab.wait_taints("a", &[A_TAINT]);
     lab.wait_metric("condo_rooms_in_vain_total", &["lab-a.gpus"], 1.0);
 

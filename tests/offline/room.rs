@@ -362,6 +362,19 @@ fn a_new_leader_carries_on_at_every_step_and_a_room_in_vain_is_not_tried_again()
 }
 
 #[test]
+fn a_room_is_kept_while_the_scheduler_may_not_have_seen_it() {
+    let mut fixture = full();
+    fixture.wait_for_room([owner("p", "2").on("b")]);
+    fixture.remove(&guest("b-young", "b", "2"));
+    fixture.world.scheduler_lags_until = fixture.now + jiff::SignedDuration::from_secs(60);
+    for (seconds, closed) in [(0, true), (59, true), (1, false)] {
+        fixture.pass(seconds);
+        fixture.make_room();
+        assert_eq!(fixture.closed() == ["b"], closed);
+    }
+}
+
+#[test]
 fn devices_are_freed_by_claim_and_by_constraint() {
     let stage = |wanted: Value| {
         let mut fixture = site(json!({}), &[]);

@@ -186,15 +186,15 @@ impl<'a> Round<'a> {
             let free_since = old
                 .free_since
                 .unwrap_or(whole_second(after(self.now, seconds(1))));
-            (room.free_since, room.in_vain) =
-                (Some(free_since), after(free_since, PATIENCE) <= self.now);
+            let end = after(free_since, PATIENCE).max(self.world.scheduler_lags_until);
+            (room.free_since, room.in_vain) = (Some(free_since), end <= self.now);
             if room.in_vain {
                 self.plan
                     .news
                     .push((managed.node.name.clone(), room.clone()));
                 return self.put(managed, room);
             }
-            self.wake_at(after(free_since, PATIENCE));
+            self.wake_at(end);
         }
         self.board.promise(owner, choice);
         self.put(managed, room);
