@@ -78,8 +78,9 @@ pub fn converge(lab: &Lab) {
         json!({"spot": {"policy": "Allow"}}),
     );
     assert_eq!(noisy["status"]["nodeCount"], NOISY_NODES);
-    assert_eq!(
-        lab.ready(POOLS.at("friend", "kept"))["status"]["nodes"],
-        json!(["again", "kept"])
-    );
+    let kept = POOLS.at("friend", "kept");
+    lab.wait(kept, "has both its nodes", |pool| {
+        pool["status"]["nodes"] == json!(["again", "kept"])
+    });
+    lab.ready(kept);
 }
