@@ -25,8 +25,9 @@ use crate::{
 /// A watch sends no event when it resumes, so this long without another error counts as recovery.
 const QUIET: Duration = Duration::from_secs(8);
 
-/// The longest that Kubernetes' own controllers wait before they try a failed watch again.
-const LONGEST_BACKOFF: Duration = Duration::from_mins(1);
+/// The longest that Kubernetes' own components stay blind once the API server is back. They wait up
+/// to a minute to try a watch again, find that it has expired, and wait as long again to list.
+const LONGEST_BACKOFF: Duration = Duration::from_mins(2);
 
 /// How exactly release delays and paced edits keep their time.
 const TICK: Duration = Duration::from_millis(250);

@@ -17,7 +17,6 @@ pub use kube_condo::{
     sandbox::{Component, condition, text},
 };
 use parking_lot::Mutex;
-use rustix::process::Signal;
 pub use serde_json::{Value, json};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -194,22 +193,6 @@ impl Lab {
     /// Keeps a cluster that emptying would not restore from being used again.
     pub fn spoil(&self) {
         self.spoilt.set(true);
-    }
-
-    /// Restarts the API server, and returns when that was. It keeps no history, so watches that
-    /// missed a write have expired.
-    pub fn expire_watches(&self) -> Timestamp {
-        self.spoil();
-        let expiries = || self.operator_log().matches("Expired").count();
-        let before = expiries();
-        self.signal(Component::Operator, Signal::STOP);
-        self.create(&namespace("missed"));
-        self.stop(Component::Apiserver);
-        self.resume(Component::Apiserver);
-        let restarted = Timestamp::now();
-        self.signal(Component::Operator, Signal::CONT);
-        until("the operator has noticed", || expiries() > before);
-        restarted
     }
 
     #[track_caller]

@@ -193,12 +193,14 @@ fn a_room_outlasts_its_leader_and_opens_if_the_owner_does_not_come() {
         lab.wait(at(guest), "is gone", Value::is_null);
     }
     assert_eq!(taints(&lab.get(NODES.named("b"))).len(), 1);
+    until_after_restart("the node opens", || {
+        taints(&lab.get(NODES.named("a"))) == [A_TAINT]
+    });
+    assert!(Timestamp::now() >= restarted + seconds(120));
     assert!(
         lab.event(&first, "RoomMadeInVain")
             .ends_with("the gang is not complete")
     );
-    assert!(Timestamp::now() >= restarted + seconds(60));
-    lab.wait_taints("a", &[A_TAINT]);
     lab.wait_metric("condo_rooms_in_vain_total", &["lab-a.gpus"], 1.0);
 
     let next = ["g2", "g3"].map(|name| lab.running(&guest(name)));
@@ -222,22 +224,6 @@ fn a_room_outlasts_its_leader_and_opens_if_the_owner_does_not_come() {
     lab.delete(at(&second));
     lab.resume(Component::Operator);
     lab.wait_taints("a", &[A_TAINT]);
-}
-
-#[test]
-fn a_room_is_kept_for_a_minute_after_the_api_server_restarts() {
-    let lab = Lab::new();
-    for name in ["g0", "g1"] {
-        lab.launch(&guest(name).grace(0));
-    }
-    let restarted = lab.expire_watches();
-    let owner = stuck_owner(&lab, owner());
-    lab.wait_taints("a", &[A_CLOSED, A_TAINT]);
-    until("the node opens", || {
-        taints(&lab.get(NODES.named("a"))) == [A_TAINT]
-    });
-    assert!(Timestamp::now() >= restarted + seconds(60));
-    lab.event(&owner, "RoomMadeInVain");
 }
 
 #[test]

@@ -135,18 +135,28 @@ fn without_the_controller_managers_lease_no_execute_falls_back_to_a_fixed_wait()
 }
 
 #[test]
-fn no_execute_neither_comes_nor_goes_for_a_minute_after_the_api_server_restarts() {
+fn no_execute_neither_comes_nor_goes_for_two_minutes_after_the_api_server_restarts() {
     let lab = Lab::new();
     let evicts = |node| (taints(&lab.get(NODES.named(node))).concat()).contains("NoExecute");
     let pool_b = POOLS.at("lab-b", "gpus");
     lab.edit(pool_b, json!({"effect": "NoExecute"}));
     until("NoExecute stands on b", || evicts("b"));
 
-    let restarted = lab.expire_watches();
+    // A new API server keeps no history, so watches that missed a write have expired.
+    lab.spoil();
+    let expiries = || lab.operator_log().matches("Expired").count();
+    let before = expiries();
+    lab.signal(Component::Operator, Signal::STOP);
+    lab.create(&namespace("missed"));
+    lab.stop(Component::Apiserver);
+    lab.resume(Component::Apiserver);
+    let restarted = Timestamp::now();
+    lab.signal(Component::Operator, Signal::CONT);
+    until("it has noticed", || expiries() > before);
     lab.patch(pool_a(), json!({"spec": {"effect": "NoExecute"}}));
     lab.patch(pool_b, json!({"spec": {"effect": "NoSchedule"}}));
 
-    until("one of them changes", || evicts("a") || !evicts("b"));
-    assert!(Timestamp::now() >= restarted + seconds(60));
+    until_after_restart("one of them changes", || evicts("a") || !evicts("b"));
+    assert!(Timestamp::now() >= restarted + seconds(120));
     until("both have", || evicts("a") && !evicts("b"));
 }

@@ -37,13 +37,25 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 
 /// Polls until there is a value.
 #[track_caller]
-pub fn until_some<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
+pub fn until_some<T>(what: &str, poll: impl FnMut() -> Option<T>) -> T {
+    poll_for(TIMEOUT, what, poll)
+}
+
+/// For what may take two minutes longer after a restart, while Kubernetes' own watches can be down.
+#[track_caller]
+pub fn until_after_restart(what: &str, mut holds: impl FnMut() -> bool) {
+    let timeout = TIMEOUT + Duration::from_mins(2);
+    poll_for(timeout, what, || holds().then_some(()));
+}
+
+#[track_caller]
+fn poll_for<T>(timeout: Duration, what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(value) = poll() {
             return value;
         }
-        assert!(began.elapsed() < TIMEOUT, "timed out waiting until {what}");
+        assert!(began.elapsed() < timeout, "timed out waiting until {what}");
         // Asking without pause through a long wait would take the API servers' time from other tests.
         thread::sleep(
             (began.elapsed() / 8).clamp(Duration::from_millis(30), Duration::from_millis(250)),

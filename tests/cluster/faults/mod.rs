@@ -177,15 +177,19 @@ fn every_promise_holds_under_churn_and_faults() {
     );
 }
 
-/// That takes up to a minute after the last restart of the API server.
+/// That takes two minutes after the last restart of the API server.
 fn wait_until_no_execute_lands(lab: &Lab) {
     lab.create(&namespace("probe"));
-    lab.join(&node("probe"));
+    lab.create(&node("probe"));
     lab.create(&grant("probe", &["probe"], &["probe"]));
     lab.create(&pool("probe", "probe").spec(json!({"effect": "NoExecute"})));
-    until("NoExecute lands", || {
-        (taints(&lab.get(NODES.named("probe"))).concat()).contains("NoExecute")
-    });
+    until_after_restart(
+        "NoExecute lands, and the controller manager sees the node",
+        || {
+            let taints = lab.get(NODES.named("probe"))["spec"]["taints"].to_string();
+            taints.contains("NoExecute") && !taints.contains("not-ready")
+        },
+    );
 }
 
 fn converge(lab: &Lab, churn: &Churn) {

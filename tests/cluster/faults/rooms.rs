@@ -54,7 +54,7 @@ pub async fn step(client: &Client) {
 }
 
 pub fn converge(lab: &Lab) {
-    until("the last owner runs or has gone", || {
+    until_after_restart("the last owner runs or has gone", || {
         let stored = lab.get(at(&owner()));
         stored.is_null() || stored["spec"]["nodeName"].is_string()
     });
