@@ -64,8 +64,21 @@ pub async fn step(client: &Client, rng: &mut Rng) {
     for object in &objects {
         let _ = post(client, object).await;
     }
-    if let Some(object) = objects.get(rng.usize(..4)) {
+    if let Some(object) = objects.get(rng.usize(..4))
+        && leaves_a_trace(client, object).await
+    {
         let _ = client.delete(at(object), &DeleteParams::default()).await;
+    }
+}
+
+/// With the pool gone and the node bare, nothing could tell a new replica whose the node was.
+async fn leaves_a_trace(client: &Client, doomed: &Value) -> bool {
+    let [_, pool, node] = restorable();
+    let stored = async |object| client.get::<Value>(at(object)).await.ok().flatten();
+    if *doomed == pool {
+        (stored(&node).await).is_some_and(|node| taints(&node).concat().contains(POOL_TAINT))
+    } else {
+        *doomed != node || stored(&pool).await.is_some()
     }
 }
 
