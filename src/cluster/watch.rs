@@ -138,7 +138,7 @@ impl Client {
             watcher::watcher(api, config)
         };
         let (target, mut retry) = (target.to_string(), FIRST_RETRY);
-        let events = stream::once(start).flatten().then(move |event| {
+        let events = stream::once(start).flatten().flat_map(move |event| {
             let mut pause = None;
             match &event {
                 // Every attempt at a list begins with this, so it is no sign of health.
@@ -150,12 +150,12 @@ impl Client {
                     retry = (retry * 2).min(LAST_RETRY);
                 }
             }
-            async move {
-                if let Some(pause) = pause {
-                    tokio::time::sleep(pause).await;
-                }
-                event.ok()
-            }
+            // A failure is told before the pause, so that nobody trusts the cache meanwhile.
+            let pause = stream::iter(pause).filter_map(|pause| async move {
+                tokio::time::sleep(pause).await;
+                None
+            });
+            stream::iter([event.ok()]).chain(pause)
         });
         let items = items.map(|item| Some(Event::InitApply(item)));
         // Items come first, so that the end of a list never overtakes its last one.

@@ -144,7 +144,7 @@ fn no_execute_neither_comes_nor_goes_for_two_minutes_after_the_api_server_restar
 
     // A new API server keeps no history, so watches that missed a write have expired.
     lab.spoil();
-    let expiries = || lab.operator_log().matches("Expired").count();
+    let expiries = || lab.operator_log().matches("cannot watch pods").count();
     let before = expiries();
     lab.signal(Component::Operator, Signal::STOP);
     lab.create(&namespace("missed"));
