@@ -1,6 +1,6 @@
 //! One group's busy edits must not slow another's.
 
-use kube_condo::cluster::resource::MUTATING_WEBHOOKS;
+use kube_condo::{cluster::resource::MUTATING_WEBHOOKS, model::OWNER_WEBHOOK};
 
 use crate::lab::*;
 
@@ -49,20 +49,35 @@ fn a_pool_that_flips_is_coalesced_and_its_neighbours_notice_is_on_time() {
 #[test]
 fn pools_that_come_and_go_do_not_rewrite_the_webhook_configuration() {
     let lab = Lab::empty();
-    lab.delay_release(600);
-    let generation = || {
-        lab.get(MUTATING_WEBHOOKS.named("condo"))["metadata"]["generation"]
-            .as_i64()
-            .unwrap()
+    // Waits until the owner entry selects just these namespaces, and counts the writes so far.
+    let writes_once_it_selects = |namespaces: Value| {
+        let what = format!("selects {namespaces}");
+        let stored = lab.wait(MUTATING_WEBHOOKS.named("condo"), &what, |stored| {
+            let entries = stored["webhooks"].as_array().unwrap();
+            let owner = entries.iter().find(|entry| entry["name"] == OWNER_WEBHOOK);
+            owner.unwrap()["namespaceSelector"]["matchExpressions"][0]["values"] == namespaces
+        });
+        stored["metadata"]["generation"].as_i64().unwrap()
     };
-    let before = generation();
+    // With a long delay, the namespaces of an earlier test would stay.
+    writes_once_it_selects(Value::Null);
+    lab.delay_release(600);
+    lab.create(&pool("guest", "loop"));
+    let before = writes_once_it_selects(json!(["guest"]));
+
     for _ in 0..10 {
+        lab.delete(POOLS.at("guest", "loop"));
         let pool = lab.create(&pool("guest", "loop"));
         lab.wait(at(&pool), "has a status", |stored| {
             stored["status"].is_object()
         });
-        lab.delete(at(&pool));
     }
-    // One adds the namespace. Another may still have been tidying up after an earlier test.
-    assert!((1..=2).contains(&(generation() - before)));
+    lab.delete(POOLS.at("guest", "loop"));
+
+    // The one write is for this namespace, and it shows that the operator has seen the rest.
+    lab.create(&pool("friend", "marker"));
+    assert_eq!(
+        writes_once_it_selects(json!(["friend", "guest"])) - before,
+        1
+    );
 }
