@@ -78,7 +78,7 @@ fn tell(cx: &Context, owner: &Pod, node: &Name, room: &Room) {
             .as_ref()
             .and_then(|scheduling| scheduling.scheduler_message.as_deref());
         let message = format!(
-            "Condo made room on node {node}, but this pod did not take it in 30 s. The scheduler says: {}",
+            "Condo made room on node {node}, but this pod did not take it. The scheduler says: {}",
             reason.unwrap_or("nothing")
         );
         cx.events

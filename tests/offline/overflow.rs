@@ -256,6 +256,35 @@ fn a_low_pod_that_overflows_is_kept_from_preempting_its_own_tier() {
 }
 
 #[test]
+fn a_pod_waits_for_its_pool_if_overflowing_would_leave_it_no_node_at_all() {
+    let mut fixture = site();
+    fixture.put(gpu_node("shared", 1));
+    fill(&mut fixture, &owner());
+    let placed = |fixture: &Fixture, pod: Value| place(&fixture.admit(&pod)).to_owned();
+    for (pod, expected) in [
+        (owner().tier("low"), "shared"),
+        (owner().tier("low").gpus(2), "pool"),
+        (owner().tier("low").on("a"), "pool"),
+        (owner().tier("low").gpus(5), "shared"),
+        // This one takes its own machine when that comes free.
+        (owner().gpus(2), "shared"),
+    ] {
+        assert_eq!(placed(&fixture, pod.clone()), expected, "{pod}");
+    }
+
+    for name in ["a", "b"] {
+        let taint = json!({"key": "site", "effect": "NoSchedule"});
+        fixture.put(gpu_node(name, 4).spec(json!({"taints": [taint]})));
+        fixture.mark(name);
+    }
+    fixture.put(pool("lab", "gpus").spec(json!({"placement": {"tolerations": [exists("site")]}})));
+    assert_eq!(
+        [1, 2].map(|gpus| placed(&fixture, owner().gpus(gpus))),
+        ["shared", "pool"]
+    );
+}
+
+#[test]
 fn a_pod_that_could_never_fit_overflows_with_a_warning() {
     let (fixture, huge) = (site(), owner().gpus(5));
     assert_eq!(place(&fixture.admit(&huge)), "shared");

@@ -11,7 +11,7 @@ use kube_condo::{
 };
 use serde_json::{Value, json};
 
-use crate::{fixture::*, objects::*};
+use crate::{fixture::*, objects::*, programs::assert_mentions};
 
 fn site(spec: Value, most: &str) -> Fixture {
     let mut fixture = Fixture::dedicated(spec.with(json!({"memberNamespaces": ["student"]})), &[]);
@@ -186,7 +186,11 @@ fn a_tier_above_a_limit_is_refused_if_asked_for_and_clamped_if_it_is_the_default
     fixture.put(pool("lab", "gpus").spec(json!({"priority": {"memberMax": "low"}})));
     assert_eq!(class(&fixture, &student()), "condo-owner-low");
     let escaping = fixture.review(&student().on("a").label("kubecondo.io/affinity", "none"));
-    assert!(escaping.mutations().contains(&Mutation::Fence(Vec::new())));
+    let unsteered = pod("student", "p").tolerating(equal(POOL_TAINT, "lab.gpus"));
+    for decision in [escaping, fixture.review(&unsteered.on("a"))] {
+        assert!(decision.mutations().contains(&Mutation::Fence(Vec::new())));
+        assert_mentions(&decision.warnings[0].to_string(), &["only the tier low"]);
+    }
 
     let fixture = site(high, "normal");
     assert_eq!(class(&fixture, &owner()), "condo-owner");

@@ -152,7 +152,7 @@ fn a_pod_that_is_tied_to_other_nodes_is_not_steered() {
 
 #[test]
 fn a_restored_owner_is_told_of_everything_that_condo_once_added() {
-    let mut fixture = site(json!({}));
+    let mut fixture = site(json!({"placement": {"tolerations": [exists("site-gpu")]}}));
     fixture.enable_classes();
     let restored = fixture
         .admit(&pod("lab", "p"))
@@ -160,7 +160,12 @@ fn a_restored_owner_is_told_of_everything_that_condo_once_added() {
     let refusal = fixture.review(&restored).refusal().unwrap().to_string();
     assert_mentions(
         &refusal,
-        &[POOL_LABEL, CLOSED_TAINT, "priorityClassName condo-owner"],
+        &[
+            POOL_LABEL,
+            CLOSED_TAINT,
+            "site-gpu",
+            "priorityClassName condo-owner",
+        ],
     );
     let half_mended = restored.spec(json!({"tolerations": null, "priorityClassName": null}));
     assert!(matches!(

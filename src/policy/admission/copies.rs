@@ -7,6 +7,7 @@ use crate::{
         keys::{NODE_POOL_LABEL, UNCLAIMED},
     },
     model::PoolId,
+    policy::tolerations,
 };
 
 impl Review<'_> {
@@ -24,10 +25,18 @@ impl Review<'_> {
         pinned.dedup();
         let pools: Vec<_> = pinned.iter().map(|id| PoolId::from_value(id)).collect();
         if is_refused {
+            let known: Vec<_> = pinned
+                .iter()
+                .filter_map(|id| self.world.rules.pool(id))
+                .collect();
+            let site_tolerations = tolerations::for_confined(&known)
+                .filter(|toleration| self.spec.tolerations().contains(toleration))
+                .collect();
             self.faults.insert(
                 0,
                 Fault::Leftovers {
                     pools,
+                    site_tolerations,
                     tier: self.named_tier(),
                 },
             );

@@ -35,12 +35,15 @@ pub enum Fault {
     )]
     SpotLabelInPodGroup,
     #[error(
-        "the pod has what Condo adds for pool {}, as a copy of an owner's pod does; remove all of it: the node affinity or selector on node-restriction.kubernetes.io/condo-pool, the tolerations of kubecondo.io/pool and kubecondo.io/closed{}",
+        "the pod has what Condo adds for pool {}, as a copy of an owner's pod does; remove all of it: the node affinity or selector on node-restriction.kubernetes.io/condo-pool, the tolerations of kubecondo.io/pool and kubecondo.io/closed{}{}",
         list(pools),
+        if site_tolerations.is_empty() { String::new() } else { format!(", also {} unless you wrote that yourself", list(site_tolerations)) },
         tier.map(|tier| format!(", and priorityClassName {} with priority and preemptionPolicy", tier.class_name())).unwrap_or_default()
     )]
     Leftovers {
         pools: Vec<PoolId>,
+        /// Those that it has of the pools' `placement.tolerations`.
+        site_tolerations: Vec<Toleration>,
         tier: Option<Tier>,
     },
     #[error(

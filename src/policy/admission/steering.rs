@@ -7,7 +7,10 @@ use super::{
 };
 use crate::{
     api::{Affinity, Effect, Strategy, Tier},
-    model::{MAX_PART, Node, NodeConstraint, ObjectKey, Place, Pool, Taint, ZONE_LABEL, weight},
+    model::{
+        MAX_PART, Node, NodeConstraint, ObjectKey, Place, Pool, Taint, Toleration, Volume,
+        ZONE_LABEL, weight,
+    },
     policy::{
         World,
         fit::{Misfit, Neighbours},
@@ -20,6 +23,10 @@ const MAX_POD_AFFINITIES: usize = 4;
 
 fn nodes_of<'a>(world: &'a World, pools: &'a [&Arc<Pool>]) -> impl Iterator<Item = &'a Node> {
     (pools.iter().flat_map(|pool| world.held_by(&pool.holder()))).map(AsRef::as_ref)
+}
+
+fn reaches(node: &Node, volumes: &[&Volume]) -> bool {
+    (volumes.iter()).all(|volume| volume.nodes.allows(&node.name, &node.labels))
 }
 
 impl<'a> Review<'a> {
@@ -42,6 +49,7 @@ impl<'a> Review<'a> {
                 !pinned.is_empty()
                     || (self.spec.is_in_pod_group() && tier.is_some())
                     || self.finds_room(&pools, tier)
+                    || self.would_be_stranded(&pools, tier)
             }
             _ => may_confine,
         };
@@ -68,10 +76,18 @@ impl<'a> Review<'a> {
                 Some(Affinity::Overflow) => tier == Some(Tier::Low),
                 _ => self.escapes_low_tier(&pools, options),
             };
-        if is_barred {
+        let mut barred = if is_confined {
+            Vec::new()
+        } else {
+            self.low_tier_pools_beside(&pools)
+        };
+        barred.extend(pools.iter().filter(|_| is_barred));
+        if !barred.is_empty() {
             let mut others = self.entitlement.pools();
-            others.retain(|other| pools.iter().all(|pool| pool.id != other.id));
+            others.retain(|other| barred.iter().all(|pool| pool.id != other.id));
             self.mutate(Mutation::Fence(ids(&others)));
+        }
+        if is_barred {
             self.warn_of_misfit(&pools, false);
         } else if affinity.is_some() {
             self.steer(&pools, is_required);
@@ -79,7 +95,7 @@ impl<'a> Review<'a> {
         } else if is_confined && self.spec.node_name.is_empty() {
             self.warn_of_misfit(&pinned, true);
         }
-        is_confined || is_barred
+        is_confined || !barred.is_empty()
     }
 
     /// A guest has no pool to overflow from, so that affinity is only a preference.
@@ -153,16 +169,46 @@ impl<'a> Review<'a> {
         false
     }
 
+    /// Its bound volumes that only some nodes can reach.
+    fn volumes(&self) -> Vec<&'a Volume> {
+        (self.spec.claim_names().collect::<BTreeSet<_>>().into_iter())
+            .filter_map(|name| self.world.volume_of(&ObjectKey::new(self.namespace, name)))
+            .collect()
+    }
+
     fn reaches_volumes(&self, pools: &[&Arc<Pool>]) -> bool {
-        let claims = (self.spec.claim_names().collect::<BTreeSet<_>>().into_iter())
-            .map(|name| ObjectKey::new(self.namespace, name));
-        let volumes: Vec<_> = claims
-            .filter_map(|claim| self.world.volume_of(&claim))
-            .collect();
-        let reaches = |node: &Node| {
-            (volumes.iter()).all(|volume| volume.nodes.allows(&node.name, &node.labels))
-        };
-        volumes.is_empty() || nodes_of(self.world, pools).any(reaches)
+        let volumes = self.volumes();
+        volumes.is_empty() || nodes_of(self.world, pools).any(|node| reaches(node, &volumes))
+    }
+
+    /// Whether it could ever run on one of these nodes, with these tolerations beside its own.
+    fn could_run_on<'b>(&self, nodes: impl Iterator<Item = &'b Node>, more: &[Toleration]) -> bool {
+        let (world, spec, volumes) = (self.world, self.spec, self.volumes());
+        let requests = spec.requests();
+        let needed = (world.devices).least_needed(self.namespace, &requests, &spec.resource_claims);
+        let nodes = nodes.filter(|node| reaches(node, &volumes));
+        let repels = |taint: &Taint| self.is_repelled_by(taint) && taint.repels(more);
+        Misfit::find(world, nodes, &spec.node_constraint(), &needed, repels).is_none()
+    }
+
+    fn is_repelled_by(&self, taint: &Taint) -> bool {
+        taint.repels(self.spec.tolerations())
+            && (self.added_tolerations()).all(|added| taint.repels(slice::from_ref(added)))
+    }
+
+    /// A pod that overflows cannot come back to its pool if it is of the tier `low`, or needs the
+    /// pool's site tolerations. If no shared node could take it either, it has to wait for the pool.
+    fn would_be_stranded(&self, pools: &[&Arc<Pool>], tier: Option<Tier>) -> bool {
+        let world = self.world;
+        let site: Vec<_> = tolerations::for_confined(pools).collect();
+        let is_low = tier == Some(Tier::Low);
+        let shared = (world.nodes.values().map(AsRef::as_ref))
+            .filter(|node| world.assignment(&node.name).holder().is_none());
+        (is_low || !site.is_empty())
+            && is_cheap(&self.spec.node_constraint())
+            && (is_low || !self.could_run_on(nodes_of(world, pools), &[]))
+            && self.could_run_on(nodes_of(world, pools), &site)
+            && !self.could_run_on(shared, &[])
     }
 
     /// Whether its node selector and required affinities allow no node of the pools, but do allow
@@ -255,10 +301,7 @@ impl<'a> Review<'a> {
         let missed: Vec<_> = tolerations::for_confined(pools)
             .filter(|_| has_overflowed)
             .collect();
-        let repels = |taint: &Taint| {
-            let mut added = self.added_tolerations().chain(&missed);
-            taint.repels(spec.tolerations()) && added.all(|one| taint.repels(slice::from_ref(one)))
-        };
+        let repels = |taint: &Taint| self.is_repelled_by(taint) && taint.repels(&missed);
         if let Some(cause) =
             Misfit::find(world, nodes_of(world, pools), &constraint, &needed, repels)
         {

@@ -12,7 +12,7 @@ use crate::{
     policy::priority::{tier_named, tier_problem},
 };
 
-impl Review<'_> {
+impl<'a> Review<'a> {
     pub(super) fn named_tier(&self) -> Option<Tier> {
         tier_named(&self.world.rules, &self.spec.priority_class_name)
     }
@@ -72,17 +72,33 @@ impl Review<'_> {
         pools: &[&Arc<Pool>],
         options: &PodOptions<'_>,
     ) -> bool {
-        let is_held_low = |pool: &&Arc<Pool>| {
-            matches!(pool.affinity, Affinity::Required | Affinity::Overflow)
-                && Ceiling::below(Tier::Normal, self.world, pool, self.namespace).is_some()
-        };
-        let escapes = self.world.rules.settings.owner_classes.enabled
-            && matches!(options.affinity, Some(Affinity::Preferred | Affinity::None))
-            && self.spec.node_name.is_empty()
-            && pools.iter().any(is_held_low);
+        let escapes = matches!(options.affinity, Some(Affinity::Preferred | Affinity::None))
+            && pools.iter().any(|pool| self.is_held_low(pool));
         self.warnings
             .extend(escapes.then(|| Warning::KeptOffForLowTier(ids(pools))));
         escapes
+    }
+
+    /// The pools that hold the pod to the tier `low`, and that it may use although it is not steered
+    /// there, as when a member asks for one by a toleration.
+    pub(super) fn low_tier_pools_beside(&mut self, steered: &[&Arc<Pool>]) -> Vec<&'a Arc<Pool>> {
+        if !self.world.rules.settings.owner_classes.enabled {
+            return Vec::new();
+        }
+        let mut pools = self.entitlement.pools();
+        pools.retain(|pool| {
+            steered.iter().all(|other| other.id != pool.id) && self.is_held_low(pool)
+        });
+        self.warnings
+            .extend((!pools.is_empty()).then(|| Warning::NotSteeredForLowTier(ids(&pools))));
+        pools
+    }
+
+    fn is_held_low(&self, pool: &Pool) -> bool {
+        self.world.rules.settings.owner_classes.enabled
+            && self.spec.node_name.is_empty()
+            && matches!(pool.affinity, Affinity::Required | Affinity::Overflow)
+            && Ceiling::below(Tier::Normal, self.world, pool, self.namespace).is_some()
     }
 
     /// For a pod that is confined, or has overflowed and so has no tier.

@@ -92,6 +92,11 @@ pub enum Warning {
         list(.0)
     )]
     KeptOffForLowTier(Vec<PoolId>),
+    #[error(
+        "the pod is kept off pool {}, where it may have only the tier low; to run there, name the pool in the label {POOL_LABEL}",
+        list(.0)
+    )]
+    NotSteeredForLowTier(Vec<PoolId>),
     #[error("the pod does not get its pool's tier {tier}: {problem}")]
     TierUnusable { tier: Tier, problem: TierProblem },
     #[error(
