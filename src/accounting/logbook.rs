@@ -75,7 +75,7 @@ impl Logbook {
         match &update.delta {
             Delta::Pod(old, new) => {
                 let (old, new) = (old.as_deref(), new.as_deref());
-                self.follow_departure(world, old, new, now);
+                self.follow_departure(world, old, new, moment);
                 let [before, after] = [old, new].map(|pod| pod.and_then(|pod| pod.node.as_ref()));
                 for node in before.into_iter().chain(after.filter(|_| after != before)) {
                     self.stays.follow_pods(world, node, moment);
@@ -100,8 +100,9 @@ impl Logbook {
         world: &World,
         old: Option<&Pod>,
         new: Option<&Pod>,
-        now: Timestamp,
+        moment: Moment,
     ) {
+        let now = moment.now;
         if let Some(new) = new {
             self.departures.see(old, new, now);
         }
@@ -115,7 +116,7 @@ impl Logbook {
                 Departure::Preempted => true,
                 Departure::Evicted(notice) => notice.reason == Reason::Reclaimed,
             };
-            self.stays.note_loss(world, pod, gave_way, now);
+            self.stays.note_loss(world, pod, gave_way, moment);
         }
     }
 }

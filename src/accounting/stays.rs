@@ -124,7 +124,11 @@ impl Tenure {
     }
 }
 
-fn role(world: &World, holder: &Holder, pod: &Pod) -> Role {
+fn role(world: &World, holder: &Holder, node: &Node, pod: &Pod) -> Role {
+    // Only a kubelet ends a pod. Guests on a machine that was switched off would earn its hosts a share for good.
+    if !node.ready && pod.termination.is_some() {
+        return Role::Other;
+    }
     let (rules, namespace) = (&world.rules, &*pod.key.namespace);
     let pool = rules.pool(holder.as_str()).map(AsRef::as_ref);
     let is_at_home = || {
@@ -202,7 +206,7 @@ impl Stays {
         let (offered, mut lent) = (&tenure.offered, Vec::new());
         for (pod, devices) in claimed(world, node, offered) {
             over.extend(iter::from_fn(|| old.next_if(|stay| stay.pod.key < pod.key)));
-            let role = match role(world, &tenure.holder, pod) {
+            let role = match role(world, &tenure.holder, node, pod) {
                 Role::Borrower if !lend(offered, &mut lent, requested(world, offered, pod)) => {
                     Role::Other
                 }
@@ -241,19 +245,22 @@ impl Stays {
     }
 
     /// Notes that a guest has lost its place. It is still on its node, as far as this knows.
-    pub fn note_loss(&mut self, world: &World, pod: &Pod, gave_way: bool, now: Timestamp) {
+    pub fn note_loss(&mut self, world: &World, pod: &Pod, gave_way: bool, moment: Moment) {
         let Some(tenure) = pod.node.as_ref().and_then(|node| self.nodes.get(node)) else {
             return;
         };
         let Some(stay) = tenure.stays.iter().find(|stay| stay.pod.uid == pod.uid) else {
             return;
         };
-        let mut span = tenure.span(world, stay, now);
+        // Another leader may have saved this loss while this replica was not watching, and a later
+        // time would count it again. It is just after `sure`, up to which this one may have saved.
+        let time = after(moment.sure, SignedDuration::from_micros(1)).min(moment.now);
+        let mut span = tenure.span(world, stay, time);
         if let Use::Pod {
             namespace, group, ..
         } = span.what
         {
-            span.since = span.since.min(after(pod.bound, ROUNDING));
+            span.since = span.since.min(after(pod.bound, ROUNDING)).min(moment.sure);
             span.what = Use::Loss {
                 gave_way,
                 namespace,

@@ -72,6 +72,12 @@ fn guest(namespace: &str, name: &str, gpus: u32) -> Value {
         .node_name("a")
 }
 
+fn preempted(pod: &Value) -> Value {
+    let condition =
+        json!({"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"});
+    (pod.clone()).with(json!({"status": {"conditions": [condition]}}))
+}
+
 #[test]
 fn each_pod_counts_from_its_binding_to_its_end_under_its_role_group_and_model() {
     let (mut fixture, mut reports) = (site(), Reports::default());
@@ -123,6 +129,50 @@ fn a_node_never_lends_more_than_it_has() {
     fixture.run_for(10);
     let report = reports.save(&mut fixture, "lab.gpus");
     assert_eq!(seconds(&report["total"]["lent"][NVIDIA_GPU]), 80);
+}
+
+#[test]
+fn a_guest_that_a_dead_node_cannot_end_earns_its_hosts_nothing() {
+    let (mut fixture, mut reports) = (site(), Reports::default());
+    let stuck = guest("guest", "p", 8);
+    fixture.put(stuck.clone());
+    fixture.run_for(10);
+    fixture.put(stuck.with(
+        json!({"metadata": {"deletionTimestamp": fixture.now, "deletionGracePeriodSeconds": 0}}),
+    ));
+    fixture.run_for(5);
+    let down = json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}});
+    fixture.put(gpu_node("a", 8).with(down));
+    fixture.run_for(100);
+    let report = reports.save(&mut fixture, "lab.gpus");
+    assert_eq!(seconds(&report["total"]["lent"][NVIDIA_GPU]), 8 * 15);
+}
+
+#[test]
+fn a_preemption_that_a_paused_leader_hears_of_late_is_counted_once() {
+    for has_rival in [false, true] {
+        let (mut replicas, mut reports) = ([site(), site()], Reports::default());
+        let victim = guest("guest", "p", 2);
+        for fixture in &mut replicas {
+            fixture.put(victim.clone());
+            fixture.run_for(30);
+        }
+        let [mut paused, mut rival] = replicas;
+        reports.save(&mut paused, "lab.gpus");
+        if has_rival {
+            rival.run_for(20);
+            rival.put(preempted(&victim));
+            rival.remove(&victim);
+            rival.run_for(20);
+            reports.save(&mut rival, "lab.gpus");
+        }
+        paused.pass(60);
+        paused.put(preempted(&victim));
+        paused.remove(&victim);
+        paused.run_for(10);
+        let report = reports.save(&mut paused, "lab.gpus");
+        assert_eq!(report["total"]["preemptions"], 1);
+    }
 }
 
 #[test]
@@ -272,13 +322,7 @@ fn a_preempted_guest_is_on_record_with_its_workload_and_the_group_that_it_gave_w
         .with(json!({"metadata": {"ownerReferences": [owner]}}));
     fixture.put(victim.clone());
     fixture.run_for(30);
-    let condition =
-        json!({"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"});
-    fixture.put(
-        victim
-            .clone()
-            .with(json!({"status": {"conditions": [condition]}})),
-    );
+    fixture.put(preempted(&victim));
     fixture.remove(&victim);
     fixture.put(
         unschedulable(pod("student", "p"), fixture.now)

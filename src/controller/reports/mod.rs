@@ -1,5 +1,5 @@
-//! Writes the three kinds of report. They take turns, the longest overdue first, so that together
-//! they never cost more than four writes a second.
+//! Writes the three kinds of report. They take turns, so that together they never cost more than
+//! four writes a second.
 
 mod capacity;
 mod departures;
@@ -7,7 +7,7 @@ mod expiry;
 mod store;
 mod usage;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, mem, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
@@ -36,11 +36,32 @@ enum Job {
     Expiry,
 }
 
+/// The kinds of job take turns. A new leader has every pool to save, and a preemption must not wait for all of those.
+#[derive(Default)]
+struct Rotation {
+    /// The kinds that have had a turn, the latest last.
+    served: Vec<mem::Discriminant<Job>>,
+}
+
+impl Rotation {
+    /// Of the kind that has waited longest, the job that has been due longest.
+    fn next(&mut self, due: impl Iterator<Item = (Timestamp, Job)>) -> Option<Job> {
+        let place =
+            |job: &Job| (self.served.iter()).position(|kind| *kind == mem::discriminant(job));
+        let (_, job) = due.min_by_key(|(due, job)| (place(job), *due))?;
+        self.served.retain(|kind| *kind != mem::discriminant(&job));
+        self.served.push(mem::discriminant(&job));
+        Some(job)
+    }
+}
+
 struct Writer<'a> {
     store: Store<'a>,
     began: Timestamp,
     /// When each job last succeeded, as far as that matters.
     done: HashMap<Job, Timestamp>,
+    /// When each job that has never succeeded first came up.
+    first_seen: HashMap<Job, Timestamp>,
     failed: HashMap<Job, Timestamp>,
     capacity: Capacity,
 }
@@ -51,13 +72,15 @@ pub async fn run(cx: Arc<Context>) {
         store,
         began: Timestamp::now(),
         done: HashMap::new(),
+        first_seen: HashMap::new(),
         failed: HashMap::new(),
         capacity: Capacity::default(),
     };
     let errors = cx.metrics.reconcile_errors.with_label_values(&["reports"]);
     let lateness = cx.metrics.usage_overdue.with_label_values(NO_LABELS);
+    let mut rotation = Rotation::default();
     loop {
-        let (now, jobs) = (Timestamp::now(), writer.jobs());
+        let (jobs, now) = (writer.jobs(), Timestamp::now());
         let usage = jobs.iter().filter(|(job, _)| matches!(job, Job::Usage(_)));
         lateness.set(
             usage
@@ -74,10 +97,7 @@ pub async fn run(cx: Arc<Context>) {
                 job,
             )
         });
-        let Some((_, job)) = turns
-            .filter(|(due, _)| *due <= now)
-            .min_by_key(|(due, _)| *due)
-        else {
+        let Some(job) = rotation.next(turns.filter(|(due, _)| *due <= now)) else {
             tokio::time::sleep(TURN).await;
             continue;
         };
@@ -100,11 +120,11 @@ pub async fn run(cx: Arc<Context>) {
 impl Writer<'_> {
     /// Every job, and when it is due.
     fn jobs(&mut self) -> Vec<(Job, Timestamp)> {
-        let every = |job: Job, interval| {
-            let due = self
-                .done
-                .get(&job)
-                .map_or(self.began, |time| after(*time, interval));
+        let mut every = |job: Job, interval| {
+            let due = match self.done.get(&job) {
+                Some(time) => after(*time, interval),
+                None => *(self.first_seen.entry(job.clone())).or_insert_with(Timestamp::now),
+            };
             (job, due)
         };
         let mut jobs = vec![
@@ -127,8 +147,8 @@ impl Writer<'_> {
                 )
             }));
         });
-        if self.done.len() + self.failed.len() > jobs.len() * 2 {
-            for times in [&mut self.done, &mut self.failed] {
+        if self.done.len() + self.first_seen.len() + self.failed.len() > jobs.len() * 2 {
+            for times in [&mut self.done, &mut self.first_seen, &mut self.failed] {
                 times.retain(|job, _| jobs.iter().any(|(other, _)| other == job));
             }
         }
@@ -153,6 +173,7 @@ impl Writer<'_> {
                 self.capacity.forget_history();
             }
         }
+        self.first_seen.remove(job);
         self.done.insert(job.clone(), now);
         Ok(())
     }
@@ -190,5 +211,40 @@ pub async fn hand_over(client: &Client, cache: &Cache) {
     });
     if tokio::time::timeout(HANDOVER, saves).await.is_err() {
         warn!("out of time to save before handing over");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Holder, Job, Rotation, Timestamp};
+
+    #[test]
+    fn a_backlog_of_one_kind_holds_no_other_kind_back() {
+        let usage = |pool: &str| Job::Usage(Holder::from(pool.to_owned()));
+        let departures = |namespace: &str| Job::Departures(namespace.into());
+        let jobs = [
+            usage("a.x"),
+            usage("b.x"),
+            usage("c.x"),
+            departures("a"),
+            departures("b"),
+        ];
+        let times = (0..).map(|second| Timestamp::from_second(second).unwrap());
+        let (mut due, mut rotation) = (times.zip(jobs).collect::<Vec<_>>(), Rotation::default());
+        let order = std::iter::from_fn(|| {
+            let job = rotation.next(due.iter().cloned())?;
+            due.retain(|(_, other)| *other != job);
+            Some(job)
+        });
+        assert_eq!(
+            order.collect::<Vec<_>>(),
+            [
+                usage("a.x"),
+                departures("a"),
+                usage("b.x"),
+                departures("b"),
+                usage("c.x")
+            ]
+        );
     }
 }
