@@ -12,7 +12,7 @@ use crate::model::{
     device::{Claim, ClaimSpec, ClaimTemplate, Count, DeviceClass, DeviceSet, Slice, Trait},
 };
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Devices {
     pub classes: BTreeMap<Name, DeviceClass>,
     pub(super) slices: HashMap<Name, Arc<Slice>>,

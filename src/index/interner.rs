@@ -16,6 +16,15 @@ impl<T: ?Sized> Default for Interner<T> {
     }
 }
 
+impl<T: ?Sized> Clone for Interner<T> {
+    fn clone(&self) -> Self {
+        Self {
+            values: self.values.clone(),
+            sweep_at: self.sweep_at,
+        }
+    }
+}
+
 impl<T: ?Sized + Eq + Hash> Interner<T> {
     pub fn share(&mut self, value: &mut Arc<T>) {
         if let Some(known) = self.values.get(value) {

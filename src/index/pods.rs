@@ -10,7 +10,7 @@ use super::interner::Interner;
 use crate::model::{Name, ObjectKey, Pod, PodLabels, Scheduling, SpecSummary};
 
 /// Every unfinished pod, by key and by node. Each index holds only a pointer for a pod.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Pods {
     by_key: HashSet<Keyed>,
     /// Pending pods are under `None`.
@@ -119,7 +119,7 @@ impl Pods {
 }
 
 /// A pod that compares and hashes as its key does.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Keyed(Arc<Pod>);
 
 impl Borrow<ObjectKey> for Keyed {

@@ -13,7 +13,7 @@ use crate::model::{
 };
 
 /// The cluster, as far as Condo cares.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub rules: Rules,
     /// One for each pool and grant.

@@ -30,6 +30,7 @@ impl Manifest {
 #[serde(rename_all = "camelCase", default)]
 pub struct PodSpec {
     pub node_name: String,
+    pub host_network: bool,
     pub node_selector: Labels,
     pub affinity: Option<Affinity>,
     pub tolerations: Option<Vec<Toleration>>,
@@ -128,18 +129,26 @@ pub struct Container {
     pub liveness_probe: Probe,
     pub startup_probe: Probe,
     pub lifecycle: Lifecycle,
-    pub ports: Vec<HostPort>,
+    pub ports: Vec<Port>,
 }
 
-/// A container's port. It takes one of the node's only if `host_port` is set.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default)]
-pub struct HostPort {
-    #[serde(rename = "hostPort")]
-    pub number: i32,
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[expect(clippy::struct_field_names, reason = "Kubernetes' names")]
+pub struct Port {
+    container_port: i32,
+    host_port: i32,
     #[serde(rename = "hostIP")]
     address: String,
     protocol: Option<Protocol>,
+}
+
+/// A port of the node that a pod takes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostPort {
+    number: i32,
+    address: String,
+    protocol: Protocol,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -155,8 +164,7 @@ enum Protocol {
 impl HostPort {
     pub fn collides_with(&self, other: &Self) -> bool {
         let is_any = |port: &Self| ["", "0.0.0.0"].contains(&&*port.address);
-        (self.number, self.protocol.unwrap_or_default())
-            == (other.number, other.protocol.unwrap_or_default())
+        (self.number, self.protocol) == (other.number, other.protocol)
             && (is_any(self) || is_any(other) || self.address == other.address)
     }
 }
@@ -284,10 +292,19 @@ impl PodSpec {
             .iter()
             .chain(sidecars)
             .flat_map(|container| &container.ports);
-        ports
+        let taken = ports.map(|port| HostPort {
+            // The API server fills this in for pods, but not for templates.
+            number: if self.host_network {
+                port.container_port
+            } else {
+                port.host_port
+            },
+            address: port.address.clone(),
+            protocol: port.protocol.unwrap_or_default(),
+        });
+        taken
             .filter(|port| port.number > 0)
             .take(MAX_HOST_PORTS)
-            .cloned()
             .collect()
     }
 

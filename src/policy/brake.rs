@@ -11,7 +11,7 @@ use crate::model::{Name, Node};
 
 const LEAST_NODES: usize = 5;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Brake {
     /// The workers that have no marks, whether or not a grant is about to take them.
     shared: HashSet<Name>,

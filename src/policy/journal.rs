@@ -9,14 +9,14 @@ use crate::{
 
 const LENGTH: usize = 2048;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Journal {
     entries: VecDeque<Entry>,
     /// How many there have been in all.
     end: u64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Entry {
     /// The pods or claims on this node have changed.
     Residents(Name),

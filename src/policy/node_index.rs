@@ -7,7 +7,7 @@ use std::{
 use crate::model::Name;
 
 /// The names of nodes, filed under keys such as their holders. No key is kept without a node.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NodeIndex<K>(HashMap<K, BTreeSet<Name>>);
 
 impl<K> Default for NodeIndex<K> {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::model::{Name, Node, Notice, Pod, Uid};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct SlowWrites {
     marks: HashMap<Name, LateWrite>,
     /// The earliest start of the notice, by the pod's UID.

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Assignments are kept up to date change by change, so that no decision has to work them out.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct World {
     snapshot: Snapshot,
     /// Granted nodes only: the assignment, and every grant that covers the node.

@@ -4,6 +4,7 @@ use kube_condo::{
     index::{Kind, Watched},
     model::{Holder, PoolId, Rule},
     policy::admission::Warning,
+    sandbox::text,
     view::{
         MissingRight, Visibility,
         explain::{Explanation, Sight, Subject},
@@ -163,12 +164,14 @@ fn a_plan_names_what_would_be_refused_evicted_stranded_and_kept_off() {
 /// Plans to give `a` to `lab.gpus`, on a site with these objects and the nodes `a`, `b` and `c`.
 fn plan_for(objects: &[Value]) -> Plan {
     let nodes = ["a", "b", "c"].map(ready_node);
+    let is_workload =
+        |object: &Value| ["Deployment", "CronJob", "Job"].contains(&text(&object["kind"]));
     let mut draft = Draft::new(
         Fixture::new(
             nodes
                 .iter()
                 .chain(objects)
-                .filter(|object| object["kind"] != "Deployment")
+                .filter(|object| !is_workload(object))
                 .cloned(),
         )
         .world,
@@ -183,11 +186,8 @@ fn plan_for(objects: &[Value]) -> Plan {
         Rule::decode(&pool("lab", "gpus").to_string()).unwrap(),
     );
     let mut survey = draft.settle();
-    for object in objects
-        .iter()
-        .filter(|object| object["kind"] == "Deployment")
-    {
-        survey.existing_workload("Deployment", object);
+    for object in objects.iter().filter(|object| is_workload(object)) {
+        survey.existing_workload(text(&object["kind"]), object);
     }
     survey.finish(&Visibility::default())
 }
@@ -244,7 +244,7 @@ fn a_pod_is_judged_by_its_template_with_what_other_admission_gave_it() {
     let workload = pod("lab", "w")
         .into_workload("ReplicaSet")
         .with(json!({"metadata": {"uid": "w"}}));
-    let owner = json!({"metadata": {"ownerReferences": [{"kind": "ReplicaSet", "uid": "w"}]}});
+    let owner = json!({"metadata": {"ownerReferences": [{"kind": "ReplicaSet", "name": "w", "uid": "w", "controller": true}]}});
     let in_pool = json!({"nodeSelectorTerms": [{"matchExpressions": [one_of("node-restriction.kubernetes.io/condo-pool", &["lab.gpus"])]}]});
     let live = pod("lab", "w-1").with(owner).node_name("a").spec(json!({
         "tolerations": [exists("gpu"), equal(POOL_TAINT, "lab.gpus")],
@@ -260,4 +260,91 @@ fn a_pod_is_judged_by_its_template_with_what_other_admission_gave_it() {
     survey.existing_pod(&live.to_string()).unwrap();
     let plan = survey.finish(&Visibility::default());
     assert_eq!((plan.nodes.len(), plan.stranded.len()), (1, 0));
+}
+
+#[test]
+fn a_workload_that_has_no_pod_is_stranded_unless_it_has_ended_or_had_no_node() {
+    let tied = |name, node| pod("guest", name).on(node);
+    let ended = json!({"status": {"conditions": [{"type": "Complete", "status": "True"}]}});
+    let plan = plan_for(&[
+        tied("nightly", "a").into_workload("CronJob"),
+        tied("elsewhere", "b").into_workload("CronJob"),
+        tied("nowhere", "z").into_workload("CronJob"),
+        tied("ended", "a").into_workload("Job").with(ended),
+        pod("lab", "own").on("a").into_workload("Job"),
+    ]);
+    assert_eq!(
+        json!(plan.stranded),
+        json!([{"object": "CronJob/guest/nightly", "message": "no node would take its next pod"}])
+    );
+}
+
+#[test]
+fn replicas_that_cannot_share_a_node_are_stranded_when_too_few_nodes_are_left() {
+    let term = json!({"topologyKey": HOSTNAME, "labelSelector": {}});
+    for apart in [
+        pod("guest", "web").spec(json!({"affinity": {"podAntiAffinity": {REQUIRED: [term]}}})),
+        pod("guest", "web").container(json!({"ports": [{"containerPort": 80, "hostPort": 80}]})),
+        (pod("guest", "web").spec(json!({"hostNetwork": true})))
+            .container(json!({"ports": [{"containerPort": 80}]})),
+    ] {
+        let stranded = |replicas: u32| {
+            let workload = apart.clone().into_workload("Deployment");
+            let items = plan_for(&[workload.spec(json!({"replicas": replicas}))]).stranded;
+            items
+                .into_iter()
+                .map(|item| item.finding)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(
+            stranded(3),
+            [Finding::TooFewNodes {
+                most: 2,
+                replicas: 3
+            }]
+        );
+        assert_eq!(stranded(2), []);
+    }
+}
+
+#[test]
+fn a_member_that_is_taken_off_the_list_is_stranded_though_no_node_changes() {
+    let member = pod("student", "nightly").on("a").into_workload("CronJob");
+    let joined = json!({"metadata": {"labels": {"kubecondo.io/pool": "lab.gpus"}}});
+    let mut fixture = Fixture::dedicated(json!({"memberNamespaces": ["student"]}), &[]);
+    fixture.put(object("v1", "Namespace", "", "student").with(joined));
+    let mut draft = Draft::new(fixture.world, fixture.now);
+    draft.submit_pool(
+        "pool",
+        Rule::decode(&pool("lab", "gpus").to_string()).unwrap(),
+    );
+    let mut survey = draft.settle();
+    survey.existing_workload("CronJob", &member);
+    let plan = survey.finish(&Visibility::default());
+    assert_eq!((plan.nodes.len(), plan.stranded.len()), (0, 1));
+}
+
+#[test]
+fn another_groups_daemon_set_is_told_to_leave_and_not_to_tolerate() {
+    let set = pod("other", "d").into_workload("DaemonSet");
+    let mut fixture = Fixture::new([ready_node("a"), pool("other", "gpus"), set.clone()]);
+    let uid = &fixture.get(&set)["metadata"]["uid"];
+    let owner = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "d", "uid": uid, "controller": true});
+    let tie = json!({"nodeSelectorTerms": [{"matchFields": [one_of("metadata.name", &["a"])]}]});
+    fixture.put(
+        (pod("other", "d-1").node_name("a"))
+            .spec(json!({"affinity": {"nodeAffinity": {REQUIRED: tie}}}))
+            .with(json!({"metadata": {"ownerReferences": [owner]}})),
+    );
+    let mut draft = Draft::new(fixture.world, fixture.now);
+    draft.submit_grant(
+        "grant",
+        Rule::decode(&grant("g", &["a"], &["lab"]).to_string()).unwrap(),
+    );
+    let strict = pool("lab", "gpus").spec(json!({"effect": "NoExecute"}));
+    draft.submit_pool("pool", Rule::decode(&strict.to_string()).unwrap());
+    assert_eq!(
+        json!(draft.settle().finish(&Visibility::default()).kept_off),
+        json!([{"object": "DaemonSet/other/d", "nodes": [], "tolerations": [], "blocksNoExecute": true, "mustLeave": ["a"]}])
+    );
 }

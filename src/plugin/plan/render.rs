@@ -23,8 +23,8 @@ pub(super) fn render(plan: &Plan) -> String {
         Some(pool) => format!("{} → {pool}, with {}", list(names), taints.join(", ")),
         None => format!("{} → open to everybody again", list(names)),
     });
-    let agents = plan.kept_off.iter().map(|agent| {
-        let blocks = if agent.blocks_no_execute {
+    let agents = (plan.kept_off.iter().filter(|agent| !agent.nodes.is_empty())).map(|agent| {
+        let blocks = if agent.blocks_no_execute && agent.must_leave.is_empty() {
             ", and holds NoExecute back"
         } else {
             ""
@@ -40,6 +40,13 @@ pub(super) fn render(plan: &Plan) -> String {
             list(&agent.tolerations)
         )
     });
+    let strays = (plan.kept_off.iter().filter(|agent| !agent.must_leave.is_empty())).map(|agent| {
+        format!(
+            "{} is another group's, and holds NoExecute back on {}; give it a node selector that leaves those nodes out",
+            agent.object,
+            list(&agent.must_leave)
+        )
+    });
     let lines = |items: &[Item]| {
         items
             .iter()
@@ -51,7 +58,7 @@ pub(super) fn render(plan: &Plan) -> String {
         ("Refused", lines(&plan.refused)),
         ("Evicted", lines(&plan.evicted)),
         ("Stranded", lines(&plan.stranded)),
-        ("Node agents", agents.collect()),
+        ("Node agents", agents.chain(strays).collect()),
         ("Warnings", lines(&plan.warnings)),
     ];
     let sections = sections.map(|(heading, lines): (_, Vec<String>)| {

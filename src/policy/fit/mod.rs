@@ -140,6 +140,16 @@ pub fn is_large_enough(snapshot: &Snapshot, node: &Node, pod: &Pod) -> bool {
     least_needed(snapshot, pod).fits_in(&snapshot.devices.allocatable(node))
 }
 
+/// Whether the node would take the pod if it were empty.
+pub fn could_run_on(snapshot: &Snapshot, node: &Node, pod: &Pod) -> bool {
+    // Most nodes are other groups', and this rules them out much faster than the full check.
+    let is_repelled =
+        pod.node.is_none() && (node.taints.iter()).any(|taint| taint.repels(&pod.spec.tolerations));
+    !is_repelled
+        && is_large_enough(snapshot, node, pod)
+        && lasting_obstacles(snapshot, node, pod).is_empty()
+}
+
 /// The pod's requests, with the devices that it claims.
 pub fn least_needed<'a>(snapshot: &Snapshot, pod: &'a Pod) -> Cow<'a, Resources> {
     (snapshot.devices).least_needed(&pod.key.namespace, &pod.spec.requests, pod.device_claims())

@@ -1,6 +1,6 @@
 //! A pod's hard spread constraints.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use super::lasting_obstacles;
 use crate::{
@@ -37,13 +37,9 @@ fn is_counted(
                 .any(|taint| taint.repels(&pod.spec.tolerations)))
 }
 
-/// How many pods like this one could run on these nodes, and the topology key that sets that limit.
+/// How many pods like this one could run, and the topology key that sets that limit.
 /// A domain that is counted but cannot be used stays empty, so no other gets more than the skew.
-pub fn most_replicas<'a, 'b>(
-    snapshot: &Snapshot,
-    nodes: &(impl Iterator<Item = &'b Arc<Node>> + Clone),
-    pod: &'a Pod,
-) -> Option<(usize, &'a str)> {
+pub fn most_replicas<'a>(snapshot: &Snapshot, pod: &'a Pod) -> Option<(usize, &'a str)> {
     let (scheduling, allowed) = (pod.scheduling.as_deref()?, pod.node_constraint());
     let counts_itself = |one: &&SpreadConstraint| {
         (one.label_selector.as_ref())
@@ -53,8 +49,7 @@ pub fn most_replicas<'a, 'b>(
         .filter(counts_itself)
         .filter_map(|constraint| {
             let mut is_usable = HashMap::new();
-            for node in nodes
-                .clone()
+            for node in (snapshot.nodes.values())
                 .filter(|node| is_counted(node, pod, scheduling, &allowed, constraint))
             {
                 *is_usable

@@ -22,6 +22,9 @@ pub struct Agent {
     /// Its namespace, if that would have to become a system namespace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needs_system_namespace: Option<Name>,
+    /// The nodes that it has to leave, since it is a group's and they would be another group's.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub must_leave: BTreeSet<Name>,
 }
 
 pub fn find(world: &World, now: Timestamp) -> Vec<Agent> {
@@ -54,17 +57,23 @@ pub fn find(world: &World, now: Timestamp) -> Vec<Agent> {
                 ("Pod", world.pods.get(&key).map(|pod| &pod.spec.tolerations))
             };
             let agent = agents.entry(format!("{kind}/{key}")).or_default();
+            agent.blocks_no_execute |= blocks;
+            if status::is_other_groups(world, managed, &key.namespace) {
+                agent.must_leave.insert(managed.node.name.clone());
+                continue;
+            }
             let is_system = world.rules.settings.is_system(&key.namespace);
             let is_own = managed.pool().is_some_and(|pool| {
                 *pool.namespace == *key.namespace || world.rules.is_member(pool, &key.namespace)
             });
-            agent.needs_system_namespace = (!is_system && !is_own).then(|| key.namespace.clone());
+            if !is_system && !is_own {
+                agent.needs_system_namespace = Some(key.namespace.clone());
+            }
             agent.add(
                 managed,
                 present.map_or(&[], Vec::as_slice),
                 is_own && !is_system,
             );
-            agent.blocks_no_execute |= blocks;
         }
     }
     agents

@@ -18,7 +18,7 @@ use crate::{
 pub struct Draft {
     /// The cluster as it would be. Nodes, settings and the like can be put straight in.
     pub world: World,
-    nodes_before: Vec<Arc<Node>>,
+    before: World,
     /// The pools that are written.
     edited: BTreeSet<PoolId>,
     plan: Plan,
@@ -28,7 +28,7 @@ pub struct Draft {
 impl Draft {
     pub fn new(world: World, now: Timestamp) -> Self {
         Self {
-            nodes_before: world.nodes.values().cloned().collect(),
+            before: world.clone(),
             world,
             edited: BTreeSet::new(),
             plan: Plan::default(),
@@ -87,13 +87,7 @@ impl Draft {
         for node in self.world.nodes.values().cloned().collect::<Vec<_>>() {
             self.mark(&node);
         }
-        Survey::new(
-            self.world,
-            self.nodes_before,
-            self.edited,
-            self.plan,
-            self.now,
-        )
+        Survey::new(self.world, self.before, self.edited, self.plan, self.now)
     }
 
     /// The brake only puts evictions off, and an admin wants to know what confirming would do.

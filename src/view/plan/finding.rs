@@ -38,6 +38,12 @@ pub enum Finding {
     StrandedOnRestart,
     #[error("no node would take it while it is pending")]
     StrandedWhilePending,
+    #[error("no node would take its next pod")]
+    NextPodStranded,
+    #[error(
+        "only {most} of its {replicas} replicas could run, since anti-affinity or a host port keeps them apart"
+    )]
+    TooFewNodes { most: usize, replicas: usize },
     #[error(
         "only {most} of its {replicas} replicas could run, since its hard spread over {key} counts nodes that it may not use; give that constraint nodeTaintsPolicy: Honor"
     )]

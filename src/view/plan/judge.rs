@@ -4,16 +4,15 @@
 use std::{
     collections::{BTreeMap, HashMap},
     hash::{BuildHasher, RandomState},
-    sync::Arc,
 };
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Item, stranded::Stranded};
+use super::{Finding, Item, stranded::Stranded};
 use crate::{
     api::keys::{CLOSED_TAINT, POOL_TAINT},
-    model::{Manifest, Node},
+    model::Manifest,
     policy::{World, admission::Refusal},
     view::preview::Proposal,
 };
@@ -33,6 +32,8 @@ pub struct Judge {
     stranded: Stranded,
     /// As JSON, by the UID of the workload that makes pods from them.
     templates: HashMap<String, String>,
+    /// As JSON, the next pod of each workload that has none, by the workload's id.
+    idle: BTreeMap<String, String>,
     verdicts: HashMap<u64, Verdict>,
     /// One pod of each kind, and the findings for all like it, should it be stranded.
     deferred: BTreeMap<u64, (String, Vec<Item>)>,
@@ -41,9 +42,10 @@ pub struct Judge {
 }
 
 impl Judge {
-    pub fn new(nodes_before: Vec<Arc<Node>>, now: Timestamp) -> Self {
+    pub fn new(before: World, now: Timestamp) -> Self {
         Self {
-            stranded: Stranded::new(nodes_before),
+            stranded: Stranded::new(before),
+            idle: BTreeMap::new(),
             templates: HashMap::new(),
             verdicts: HashMap::new(),
             deferred: BTreeMap::new(),
@@ -52,8 +54,24 @@ impl Judge {
         }
     }
 
-    pub fn nodes_before(&self) -> &[Arc<Node>] {
-        &self.stranded.nodes_before
+    pub fn before(&self) -> &World {
+        &self.stranded.before
+    }
+
+    /// Its next pod is judged at the end, unless a pod turns up that can be judged in its place.
+    pub fn expect_pod(&mut self, id: String, workload: Proposal<'_>) {
+        let (key, template) = (workload.key(), workload.pod());
+        let labels = template["metadata"]
+            .get("labels")
+            .cloned()
+            .unwrap_or(json!({}));
+        let metadata = json!({"namespace": key.namespace, "name": key.name, "labels": labels});
+        let pod = json!({"metadata": metadata, "spec": template["spec"]});
+        self.idle.insert(id, pod.to_string());
+    }
+
+    pub fn see_pod_of(&mut self, id: &str) {
+        self.idle.remove(id);
     }
 
     pub fn learn_template(&mut self, workload: Proposal<'_>) {
@@ -105,7 +123,7 @@ impl Judge {
         alike.push(finding);
     }
 
-    /// The deferred findings that hold, now that `world` has every pod.
+    /// The findings that had to wait and that hold, now that `world` has every pod.
     pub fn finish(mut self, world: &World) -> Vec<Item> {
         let mut findings = Vec::new();
         for (json, alike) in std::mem::take(&mut self.deferred).into_values() {
@@ -116,6 +134,16 @@ impl Judge {
                 }
             ) {
                 findings.extend(alike);
+            }
+        }
+        for (id, json) in &self.idle {
+            let pod = Proposal {
+                kind: "Pod",
+                object: &serde_json::from_str(json).unwrap_or_default(),
+                by_admin: false,
+            };
+            if self.stranded.includes_next(world, pod, self.now) {
+                findings.push(Finding::NextPodStranded.about(id));
             }
         }
         findings

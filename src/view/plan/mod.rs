@@ -5,6 +5,7 @@
 //! many to hold whole.
 
 mod agents;
+mod crowding;
 mod draft;
 mod finding;
 mod judge;

@@ -1,29 +1,28 @@
 //! Pods that some node would take today, and none after the change.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Node, Pod, Resources},
-    policy::{
-        World,
-        fit::{is_large_enough, lasting_obstacles},
-    },
-    view::preview::Admitted,
+    model::{Pod, Resources},
+    policy::{World, fit::could_run_on},
+    view::preview::{Admitted, Proposal},
 };
 
 pub struct Stranded {
-    pub nodes_before: Vec<Arc<Node>>,
+    /// The cluster as it is, without its pods.
+    pub before: World,
     /// Each answer can take a look at every node, so pods that are placed alike share one.
     answers: HashMap<(Resources, String), bool>,
 }
 
 impl Stranded {
-    pub fn new(nodes_before: Vec<Arc<Node>>) -> Self {
+    pub fn new(before: World) -> Self {
         Self {
-            nodes_before,
+            before,
             answers: HashMap::new(),
         }
     }
@@ -43,19 +42,24 @@ impl Stranded {
             pod["spec"]["resourceClaims"]
         ])
         .to_string();
-        let takes = |node: &Node, pod: &Pod| {
-            // Most nodes are other groups', and this rules them out much faster than the full check.
-            let is_repelled = pod.node.is_none()
-                && (node.taints.iter()).any(|taint| taint.repels(&pod.spec.tolerations));
-            !is_repelled
-                && is_large_enough(world, node, pod)
-                && lasting_obstacles(world, node, pod).is_empty()
-        };
-        let has_a_node_today = |pod: Pod| self.nodes_before.iter().any(|node| takes(node, &pod));
         let answer = self.answers.entry((again.spec.requests.clone(), placement));
         *answer.or_insert_with(|| {
-            !world.nodes.values().any(|node| takes(node, again))
-                && Pod::deserialize(pod).is_ok_and(has_a_node_today)
+            !has_a_node(world, world, again)
+                && Pod::deserialize(pod).is_ok_and(|pod| has_a_node(world, &self.before, &pod))
         })
     }
+
+    /// The same for a pod that has not been made.
+    pub fn includes_next(&self, world: &World, pod: Proposal<'_>, now: Timestamp) -> bool {
+        let is_placed = |when: &World| {
+            let admitted = pod.admit(when, now).ok()?;
+            (admitted.decision.faults.is_empty()).then(|| has_a_node(world, when, &admitted.pod))
+        };
+        is_placed(world) == Some(false) && is_placed(&self.before) == Some(true)
+    }
+}
+
+/// Whether a node of `when` would take the pod. Only `world` has the volumes and claims of the files.
+fn has_a_node(world: &World, when: &World, pod: &Pod) -> bool {
+    (when.nodes.values()).any(|node| could_run_on(world, node, pod))
 }

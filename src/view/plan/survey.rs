@@ -1,21 +1,17 @@
 //! The second stage of a plan: which workloads and pods would be refused, stranded or evicted.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Finding, Item, Plan, agents,
+    Finding, Item, Plan, agents, crowding,
     judge::{Judge, Verdict},
 };
 use crate::{
-    model::{Holder, Invalid, Manifest, Mode, NAME, Name, Node, Pod, PoolId, Settings},
-    policy::{Step, World, admission::Fault, fit::most_replicas, plan_pod},
+    model::{Holder, Invalid, Manifest, Mode, NAME, Name, Pod, PoolId, Settings},
+    policy::{Step, World, admission::Fault, plan_pod},
     view::{
         Visibility,
         preview::{Proposal, has_pods},
@@ -32,6 +28,8 @@ pub struct Survey {
     /// By id, so that a workload in a file replaces the one in the cluster.
     workloads: BTreeMap<String, Option<Finding>>,
     crowded: BTreeMap<String, Option<Finding>>,
+    /// The workloads in the files, whose next pods may be unlike those that they have.
+    written: BTreeSet<String>,
     refused_pods: Vec<Item>,
     /// The settings as they would be. Those in `world` have `Enforce`.
     settings: Settings,
@@ -41,7 +39,7 @@ pub struct Survey {
 impl Survey {
     pub(super) fn new(
         mut world: World,
-        nodes_before: Vec<Arc<Node>>,
+        before: World,
         mut changed_pools: BTreeSet<PoolId>,
         mut plan: Plan,
         now: Timestamp,
@@ -56,26 +54,33 @@ impl Survey {
             world.put(enforcing, now);
         }
         let changed_nodes: BTreeSet<_> = plan.nodes.iter().map(|node| node.name.clone()).collect();
-        let before = (nodes_before
-            .iter()
-            .filter(|node| changed_nodes.contains(&node.name)))
-        .filter_map(|node| node.last_holder());
-        for holder in before.chain(plan.nodes.iter().filter_map(|node| node.pool.clone())) {
+        let holders =
+            (changed_nodes.iter()).filter_map(|name| before.nodes.get(name)?.last_holder());
+        for holder in holders.chain(plan.nodes.iter().filter_map(|node| node.pool.clone())) {
             if let Holder::Pool(id) = holder {
                 changed_pools.insert(id);
             }
         }
-        let pools = changed_pools
-            .iter()
-            .filter_map(|id| world.rules.pool(id.as_str()));
-        let namespaces =
-            pools.flat_map(|pool| world.rules.members_of(pool).chain([&*pool.namespace]));
+        let mut changed_namespaces = BTreeSet::new();
+        for rules in [&before.rules, &world.rules] {
+            let pools = changed_pools
+                .iter()
+                .filter_map(|id| rules.pool(id.as_str()));
+            let members = pools.flat_map(|pool| rules.members_of(pool).chain([&*pool.namespace]));
+            changed_namespaces.extend(members.map(str::to_owned));
+        }
+        let [old, new] = [&before, &world].map(|when| &when.rules.namespaces);
+        let relabelled = new
+            .names()
+            .filter(|name| old.labels(name) != new.labels(name));
+        changed_namespaces.extend(relabelled.map(ToString::to_string));
         Self {
-            changed_namespaces: namespaces.map(str::to_owned).collect(),
+            changed_namespaces,
             changed_nodes,
             world,
             plan,
-            judge: Judge::new(nodes_before, now),
+            judge: Judge::new(before, now),
+            written: BTreeSet::new(),
             workloads: BTreeMap::new(),
             crowded: BTreeMap::new(),
             refused_pods: Vec::new(),
@@ -97,55 +102,32 @@ impl Survey {
         };
         let mut faults = admitted.decision.faults.iter();
         if kind != "DaemonSet" {
-            let refusal = admitted.decision.refusal();
-            let crowded = self
-                .crowding(proposal, &admitted.pod)
-                .filter(|_| refusal.is_none());
-            self.crowded.insert(id.clone(), crowded);
-            self.workloads
-                .insert(id, refusal.map(Finding::NewPodsRefused));
+            let refusal = admitted.decision.refusal().map(Finding::NewPodsRefused);
+            self.note(id, proposal, &admitted.pod, refusal);
         } else if faults.any(|fault| matches!(fault, Fault::DaemonSetReach { .. })) {
             // A DaemonSet that exists is never judged again, and nothing says who applied it.
             self.plan.warnings.push(Finding::DaemonSetReach.about(&id));
         }
     }
 
-    /// Whether a hard spread constraint would leave some of a workload's replicas pending, and did not before.
-    fn crowding(&self, workload: Proposal<'_>, after: &Pod) -> Option<Finding> {
-        let replicas = usize::deserialize(&workload.object["spec"]["replicas"])
-            .ok()
-            .filter(|_| !self.changed_nodes.is_empty())?;
-        let (most, key) = most_replicas(&self.world, &self.world.nodes.values(), after)?;
-        let before = Pod::from_manifest(
-            workload.key(),
-            Manifest::deserialize(workload.pod()).ok()?,
-            self.now,
-        );
-        // What Condo adds to a spot pod is the same whatever the pools are.
-        let before = if after.spec.spot_class {
-            after.clone()
-        } else {
-            before
-        };
-        let earlier = most_replicas(&self.world, &self.judge.nodes_before().iter(), &before);
-        (most < earlier.map_or(replicas, |(most, _)| most.min(replicas))).then(|| {
-            Finding::Crowded {
-                most,
-                replicas,
-                key: key.to_owned(),
-            }
-        })
-    }
-
     pub fn proposed(&mut self, id: String, proposal: Proposal<'_>) -> Result<(), Invalid> {
         let admitted = proposal.admit(&self.world, self.now)?;
-        let refusal = admitted.decision.refusal();
-        let crowded = self
-            .crowding(proposal, &admitted.pod)
-            .filter(|_| refusal.is_none());
-        self.crowded.insert(id.clone(), crowded);
-        self.workloads.insert(id, refusal.map(Finding::Refused));
+        let refusal = admitted.decision.refusal().map(Finding::Refused);
+        self.written.insert(id.clone());
+        self.note(id, proposal, &admitted.pod, refusal);
         Ok(())
+    }
+
+    fn note(&mut self, id: String, workload: Proposal<'_>, pod: &Pod, refusal: Option<Finding>) {
+        let is_affected =
+            !self.changed_nodes.is_empty() || self.changed_namespaces.contains(&*pod.key.namespace);
+        let mut crowded = None;
+        if is_affected && refusal.is_none() && makes_more_pods(workload) {
+            crowded = crowding::find([self.judge.before(), &self.world], workload, pod, self.now);
+            self.judge.expect_pod(id.clone(), workload);
+        }
+        self.crowded.insert(id.clone(), crowded);
+        self.workloads.insert(id, refusal);
     }
 
     /// Takes a pod in, and judges it as if it were created again.
@@ -153,6 +135,12 @@ impl Survey {
         let (pod, manifest): (Pod, Manifest) =
             (serde_json::from_str(json)?, serde_json::from_str(json)?);
         let (key, node) = (pod.key.clone(), pod.node.clone());
+        if let Some((kind, name)) = pod.workload.as_deref().and_then(|id| id.split_once('/')) {
+            let id = format!("{kind}/{}/{name}", key.namespace);
+            if !self.written.contains(&id) {
+                self.judge.see_pod_of(&id);
+            }
+        }
         self.world.put(pod, self.now);
         let owner = (manifest.metadata.owner_references.first()).map(|owner| &*owner.kind);
         if matches!(owner, Some("DaemonSet" | "Node")) {
@@ -224,4 +212,17 @@ fn existing<'a>(kind: &'a str, object: &'a Value) -> (String, Proposal<'a>) {
         by_admin: false,
     };
     (format!("{kind}/{}", proposal.key()), proposal)
+}
+
+/// A DaemonSet is not placed like the others, and a Job that has ended makes no more.
+fn makes_more_pods(workload: Proposal<'_>) -> bool {
+    let mut conditions = workload.object["status"]["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    let is_end = |condition: &Value| {
+        condition["status"] == "True"
+            && (condition["type"] == "Complete" || condition["type"] == "Failed")
+    };
+    workload.kind != "DaemonSet" && !conditions.any(is_end)
 }

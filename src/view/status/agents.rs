@@ -16,14 +16,6 @@ use crate::{
 /// come back. A node agent is a DaemonSet in any namespace but another group's.
 pub fn kept_off(world: &World, managed: &ManagedNode<'_>) -> BTreeSet<KeptOff> {
     let node = managed.node;
-    let rules = &world.rules;
-    let is_other_groups = |namespace: &str| {
-        (!rules.pools_in(namespace).is_empty() || rules.group_pool(namespace).is_some())
-            && !rules.settings.is_system(namespace)
-            && !managed
-                .pool()
-                .is_some_and(|pool| rules.is_member(pool, namespace))
-    };
     let sets = world.daemon_sets.values().filter_map(|set| {
         let taint = managed
             .taints
@@ -31,7 +23,7 @@ pub fn kept_off(world: &World, managed: &ManagedNode<'_>) -> BTreeSet<KeptOff> {
             .find(|taint| set.is_repelled_by(taint))?;
         let would_run = set.nodes.allows(&node.name, &node.labels)
             && !node.foreign_taints().any(|taint| set.is_repelled_by(taint));
-        (would_run && !is_other_groups(&set.key.namespace))
+        (would_run && !is_other_groups(world, managed, &set.key.namespace))
             .then(|| entry("DaemonSet", &set.key, taint))
     });
     let pods = world.pods.on(&node.name).filter_map(|pod| {
@@ -48,6 +40,14 @@ pub fn kept_off(world: &World, managed: &ManagedNode<'_>) -> BTreeSet<KeptOff> {
         Some(entry("Pod", &pod.key, taint))
     });
     sets.chain(pods).collect()
+}
+
+/// Whether the namespace is of a group, but not of the one that holds the node.
+pub fn is_other_groups(world: &World, managed: &ManagedNode<'_>, namespace: &str) -> bool {
+    let rules = &world.rules;
+    (!rules.pools_in(namespace).is_empty() || rules.group_pool(namespace).is_some())
+        && !rules.settings.is_system(namespace)
+        && !(managed.pool()).is_some_and(|pool| rules.is_member(pool, namespace))
 }
 
 fn entry(kind: &str, key: &ObjectKey, taint: &Taint) -> KeptOff {

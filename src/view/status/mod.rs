@@ -9,7 +9,7 @@ mod unavailable;
 mod waiting;
 
 pub use self::{
-    agents::{blockers, kept_off},
+    agents::{blockers, is_other_groups, kept_off},
     conditions::{is_true, needs_attention},
     grant::grant_status,
     moves::moves,
