@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
-    let (session, port) = (connection.open().await?, arguments.port.unwrap_or_default());
+    let (session, port) = (connection.open()?, arguments.port.unwrap_or_default());
     let listener = (TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await).with_context(|| {
         format!("cannot listen on port {port}; pick another, or leave --port out")
     })?;

@@ -161,7 +161,7 @@ impl Create {
             "spot": {"policy": self.spot, "maxRunSeconds": seconds(self.max_run), "namespaceSelector": self.spot_selector},
             "eviction": {"tolerationSeconds": seconds(self.notice)},
         });
-        let metadata = json!({"name": self.name, "namespace": connection.namespace().await});
+        let metadata = json!({"name": self.name, "namespace": connection.namespace()});
         self.writer
             .create(connection, "DedicatedNodePool", metadata, spec)
             .await
@@ -203,7 +203,7 @@ impl Taint {
                 .any(|edit| matches!(edit, TaintEdit::Add(_)));
             Ok(if adds { "tainted" } else { "untainted" }.to_owned())
         };
-        let (session, pool) = connection.open_at(&self.pool).await?;
+        let (session, pool) = connection.open_at(&self.pool)?;
         self.writer.edit_pool(&session, pool, edit).await
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::bail;
 use http::StatusCode;
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{
@@ -14,10 +15,11 @@ use super::{
     session::Session,
 };
 use crate::{
-    api::Offer,
+    api::{Offer, keys::SAMPLE_LABEL},
     index::Kind,
     model::{
         gpu,
+        resource::USAGE_REPORTS,
         text::{amount, count, list, unit},
     },
     policy::World,
@@ -49,7 +51,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
-    let mut session = connection.open().await?;
+    let mut session = connection.open()?;
     let report = match session.capacity().await {
         Ok(Some(report)) => report,
         Ok(None) => {
@@ -89,6 +91,10 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         eprintln!("Nothing like that is free now.{known}");
     }
     session.mention_staleness().await;
+    let samples = USAGE_REPORTS.all().labelled(SAMPLE_LABEL);
+    if (session.client.list::<IgnoredAny>(samples).await).is_ok_and(|found| !found.is_empty()) {
+        eprintln!("Note: shares and preemptions rest on sample data, which was made up.");
+    }
     (arguments.output).show(&json!(free), || {
         render(&free, Layout::of_terminal(), Timestamp::now())
     })

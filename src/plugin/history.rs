@@ -60,7 +60,7 @@ pub async fn departures(
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
-    let session = connection.open().await?;
+    let session = connection.open()?;
     let departures = departures(&session, arguments.subject.as_deref()).await?;
     if departures.is_empty() {
         let whom = arguments

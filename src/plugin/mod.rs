@@ -9,6 +9,7 @@ mod files;
 mod free;
 mod history;
 pub mod input;
+mod kubeconfig;
 mod layout;
 mod output;
 mod plan;
@@ -121,7 +122,7 @@ async fn run(
         Command::Board(arguments) => board::run(arguments, &connection).await,
         Command::Status(arguments) => status::run(arguments, &connection).await,
         Command::Explain(arguments) => explain::run(arguments, &connection).await,
-        Command::Plan(arguments) => plan::run(arguments, &connection).await,
+        Command::Plan(arguments) => Box::pin(plan::run(arguments, &connection)).await,
         Command::Grant(grant) => grant.run(&connection).await,
         Command::Create(create) => create.run(&connection).await,
         Command::Taint(taint) => taint.run(&connection).await,

@@ -134,7 +134,7 @@ impl Reserve {
             });
             Ok(format!("reserved from {start} to {end}, as {name}"))
         };
-        let (session, pool) = connection.open_at(&self.pool).await?;
+        let (session, pool) = connection.open_at(&self.pool)?;
         self.writer.edit_pool(&session, pool, edit).await?;
         if !(self.wait || self.waiting.timeout.is_some()) || self.writer.is_dry() {
             return Ok(Exit::Success);
@@ -235,7 +235,7 @@ impl Release {
             }
             Ok(format!("released from {}", list(names)))
         };
-        let (session, pool) = connection.open_at(&self.pool).await?;
+        let (session, pool) = connection.open_at(&self.pool)?;
         self.writer.edit_pool(&session, pool, edit).await
     }
 }
@@ -263,7 +263,7 @@ impl Drain {
                 spec.eviction.toleration_seconds
             ))
         };
-        let (session, pool) = connection.open_at(&self.pool).await?;
+        let (session, pool) = connection.open_at(&self.pool)?;
         self.writer.edit_pool(&session, pool, edit).await?;
         if self.writer.is_dry() {
             return Ok(Exit::Success);

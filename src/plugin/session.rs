@@ -26,8 +26,8 @@ use crate::{
 };
 
 impl Connection {
-    pub async fn open(&self) -> anyhow::Result<Session> {
-        let client = self.client().await?;
+    pub fn open(&self) -> anyhow::Result<Session> {
+        let client = self.client()?;
         Ok(Session {
             namespace: (self.namespace.clone())
                 .unwrap_or_else(|| client.default_namespace().to_owned()),
@@ -39,8 +39,8 @@ impl Connection {
     }
 
     /// Takes a pool's name or id, and also returns its name. An id's namespace becomes the session's.
-    pub async fn open_at<'a>(&self, pool: &'a str) -> anyhow::Result<(Session, &'a str)> {
-        let mut session = self.open().await?;
+    pub fn open_at<'a>(&self, pool: &'a str) -> anyhow::Result<(Session, &'a str)> {
+        let mut session = self.open()?;
         let Some((namespace, name)) = pool.split_once('.') else {
             return Ok((session, pool));
         };

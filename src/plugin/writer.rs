@@ -50,7 +50,7 @@ impl Writer {
     ) -> anyhow::Result<()> {
         let object = manifest(kind, metadata, spec)?;
         if self.dry_run != DryRun::Client {
-            let session = connection.open().await?;
+            let session = connection.open()?;
             let target = if kind == "NodeGrant" {
                 GRANTS.all()
             } else {

@@ -148,13 +148,15 @@ impl Subject {
             None => None,
         };
         let admitted = proposal.admit(world, now)?;
-        let excesses = limits::faults(world, quotas, &admitted);
+        // Such a pod of the workload that waits has passed the quotas, and would count against itself.
+        let workload = format!("{}/{}", proposal.kind, admitted.pod.key.name);
+        let has_waiting = world.pods.pending_in(&namespace).any(|other| {
+            other.workload.as_deref() == Some(&workload)
+                && admitted.pod.spec.requests.fits_in(&other.spec.requests)
+        });
+        let excesses = limits::faults(world, if has_waiting { &[] } else { quotas }, &admitted);
         let (mut decision, pod) = (admitted.decision, admitted.pod);
-        // A pod of the workload that waits has passed the quota, and would count against itself.
-        let workload = format!("{}/{}", proposal.kind, pod.key.name);
-        let has_waiting = (world.pods.pending_in(&namespace))
-            .any(|other| other.workload.as_deref() == Some(&workload));
-        if decision.faults.is_empty() && !has_waiting {
+        if decision.faults.is_empty() {
             decision.faults = excesses;
         }
         let class = priority_class(&pod);

@@ -93,6 +93,13 @@ fn it_connects_through_a_proxy_and_a_credential_plugin_and_waits_out_throttling(
     let distant = json!({"server": "https://cluster.invalid:6443", "tls-server-name": "127.0.0.1"});
     connects(&with_cluster(distant.clone()), &[("https_proxy", &proxy)]);
     connects(
+        &with_cluster(distant.clone()),
+        &[
+            ("https_proxy", &proxy),
+            ("no_proxy", "<local>,other.invalid,"),
+        ],
+    );
+    connects(
         &with_cluster(distant.with(json!({"proxy-url": url}))),
         &[("NO_PROXY", "*")],
     );

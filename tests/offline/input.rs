@@ -50,6 +50,10 @@ fn every_way_of_saving_gives_the_same_objects() {
     );
     let list = json!({"apiVersion": "v1", "kind": "List", "metadata": {}, "items": expected});
     let service = "apiVersion: v1\nkind: Service\nmetadata: {name: s}\nspec: {whatever: “x”}\n";
+    let script = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  a: |\n    b\n    \u{A0}c\n";
+    let beta = "apiVersion: resource.k8s.io/v1beta1\nkind: ResourceClaim\nmetadata: {name: c}\n";
+    let bare = json!({"metadata": expected[1]["metadata"], "spec": expected[1]["spec"]});
+    let pods = json!({"apiVersion": "v1", "kind": "PodList", "items": [bare]});
     let anchored = POD
         .replace("- key: gpu", "- <<: &base {key: gpu}")
         .replace("name: p", "name: p\n  labels:\n  creationTimestamp: null");
@@ -70,7 +74,14 @@ fn every_way_of_saving_gives_the_same_objects() {
             "comments and empty documents",
             format!("---\n# “one”\n---\n{POOL}--- # two\n\n---\n{POD}...\n---\n").into_bytes(),
         ),
-        ("other kinds", format!("{service}---\n{plain}").into_bytes()),
+        (
+            "other kinds",
+            format!("{service}---\n{script}---\n{beta}---\n{plain}").into_bytes(),
+        ),
+        (
+            "the API server's list",
+            format!("{POOL}---\n{pods}").into_bytes(),
+        ),
         (
             "anchors and nulls",
             format!("{POOL}---\n{anchored}").into_bytes(),

@@ -59,6 +59,8 @@ fn grant_and_create_write_manifests_for_git() {
         "grant external -l !site --dry-run=client -o yaml",
         "create gpus -n vision --dry-run -o yaml",
         "create gpus -n vision --taint gpu=on:NoExecute --label example.org/n=1 --max-run 12h --strategy BinPack --dry-run -o yaml",
+        "grant vision --nodes gpu-1 --namespaces vision --max-priority high --dry-run -o yaml",
+        "create gpus -n vision --member-selector lab=vision --toleration nvidia.com/gpu --priority low --member-max-priority normal --dry-run -o yaml",
         "grant vision --dry-run",
         "grant vision --nodes GPU_1 --dry-run",
         "create gpus --taint gpu=on:noexecute",
@@ -72,6 +74,23 @@ fn without_a_cluster_a_command_says_so() {
     let failed = condo("status", b"");
     assert_eq!(failed.code, 2);
     assert_mentions(&failed.err, &["cannot find a cluster; set KUBECONFIG"]);
+}
+
+#[test]
+fn a_broken_kubeconfig_is_named_and_its_secrets_are_not() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let error = |text: &str| {
+        fs::write(&file, text).unwrap();
+        condo(
+            &format!("status --kubeconfig {}", file.path().display()),
+            b"",
+        )
+        .err
+    };
+    let misindented = error("users:\n- name: ada\n  user:\n    token: secret\n   client-key: [\n");
+    assert_mentions(&misindented, &["this is not a valid kubeconfig"]);
+    assert!(!misindented.contains("secret"), "{misindented}");
+    assert_mentions(&error("current-context: gone\n"), &["no context gone"]);
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<Exit> {
-    let mut session = connection.open().await?;
+    let mut session = connection.open()?;
     let checks = run_all(&mut session).await?;
     let findings = checks.iter().flat_map(|check| {
         check.findings.iter().map(|finding| json!({"check": check.name, "severity": finding.severity(), "message": finding.to_string(), "remedy": finding.remedy()}))

@@ -76,8 +76,12 @@ fn subject(text: &str) -> Result<Named, &'static str> {
 }
 
 /// Whoever may create pods in a namespace may usually read its quotas.
-async fn quotas(session: &Session, documents: &[Document]) -> anyhow::Result<Vec<ResourceQuota>> {
-    let (namespaces, mut quotas): (BTreeSet<_>, _) = (
+async fn quotas(
+    session: &Session,
+    documents: &[Document],
+    written: &[Document],
+) -> anyhow::Result<Vec<ResourceQuota>> {
+    let (namespaces, mut quotas): (BTreeSet<_>, Vec<ResourceQuota>) = (
         documents.iter().map(Document::namespace).collect(),
         Vec::new(),
     );
@@ -87,11 +91,24 @@ async fn quotas(session: &Session, documents: &[Document]) -> anyhow::Result<Vec
             listed => quotas.extend(listed?),
         }
     }
+    for document in written {
+        let new: ResourceQuota = serde_json::from_value(document.value.clone())
+            .map_err(|error| document.error("", error))?;
+        let is_same = |old: &&mut ResourceQuota| {
+            old.metadata.namespace == new.metadata.namespace
+                && old.metadata.name == new.metadata.name
+        };
+        // An edited quota keeps its count of what is used.
+        match quotas.iter_mut().find(is_same) {
+            Some(old) => old.spec = new.spec,
+            None => quotas.push(new),
+        }
+    }
     Ok(quotas)
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
-    let mut documents = Reader::new(&connection.namespace().await).read(&arguments.filename)?;
+    let mut documents = Reader::new(&connection.namespace()).read(&arguments.filename)?;
     // A pod often comes in one file with its namespace, its PriorityClass, or the template of its claim.
     let surroundings: Vec<_> = documents
         .extract_if(.., |document| {
@@ -101,12 +118,14 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
             })
         })
         .collect();
+    let written: Vec<_> =
+        (documents.extract_if(.., |document| document.kind() == "ResourceQuota")).collect();
     documents.retain(|document| has_pods(document.kind()));
     ensure!(
         arguments.pod.is_some() || !documents.is_empty(),
         "the input holds no pod and no workload"
     );
-    let mut session = connection.open().await?;
+    let mut session = connection.open()?;
     if let Some(first) = documents.first() {
         first.namespace().clone_into(&mut session.namespace);
     }
@@ -152,7 +171,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     let mut question = Question {
         existing,
         proposals: Vec::new(),
-        quotas: quotas(&session, &documents).await?,
+        quotas: quotas(&session, &documents, &written).await?,
         now,
     };
     for document in &documents {

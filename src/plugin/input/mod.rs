@@ -175,12 +175,16 @@ impl Reader {
         source: impl std::io::Read,
         is_named: bool,
     ) -> anyhow::Result<Vec<Document>> {
-        let located = |(line, problem): (u64, String)| {
-            anyhow::anyhow!("{}:{line}: {problem}", file.display())
-        };
-        let text = text::read(source).map_err(located)?;
+        let text = text::read(source).map_err(|problem| located(file, problem))?;
+        (self.documents(file, &text, is_named)).map_err(|error| match text::odd_spacing(&text) {
+            Some(hint) => anyhow::anyhow!("{error}\n{}", located(file, hint)),
+            None => error,
+        })
+    }
+
+    fn documents(&self, file: &Path, text: &str, is_named: bool) -> anyhow::Result<Vec<Document>> {
         let mut documents = Vec::new();
-        for (value, lines) in tree::parse(&text).map_err(located)? {
+        for (value, lines) in tree::parse(text).map_err(|problem| located(file, problem))? {
             let mut document = Document {
                 file: file.to_owned(),
                 value,
@@ -217,6 +221,10 @@ impl Reader {
         }
         Ok(documents)
     }
+}
+
+fn located(file: &Path, (line, problem): text::Problem) -> anyhow::Error {
+    anyhow::anyhow!("{}:{line}: {problem}", file.display())
 }
 
 /// Kubernetes' own groups have no dot, or are under `k8s.io`.

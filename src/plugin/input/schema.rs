@@ -7,7 +7,7 @@ use k8s_openapi::api::{
     batch::v1::{CronJob, Job},
     core::v1::{
         ConfigMap, LimitRange, Namespace, Node, PersistentVolume, Pod, PodTemplateSpec,
-        ReplicationController,
+        ReplicationController, ResourceQuota,
     },
     scheduling::v1::PriorityClass,
 };
@@ -53,6 +53,8 @@ pub fn is_namespaced(kind: &str) -> bool {
     ![
         "NodeGrant",
         "CapacityReport",
+        "DeviceClass",
+        "ResourceSlice",
         "UsageReport",
         "Namespace",
         "Node",
@@ -78,6 +80,11 @@ impl Default for Checker {
             ("Node", "v1", generator.subschema_for::<Node>()),
             ("Namespace", "v1", generator.subschema_for::<Namespace>()),
             ("LimitRange", "v1", generator.subschema_for::<LimitRange>()),
+            (
+                "ResourceQuota",
+                "v1",
+                generator.subschema_for::<ResourceQuota>(),
+            ),
             ("ConfigMap", "v1", generator.subschema_for::<ConfigMap>()),
             (
                 "PersistentVolume",
@@ -130,6 +137,16 @@ impl Default for Checker {
             "DeploymentConfig".to_owned(),
             ("apps.openshift.io/v1", openshift),
         );
+        // These are newer than the schemas.
+        for kind in [
+            "DeviceClass",
+            "ResourceClaim",
+            "ResourceClaimTemplate",
+            "ResourceSlice",
+        ] {
+            let schema = open(json!({"metadata": metadata}));
+            kinds.insert(kind.to_owned(), ("resource.k8s.io/v1", schema));
+        }
         for (_, mut crd) in api::definitions() {
             let mut schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take();
             schema["properties"]["metadata"] = metadata.clone();
@@ -189,6 +206,8 @@ impl Checker {
                     format!("a {kind} has the apiVersion {expected}, not {version}"),
                 ));
             }
+            // The beta versions of the kinds for devices have other fields.
+            Some((expected, _)) if group(expected) == "resource.k8s.io" => return Ok(None),
             _ => match nearest(kind, in_group()) {
                 Some(meant) => {
                     return Err((

@@ -39,7 +39,11 @@ pub fn read(source: impl Read) -> Result<String, Problem> {
         })?,
     };
     // Files that were joined with `cat` have a byte-order mark each.
-    let text = text.replace('\u{FEFF}', "").replace("\r\n", "\n");
+    Ok(text.replace('\u{FEFF}', "").replace("\r\n", "\n"))
+}
+
+/// A likely cause of an error. It is none by itself, since it can be a part of a script in a ConfigMap.
+pub fn odd_spacing(text: &str) -> Option<Problem> {
     let is_spaced_oddly = |line: &str| {
         let line = line.trim_start_matches([' ', '-']);
         line.starts_with('\u{A0}')
@@ -47,16 +51,13 @@ pub fn read(source: impl Read) -> Result<String, Problem> {
                 .split_once(":\u{A0}")
                 .is_some_and(|(key, _)| !key.contains([' ', '#']))
     };
-    match (1..)
+    let (line, _) = (1..)
         .zip(text.lines())
-        .find(|(_, line)| is_spaced_oddly(line))
-    {
-        Some((line, _)) => Err((
-            line,
-            "it has non-breaking spaces, as on a web page; use plain spaces".to_owned(),
-        )),
-        None => Ok(text),
-    }
+        .find(|(_, line)| is_spaced_oddly(line))?;
+    Some((
+        line,
+        "it has non-breaking spaces, as on a web page; use plain spaces".to_owned(),
+    ))
 }
 
 pub const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];

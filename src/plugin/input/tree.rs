@@ -164,20 +164,24 @@ fn explain(text: &str, error: &serde_saphyr::Error) -> Problem {
 }
 
 fn unpack(document: Spanned<Tree>, objects: &mut Vec<(Value, Lines)>) {
-    let is_list = |entries: &[(Spanned<Tree>, Spanned<Tree>)]| {
-        let is_list_kind = |tree: &Tree| matches!(tree, Tree::Scalar(Value::String(kind)) if kind.ends_with("List"));
-        entries
-            .iter()
-            .any(|(key, field)| key.value.as_key() == "kind" && is_list_kind(&field.value))
-    };
+    let [kind, version] = ["kind", "apiVersion"].map(|field| document.value.text_at(field));
+    let item_kind = kind.as_deref().and_then(|kind| kind.strip_suffix("List"));
     match document.value {
         Tree::Scalar(Value::Null) => {}
         Tree::List(items) => items.into_iter().for_each(|item| unpack(item, objects)),
-        Tree::Map(entries) if is_list(&entries) => {
+        Tree::Map(entries) if item_kind.is_some() => {
+            let first = objects.len();
             let items = entries
                 .into_iter()
                 .filter(|(key, _)| key.value.as_key() == "items");
             items.for_each(|(_, items)| unpack(items, objects));
+            // The API server leaves the kind out of the items of a `NodeList` and the like.
+            for (item, _) in &mut objects[first..] {
+                if item_kind != Some("") && item.is_object() && item.get("kind").is_none() {
+                    item["kind"] = item_kind.into();
+                    item["apiVersion"] = version.as_deref().into();
+                }
+            }
         }
         Tree::Map(entries) if entries.is_empty() => {}
         tree => {
@@ -191,6 +195,16 @@ fn unpack(document: Spanned<Tree>, objects: &mut Vec<(Value, Lines)>) {
 }
 
 impl Tree {
+    fn text_at(&self, field: &str) -> Option<String> {
+        let Self::Map(entries) = self else {
+            return None;
+        };
+        let (_, value) = entries
+            .iter()
+            .rfind(|(key, _)| key.value.as_key() == field)?;
+        Some(value.value.as_key())
+    }
+
     /// A key is read like any value, and then turned into text, so `on:` is the key `true`.
     fn as_key(&self) -> String {
         match self {

@@ -67,9 +67,9 @@ fn rule(text: &str) -> Result<(Kind, String), &'static str> {
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
-    let reader = Reader::new(&connection.namespace().await);
+    let reader = Reader::new(&connection.namespace());
     let (documents, skipped) = (reader.read(&arguments.filename)?, reader.into_skipped());
-    let mut session = connection.open().await?;
+    let mut session = connection.open()?;
     let mut world = session.load(&KINDS).await?;
     session.load_devices(&mut world, false).await?;
     let elsewhere = documents.iter().map(Document::namespace);

@@ -121,7 +121,7 @@ async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::
         Some(By::Model) => Dimension::Model,
         Some(By::Group) | None => Dimension::Group,
     };
-    let (session, selector) = (connection.open().await?, format!("{MONTH_LABEL}={month}"));
+    let (session, selector) = (connection.open()?, format!("{MONTH_LABEL}={month}"));
     let group = match &connection.namespace {
         Some(namespace) => Some(session.group_of(namespace).await?),
         None => None,

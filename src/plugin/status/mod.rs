@@ -37,7 +37,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
-    let mut session = connection.open().await?;
+    let mut session = connection.open()?;
     let mut pools = find(&mut session, &arguments).await?;
     ensure!(
         session.is_installed,

@@ -123,6 +123,8 @@ impl Renderer {
                 notice.pod, notice.node, notice.deadline.0, notice.reason
             )
         });
+        let unnamed = (pool.notices.is_empty() && pool.notice_count > 0)
+            .then(|| format!("kubectl condo status {} names them", pool.id));
         let waiting = pool.waiting.pods.iter().map(|pod| {
             format!(
                 "{}/{} since {}: {}",
@@ -148,7 +150,7 @@ impl Renderer {
             layout.section(
                 "  ",
                 &format!("{} under notice", count(pool.notice_count, "pod")),
-                notices,
+                notices.chain(unnamed),
             ),
             layout.section(
                 "  ",

@@ -161,3 +161,32 @@ fn explain_answers_first_and_advises_the_way_in_that_suits() {
         assert_mentions(&opening("explain -f -", input), &[expected]);
     }
 }
+
+#[test]
+fn explain_counts_the_quotas_and_claim_templates_in_the_files() {
+    let lab = Lab::new();
+    let explain = |files: Value| plugin(&lab, "explain -f -", &files.to_string()).success();
+    let quota =
+        object("v1", "ResourceQuota", "guest", "tiny").spec(json!({"hard": {"requests.cpu": "1"}}));
+    assert_mentions(
+        &explain(json!([quota, pod("guest", "p").cpu("2")])),
+        &["It is refused", "tiny"],
+    );
+
+    let claiming = pod("guest", "p")
+        .spec(json!({"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "one-gpu"}]}));
+    let request = json!({"name": "gpu", "exactly": {"deviceClassName": "gpu.example.org"}});
+    let template = object(
+        "resource.k8s.io/v1",
+        "ResourceClaimTemplate",
+        "guest",
+        "one-gpu",
+    )
+    .spec(json!({"spec": {"devices": {"requests": [request]}}}));
+    assert_mentions(&explain(claiming.clone()), &["one-gpu"]);
+    let answer = explain(json!([template, claiming]));
+    assert!(
+        answer.contains("gpu.example.org") && !answer.contains("one-gpu"),
+        "{answer}"
+    );
+}
