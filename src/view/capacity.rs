@@ -59,6 +59,14 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
             .partition(|taint| taint.key.starts_with("kubecondo.io/") || taint.is_node_condition());
         taints.extend(tolerable.into_iter().map(ToString::to_string));
         let is_open = node.state() == NodeState::Ready && closing.is_empty();
+        // A node can have reservations of its own.
+        let spot = effective
+            .and_then(|pool| pool.spot_availability(&node.name, &world.rules.settings, now));
+        let closing =
+            (spot.filter(|spot| is_open && !spot.is_closed())).and_then(|spot| spot.until());
+        offer.until = (offer.until.take().into_iter())
+            .chain(closing.map(|time| Time(whole_second(time))))
+            .min();
         let mut free = BTreeMap::<&str, f64>::new();
         for amount in &amounts {
             *free.entry(&amount.resource).or_default() += amount.quantity;
@@ -90,9 +98,9 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
         pool: holder.map_or(SHARED, Holder::as_str).to_owned(),
         model,
         open: !availability.is_some_and(|availability| availability.is_closed()),
-        until: availability
+        until: offer.until.clone().or(availability
             .and_then(|availability| availability.until())
-            .map(|time| Time(whole_second(time))),
+            .map(|time| Time(whole_second(time)))),
         required_tolerations: taints.into_iter().take(MAX_NAMES).collect(),
         ..offer
     };

@@ -252,15 +252,15 @@ impl PoolView {
         names
     }
 
-    /// Its GPUs, or else its cores. Those of offline nodes do not count as free.
+    /// Its GPUs, or else its cores. Those of offline and cordoned nodes do not count as free.
     pub fn main_resource(&self) -> Option<(&str, Share)> {
         let name = *self.resource_names().first()?;
         let mut share = *self.resources.get(name)?;
-        let offline = self
-            .offline()
+        let unusable = (self.nodes.iter())
+            .filter(|node| ["offline", "cordoned"].contains(&&*node.state))
             .filter_map(|node| node.resources.get(name)?.taken);
         if let Some(taken) = &mut share.taken {
-            taken.free = offline
+            taken.free = unusable
                 .fold(taken.free, |free, down| free - down.free)
                 .max(0.0);
         }

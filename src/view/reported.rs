@@ -16,6 +16,8 @@ use crate::{
 
 /// Stands for the victims, whose names are not known.
 const GUESTS: &str = "spot pods";
+/// The figures do not tell earned pods from other guests.
+const PLAIN_GUESTS: &str = "spot pods, unless those are earned too";
 /// The figures are rounded to thousandths.
 const TOLERANCE: f64 = 0.0005;
 
@@ -86,7 +88,12 @@ impl Reported {
             });
             let would_do = may_preempt && guests_would_do && fit.obstacles.is_empty();
             if would_do && !shortages.is_empty() {
-                fit.victims = vec![ObjectKey::new("", GUESTS)];
+                let victims = if pod.spec.earned_class {
+                    PLAIN_GUESTS
+                } else {
+                    GUESTS
+                };
+                fit.victims = vec![ObjectKey::new("", victims)];
             }
             fit.obstacles.extend(shortages);
             // Huge pages and ephemeral storage are not among the figures.

@@ -295,3 +295,25 @@ fn autoscalers_and_kueue_have_to_know_of_our_taints() {
         );
     }
 }
+
+#[test]
+fn classes_that_cannot_be_used_or_that_guests_outrank_are_found() {
+    let mut fixture = Fixture::new([]);
+    let mut found = |object| {
+        fixture.put(object);
+        kinds(install::settings(&fixture.world))
+    };
+    assert_eq!(found(priority_class("scavenger", -500)), "");
+    assert_eq!(
+        found(settings("ownerClasses: {enabled: true}")),
+        "Tier Tier Tier"
+    );
+    assert_eq!(
+        found(settings("earnedSpot: {enabled: true}")),
+        "!EarnedClass"
+    );
+    assert_eq!(
+        found(priority_class("condo-spot-earned", -99)),
+        "BelowGuests"
+    );
+}

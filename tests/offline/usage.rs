@@ -308,3 +308,33 @@ fn free_finds_gpus_on_one_node_and_says_how_long_a_guest_may_stay() {
         json!({"group": "guest", "lent": {"cpu": 0.0}, "share": {"cpu": 8.0}, "used": {"cpu": 0.0}})
     );
 }
+
+#[test]
+fn an_offer_ends_when_one_of_its_nodes_is_reserved() {
+    let reservation = json!({"name": "r", "start": "2026-03-02T15:08:40Z", "end": "2026-03-02T20:00:00Z", "nodeNames": ["a"]});
+    let fixture = Fixture::dedicated(json!({"reservations": [reservation]}), &[]);
+    let offers = offers(&fixture.world, Some(&lab()), fixture.now);
+    assert_eq!(free::stay(&offers[0], fixture.now), "3h");
+}
+
+#[test]
+fn a_cordoned_node_has_nothing_idle() {
+    let mut fixture = Fixture::dedicated(json!({}), &[]);
+    let idle = |fixture: &Fixture| {
+        view_of(&published(fixture))
+            .main_resource()
+            .unwrap()
+            .1
+            .taken
+            .unwrap()
+            .free
+    };
+    let before = idle(&fixture);
+    fixture.put(
+        fixture
+            .get(&node("a"))
+            .clone()
+            .spec(json!({"unschedulable": true})),
+    );
+    assert_eq!(json!([before, idle(&fixture)]), json!([4.0, 0.0]));
+}

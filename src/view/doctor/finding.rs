@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     model::{Name, ObjectKey, text::list},
-    policy::{SpotClassProblem, UnprotectedLabel},
+    policy::{SpotClassProblem, TierProblem, UnprotectedLabel},
     view::freshness::NoLeader,
 };
 
@@ -35,6 +35,12 @@ pub enum Finding {
     WebhookSilent(String),
     #[error("Spot pods are refused: {0}")]
     SpotClass(SpotClassProblem),
+    #[error("Owners cannot have one of their tiers: {0}")]
+    Tier(TierProblem),
+    #[error("Earned priority is on, but no pod gets it, since its PriorityClass cannot be used")]
+    EarnedClass,
+    #[error("Guests with earned priority could preempt pods of the PriorityClass {}", list(.0))]
+    BelowGuests(Vec<String>),
     #[error("admission.mode is Warn, so a pod that has no right to a node may still run there")]
     WarnMode,
 
@@ -143,6 +149,7 @@ impl Finding {
             | Self::NoCaBundle(_)
             | Self::WebhookSilent(_)
             | Self::SpotClass(_)
+            | Self::EarnedClass
             | Self::AgentKeptOff { .. }
             | Self::AgentPreemptible { .. }
             | Self::QuotasCountOwners {
@@ -176,6 +183,12 @@ impl Finding {
             }
             Self::SpotClass(_) => {
                 "If somebody else made the PriorityClass spot-low-priority, delete it. The operator makes its own."
+            }
+            Self::Tier(_) | Self::EarnedClass => {
+                "Lower the chart value spotPriority, or delete a class of that name that somebody else made. The operator makes its own."
+            }
+            Self::BelowGuests(_) => {
+                "Unless you mean that, set the chart value spotPriority at least two below those classes."
             }
             Self::WarnMode => {
                 "Set the chart value admission.mode=Enforce once your migration is over."

@@ -8,7 +8,11 @@ use serde::Deserialize;
 
 use super::Finding;
 use crate::{
-    policy::{World, spot_class_problem},
+    api::Tier,
+    policy::{
+        ManagedClass, World, highest_guest_value, is_earned_class_usable, spot_class_problem,
+        tier_problem,
+    },
     view::freshness::lack_of_leader,
 };
 
@@ -59,13 +63,23 @@ pub fn operator(
 }
 
 pub fn settings(world: &World) -> Vec<Finding> {
-    let class = spot_class_problem(&world.rules).map(Finding::SpotClass);
-    let mode = world
-        .rules
-        .settings
-        .only_warns()
-        .then_some(Finding::WarnMode);
-    class.into_iter().chain(mode).collect()
+    let rules = &world.rules;
+    let mut findings = Vec::from_iter(spot_class_problem(rules).map(Finding::SpotClass));
+    if rules.settings.owner_classes.enabled {
+        let problems = [Tier::Low, Tier::Normal, Tier::High].map(|tier| tier_problem(rules, tier));
+        findings.extend(problems.into_iter().flatten().map(Finding::Tier));
+    }
+    if is_earned_class_usable(rules) {
+        let outranked = (rules.priorities.0.iter()).filter(|(name, class)| {
+            class.value < highest_guest_value(rules) && ***name != *ManagedClass::Spot.name()
+        });
+        let names: Vec<_> = outranked.map(|(name, _)| name.to_string()).collect();
+        findings.extend((!names.is_empty()).then_some(Finding::BelowGuests(names)));
+    } else if rules.settings.earned_spot.enabled {
+        findings.push(Finding::EarnedClass);
+    }
+    findings.extend(rules.settings.only_warns().then_some(Finding::WarnMode));
+    findings
 }
 
 pub fn webhooks(kind: &str, configuration: Option<WebhookConfiguration>) -> Option<Finding> {
