@@ -86,6 +86,7 @@ fn a_namespace_has_at_most_100_pools_and_they_cannot_multiply_a_pod() {
     for index in 0..100 {
         lab.create(&pool("friend", &format!("p{index}")));
     }
+    lab.catch_up();
     assert!(
         lab.refusal(&pool("friend", "last"))
             .contains("at most 100 pools")

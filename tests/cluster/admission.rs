@@ -221,7 +221,13 @@ fn a_dry_run_leaves_no_trace() {
     lab.wait(pool_a(), "names the node", |pool| {
         pool["status"]["unavailableNodes"].is_array()
     });
-    let before = writes();
+    let lease = kube_condo::cluster::resource::LEASES.at("condo-system", "condo");
+    let before = until_some("the operator has written all it has to", || {
+        let before = writes();
+        lab.wait_renewal(lease);
+        lab.wait_renewal(lease);
+        (writes() == before).then_some(before)
+    });
     assert!(taints(&lab.dry_run(&node("future")).unwrap()).contains(&A_TAINT.to_owned()));
     assert_eq!(
         tolerations(&lab.dry_run(&pod("lab-a", "p")).unwrap()),
@@ -233,7 +239,10 @@ fn a_dry_run_leaves_no_trace() {
             .contains("no such pool")
     );
     assert_eq!(writes(), before);
-    assert!(lab.list(resource("Event").within("guest")).is_empty());
+    let events = resource("Event").within("guest");
+    for about in ["involvedObject.name=p", "involvedObject.name=gpus"] {
+        assert_eq!(lab.list(events.filtered(about)), [Value::Null; 0]);
+    }
 }
 
 #[test]

@@ -227,15 +227,14 @@ fn a_deleted_secret_and_a_damaged_webhook_configuration_are_mended() {
     });
     let damage = json!([{"op": "remove", "path": "/webhooks/2/clientConfig/caBundle"}, {"op": "add", "path": "/webhooks/2/namespaceSelector", "value": {"matchLabels": {"x": "y"}}}]);
     block_on(lab.client().edit(MUTATING_WEBHOOKS.named("condo"), damage)).unwrap();
-    let entry = &lab.wait(MUTATING_WEBHOOKS.named("condo"), "is mended", |stored| {
-        stored["webhooks"][2]["clientConfig"]["caBundle"].is_string()
-    })["webhooks"][2];
-    assert_eq!(
-        entry["namespaceSelector"],
-        json!({"matchExpressions": [one_of("kubernetes.io/metadata.name", &["lab-a", "lab-b"])]})
-    );
+    let selector =
+        json!({"matchExpressions": [one_of("kubernetes.io/metadata.name", &["lab-a", "lab-b"])]});
+    lab.wait(MUTATING_WEBHOOKS.named("condo"), "is mended", |stored| {
+        let entry = &stored["webhooks"][2];
+        entry["clientConfig"]["caBundle"].is_string() && entry["namespaceSelector"] == selector
+    });
     until("owners are steered", || {
-        terms(&lab.dry_run(&pod("lab-a", "owner")).unwrap()).is_array()
+        (lab.dry_run(&pod("lab-a", "owner"))).is_ok_and(|pod| terms(&pod).is_array())
     });
 }
 

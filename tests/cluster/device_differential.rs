@@ -66,7 +66,7 @@ impl Case {
             wants: random_wants(rng, 2),
         };
         for name in &nodes {
-            lab.create(&node(name));
+            lab.join(&node(name));
             let devices = (0..rng.usize(3..=6)).map(|index| {
                 let (class, memory) = (
                     if rng.u8(..3) == 0 { MIG } else { GPU },

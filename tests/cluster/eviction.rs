@@ -43,7 +43,7 @@ fn no_execute_evicts_the_bystander_after_its_notice_and_nobody_else() {
     ];
     let (departures, edited) = (Departures::watch(&lab), Timestamp::now());
     take_back(&lab, 10);
-    let deadline = lab.deadline(&bystander, "Dedicated");
+    let deadline = lab.firm_deadline(&bystander, "Dedicated");
     assert!(deadline >= edited + seconds(10) && deadline < edited + seconds(15));
     assert_mentions(
         &lab.event(&bystander, "EvictionNotice"),
@@ -111,7 +111,7 @@ fn a_deadline_holds_through_a_kill_of_each_component() {
     lab.spoil();
     let departures = Departures::watch(&lab);
     take_back(&lab, 50);
-    let deadline = lab.deadline(&bystander, "Dedicated");
+    let deadline = lab.firm_deadline(&bystander, "Dedicated");
     for (component, left) in [
         (Component::ControllerManager, 49),
         (Component::Apiserver, 47),
@@ -137,7 +137,7 @@ fn a_pods_author_cannot_move_its_deadline() {
     );
     let departures = Departures::watch(&lab);
     take_back(&lab, 20);
-    let deadline = lab.deadline(&bystander, "Dedicated");
+    let deadline = lab.firm_deadline(&bystander, "Dedicated");
     let author = lab.client_as("guest", &[]);
     let edit = |target, patch| block_on(author.patch::<Value>(target, &Patch::Merge(patch)));
     let owner = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "decoy", "uid": decoy["metadata"]["uid"], "controller": true});
@@ -172,7 +172,7 @@ fn a_pods_author_cannot_move_its_deadline() {
 fn no_edit_brings_a_deadline_forward_and_notice_is_withdrawn_with_its_reason() {
     let (lab, [bystander]) = with_bystanders([pod("guest", "bystander")]);
     take_back(&lab, 600);
-    let deadline = lab.deadline(&bystander, "Dedicated");
+    let deadline = lab.firm_deadline(&bystander, "Dedicated");
     lab.edit(pool_a(), json!({"eviction": {"tolerationSeconds": 0}}));
     assert_eq!(lab.deadline(&bystander, "Dedicated"), deadline);
     take_back(&lab, 900);
@@ -207,7 +207,7 @@ fn a_disruption_budget_holds_one_pod_for_a_bounded_time_and_no_other() {
         json!({"eviction": {"disruptionBudgetSeconds": 8}}),
     );
     take_back(&lab, 2);
-    let deadlines = [&guarded, &doubly, &free].map(|pod| lab.deadline(pod, "Dedicated"));
+    let deadlines = [&guarded, &doubly, &free].map(|pod| lab.firm_deadline(pod, "Dedicated"));
     let departure = departures.of(&free);
     assert_on_time(&departure, deadlines[2]);
     assert_eq!(departure.pod["metadata"]["deletionGracePeriodSeconds"], 120);

@@ -98,6 +98,20 @@ impl Lab {
         lab
     }
 
+    /// The same, with an operator that has no timers left from earlier tests.
+    pub fn fresh() -> Self {
+        let lab = Self::with_nodes();
+        lab.signal(Component::Operator, rustix::process::Signal::TERM);
+        until("it gives up the lease", || {
+            let lease = lab.get(kube_condo::cluster::resource::LEASES.at("condo-system", "condo"));
+            text(&lease["spec"]["holderIdentity"]).is_empty()
+        });
+        lab.stop(Component::Operator);
+        lab.resume(Component::Operator);
+        lab.dedicate();
+        lab
+    }
+
     pub fn dedicate(&self) {
         for (namespace, node) in [("lab-a", "a"), ("lab-b", "b")] {
             self.create(
@@ -208,6 +222,16 @@ impl Lab {
         };
         let pod = self.wait(at(pod), &format!("has notice for {reason}"), has_notice);
         evict_at(&pod)
+    }
+
+    /// The same, once an Event has confirmed it. Until then, a slow write can still move it.
+    #[track_caller]
+    pub fn firm_deadline(&self, pod: &Value, reason: &str) -> Timestamp {
+        until_some("an Event has the deadline", || {
+            let deadline = self.deadline(pod, reason);
+            let event = self.event(pod, "EvictionNotice");
+            event.contains(&deadline.to_string()).then_some(deadline)
+        })
     }
 
     #[track_caller]

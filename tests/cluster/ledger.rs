@@ -3,7 +3,10 @@
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use futures::StreamExt;
-use kube_condo::cluster::resource::{LEASES, USAGE_REPORTS};
+use kube_condo::{
+    cluster::resource::{LEASES, USAGE_REPORTS},
+    sandbox::fetch,
+};
 use kube_runtime::watcher::Event;
 use parking_lot::Mutex;
 use rustix::process::Signal;
@@ -108,7 +111,14 @@ fn the_ledger_matches_a_watcher_through_handovers_and_is_not_over_through_a_kill
     lab.ready(at(&lab.create(&pool("lab-a", "metered"))));
     // An owner keeps the pool busy, so that it goes on being saved.
     lab.launch(&pod("lab-a", "owner").gpus(1));
-    let (sightings, rival) = (watch(&lab), lab.sandbox.start_rival().unwrap().0);
+    let ready_rival = || {
+        let (process, url, _) = lab.sandbox.start_rival().unwrap();
+        until("the rival is ready", || {
+            block_on(fetch(url.replace("metrics", "readyz"))).is_ok()
+        });
+        process
+    };
+    let (sightings, rival) = (watch(&lab), ready_rival());
 
     let long = lab.launch(&guest("long", 8));
     let renewals = |count| {
@@ -138,7 +148,7 @@ fn the_ledger_matches_a_watcher_through_handovers_and_is_not_over_through_a_kill
         lab.launch(&guest("ending", 8)),
         lab.launch(&guest("lasting", 4)),
     );
-    let rival = lab.sandbox.start_rival().unwrap().0;
+    let rival = ready_rival();
     renewals(1);
     lab.signal(Component::Operator, Signal::STOP);
     lab.delete(at(&ending));

@@ -60,6 +60,9 @@ fn each_roles_first_page_works_as_written() {
 
     let binding = "kubectl -n chemistry create rolebinding guest --clusterrole=edit --user=guest";
     paste(&lab, None, binding);
+    until("the model is on offer", || {
+        paste(&lab, None, "kubectl condo free").contains("NVIDIA-L40S")
+    });
     let printed: String = (examples("guest").iter())
         .map(|example| paste(&lab, Some("guest"), example))
         .collect();

@@ -41,7 +41,7 @@ fn gauges_describe_the_pool_and_forget_what_is_gone() {
 
 #[test]
 fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
-    let lab = Lab::new();
+    let lab = Lab::fresh();
     lab.launch(&pod("lab-a", "owner"));
     lab.wait(pool_a(), "counts it", |pool| {
         pool["status"]["usage"]["nodes"][0]["pods"] == 1
@@ -50,6 +50,8 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     let renewal = || lab.wait_renewal(lease);
     let settled = until_some("it has settled", || {
         let before = lab.reconciles();
+        // The first may come at once.
+        renewal();
         renewal();
         (lab.reconciles() <= before).then_some(before)
     });

@@ -217,7 +217,7 @@ fn a_pool_says_when_a_new_default_class_leaves_its_guests_level_with_owners() {
 
 #[test]
 fn a_pod_whose_pool_has_gone_is_told_without_being_read_again() {
-    let lab = Lab::new();
+    let lab = Lab::fresh();
     let stranded = lab.create(
         &pod("lab-a", "large")
             .cpu("3")

@@ -406,6 +406,7 @@ fn required_qos_lets_a_template_rely_on_a_limit_range() {
     let defaults =
         json!({"limits": [{"type": "Container", "default": {"cpu": "1", "memory": "1Gi"}}]});
     lab.create(&object("v1", "LimitRange", "lab-a", "defaults").spec(defaults));
+    until("the operator has seen it", || lab.dry_run(&bare).is_ok());
     assert_eq!(
         lab.pods_of(&lab.create(&bare), 1)[0]["status"]["qosClass"],
         "Guaranteed"

@@ -126,7 +126,7 @@ fn deny_closes_the_pool_and_evicts_guests_past_any_budget_but_not_owners() {
         pool["status"]["spot"],
         json!({"open": false, "remainingPods": 1})
     );
-    let deadline = lab.deadline(&spot, "Closed");
+    let deadline = lab.firm_deadline(&spot, "Closed");
     let departure = departures.of(&spot);
     assert_on_time(&departure, deadline);
     assert!(is(&departure.pod, "DisruptionTarget", "True"));

@@ -59,6 +59,7 @@ fn condo_agrees_with_kubernetes_on_which_pods_are_guaranteed() {
     let bare = pod("lab-a", "bare")
         .container(json!({"resources": null}))
         .into_workload("Job");
+    until("the operator has seen it", || lab.dry_run(&bare).is_ok());
     let applied = lab.apply(&bare);
     assert_eq!((applied.code, &*applied.err), (0, ""));
     for command in ["explain -f - -o json --as lab-a", "plan -f - -o json"] {

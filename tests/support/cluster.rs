@@ -336,7 +336,11 @@ impl Cluster {
     #[track_caller]
     pub fn event(&self, object: &Value, reason: &str) -> String {
         let target = at(object);
-        let selector = format!("involvedObject.name={},reason={reason}", target.name);
+        let mut selector = format!("involvedObject.name={},reason={reason}", target.name);
+        // An earlier test may have had an object of the same name.
+        if let Some(uid) = object["metadata"]["uid"].as_str() {
+            selector = format!("{selector},involvedObject.uid={uid}");
+        }
         let events = resource("Event")
             .within(target.namespace)
             .filtered(&selector);

@@ -21,7 +21,9 @@ fn grant_create_and_taint() {
         "taint gpus -n lab-a gpu- --dry-run -o yaml",
         "taint nope -n lab-a gpu-",
     ];
-    assert_snapshot!(transcript(&lab, &commands, &Value::Null));
+    let granting = transcript(&lab, &commands[..2], &Value::Null);
+    lab.ready(grant_a());
+    assert_snapshot!(granting + &transcript(&lab, &commands[2..], &Value::Null));
     lab.wait_taints("a", &["gpu=new:NoSchedule", A_TAINT]);
     plugin(&lab, "taint gpus -n lab-a gpu-", "").success();
     lab.wait_taints("a", &[A_TAINT]);

@@ -5,7 +5,7 @@ mod explain;
 mod plan;
 mod status;
 
-use kube_condo::sandbox::OFFLINE;
+use kube_condo::{cluster::resource::CAPACITY_REPORTS, sandbox::OFFLINE};
 
 use crate::lab::*;
 
@@ -58,6 +58,10 @@ fn busy_lab() -> Lab {
     lab.deadline(&bystander, "Dedicated");
     lab.wait(pool_a(), "has the notice", |pool| {
         pool["status"]["usage"]["noticeCount"] == 1
+    });
+    until("the capacity report has caught up", || {
+        let report = &lab.list(CAPACITY_REPORTS.all())[0]["spec"];
+        report["unclaimed"].is_null() && report["offers"].to_string().contains("2099")
     });
     lab
 }
