@@ -261,7 +261,11 @@ fn a_pod_waits_for_its_pool_if_overflowing_would_leave_it_no_node_at_all() {
     fixture.put(gpu_node("shared", 1));
     fill(&mut fixture, &owner());
     let placed = |fixture: &Fixture, pod: Value| place(&fixture.admit(&pod)).to_owned();
+    fixture.put(pod("lab", "head").label("role", "head").node_name("a"));
+    let term = json!({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"role": "head"}}});
+    let worker = owner().spec(json!({"affinity": {"podAffinity": {REQUIRED: [term]}}}));
     for (pod, expected) in [
+        (worker.tier("low"), "pool"),
         (owner().tier("low"), "shared"),
         (owner().tier("low").gpus(2), "pool"),
         (owner().tier("low").on("a"), "pool"),

@@ -187,7 +187,12 @@ fn a_tier_above_a_limit_is_refused_if_asked_for_and_clamped_if_it_is_the_default
     assert_eq!(class(&fixture, &student()), "condo-owner-low");
     let escaping = fixture.review(&student().on("a").label("kubecondo.io/affinity", "none"));
     let unsteered = pod("student", "p").tolerating(equal(POOL_TAINT, "lab.gpus"));
-    for decision in [escaping, fixture.review(&unsteered.on("a"))] {
+    fixture.put(ready_node("shared"));
+    assert_eq!(
+        class(&fixture, &unsteered.clone().on("a")),
+        "condo-owner-low"
+    );
+    for decision in [escaping, fixture.review(&unsteered)] {
         assert!(decision.mutations().contains(&Mutation::Fence(Vec::new())));
         assert_mentions(&decision.warnings[0].to_string(), &["only the tier low"]);
     }

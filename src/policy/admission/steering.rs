@@ -32,7 +32,12 @@ fn reaches(node: &Node, volumes: &[&Volume]) -> bool {
 impl<'a> Review<'a> {
     /// Returns whether the pod now has required affinity that keeps it off other groups' nodes.
     pub(super) fn steer_owner(&mut self, options: &PodOptions<'a>) -> bool {
-        let (pools, pinned) = (self.target_pools(options), self.confining_pools());
+        let (mut pools, pinned) = (self.target_pools(options), self.confining_pools());
+        if pools.is_empty() && pinned.is_empty() {
+            // Keeping it off these, as below, would leave it no node at all.
+            pools = self.low_tier_pools_beside(&[]);
+            pools.retain(|pool| self.would_be_stranded(&[pool], Some(Tier::Low)));
+        }
         let wanted = pools
             .first()
             .map(|pool| options.affinity.unwrap_or(pool.affinity));
@@ -81,6 +86,8 @@ impl<'a> Review<'a> {
         } else {
             self.low_tier_pools_beside(&pools)
         };
+        self.warnings
+            .extend((!barred.is_empty()).then(|| Warning::NotSteeredForLowTier(ids(&barred))));
         barred.extend(pools.iter().filter(|_| is_barred));
         if !barred.is_empty() {
             let mut others = self.entitlement.pools();
@@ -208,17 +215,30 @@ impl<'a> Review<'a> {
             && is_cheap(&self.spec.node_constraint())
             && (is_low || !self.could_run_on(nodes_of(world, pools), &[]))
             && self.could_run_on(nodes_of(world, pools), &site)
-            && !self.could_run_on(shared, &[])
+            && self.affinities() <= MAX_POD_AFFINITIES
+            && self.with_neighbours(|is_near| {
+                !self.could_run_on(shared.filter(|node| is_near(node)), &[])
+            })
+    }
+
+    fn affinities(&self) -> usize {
+        (self.spec.pod_affinity()).map_or(0, |affinity| affinity.required.len())
+    }
+
+    /// Gives `ask` a test of whether a node meets the pod's required pod affinities.
+    fn with_neighbours(&self, ask: impl FnOnce(&dyn Fn(&Node) -> bool) -> bool) -> bool {
+        let pod = (self.affinities() > 0).then(|| self.as_pod());
+        let neighbours = (pod.as_ref()).map_or_else(Neighbours::default, |pod| {
+            Neighbours::attracting(self.world, pod)
+        });
+        ask(&|node| neighbours.unmet_affinity(node).next().is_none())
     }
 
     /// Whether its node selector and required affinities allow no node of the pools, but do allow
     /// another that it may use.
     fn is_pinned_elsewhere(&self, pools: &[&Arc<Pool>]) -> bool {
         let (world, constraint) = (self.world, self.spec.node_constraint());
-        let affinities = self
-            .spec
-            .pod_affinity()
-            .map_or(0, |affinity| affinity.required.len());
+        let affinities = self.affinities();
         let mut held = nodes_of(world, pools).peekable();
         if (constraint.allows_any() && affinities == 0)
             || !is_cheap(&constraint)
@@ -227,25 +247,16 @@ impl<'a> Review<'a> {
         {
             return false;
         }
-        let pod = (affinities > 0).then(|| self.as_pod());
-        let neighbours = (pod.as_ref()).map_or_else(Neighbours::default, |pod| {
-            Neighbours::attracting(world, pod)
-        });
-        let allows = |node: &Node| {
-            constraint.allows(&node.name, &node.labels)
-                && neighbours.unmet_affinity(node).next().is_none()
-        };
         let is_open = |node: &Node| {
             let assignment = world.assignment(&node.name);
             (assignment.holder()).is_none_or(|holder| self.entitlement.may_be_placed_on(&holder))
                 || (assignment.effective())
                     .is_some_and(|pool| pool.effect() == Effect::PreferNoSchedule)
         };
-        !held.any(allows)
-            && world
-                .nodes
-                .values()
-                .any(|node| allows(node) && is_open(node))
+        self.with_neighbours(|is_near| {
+            let allows = |node: &Node| constraint.allows(&node.name, &node.labels) && is_near(node);
+            !held.any(allows) && (world.nodes.values()).any(|node| allows(node) && is_open(node))
+        })
     }
 
     /// Decides on a pod under `Overflow`.

@@ -7,7 +7,7 @@ use super::{
     warning::NoTier,
 };
 use crate::{
-    api::{Affinity, Tier, keys::NODE_POOL_LABEL},
+    api::{Affinity, Effect, Tier, keys::NODE_POOL_LABEL},
     model::Pool,
     policy::priority::{tier_named, tier_problem},
 };
@@ -81,7 +81,7 @@ impl<'a> Review<'a> {
 
     /// The pools that hold the pod to the tier `low`, and that it may use although it is not steered
     /// there, as when a member asks for one by a toleration.
-    pub(super) fn low_tier_pools_beside(&mut self, steered: &[&Arc<Pool>]) -> Vec<&'a Arc<Pool>> {
+    pub(super) fn low_tier_pools_beside(&self, steered: &[&Arc<Pool>]) -> Vec<&'a Arc<Pool>> {
         if !self.world.rules.settings.owner_classes.enabled {
             return Vec::new();
         }
@@ -89,13 +89,14 @@ impl<'a> Review<'a> {
         pools.retain(|pool| {
             steered.iter().all(|other| other.id != pool.id) && self.is_held_low(pool)
         });
-        self.warnings
-            .extend((!pools.is_empty()).then(|| Warning::NotSteeredForLowTier(ids(&pools))));
         pools
     }
 
     fn is_held_low(&self, pool: &Pool) -> bool {
-        self.world.rules.settings.owner_classes.enabled
+        let settings = &self.world.rules.settings;
+        settings.owner_classes.enabled
+            && !settings.only_warns()
+            && pool.effect != Effect::PreferNoSchedule
             && self.spec.node_name.is_empty()
             && matches!(pool.affinity, Affinity::Required | Affinity::Overflow)
             && Ceiling::below(Tier::Normal, self.world, pool, self.namespace).is_some()
