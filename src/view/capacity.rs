@@ -94,11 +94,12 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
             }
         }
     }
+    let open = !availability.is_some_and(|availability| availability.is_closed());
     let finish = |(model, (offer, taints)): (String, (Offer, BTreeSet<String>))| Offer {
         pool: holder.map_or(SHARED, Holder::as_str).to_owned(),
         model,
-        open: !availability.is_some_and(|availability| availability.is_closed()),
-        until: offer.until.clone().or(availability
+        open,
+        until: offer.until.clone().filter(|_| open).or(availability
             .and_then(|availability| availability.until())
             .map(|time| Time(whole_second(time)))),
         required_tolerations: taints.into_iter().take(MAX_NAMES).collect(),

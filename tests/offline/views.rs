@@ -348,3 +348,32 @@ fn another_groups_daemon_set_is_told_to_leave_and_not_to_tolerate() {
         json!([{"object": "DaemonSet/other/d", "nodes": [], "tolerations": [], "blocksNoExecute": true, "mustLeave": ["a"]}])
     );
 }
+
+#[test]
+fn replicas_are_not_stranded_if_they_overflow_gain_nodes_or_repel_only_others() {
+    let apart = |pod: Value, more: Value| {
+        let term = json!({"topologyKey": HOSTNAME, "labelSelector": {}}).with(more);
+        let pod = pod.spec(json!({"affinity": {"podAntiAffinity": {REQUIRED: [term]}}}));
+        pod.into_workload("Deployment").spec(json!({"replicas": 3}))
+    };
+    let in_pool =
+        json!({"nodeSelector": {"node-restriction.kubernetes.io/condo-pool": "lab.gpus"}});
+    for workload in [
+        apart(
+            pod("lab", "p").label("kubecondo.io/affinity", "overflow"),
+            json!({}),
+        ),
+        apart(pod("lab", "p").spec(in_pool), json!({})),
+        apart(pod("guest", "p"), json!({"mismatchLabelKeys": ["tenant"]})),
+        apart(
+            pod("guest", "p"),
+            json!({"namespaceSelector": {"matchLabels": {"team": "red"}}}),
+        ),
+    ] {
+        assert_eq!(
+            json!(plan_for(std::slice::from_ref(&workload)).stranded),
+            json!([]),
+            "{workload}"
+        );
+    }
+}

@@ -20,6 +20,7 @@ pub(super) use self::{
 };
 pub use self::{
     misfit::Misfit,
+    neighbours::is_about,
     obstacle::{Obstacle, Preference, SoftRule},
     spread::most_replicas,
 };

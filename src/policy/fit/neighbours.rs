@@ -54,7 +54,7 @@ fn selects(selector: Option<&Selector>, pod: &Pod) -> bool {
 }
 
 /// Whether a term of `author` is about `other`.
-fn is_about(snapshot: &Snapshot, term: &PodAffinityTerm, author: &Pod, other: &Pod) -> bool {
+pub fn is_about(snapshot: &Snapshot, term: &PodAffinityTerm, author: &Pod, other: &Pod) -> bool {
     let namespace = &*other.key.namespace;
     let by_labels = |selector: &Selector| match snapshot.rules.namespaces.labels(namespace) {
         Some(labels) => selector.matches(labels),

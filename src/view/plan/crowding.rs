@@ -10,7 +10,7 @@ use crate::{
     model::{Pod, PodAffinityTerm},
     policy::{
         World,
-        fit::{could_run_on, most_replicas},
+        fit::{could_run_on, is_about, most_replicas},
     },
     view::preview::Proposal,
 };
@@ -23,7 +23,13 @@ pub fn find(
     now: Timestamp,
 ) -> Option<Finding> {
     let replicas = usize::deserialize(&workload.object["spec"]["replicas"]).ok()?;
-    let (most, finding) = limit(after, pod, replicas)?;
+    let terms = &workload.pod()["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+    // Such a term is about pods that are unlike this one.
+    if (terms.as_array().into_iter().flatten()).any(|term| term["mismatchLabelKeys"].is_array()) {
+        return None;
+    }
+    // A workload that has no node at all is reported as such.
+    let (most, finding) = limit(after, pod, replicas).filter(|(most, _)| *most > 0)?;
     let earlier = limit(before, &workload.admit(before, now).ok()?.pod, replicas);
     earlier
         .is_none_or(|(earlier, _)| most < earlier)
@@ -32,6 +38,10 @@ pub fn find(
 
 /// How many of the replicas could run, if that is not all.
 fn limit(world: &World, pod: &Pod, replicas: usize) -> Option<(usize, Finding)> {
+    // Under `Overflow`, the other replicas need not go where this one does.
+    if pod.place.is_some() {
+        return None;
+    }
     let spread = most_replicas(world, pod).map(|(most, key)| {
         let key = key.to_owned();
         (
@@ -45,24 +55,15 @@ fn limit(world: &World, pod: &Pod, replicas: usize) -> Option<(usize, Finding)> 
     });
     let apart = most_apart(world, pod, replicas)
         .map(|most| (most, Finding::TooFewNodes { most, replicas }));
-    // A workload that has no node at all is reported as such.
     (spread.into_iter().chain(apart))
-        .filter(|(most, _)| (1..replicas).contains(most))
+        .filter(|(most, _)| *most < replicas)
         .min_by_key(|(most, _)| *most)
 }
 
 /// How many pods like this one could run, up to `enough`, if they cannot share a node or a zone.
 fn most_apart(world: &World, pod: &Pod, enough: usize) -> Option<usize> {
     let usable = || (world.nodes.values()).filter(|node| could_run_on(world, node, pod));
-    let repels_itself = |term: &&PodAffinityTerm| {
-        (term.namespaces.is_empty()
-            || term
-                .namespaces
-                .iter()
-                .any(|name| **name == *pod.key.namespace))
-            && (term.label_selector.as_ref())
-                .is_some_and(|selector| selector.matches_by(|key| pod.labels.get(key)))
-    };
+    let repels_itself = |term: &&PodAffinityTerm| is_about(world, term, pod, pod);
     let by_domain = (pod.spec.anti_affinity.iter().filter(repels_itself)).filter_map(|term| {
         let mut domains = HashSet::new();
         for node in usable() {

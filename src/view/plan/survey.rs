@@ -30,6 +30,8 @@ pub struct Survey {
     crowded: BTreeMap<String, Option<Finding>>,
     /// The workloads in the files, whose next pods may be unlike those that they have.
     written: BTreeSet<String>,
+    /// The workload that made each other one, as a CronJob does its Jobs.
+    makers: BTreeMap<String, String>,
     refused_pods: Vec<Item>,
     /// The settings as they would be. Those in `world` have `Enforce`.
     settings: Settings,
@@ -81,6 +83,7 @@ impl Survey {
             plan,
             judge: Judge::new(before, now),
             written: BTreeSet::new(),
+            makers: BTreeMap::new(),
             workloads: BTreeMap::new(),
             crowded: BTreeMap::new(),
             refused_pods: Vec::new(),
@@ -93,8 +96,11 @@ impl Survey {
         let (id, proposal) = existing(kind, object);
         self.judge.learn_template(proposal);
         // If another workload made it, that one is judged in its place.
-        let owner = object["metadata"]["ownerReferences"][0]["kind"].as_str();
-        if kind != "DaemonSet" && owner.is_some_and(has_pods) {
+        let owner = &object["metadata"]["ownerReferences"][0];
+        let [maker, name] = ["kind", "name"].map(|field| owner[field].as_str().unwrap_or_default());
+        if kind != "DaemonSet" && has_pods(maker) {
+            self.makers
+                .insert(id, format!("{maker}/{}/{name}", proposal.key().namespace));
             return;
         }
         let Ok(admitted) = proposal.admit(&self.world, self.now) else {
@@ -137,8 +143,9 @@ impl Survey {
         let (key, node) = (pod.key.clone(), pod.node.clone());
         if let Some((kind, name)) = pod.workload.as_deref().and_then(|id| id.split_once('/')) {
             let id = format!("{kind}/{}/{name}", key.namespace);
-            if !self.written.contains(&id) {
-                self.judge.see_pod_of(&id);
+            let id = self.makers.get(&id).unwrap_or(&id);
+            if !self.written.contains(id) {
+                self.judge.see_pod_of(id);
             }
         }
         self.world.put(pod, self.now);
