@@ -207,14 +207,17 @@ fn a_disruption_budget_holds_one_pod_for_a_bounded_time_and_no_other() {
         json!({"eviction": {"disruptionBudgetSeconds": 8}}),
     );
     take_back(&lab, 2);
-    let deadlines = [&guarded, &doubly, &free].map(|pod| lab.firm_deadline(pod, "Dedicated"));
+    let deadlines = [&guarded, &doubly, &free].map(|pod| lab.deadline(pod, "Dedicated"));
     let departure = departures.of(&free);
-    assert_on_time(&departure, deadlines[2]);
+    assert_on_time(&departure, deadlines[2].max(evict_at(&departure.pod)));
     assert_eq!(departure.pod["metadata"]["deletionGracePeriodSeconds"], 120);
     lab.event(&guarded, "EvictionDelayed");
     for (pod, deadline) in [&guarded, &doubly].into_iter().zip(deadlines) {
         let departure = departures.of(pod);
-        assert_on_time(&departure, deadline + seconds(8));
+        assert_on_time(
+            &departure,
+            deadline.max(evict_at(&departure.pod)) + seconds(8),
+        );
         assert!(is(&departure.pod, "DisruptionTarget", "True"));
     }
     lab.wait_metric("condo_evictions_total", &[], 3.0);

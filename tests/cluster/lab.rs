@@ -229,8 +229,8 @@ impl Lab {
     pub fn firm_deadline(&self, pod: &Value, reason: &str) -> Timestamp {
         until_some("an Event has the deadline", || {
             let deadline = self.deadline(pod, reason);
-            let event = self.event(pod, "EvictionNotice");
-            event.contains(&deadline.to_string()).then_some(deadline)
+            let events = self.events(pod, "EvictionNotice").concat();
+            events.contains(&deadline.to_string()).then_some(deadline)
         })
     }
 

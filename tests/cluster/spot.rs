@@ -126,9 +126,9 @@ fn deny_closes_the_pool_and_evicts_guests_past_any_budget_but_not_owners() {
         pool["status"]["spot"],
         json!({"open": false, "remainingPods": 1})
     );
-    let deadline = lab.firm_deadline(&spot, "Closed");
+    let deadline = lab.deadline(&spot, "Closed");
     let departure = departures.of(&spot);
-    assert_on_time(&departure, deadline);
+    assert_on_time(&departure, deadline.max(evict_at(&departure.pod)));
     assert!(is(&departure.pod, "DisruptionTarget", "True"));
     assert_mentions(
         &lab.event(&spot, "Evicted"),

@@ -335,6 +335,13 @@ impl Cluster {
     /// Waits for an Event, and returns its message.
     #[track_caller]
     pub fn event(&self, object: &Value, reason: &str) -> String {
+        until_some(&format!("{} has the Event {reason}", at(object)), || {
+            self.events(object, reason).pop()
+        })
+    }
+
+    /// Their messages, in no order.
+    pub fn events(&self, object: &Value, reason: &str) -> Vec<String> {
         let target = at(object);
         let mut selector = format!("involvedObject.name={},reason={reason}", target.name);
         // An earlier test may have had an object of the same name.
@@ -344,9 +351,9 @@ impl Cluster {
         let events = resource("Event")
             .within(target.namespace)
             .filtered(&selector);
-        until_some(&format!("{target} has the Event {reason}"), || {
-            Some(text(&self.list(events).pop()?["message"]).to_owned())
-        })
+        (self.list(events).iter())
+            .map(|event| text(&event["message"]).to_owned())
+            .collect()
     }
 
     /// Without the certificate's check, which comes round every minute whatever happens.
