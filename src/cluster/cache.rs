@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     hash::{BuildHasher, RandomState},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use futures::StreamExt;
@@ -46,8 +46,8 @@ pub struct Cache {
     rules_changed: watch::Sender<()>,
     /// Each kind that has been listed once, and whether its watch is healthy now.
     synced: watch::Sender<BTreeMap<&'static str, bool>>,
-    /// When pods or nodes last had to be listed again, as they do after the API server restarts.
-    relisted: Mutex<Option<Instant>>,
+    /// Set when pods or nodes have to be listed again, as they do after the API server restarts.
+    others_lag_until: Mutex<Timestamp>,
 }
 
 impl Cache {
@@ -134,8 +134,23 @@ impl Cache {
 
     /// Whether watches have just broken, so that those of Kubernetes' own components may still be down.
     pub fn others_may_lag(&self) -> bool {
-        !(self.is_synced(Kind::POD) && self.is_synced(Kind::NODE))
-            || (self.relisted.lock()).is_some_and(|time| time.elapsed() < LONGEST_BACKOFF)
+        self.others_lag_until().is_some()
+    }
+
+    /// When their watches are sure to be back, unless they are already.
+    pub fn others_lag_until(&self) -> Option<Timestamp> {
+        let now = Timestamp::now();
+        if self.is_synced(Kind::POD) && self.is_synced(Kind::NODE) {
+            Some(*self.others_lag_until.lock()).filter(|until| now < *until)
+        } else {
+            Some(now + LONGEST_BACKOFF)
+        }
+    }
+
+    /// `until` may come from another replica's clock, so it counts for no more than a restart would now.
+    pub fn note_lag(&self, until: Timestamp) {
+        let mut known = self.others_lag_until.lock();
+        *known = until.min(Timestamp::now() + LONGEST_BACKOFF).max(*known);
     }
 
     /// Resolves once every kind has been listed.
@@ -242,9 +257,10 @@ impl Cache {
 
     /// A replica's first list may follow a restart of the API server too, for all that it knows.
     fn note_list(&self, kind: Kind) {
-        self.world.write().scheduler_lags_until = Timestamp::now() + LONGEST_BACKOFF;
+        let until = Timestamp::now() + LONGEST_BACKOFF;
+        self.world.write().scheduler_lags_until = until;
         if self.synced.borrow().contains_key(kind.name) {
-            *self.relisted.lock() = Some(Instant::now());
+            self.note_lag(until);
         }
     }
 

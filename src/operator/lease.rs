@@ -25,6 +25,8 @@ const DURATION: Duration = Duration::from_secs(15);
 const VALIDITY: Duration = Duration::from_secs(10);
 const RENEWAL: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(500);
+/// Tells the next leader of a restart of the API server, which it may be too young to have seen.
+const LAG_ANNOTATION: &str = "kubecondo.io/settles-at";
 
 pub struct Lease {
     client: Client,
@@ -81,6 +83,9 @@ impl Lease {
         spec["leaseDurationSeconds"] = json!(DURATION.as_secs());
         spec["leaseTransitions"] = json!(spec["leaseTransitions"].as_i64().unwrap_or_default() + 1);
         spec["acquireTime"] = micro_time(now);
+        if let Some(until) = time_in(&lease["metadata"]["annotations"][LAG_ANNOTATION]) {
+            self.cache.note_lag(until);
+        }
         self.renew(lease).await.map(Some)
     }
 
@@ -121,13 +126,13 @@ impl Lease {
         let (began, now) = (Instant::now(), Timestamp::now());
         if !self.leadership.is_valid() {
             // Nobody has led since the last renewal, whether that was a rival's or our own.
-            let last = lease["spec"]["renewTime"]
-                .as_str()
-                .and_then(|time| time.parse().ok());
             self.cache.note_outage(Outage {
-                from: last.unwrap_or(now),
+                from: time_in(&lease["spec"]["renewTime"]).unwrap_or(now),
                 to: now,
             });
+        }
+        if let Some(until) = self.cache.others_lag_until() {
+            lease["metadata"]["annotations"][LAG_ANNOTATION] = micro_time(until);
         }
         lease["spec"]["renewTime"] = micro_time(now);
         let renewed = self.client.replace(self.target(), &lease).await?;
@@ -142,6 +147,10 @@ impl Lease {
     fn target(&self) -> Target<'_> {
         LEASES.at(&self.namespace, NAME)
     }
+}
+
+fn time_in(field: &Value) -> Option<Timestamp> {
+    field.as_str()?.parse().ok()
 }
 
 fn micro_time(time: Timestamp) -> Value {

@@ -1,6 +1,6 @@
 //! A NoExecute taint takes no pod by surprise.
 
-use kube_condo::cluster::resource::LEASES;
+use kube_condo::{cluster::resource::LEASES, sandbox::NAMESPACE};
 use rustix::process::Signal;
 
 use crate::lab::*;
@@ -155,6 +155,14 @@ fn no_execute_neither_comes_nor_goes_for_two_minutes_after_the_api_server_restar
     until("it has noticed", || expiries() > before);
     lab.patch(pool_a(), json!({"spec": {"effect": "NoExecute"}}));
     lab.patch(pool_b, json!({"spec": {"effect": "NoSchedule"}}));
+    lab.wait_condition(pool_a(), "Drained", "Staging");
+
+    // The next leader has seen no watch break.
+    let renewed = || lab.get(LEASES.at(NAMESPACE, "condo"))["spec"]["renewTime"].clone();
+    let last = renewed();
+    until("it has renewed its Lease", || renewed() != last);
+    lab.stop(Component::Operator);
+    lab.resume(Component::Operator);
 
     until_after_restart("one of them changes", || evicts("a") || !evicts("b"));
     assert!(Timestamp::now() >= restarted + seconds(120));

@@ -88,6 +88,10 @@ impl Findings {
             } else {
                 judge_node(&old, &new)
             };
+            if !broken.is_empty() {
+                // The object is gone by the end of the run, and with it the evidence.
+                eprintln!("{} {broken:?}: {new}", Timestamp::now());
+            }
             self.violations.extend(
                 broken
                     .into_iter()
