@@ -2,7 +2,7 @@
 //!
 //! Each file in `releases/` lists what one release offered, a line for each field, default, value,
 //! flag, JSON key, metric and label. Those files are never edited. To list a new release, run
-//! `CONDO_RELEASE=2 cargo test --test offline compatibility`.
+//! `CONDO_RELEASE=3 cargo test --test offline compatibility`.
 
 use std::{collections::BTreeSet, env, fs};
 
