@@ -5,6 +5,8 @@
 
 #[doc(hidden)]
 pub mod accounting;
+#[doc(hidden)]
+pub mod advice;
 pub mod api;
 mod board;
 #[doc(hidden)]
@@ -22,6 +24,8 @@ pub mod operator;
 pub mod plugin;
 #[doc(hidden)]
 pub mod policy;
+#[doc(hidden)]
+pub mod publish;
 #[cfg(feature = "sandbox")]
 #[doc(hidden)]
 pub mod sandbox;

@@ -7,7 +7,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tracing::info;
 
 use super::{
-    Context, events::Subject, in_millis, pods, queue::Lane, rooms, unanswered::Unanswered,
+    Context, events::Subject, in_millis, pods, rooms, unanswered::Unanswered, work_queue::Lane,
 };
 use crate::{
     api::Tier,
@@ -15,7 +15,7 @@ use crate::{
     metrics::NO_LABELS,
     model::{Holder, Pod, RuleKey},
     policy::{Class, Departure, Entitlement, ManagedNode, Update, World, departure},
-    view::status::waits_from,
+    publish::status::waits_from,
 };
 
 /// Status and usage are worked out afresh each time, so changes within this time share one round.

@@ -6,7 +6,6 @@ mod events;
 mod nodes;
 mod pods;
 mod priority;
-mod queue;
 mod removal;
 mod reports;
 mod reread;
@@ -16,6 +15,7 @@ mod status;
 mod turns;
 mod unanswered;
 mod usage;
+mod work_queue;
 
 use std::{collections::HashMap, fmt::Debug, hash::Hash, sync::Arc};
 
@@ -26,7 +26,7 @@ use parking_lot::Mutex;
 use tokio::{sync::Semaphore, task::JoinSet};
 
 pub use self::reports::hand_over;
-use self::{events::Events, queue::Queue, reread::Reread, staging::Staging};
+use self::{events::Events, reread::Reread, staging::Staging, work_queue::WorkQueue};
 use crate::{
     accounting::Ledger,
     cluster::{Cache, Client},
@@ -51,18 +51,18 @@ struct Context {
     /// Steps that the cache's abridged copy of a pod asks for, and that the whole pod turned out not
     /// to need. The number is the hash of the whole spec.
     needless_steps: Mutex<HashMap<ObjectKey, (u64, Step)>>,
-    nodes: Queue<Name>,
-    pods: Queue<ObjectKey>,
+    nodes: WorkQueue<Name>,
+    pods: WorkQueue<ObjectKey>,
     /// `None` stands for every pool and grant.
-    statuses: Queue<Option<RuleKey>>,
+    statuses: WorkQueue<Option<RuleKey>>,
     /// Pools whose pending owners have changed.
-    waits: Queue<PoolId>,
-    rooms: Queue<Holder>,
+    waits: WorkQueue<PoolId>,
+    rooms: WorkQueue<Holder>,
     room_memory: Mutex<HashMap<Holder, RoomMemory>>,
-    meters: Queue<Holder>,
-    usages: Queue<PoolId>,
+    meters: WorkQueue<Holder>,
+    usages: WorkQueue<PoolId>,
     usage_paces: Mutex<HashMap<PoolId, usage::Pace>>,
-    priority: Queue<()>,
+    priority: WorkQueue<()>,
 }
 
 /// Runs until it is dropped, and returns only if one of its tasks has died.
@@ -87,16 +87,16 @@ pub async fn run(
         reread: Reread::default(),
         large_pods: Semaphore::new(2),
         needless_steps: Mutex::default(),
-        nodes: Queue::new("nodes", 8),
-        pods: Queue::new("pods", 32),
-        statuses: Queue::new("status", 2),
-        waits: Queue::new("waiting", 1),
-        rooms: Queue::new("rooms", 1),
+        nodes: WorkQueue::new("nodes", 8),
+        pods: WorkQueue::new("pods", 32),
+        statuses: WorkQueue::new("status", 2),
+        waits: WorkQueue::new("waiting", 1),
+        rooms: WorkQueue::new("rooms", 1),
         room_memory: Mutex::default(),
-        meters: Queue::new("usage", 1),
-        usages: Queue::new("status_usage", 1),
+        meters: WorkQueue::new("usage", 1),
+        usages: WorkQueue::new("status_usage", 1),
         usage_paces: Mutex::default(),
-        priority: Queue::new("priority_class", 1),
+        priority: WorkQueue::new("priority_class", 1),
     });
     let cx = || context.clone();
     let mut tasks = JoinSet::new();
@@ -148,7 +148,7 @@ pub async fn run(
 
 async fn work<K: Clone + Debug + Ord + Hash>(
     cx: Arc<Context>,
-    queue: fn(&Context) -> &Queue<K>,
+    queue: fn(&Context) -> &WorkQueue<K>,
     reconcile: fn(&Context, K) -> BoxFuture<'_, Outcome>,
 ) {
     queue(&cx).run(&cx.metrics, |key| reconcile(&cx, key)).await;

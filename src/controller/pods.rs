@@ -6,7 +6,8 @@ use serde_json::json;
 use tracing::info;
 
 use super::{
-    Context, Outcome, conditions::set_condition, events::Subject, queue::Lane, removal, unless_gone,
+    Context, Outcome, conditions::set_condition, events::Subject, removal, unless_gone,
+    work_queue::Lane,
 };
 use crate::{
     api::keys::{EVICT_AT_ANNOTATION, NOTICE_CONDITION},

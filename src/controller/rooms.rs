@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use tracing::info;
 
-use super::{Context, events::Subject, in_millis, queue::Lane};
+use super::{Context, events::Subject, in_millis, work_queue::Lane};
 use crate::{
     index::Kind,
     model::{Holder, Name, Pod, Room},

@@ -6,11 +6,13 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde_json::{Value, json};
 
-use super::{Context, Outcome, events::Subject, in_millis, pods, queue::Lane, unless_gone, usage};
+use super::{
+    Context, Outcome, events::Subject, in_millis, pods, unless_gone, usage, work_queue::Lane,
+};
 use crate::{
     cluster::resource::{GRANTS, POOLS},
     model::{Holder, PoolId, RuleKey},
-    view::status::{grant_status, moves, needs_attention, pool_status, waiting_owners},
+    publish::status::{grant_status, moves, needs_attention, pool_status, waiting_owners},
 };
 
 /// While more nodes than this wait to be marked, a status would be out of date as it is written.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::{
     model::{ObjectKey, Pod},
-    view::status::waits_from,
+    publish::status::waits_from,
 };
 
 /// New pods, each with when it will count as waiting if no scheduler has answered by then.

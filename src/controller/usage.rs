@@ -12,7 +12,7 @@ use crate::{
     cluster::resource::POOLS,
     model::{Holder, PoolId, RuleKey},
     policy::{World, after, whole_second},
-    view::usage::{Bounds, pool_usage},
+    publish::usage::{Bounds, pool_usage},
 };
 
 const INTERVAL: SignedDuration = SignedDuration::from_secs(5);

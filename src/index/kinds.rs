@@ -5,17 +5,19 @@ use std::{mem, sync::Arc};
 use jiff::Timestamp;
 
 use super::{Delta, Kind, Scope, Snapshot, Watched};
-use crate::api::keys::POOL_LABEL;
-use crate::model::{
-    DaemonSet, Earnings, Grant, Invalid, Labels, LimitRange, MAX_PART, NAME, NAMESPACE_LABEL, Name,
-    Namespace, Node, ObjectKey, Pod, Pool, PoolId, PriorityClass, Rule, RuleKey, Settings,
-    SteeredNamespaces, Volume,
-    device::{Claim, ClaimTemplate, DeviceClass, Slice},
-    resource::{
-        CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, GRANTS, LIMIT_RANGES, MUTATING_WEBHOOKS,
-        NAMESPACES, NODES, PODS, POOLS, PRIORITY_CLASSES, Resource, VOLUMES,
+use crate::{
+    api::keys::POOL_LABEL,
+    model::{
+        DaemonSet, Earnings, Grant, Invalid, Labels, LimitRange, MAX_PART, NAME, NAMESPACE_LABEL,
+        Name, Namespace, Node, ObjectKey, Pod, Pool, PoolId, PriorityClass, Rule, RuleKey,
+        Settings, SteeredNamespaces, Volume,
+        device::{Claim, ClaimTemplate, DeviceClass, Slice},
+        resource::{
+            CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, GRANTS, LIMIT_RANGES, MUTATING_WEBHOOKS,
+            NAMESPACES, NODES, PODS, POOLS, PRIORITY_CLASSES, Resource, VOLUMES,
+        },
+        weight,
     },
-    weight,
 };
 
 const LARGE_POD_BYTES: usize = 64 << 10;

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     policy::{World, is_earned_class_usable},
-    view::capacity::shares,
+    publish::capacity::shares,
 };
 
 pub fn collect(world: &World) -> [Family; 3] {

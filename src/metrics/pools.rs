@@ -8,7 +8,7 @@ use crate::{
     api::DedicatedNodePoolStatus,
     model::{NodeState, Room, RuleKey},
     policy::{Class, ManagedNode, World, is_overdue, spot_class_problem},
-    view::status,
+    publish::status,
 };
 
 const STATES: [(NodeState, &str); 3] = [

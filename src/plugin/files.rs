@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::input::Document;
 use crate::{
+    advice::{assume, preview::Proposal},
     index::{Kind, Watched},
     model::{Grant, NAME, ObjectKey, Pool, PoolId, Rule, Settings},
     policy::World,
-    view::{assume, preview::Proposal},
 };
 
 /// Adds the files' grants, pools, nodes and the like. A pool or grant that cannot be used is an error.

@@ -11,11 +11,11 @@ use tokio::{
 
 use super::session::{Session, put};
 use crate::{
+    advice::doctor::install::minor_version,
     cluster::{self, Client, Raw, resource::PODS},
     index::Kind,
     model::Name,
     policy::World,
-    view::doctor::install::minor_version,
 };
 
 /// Before this release, an API server holds the whole of an unpaged answer in its memory.

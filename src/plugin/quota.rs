@@ -12,13 +12,13 @@ use super::{
     writer::LAST_APPLIED,
 };
 use crate::{
+    advice::quota::{Rescoping, counts_claimed_devices, rescope},
     api::Tier,
     model::{
         PriorityClass,
         resource::{PRIORITY_CLASSES, QUOTAS},
     },
     policy::ManagedClass,
-    view::quota::{Rescoping, counts_claimed_devices, rescope},
 };
 
 #[derive(Debug, clap::Args)]

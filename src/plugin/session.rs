@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{connection::Connection, files, input::Document, syntax::dns_name};
 use crate::{
+    advice::{assume, preview::Proposal},
     api::{CapacityReport, CapacityReportSpec, keys::POOL_LABEL},
     cluster::{
         self, Client, NAME, Raw, Target,
@@ -19,9 +20,8 @@ use crate::{
     model::Earnings,
     policy::World,
     view::{
-        MissingRight, Visibility, assume,
+        MissingRight, Visibility,
         freshness::{NoLeader, lack_of_leader},
-        preview::Proposal,
     },
 };
 

@@ -9,13 +9,13 @@ use super::{
     input::{Case, Document, Suite},
 };
 use crate::{
+    advice::{assume, preview::has_pods},
     index::Kind,
     model::text::list,
     policy::{
         Class, World,
         admission::{Request, review},
     },
-    view::{assume, preview::has_pods},
 };
 
 /// What admission does with a manifest, in the words that a case's expectations are matched against.

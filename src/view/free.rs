@@ -6,10 +6,10 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Serialize;
 
-use super::capacity::SHARED;
 use crate::{
     api::{CapacityReportSpec, Offer, Share, Supply},
     model::{gpu, text},
+    publish::capacity::SHARED,
 };
 
 #[derive(Clone, Debug, Default)]

@@ -6,11 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde::Serialize;
 
-use super::{
-    Visibility,
-    status::is_true,
-    usage::{Bounds, pool_usage},
-};
+use super::Visibility;
 use crate::{
     accounting::is_counted,
     api::{
@@ -19,6 +15,10 @@ use crate::{
     },
     model::{Holder, Pool, Quantity, Rule, Settings, gpu, text},
     policy::{SpotAvailability, World},
+    publish::{
+        status::is_true,
+        usage::{Bounds, pool_usage},
+    },
 };
 
 #[derive(Serialize)]

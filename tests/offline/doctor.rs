@@ -1,6 +1,6 @@
 //! What `doctor` finds, and what it lets pass.
 
-use kube_condo::view::doctor::{
+use kube_condo::advice::doctor::{
     Finding, Severity, agents, install,
     neighbours::{self, Neighbour},
     quotas, rules,

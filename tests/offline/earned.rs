@@ -2,13 +2,14 @@
 
 use kube_condo::{
     accounting::LendingHistory,
+    advice::assume,
     model::Ticket,
     policy::{
         AdmissionMemory, Class, Step,
         admission::{Request, review, review_among},
         preview_room,
     },
-    view::{assume, capacity::shares},
+    publish::capacity::shares,
 };
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use kube_condo::{
     model::{ObjectKey, Taint},
-    policy::fit::{Fit, Obstacle, Preference, SoftRule, on_every_node},
+    policy::placement::{Fit, Obstacle, Preference, SoftRule, on_every_node},
 };
 use serde_json::{Value, json};
 

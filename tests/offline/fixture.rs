@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use kube_condo::{
     accounting::Logbook,
+    advice::assume,
     index::{Change, Kind},
     model::{Manifest, ObjectKey, Pod, PoolId, RuleKey, Template, Workload},
     policy::{
@@ -12,10 +13,7 @@ use kube_condo::{
         admission::{Decision, Request, review},
         cleared_taints, plan_node, plan_pod,
     },
-    view::{
-        assume,
-        status::{pool_status, waiting_owners},
-    },
+    publish::status::{pool_status, waiting_owners},
 };
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};

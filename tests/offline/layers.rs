@@ -11,13 +11,15 @@ use syn::{UseTree, visit::Visit};
 use crate::programs::ROOT;
 
 /// A module uses only those in earlier rows.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 14] = [
     &["api"],
     &["model"],
     &["index"],
     &["policy"],
     &["accounting"],
+    &["publish"],
     &["view"],
+    &["advice"],
     &["cluster", "metrics"],
     &["board"],
     &["controller", "webhook", "plugin"],
@@ -26,7 +28,7 @@ const LAYERS: [&[&str]; 12] = [
     &["bin"],
 ];
 /// The rows up to this one do no I/O, and never read the clock.
-const LAST_PURE: &str = "view";
+const LAST_PURE: &str = "advice";
 const IMPURE: [&str; 10] = [
     "tokio",
     "kube::Client",

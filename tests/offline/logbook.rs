@@ -7,10 +7,8 @@ use kube_condo::{
     accounting::{count_month, merge_departures},
     api::{CapacityReportSpec, DepartureReportSpec, UsageReportSpec},
     model::{Holder, Month, PoolId},
-    view::{
-        capacity::offers,
-        report::{Dimension, Summary},
-    },
+    publish::capacity::offers,
+    view::report::{Dimension, Summary},
 };
 use proptest::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};

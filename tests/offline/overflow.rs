@@ -5,7 +5,7 @@ use kube_condo::{
     policy::{
         AdmissionMemory,
         admission::{Request, Warning, review_among},
-        fit::on_every_node,
+        placement::on_every_node,
     },
 };
 use proptest::prelude::*;

@@ -1,6 +1,6 @@
 //! Leaving Condo's classes out of existing quotas.
 
-use kube_condo::view::quota::rescope;
+use kube_condo::advice::quota::rescope;
 use serde_json::{Value, json};
 
 use crate::objects::*;

@@ -1,7 +1,7 @@
 //! The status of pools and grants.
 
 use jiff::SignedDuration;
-use kube_condo::{model::RuleKey, view::status::grant_status};
+use kube_condo::{model::RuleKey, publish::status::grant_status};
 use serde_json::{Value, json};
 
 use crate::{fixture::*, objects::*};

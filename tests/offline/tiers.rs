@@ -1,13 +1,13 @@
 //! Owner classes: which exist, and who gets which.
 
 use kube_condo::{
+    advice::assume,
     api::Tier,
     policy::{
         ManagedClass, PriorityStep, TierProblem,
         admission::{Fault, Mutation, Warning},
         plan_priority_classes,
     },
-    view::assume,
 };
 use serde_json::{Value, json};
 

@@ -1,16 +1,20 @@
 //! The figures that the operator publishes, and what `status`, `free` and `explain` make of them.
 
 use kube_condo::{
-    api::CapacityReportSpec,
-    model::{Holder, PoolId},
-    view::{
-        Visibility,
-        capacity::offers,
+    advice::{
         explain::{Sight, Subject},
-        free::{self, OfferFilter},
         preview::Proposal,
         reported::Reported,
+    },
+    api::CapacityReportSpec,
+    model::{Holder, PoolId},
+    publish::{
+        capacity::offers,
         usage::{Bounds, pool_usage, shared_nodes},
+    },
+    view::{
+        Visibility,
+        free::{self, OfferFilter},
     },
 };
 use serde_json::{Value, json};

@@ -1,17 +1,19 @@
 //! What `status`, `explain` and `plan` work out.
 
 use kube_condo::{
+    advice::{
+        explain::{Explanation, Sight, Subject},
+        plan::{Draft, Finding, Item, Plan},
+        preview::Proposal,
+    },
     index::{Kind, Watched},
     model::{Holder, PoolId, Rule},
     policy::admission::Warning,
+    publish::usage::{Bounds, pool_usage},
     sandbox::text,
     view::{
         MissingRight, Visibility,
-        explain::{Explanation, Sight, Subject},
         overview::{Overview, PoolView},
-        plan::{Draft, Finding, Item, Plan},
-        preview::Proposal,
-        usage::{Bounds, pool_usage},
     },
 };
 use serde_json::{Value, json};

@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{
     api::{CapacityReportSpec, Offer, keys::UNCLAIMED},
-    model::gpu::UNKNOWN_MODEL,
-    model::{gpu, text::list},
-    view::{
-        capacity::SHARED,
-        free::{OfferFilter, by_model, cores_of, gpus_of, offers, preemptions, stay},
+    model::{
+        gpu::{self, UNKNOWN_MODEL},
+        text::list,
     },
+    publish::capacity::SHARED,
+    view::free::{OfferFilter, by_model, cores_of, gpus_of, offers, preemptions, stay},
 };
 
 const OFFERS_SHOWN: usize = 25;

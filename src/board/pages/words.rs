@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::query::link;
-use crate::{model::text, view::capacity::SHARED};
+use crate::{model::text, publish::capacity::SHARED};
 
 pub fn pool_link(id: &str) -> Markup {
     html! {

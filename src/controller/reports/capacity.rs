@@ -10,7 +10,7 @@ use crate::{
     cluster::resource::{CAPACITY_REPORTS, USAGE_REPORTS},
     model::{Earnings, Holder},
     policy::whole_second,
-    view::{
+    publish::{
         capacity::{offers, shares, shorten, site_settings},
         usage::{Bounds, pool_usage, shared_nodes},
     },

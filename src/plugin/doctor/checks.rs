@@ -7,6 +7,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{
+    advice::doctor::{
+        Finding, agents, install,
+        neighbours::{self, Neighbour},
+        quotas, rules,
+    },
     api::keys::{EARNED_PRIORITY_CLASS, SPOT_LABEL, SPOT_PRIORITY_CLASS},
     cluster::{
         NAME, Resource, Target,
@@ -16,17 +21,9 @@ use crate::{
         },
     },
     index::Kind,
-    plugin::session::Session,
-    plugin::syntax::dns_name,
+    plugin::{session::Session, syntax::dns_name},
     policy::World,
-    view::{
-        MissingRight,
-        doctor::{
-            Finding, agents, install,
-            neighbours::{self, Neighbour},
-            quotas, rules,
-        },
-    },
+    view::MissingRight,
 };
 
 const KINDS: [Kind; 6] = [

@@ -12,7 +12,7 @@ use super::{
     layout::Layout,
     output::{Output, count, printable},
 };
-use crate::view::doctor::{Finding, Severity};
+use crate::advice::doctor::{Finding, Severity};
 
 #[derive(Clone, Copy, Debug, clap::Args)]
 #[command(

@@ -22,13 +22,13 @@ use super::{
     syntax::dns_name,
 };
 use crate::{
+    advice::{assume, preview::has_pods},
     index::Kind,
     model::{
         Pod,
         resource::{PODS, QUOTAS, Resource, WORKLOADS},
     },
     policy::World,
-    view::{assume, preview::has_pods},
 };
 
 const KINDS: [Kind; 4] = [Kind::PRIORITY_CLASS, Kind::GRANT, Kind::POOL, Kind::NODE];

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use console::style;
 
 use crate::{
+    advice::explain::{Explanation, NearMiss, WayIn},
     index::Kind,
     model::{Name, text::list},
     plugin::output::{count, section},
-    policy::{Class, fit::Fit},
-    view::explain::{Explanation, NearMiss, WayIn},
+    policy::{Class, placement::Fit},
 };
 
 /// With more nodes than this, those that do not fit are grouped by each reason.

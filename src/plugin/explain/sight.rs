@@ -4,16 +4,16 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ResourceQuota;
 
 use crate::{
+    advice::{
+        explain::{Sight, Subject},
+        preview::Proposal,
+        reported::Reported,
+    },
     cluster::resource::PODS,
     index::Kind,
     model::{Name, Pod},
     plugin::{input::Document, session::Session},
     policy::World,
-    view::{
-        explain::{Sight, Subject},
-        preview::Proposal,
-        reported::Reported,
-    },
 };
 
 /// Up to this many nodes, listing every pod is quick, and leaves nothing out.

@@ -17,13 +17,13 @@ use super::{
     syntax::dns_name,
 };
 use crate::{
-    cluster::Raw,
-    index::Kind,
-    model::{ObjectKey, resource::WORKLOADS, text::list},
-    view::{
+    advice::{
         plan::{Draft, Plan},
         preview::has_pods,
     },
+    cluster::Raw,
+    index::Kind,
+    model::{ObjectKey, resource::WORKLOADS, text::list},
 };
 
 const KINDS: [Kind; 6] = [

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
+    advice::plan::{Item, Plan},
     model::{Taint, text::list},
     plugin::output::{count, section},
-    view::plan::{Item, Plan},
 };
 
 const MAX_LINES: usize = 50;

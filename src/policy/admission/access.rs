@@ -10,7 +10,7 @@ use crate::{
     },
     index::Rules,
     model::{Node, NodeSet, Operator, Pool, PoolId, Requirement, Toleration},
-    policy::{Assignment, Entitlement, assignment::assign, room::is_being_cleared},
+    policy::{Assignment, Entitlement, rooms::is_being_cleared, world::assignment::assign},
 };
 
 /// The fault in a toleration that names one of our taints, for a pod that is not spot.

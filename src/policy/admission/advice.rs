@@ -6,7 +6,7 @@ use super::{Warning, review::Review, steering::is_cheap};
 use crate::{
     api::keys::{AFFINITY_LABEL, CLOSED_TAINT, POOL_LABEL, PRIORITY_LABEL, SPOT_LABEL},
     model::{Retries, Template},
-    policy::tolerations,
+    policy::pods::tolerations,
 };
 
 /// A Job's delay doubles with each pod that it loses, from 10 s. After this many it is over a minute.

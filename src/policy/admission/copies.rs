@@ -7,7 +7,7 @@ use crate::{
         keys::{NODE_POOL_LABEL, UNCLAIMED},
     },
     model::PoolId,
-    policy::tolerations,
+    policy::pods::tolerations,
 };
 
 impl Review<'_> {

@@ -7,7 +7,7 @@ use crate::{
         Breach, Holder, Invalid, NodeConstraint, PoolId, Quantity, Resources, Toleration, Unpinned,
         text::list,
     },
-    policy::{TierProblem, Violation, spot::SpotFault},
+    policy::{TierProblem, Violation, pods::spot::SpotFault},
 };
 
 /// A pod can have thousands of faulty tolerations, and its author needs to hear of only a few.

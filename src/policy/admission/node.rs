@@ -10,7 +10,7 @@ use crate::{
     },
     index::Rules,
     model::Node,
-    policy::{ManagedNode, assignment::assign},
+    policy::{ManagedNode, world::assignment::assign},
 };
 
 /// Taints a granted node before the scheduler can use it. NodeRestriction would reject the

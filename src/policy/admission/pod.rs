@@ -10,7 +10,10 @@ use crate::{
     api::{Effect, keys::SPOT_PRIORITY_CLASS},
     index::Rules,
     model::{Manifest, OwnerReference, PodSpec, Template, Toleration},
-    policy::{AdmissionMemory, Class, Entitlement, World, spot, tolerations},
+    policy::{
+        AdmissionMemory, Class, Entitlement, World,
+        pods::{spot, tolerations},
+    },
 };
 
 const DAEMON_SET_CONTROLLERS: [&str; 2] = [

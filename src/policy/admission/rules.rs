@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     model::{Grant, Node, Pool, Rule, RuleKey},
-    policy::{Class, Entitlement, World, limits::pool_violations, unprotected_labels},
+    policy::{Class, Entitlement, World, unprotected_labels, world::limits::pool_violations},
 };
 
 /// From this many pools on, a namespace is near enough to its limit to wait for an exact count.

@@ -6,7 +6,12 @@ use super::{Fault, Mutation, Warning, options::PodOptions, review::Review};
 use crate::{
     api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
     index::Devices,
-    policy::{earned::is_within_share, fit::claims_of, is_earned_class_usable, spot, tolerations},
+    policy::{
+        admission::earned::is_within_share,
+        is_earned_class_usable,
+        placement::claims_of,
+        pods::{spot, tolerations},
+    },
 };
 
 impl Review<'_> {

@@ -13,8 +13,8 @@ use crate::{
     },
     policy::{
         World,
-        fit::{Misfit, Neighbours},
-        tolerations,
+        placement::{Misfit, Neighbours},
+        pods::tolerations,
     },
 };
 

@@ -1,12 +1,14 @@
 use super::Fault;
 use crate::{
-    api::Tier,
-    api::keys::{
-        AFFINITY_LABEL, EARNED_PRIORITY_CLASS, POOL_LABEL, POOL_TAINT, PRIORITY_LABEL, SPOT_LABEL,
-        SPOT_PRIORITY_CLASS,
+    api::{
+        Tier,
+        keys::{
+            AFFINITY_LABEL, EARNED_PRIORITY_CLASS, POOL_LABEL, POOL_TAINT, PRIORITY_LABEL,
+            SPOT_LABEL, SPOT_PRIORITY_CLASS,
+        },
     },
     model::{ConfirmationRequest, Name, ObjectKey, PoolId, Toleration, Unpinned, text::list},
-    policy::{TierProblem, UnprotectedLabel, fit::Misfit},
+    policy::{TierProblem, UnprotectedLabel, placement::Misfit},
 };
 
 /// Something that the author of an admitted object should know.

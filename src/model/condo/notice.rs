@@ -1,0 +1,84 @@
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::api::keys::NOTICE_CONDITION;
+
+/// In a `DepartureReport`, the reason of a pod that the scheduler preempted, and that so had no notice.
+pub const PREEMPTED: &str = "Preempted";
+
+/// Why a pod has to leave. Of two reasons with one deadline, the earlier variant is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum Reason {
+    Trespass,
+    Dedicated,
+    Closed,
+    Reserved,
+    MaxRun,
+    TolerationExpired,
+    Reclaimed,
+}
+
+impl Reason {
+    pub const ALL: [Self; 7] = [
+        Self::Trespass,
+        Self::Dedicated,
+        Self::Closed,
+        Self::Reserved,
+        Self::MaxRun,
+        Self::TolerationExpired,
+        Self::Reclaimed,
+    ];
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// When and why a pod has to leave. It is stored as a pod condition, whose `lastTransitionTime` is `given` and
+/// whose message is `Leaves at <deadline>: <explanation>`. Every later release reads that format.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub reason: Reason,
+    pub given: Timestamp,
+    pub deadline: Timestamp,
+    pub explanation: String,
+}
+
+impl Notice {
+    pub(in crate::model) fn parse(reason: &str, given: Timestamp, message: &str) -> Option<Self> {
+        let (deadline, explanation) = message.strip_prefix("Leaves at ")?.split_once(": ")?;
+        Some(Self {
+            reason: Reason::ALL
+                .into_iter()
+                .find(|known| known.to_string() == reason)?,
+            given,
+            deadline: deadline.parse().ok()?,
+            explanation: explanation.to_owned(),
+        })
+    }
+
+    pub fn message(&self) -> String {
+        format!("Leaves at {}: {}", self.deadline, self.explanation)
+    }
+
+    pub fn condition(&self) -> Value {
+        json!({
+            "type": NOTICE_CONDITION,
+            "status": "True",
+            "reason": self.reason,
+            "lastTransitionTime": self.given,
+            "message": self.message(),
+        })
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}. {}", self.reason, self.message())
+    }
+}

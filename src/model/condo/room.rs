@@ -1,0 +1,30 @@
+use std::ops::Not;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{ObjectKey, Uid};
+
+/// Room that Condo makes on one node for one waiting owner. It is part of the node's record.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Room {
+    pub owner: ObjectKey,
+    pub uid: Uid,
+    pub since: Timestamp,
+    /// The UIDs of the pods that are in the way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leaving: Vec<Uid>,
+    /// Since when none has been.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub free_since: Option<Timestamp>,
+    /// The owner did not come. The entry stays only so that the node is not tried again for it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub in_vain: bool,
+}
+
+impl Room {
+    pub fn closes_node(&self) -> bool {
+        !self.in_vain
+    }
+}

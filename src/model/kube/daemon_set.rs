@@ -1,0 +1,53 @@
+use serde::Deserialize;
+
+use crate::model::{Manifest, NodeConstraint, ObjectKey, Taint, Toleration};
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "Wire")]
+pub struct DaemonSet {
+    pub key: ObjectKey,
+    pub uid: String,
+    /// It is being deleted, so its controller manages no pods. A finalizer can keep it so for ever.
+    pub deleting: bool,
+    pub tolerations: Vec<Toleration>,
+    pub nodes: NodeConstraint,
+}
+
+impl DaemonSet {
+    /// The DaemonSet controller adds tolerations for the taints that report a node's health.
+    pub fn is_repelled_by(&self, taint: &Taint) -> bool {
+        !taint.is_node_condition() && taint.repels(&self.tolerations)
+    }
+}
+
+#[derive(Deserialize)]
+struct Wire {
+    metadata: WireMetadata,
+    spec: WireSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct WireMetadata {
+    deletion_timestamp: Option<String>,
+    namespace: String,
+    name: String,
+    uid: String,
+}
+
+#[derive(Deserialize)]
+struct WireSpec {
+    template: Manifest,
+}
+
+impl From<Wire> for DaemonSet {
+    fn from(Wire { metadata, spec }: Wire) -> Self {
+        Self {
+            key: ObjectKey::new(&metadata.namespace, &metadata.name),
+            uid: metadata.uid,
+            deleting: metadata.deletion_timestamp.is_some(),
+            nodes: spec.template.spec.node_constraint(),
+            tolerations: spec.template.spec.tolerations.unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,328 @@
+//! The one form of a pod that decisions are made on, whether it runs, waits or is only proposed.
+
+mod stored;
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+
+use super::manifest::{PreferredNodeTerm, PreferredPodTerm, SpreadConstraint};
+use crate::{
+    api::keys::{NODE_POOL_LABEL, POOL_LABEL},
+    model::{
+        HostPort, Labels, Manifest, Metadata, Name, NodeConstraint, NodeTerm, Notice, ObjectKey,
+        Place, PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Resources, Ticket, Toleration, Uid,
+    },
+};
+
+/// No name, UID or time is longer, though a pod's author may write any text in their place.
+const MAX_NAME: usize = 253;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "stored::Wire")]
+pub struct Pod {
+    pub key: ObjectKey,
+    /// Empty for a pod that is only proposed.
+    pub uid: Uid,
+    pub node: Option<Name>,
+    pub created: Timestamp,
+    /// When it was bound to its node. The API server cuts this to whole seconds.
+    pub bound: Timestamp,
+    /// Whether `bound` is known. If not, it is the time of its creation.
+    pub has_binding_time: bool,
+    pub finished: bool,
+    /// Whether its JSON is so long that only a few such pods should be fetched at once.
+    pub is_large: bool,
+    /// What controls it, such as `Job/sweep`.
+    pub workload: Option<Name>,
+    pub labels: Arc<PodLabels>,
+    pub spec: Arc<SpecSummary>,
+    /// The index drops this once the pod is bound, to save memory.
+    pub scheduling: Option<Arc<Scheduling>>,
+    pub wait: Option<Box<Wait>>,
+    pub termination: Option<Box<Termination>>,
+    pub disruption: Option<Disruption>,
+    pub notice: Option<Box<Notice>>,
+    /// The `evict-at` annotation, which anybody may have edited.
+    pub shown_deadline: Option<Box<str>>,
+    /// Likewise only for show.
+    pub place: Option<Place>,
+    pub ticket: Option<Ticket>,
+}
+
+/// The parts of a pod's spec that matter for as long as it lives. The pods of one workload have
+/// equal summaries, and share one in memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "independent facts about a pod"
+)]
+pub struct SpecSummary {
+    /// Either of the two.
+    pub spot_class: bool,
+    pub earned_class: bool,
+    pub mirror: bool,
+    pub has_claims: bool,
+    pub never_preempts: bool,
+    pub priority: i32,
+    /// The name and UID of the DaemonSet that it says it belongs to.
+    pub daemon_set: Option<(String, String)>,
+    pub tolerations: Vec<Toleration>,
+    pub requests: Resources,
+    pub grace: SignedDuration,
+    /// Its required anti-affinity, which keeps other pods away.
+    pub anti_affinity: Vec<PodAffinityTerm>,
+    pub host_ports: Vec<HostPort>,
+    /// If the cache has kept only a part of all this: a hash of the whole.
+    pub abridged_from: Option<u64>,
+}
+
+/// The parts of a pod that matter only until it has a node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Scheduling {
+    pub node_selector: Labels,
+    pub required_nodes: Vec<NodeTerm>,
+    pub preferred_nodes: Vec<PreferredNodeTerm>,
+    pub pod_affinity: PodAffinity,
+    pub preferred_anti_affinity: Vec<PreferredPodTerm>,
+    pub spread: Vec<SpreadConstraint>,
+    /// The names of its PersistentVolumeClaims.
+    pub volume_claims: Vec<String>,
+    pub device_claims: Vec<PodClaim>,
+    /// `None` for the default one.
+    pub scheduler: Option<String>,
+    pub priority_class: String,
+    pub is_gated: bool,
+    /// The scheduler's own words on why it has found no node.
+    pub scheduler_message: Option<String>,
+    /// Whether the cache has dropped the constraints, for their size.
+    pub is_abridged: bool,
+}
+
+/// A pod's labels in one string, since a map for each of 150,000 pods would double the cache.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodLabels(Box<str>);
+
+/// A scheduler has found the pod no node, or its kubelet has put off its resize for want of room.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wait {
+    pub since: Timestamp,
+    /// The node on which the scheduler has preempted for it.
+    pub nominated: Option<Name>,
+    /// Claims for volumes are not watched, so only the scheduler can tell that one is missing or unbound.
+    pub lacks_volume: bool,
+}
+
+/// A delete in progress.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Termination {
+    pub began: Timestamp,
+    pub grace: SignedDuration,
+    pub has_finalizers: bool,
+}
+
+/// Who set the `DisruptionTarget` condition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disruption {
+    Preemption,
+    Other,
+}
+
+impl Pod {
+    /// The pod that a manifest would become if it were created now.
+    pub fn from_manifest(key: ObjectKey, manifest: Manifest, now: Timestamp) -> Self {
+        let Manifest { metadata, spec } = manifest;
+        Self {
+            key,
+            uid: Uid::default(),
+            node: (!spec.node_name.is_empty()).then(|| spec.node_name.as_str().into()),
+            created: now,
+            bound: now,
+            has_binding_time: false,
+            finished: false,
+            is_large: false,
+            workload: metadata
+                .workload()
+                .filter(|name| name.len() <= MAX_NAME * 2)
+                .map(Name::from),
+            labels: Arc::new(PodLabels::new(&metadata.labels)),
+            spec: Arc::new(SpecSummary::new(&metadata, &spec)),
+            scheduling: Some(Arc::new(Scheduling::new(spec))),
+            wait: None,
+            termination: None,
+            disruption: None,
+            notice: None,
+            place: metadata.annotations.place(),
+            ticket: metadata.annotations.ticket(),
+            shown_deadline: (metadata.annotations.evict_at)
+                .map(|text| text[..text.floor_char_boundary(MAX_NAME)].into()),
+        }
+    }
+
+    /// A second delete with less grace can make the first look later than it was, so the time is
+    /// taken from an earlier version of the pod.
+    pub fn remember_first_delete(&mut self, earlier: &Self) {
+        if let Some((now, then)) = self.termination.as_mut().zip(earlier.termination.as_ref())
+            && self.uid == earlier.uid
+        {
+            now.began = now.began.min(then.began);
+        }
+    }
+
+    /// Whether `other` is the same but for other people's labels and the scheduler's message.
+    pub fn differs_only_in_remarks(&self, other: &Self) -> bool {
+        let essence = |pod: &Self| Self {
+            labels: Arc::new(pod.labels.only_ours()),
+            scheduling: pod.scheduling.as_deref().map(|scheduling| {
+                Arc::new(Scheduling {
+                    scheduler_message: scheduling.scheduler_message.as_ref().map(|_| String::new()),
+                    ..scheduling.clone()
+                })
+            }),
+            ..pod.clone()
+        };
+        self.node == other.node && essence(self) == essence(other)
+    }
+
+    /// The pools that the pod's node selector or affinity confines it to, if any.
+    pub fn pinned_pools(&self) -> Vec<String> {
+        self.node_constraint().pinned_values(NODE_POOL_LABEL)
+    }
+
+    /// Once it is bound, the cache no longer knows of any.
+    pub fn node_constraint(&self) -> NodeConstraint {
+        let constraint = (self.scheduling.as_ref()).map(|scheduling| {
+            NodeConstraint::new(&scheduling.node_selector, &scheduling.required_nodes)
+        });
+        constraint.unwrap_or_default()
+    }
+
+    pub fn is_gated(&self) -> bool {
+        self.scheduling
+            .as_ref()
+            .is_some_and(|scheduling| scheduling.is_gated)
+    }
+
+    /// Whether the cache has dropped a part of it, for its size.
+    pub fn is_abridged(&self) -> bool {
+        self.spec.abridged_from.is_some()
+            || (self.scheduling.as_ref()).is_some_and(|scheduling| scheduling.is_abridged)
+    }
+
+    /// Whether it names a scheduler other than the default one.
+    pub fn has_other_scheduler(&self) -> bool {
+        (self.scheduling.as_ref()).is_some_and(|scheduling| scheduling.scheduler.is_some())
+    }
+
+    pub fn device_claims(&self) -> &[PodClaim] {
+        self.scheduling
+            .as_ref()
+            .map_or(&[], |scheduling| &scheduling.device_claims)
+    }
+
+    pub fn has_device_claims(&self) -> bool {
+        !self.device_claims().is_empty()
+    }
+
+    fn pod_terms(&self) -> impl Iterator<Item = &PodAffinityTerm> {
+        let until_bound = self.scheduling.iter().flat_map(|scheduling| {
+            let preferred = (scheduling.pod_affinity.preferred.iter().flatten())
+                .chain(&scheduling.preferred_anti_affinity)
+                .map(|preferred| &preferred.pod_affinity_term);
+            scheduling.pod_affinity.required.iter().chain(preferred)
+        });
+        until_bound.chain(&self.spec.anti_affinity)
+    }
+
+    /// Whether any of its pod affinities picks namespaces by their labels.
+    pub fn selects_namespaces(&self) -> bool {
+        (self
+            .pod_terms()
+            .filter_map(|term| term.namespace_selector.as_ref()))
+        .any(|selector| !selector.0.is_empty())
+    }
+
+    /// Whether any of its pod affinities is about pods of other namespaces.
+    pub fn looks_beyond_its_namespace(&self) -> bool {
+        self.pod_terms().any(|term| {
+            term.namespace_selector.is_some()
+                || term
+                    .namespaces
+                    .iter()
+                    .any(|name| **name != *self.key.namespace)
+        })
+    }
+}
+
+impl SpecSummary {
+    fn new(metadata: &Metadata, spec: &PodSpec) -> Self {
+        // Anybody can edit owner references. The affinity by which the DaemonSet controller ties
+        // each of its pods to one node cannot be edited, so it has to be there too.
+        let is_tied = (spec.required_terms().iter()).any(|term| !term.match_fields.is_empty());
+        let daemon_set = (metadata.owner_references.iter())
+            .find(|owner| is_tied && owner.is_controlling_daemon_set())
+            .filter(|owner| owner.name.len().max(owner.uid.len()) <= MAX_NAME);
+        Self {
+            spot_class: spec.has_spot_class(),
+            earned_class: spec.has_earned_class(),
+            mirror: metadata.annotations.mirror.is_some(),
+            has_claims: spec.has_claims(),
+            never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
+            priority: spec.priority.unwrap_or_default(),
+            daemon_set: daemon_set.map(|owner| (owner.name.clone(), owner.uid.clone())),
+            tolerations: spec.tolerations().to_vec(),
+            requests: spec.requests(),
+            grace: SignedDuration::from_secs(spec.grace_seconds().max(0)),
+            anti_affinity: spec.required_anti_affinity().to_vec(),
+            host_ports: spec.host_ports(),
+            abridged_from: None,
+        }
+    }
+}
+
+impl Scheduling {
+    fn new(spec: PodSpec) -> Self {
+        let volume_claims = spec.claim_names().map(str::to_owned).collect();
+        let affinity = spec.affinity.unwrap_or_default();
+        let nodes = affinity.node_affinity.unwrap_or_default();
+        let anti_affinity = affinity.pod_anti_affinity.unwrap_or_default();
+        Self {
+            node_selector: spec.node_selector,
+            required_nodes: nodes.required.unwrap_or_default().node_selector_terms,
+            preferred_nodes: nodes.preferred.unwrap_or_default(),
+            pod_affinity: affinity.pod_affinity.unwrap_or_default(),
+            preferred_anti_affinity: anti_affinity.preferred.unwrap_or_default(),
+            spread: spec.topology_spread_constraints.unwrap_or_default(),
+            volume_claims,
+            device_claims: spec.resource_claims,
+            scheduler: Some(spec.scheduler_name)
+                .filter(|name| !["", "default-scheduler"].contains(&&**name)),
+            priority_class: spec.priority_class_name,
+            is_gated: !spec.scheduling_gates.is_empty(),
+            scheduler_message: None,
+            is_abridged: false,
+        }
+    }
+}
+
+impl PodLabels {
+    /// No valid key or value holds `=` or `,`.
+    fn new(labels: &Labels) -> Self {
+        let parts = labels
+            .iter()
+            .flat_map(|(key, value)| [key, "=", value, ","]);
+        Self(parts.collect::<String>().into())
+    }
+
+    pub(super) fn only_ours(&self) -> Self {
+        let pool = self
+            .get(POOL_LABEL)
+            .map(|value| (POOL_LABEL.to_owned(), value.to_owned()));
+        Self::new(&pool.into_iter().collect())
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        (self.0.split(',')).find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+    }
+}

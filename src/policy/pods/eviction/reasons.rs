@@ -1,0 +1,221 @@
+//! One function for each reason why a pod has to leave. Each says whether it applies, and when.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Resident;
+use crate::{
+    api::Effect,
+    model::{Period, Reason, first_match, pattern_matches},
+    policy::{
+        Class, SpotAvailability,
+        pods::spot,
+        time::{after, seconds, whole_second},
+    },
+};
+
+/// The API server cuts the times that it stores to seconds, so the event itself was up to this later.
+pub const ROUNDING: SignedDuration = seconds(1);
+/// How long the scheduler waits for volumes between choosing a node and binding the pod to it.
+const VOLUME_WAIT: SignedDuration = seconds(600);
+
+pub struct Cause {
+    pub reason: Reason,
+    pub timing: Timing,
+    /// The end of the notice's sentence, which begins with who holds the node.
+    pub detail: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub deadline: Deadline,
+    /// Whether to announce it now even if it is far off. Usually that waits, because a deadline
+    /// that has been announced can never be brought forward.
+    pub announce_now: bool,
+    /// How long after the announced deadline the delete follows.
+    pub margin: SignedDuration,
+}
+
+#[derive(Clone, Copy)]
+pub enum Deadline {
+    /// When the pool's notice has run.
+    AfterNotice,
+    /// At this time, or later if the pool's notice would not have run by then.
+    NotBefore(Timestamp),
+    /// At this time, however little notice that leaves.
+    Exactly(Timestamp),
+}
+
+impl Timing {
+    const AFTER_NOTICE: Self = Self {
+        deadline: Deadline::AfterNotice,
+        announce_now: true,
+        margin: SignedDuration::ZERO,
+    };
+
+    /// For a deadline that counts from a time which the API server has cut to seconds.
+    fn from_stored_time(deadline: Deadline) -> Self {
+        Self {
+            deadline,
+            announce_now: false,
+            margin: ROUNDING,
+        }
+    }
+}
+
+pub fn causes(resident: &Resident<'_>) -> impl Iterator<Item = Cause> {
+    let is_spared = resident.managed.unconfirmed.is_some() && resident.class != Class::Spot;
+    Reason::ALL
+        .into_iter()
+        .filter(move |_| !is_spared)
+        .filter_map(|reason| {
+            let (timing, detail) = match reason {
+                Reason::Trespass => trespass(resident),
+                Reason::Dedicated => dedicated(resident),
+                Reason::Closed => closed(resident),
+                Reason::Reserved => reserved(resident),
+                Reason::MaxRun => max_run(resident),
+                Reason::TolerationExpired => toleration_expired(resident),
+                Reason::Reclaimed => reclaimed(resident),
+            }?;
+            Some(Cause {
+                reason,
+                timing,
+                detail,
+            })
+        })
+}
+
+/// The pod was bound with no right to the node, as can happen in an outage.
+fn trespass(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let blocks_owners = resident.class == Class::Spot
+        && managed.effective.effect() != Effect::PreferNoSchedule
+        && spot::anti_affinity_fault(&pod.key.namespace, &pod.spec.anti_affinity).is_some();
+    let (history, namespace) = (&managed.history, &pod.key.namespace);
+    let was_barred = |period: &&Period| {
+        !period
+            .admits
+            .iter()
+            .any(|pattern| pattern_matches(pattern, namespace))
+    };
+    let mut periods = [&history.present]
+        .into_iter()
+        .chain(history.earlier.iter().filter(was_barred));
+    let applies = (managed.excludes(resident.class) || blocks_owners)
+        && periods.any(|period| came_after_start(period, resident))
+        && !managed.rules.settings.only_warns();
+    applies.then(|| {
+        let detail = "this pod came without a right to it".to_owned();
+        (Timing::AFTER_NOTICE, detail)
+    })
+}
+
+fn came_after_start(period: &Period, Resident { pod, .. }: &Resident<'_>) -> bool {
+    if period.joined {
+        // A pod with `nodeName` can wait for its node, and arrives when that joins. One that was
+        // bound before then ran on an earlier Node of this name.
+        !pod.has_binding_time || pod.bound >= period.since
+    } else if pod.spec.has_claims && pod.created <= period.since {
+        // The scheduler may have chosen the node in time, and then waited for the pod's volumes.
+        pod.bound > after(period.since, VOLUME_WAIT)
+    } else {
+        pod.bound > period.since
+    }
+}
+
+/// The pool has a NoExecute taint, and the pod has no right to the node or does not tolerate it.
+fn dedicated(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let taint = managed.evicting_taints().find(|taint| {
+        managed.excludes(resident.class)
+            || (resident.class != Class::Owner
+                && first_match(&pod.spec.tolerations, taint).is_none())
+    })?;
+    let detail = format!("this pod may not stay under its taint {taint}");
+    Some((Timing::AFTER_NOTICE, detail))
+}
+
+fn closed(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let (managed, namespace) = (resident.managed, &resident.pod.key.namespace);
+    let detail = if lending_terms(resident)?.is_denied() {
+        "the pool takes no spot pods".to_owned()
+    } else {
+        managed.effective.refusing(managed.rules, namespace)?;
+        format!("the pool does not lend to namespace {namespace}")
+    };
+    Some((Timing::AFTER_NOTICE, detail))
+}
+
+/// A guest is deleted one grace period before a reservation, and is told when the pool closes.
+fn reserved(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let availability = lending_terms(resident)?;
+    let window = availability.window?;
+    let timing = Timing {
+        deadline: Deadline::NotBefore(after(whole_second(window.start), -resident.grace())),
+        announce_now: availability.is_reserved(),
+        margin: SignedDuration::ZERO,
+    };
+    let detail = format!("its reservation {} starts at {}", window.name, window.start);
+    Some((timing, detail))
+}
+
+fn max_run(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let limit = resident
+        .managed
+        .effective
+        .max_run()
+        .filter(|_| resident.class == Class::Spot)?;
+    let deadline = Deadline::NotBefore(after(resident.pod.bound, limit));
+    let detail = format!("a spot pod may stay there for {} s", limit.as_secs());
+    Some((Timing::from_stored_time(deadline), detail))
+}
+
+/// The pod set this time itself, and Kubernetes enforces it too, so no notice can move it.
+fn toleration_expired(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let expiries = managed.evicting_taints().filter_map(|taint| {
+        let limit = first_match(&pod.spec.tolerations, taint)?.toleration_seconds?;
+        let start = managed.standing_since(taint)?.max(pod.bound);
+        Some((after(start, seconds(limit.max(0))), taint, limit))
+    });
+    let (end, taint, limit) = expiries.min_by_key(|(end, ..)| *end)?;
+    let detail = format!("this pod tolerates its taint {taint} for only {limit} s");
+    Some((Timing::from_stored_time(Deadline::Exactly(end)), detail))
+}
+
+/// The pod is in the way of a waiting owner. A guest leaves at once, as in a preemption.
+fn reclaimed(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let room = managed
+        .rooms
+        .iter()
+        .find(|room| room.leaving.contains(&pod.uid))?;
+    let announced = pod
+        .notice
+        .as_ref()
+        .filter(|notice| notice.reason == Reason::Reclaimed);
+    let deadline = match resident.class {
+        Class::Spot => {
+            Deadline::Exactly(announced.map_or(whole_second(managed.now), |notice| notice.deadline))
+        }
+        Class::Regular if managed.effective.bystanders_yield() => Deadline::AfterNotice,
+        _ => return None,
+    };
+    // The name of somebody else's pod is not for a guest to see.
+    let detail = format!(
+        "an owner in namespace {} needs the room",
+        room.owner.namespace
+    );
+    Some((
+        Timing {
+            deadline,
+            ..Timing::AFTER_NOTICE
+        },
+        detail,
+    ))
+}
+
+/// When the pool takes guests, if this pod is one.
+pub fn lending_terms<'a>(resident: &Resident<'a>) -> Option<SpotAvailability<'a>> {
+    (resident.managed.spot).filter(|_| resident.class == Class::Spot)
+}

@@ -1,0 +1,257 @@
+//! What is wrong with a well-formed pool or grant.
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use super::availability::charged_lead;
+use crate::{
+    api::{Bystanders, Effect, SpotPolicy, Tier},
+    model::{Grant, Name, Node, NodeSet, Pool, is_under, text::list},
+    policy::{EffectivePool, World},
+};
+
+/// The reservations of further nodes are clamped all the same, but not reported.
+const MAX_RESERVED_NODES: usize = 64;
+
+/// One way in which a pool breaks a grant's limits.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Violation {
+    field: &'static str,
+    grant: Name,
+    excess: Excess,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Excess {
+    Effect {
+        effect: Effect,
+        allowed: Vec<Effect>,
+    },
+    ShortNotice {
+        seconds: u32,
+        least: u32,
+    },
+    Key(String),
+    Yield,
+    NoLending,
+    ShortRun {
+        least: u32,
+    },
+    LongReservations {
+        hours: u64,
+        most: u32,
+    },
+    Tier {
+        tier: Tier,
+        most: Tier,
+    },
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { field, grant, .. } = self;
+        match &self.excess {
+            Excess::Effect { effect, allowed } => write!(
+                f,
+                "{field}: NodeGrant {grant} does not allow {effect}; use {}, or ask an admin to add it to limits.effects",
+                list(allowed)
+            ),
+            Excess::ShortNotice { seconds, least } => write!(
+                f,
+                "{field}: {seconds} is less notice than NodeGrant {grant} allows; set at least {least}"
+            ),
+            Excess::Yield => write!(
+                f,
+                "{field}: NodeGrant {grant} does not allow evicting bystanders; use Stay, or ask an admin to add NoExecute to limits.effects"
+            ),
+            Excess::Tier { tier, most } => write!(
+                f,
+                "{field}: NodeGrant {grant} does not allow the tier {tier}; use {most}, or ask an admin to raise limits.maxPriority"
+            ),
+            Excess::NoLending => write!(
+                f,
+                "{field}: NodeGrant {grant} requires lending to everybody; remove this field, or ask an admin to remove limits.lending"
+            ),
+            Excess::ShortRun { least } => write!(
+                f,
+                "{field}: NodeGrant {grant} lets guests stay for longer; set at least {least}"
+            ),
+            Excess::LongReservations { hours, most } => write!(
+                f,
+                "{field}: with any notice beyond 5 minutes, they come to {hours} hours in one week, and NodeGrant {grant} allows {most}; shorten them, or remove those that are over"
+            ),
+            Excess::Key(key) => write!(
+                f,
+                "{field}: NodeGrant {grant} does not allow the key {key}; remove it, or ask an admin to add it to limits.keys"
+            ),
+        }
+    }
+}
+
+impl EffectivePool {
+    pub fn violations(&self) -> Vec<Violation> {
+        let Some(pool) = &self.pool else {
+            return Vec::new();
+        };
+        let limits = &self.grant.limits;
+        let effects = (pool.taints.iter())
+            .filter(|taint| taint.effect == Effect::NoExecute)
+            .map(|taint| ("spec.taints", taint.effect))
+            .chain([("spec.effect", pool.effect)])
+            .filter(|(_, effect)| !self.allows_effect(*effect))
+            .map(|(field, effect)| {
+                let allowed = limits.effects.clone();
+                (field, Excess::Effect { effect, allowed })
+            });
+        let (seconds, least) = (
+            pool.eviction.toleration_seconds,
+            limits.min_toleration_seconds,
+        );
+        let notice = (seconds < least).then_some((
+            "spec.eviction.tolerationSeconds",
+            Excess::ShortNotice { seconds, least },
+        ));
+        let keys = (pool.extra_keys().filter(|(_, key)| !self.allows_key(key)))
+            .map(|(field, key)| (field, Excess::Key(key.clone())));
+        let yields = (pool.eviction.bystanders == Bystanders::Yield && !self.bystanders_yield())
+            .then_some(("spec.eviction.bystanders", Excess::Yield));
+        let most = limits.max_priority;
+        // Nobody need have written the default, so a grant that allows only `low` clamps it in silence.
+        let tiers = [
+            ("spec.priority.default", pool.priority.default),
+            ("spec.priority.memberMax", pool.priority.member_max),
+        ]
+        .into_iter()
+        .filter(|(_, tier)| *tier > most.max(Tier::Normal))
+        .map(|(field, tier)| (field, Excess::Tier { tier, most }));
+        (effects
+            .chain(notice)
+            .chain(yields)
+            .chain(keys)
+            .chain(tiers)
+            .chain(self.lending_excesses(pool)))
+        .map(|(field, excess)| Violation {
+            field,
+            grant: self.grant.name.clone(),
+            excess,
+        })
+        .collect()
+    }
+}
+
+impl EffectivePool {
+    fn lending_excesses(&self, pool: &Pool) -> Vec<(&'static str, Excess)> {
+        let Some(lending) = self.grant.limits.lending else {
+            return Vec::new();
+        };
+        let least = lending.min_run_seconds;
+        let reserved = lending.max_reserved_hours_per_week.and_then(|most| {
+            let named: BTreeSet<_> = pool.schedule.nodes().map(String::as_str).collect();
+            let nodes = named
+                .into_iter()
+                .take(MAX_RESERVED_NODES)
+                .map(Some)
+                .chain([None]);
+            let lead = charged_lead(self.notice());
+            let busiest = nodes
+                .map(|node| pool.schedule.busiest_week(node, lead))
+                .max()?;
+            let hours = busiest.as_secs().unsigned_abs().div_ceil(3600);
+            (hours > most.into()).then_some((
+                "spec.reservations",
+                Excess::LongReservations { hours, most },
+            ))
+        });
+        let others = [
+            (pool.spot == SpotPolicy::Deny).then_some(("spec.spot.policy", Excess::NoLending)),
+            (pool.borrowers.is_some())
+                .then_some(("spec.spot.namespaceSelector", Excess::NoLending)),
+            (pool.max_run != self.max_run())
+                .then_some(("spec.spot.maxRunSeconds", Excess::ShortRun { least })),
+        ];
+        others.into_iter().flatten().chain(reserved).collect()
+    }
+}
+
+/// How a pool breaks the limits of the grants that it claims through, or would once their nodes join.
+pub fn pool_violations(world: &World, pool: &Arc<Pool>) -> BTreeSet<Violation> {
+    let rules = &world.rules;
+    let mut grants: Vec<_> = rules.grants_to(&pool.namespace).collect();
+    grants.sort_by_key(|grant| (grant.created, &grant.name));
+    let mut seen = BTreeSet::new();
+    let violations = |grant: &Arc<Grant>| {
+        let (pool, grant) = (Some(pool.clone()), grant.clone());
+        EffectivePool { pool, grant }.violations()
+    };
+    let mut found = BTreeSet::new();
+    for grant in &grants {
+        let present = world
+            .covered_by(&grant.name)
+            .filter(|node| pool.nodes.contains(node));
+        let future = grant.nodes.names().filter(|name| {
+            let node = Node {
+                name: (*name).clone(),
+                ..Node::default()
+            };
+            !world.nodes.contains_key(*name) && pool.nodes.contains(&node)
+        });
+        // A node that an older grant covers too is under that grant's limits.
+        let before = seen.len();
+        seen.extend(present.map(|node| &node.name).chain(future));
+        if seen.len() > before {
+            found.extend(violations(grant));
+        }
+    }
+    // With no node to go by, a pool is at fault only if no grant would take it.
+    if seen.is_empty() && grants.iter().all(|grant| !violations(grant).is_empty()) {
+        found.extend(
+            grants
+                .first()
+                .into_iter()
+                .flat_map(|grant| violations(grant)),
+        );
+    }
+    found
+}
+
+/// A label that a grant selects on, and that a kubelet may set on its own node.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[error(
+    "spec.nodeSelector: a kubelet may set the label {0}, so whoever has root on a node can move it into or out of this grant; use nodeNames, or a label under node-restriction.kubernetes.io/"
+)]
+pub struct UnprotectedLabel(String);
+
+impl UnprotectedLabel {
+    pub fn key(&self) -> &str {
+        &self.0
+    }
+}
+
+pub fn unprotected_labels(grant: &Grant) -> BTreeSet<UnprotectedLabel> {
+    let NodeSet::Selected(selector) = &grant.nodes else {
+        return BTreeSet::new();
+    };
+    (selector.0.iter())
+        .filter(|requirement| kubelet_may_set(&requirement.key))
+        .map(|requirement| UnprotectedLabel(requirement.key.clone()))
+        .collect()
+}
+
+/// The NodeRestriction admission plugin's rule.
+fn kubelet_may_set(key: &str) -> bool {
+    const ALLOWED: [&str; 10] = [
+        "kubernetes.io/hostname",
+        "kubernetes.io/arch",
+        "kubernetes.io/os",
+        "beta.kubernetes.io/arch",
+        "beta.kubernetes.io/os",
+        "beta.kubernetes.io/instance-type",
+        "topology.kubernetes.io/zone",
+        "topology.kubernetes.io/region",
+        "failure-domain.beta.kubernetes.io/zone",
+        "failure-domain.beta.kubernetes.io/region",
+    ];
+    !(is_under(key, "kubernetes.io") || is_under(key, "k8s.io"))
+        || is_under(key, "kubelet.kubernetes.io")
+        || is_under(key, "node.kubernetes.io")
+        || ALLOWED.contains(&key)
+}

@@ -1,0 +1,6 @@
+//! What the operator writes for people: the status of pools and grants, who is on their nodes, and
+//! what a guest could get.
+
+pub mod capacity;
+pub mod status;
+pub mod usage;

@@ -1,0 +1,170 @@
+//! A pool's pending owners, and why each waits.
+
+use std::{collections::HashMap, rc::Rc, sync::Arc};
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use crate::{
+    api::{WaitReason, Waiting, WaitingPod},
+    model::{Holder, Name, Pod, PoolId, text::list},
+    policy::{Entitlement, World, after, placement::Misfit},
+};
+
+const LISTED: usize = 5;
+const MAX_MESSAGE: usize = 500;
+/// How long a scheduler may take over a pod before that counts as waiting.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(5);
+/// How many kinds of pod are tried on every node, the oldest first. The cache is locked meanwhile.
+const MAX_KINDS: usize = 200;
+
+#[derive(Default)]
+pub struct WaitingOwners<'a> {
+    /// The oldest first, each with the reason why no node could ever take it, if that is so.
+    pods: Vec<(&'a Pod, Option<Rc<str>>)>,
+}
+
+/// When a pending pod begins to count as waiting.
+pub fn waits_from(pod: &Pod) -> Timestamp {
+    if pod.wait.is_some() || pod.is_gated() {
+        Timestamp::MIN
+    } else {
+        after(pod.created, PATIENCE)
+    }
+}
+
+pub fn waiting_owners<'a>(world: &'a World, id: &PoolId, now: Timestamp) -> WaitingOwners<'a> {
+    let Some(pool) = world.rules.pool(id.as_str()) else {
+        return WaitingOwners::default();
+    };
+    let asks = |pod: &&Pod| {
+        let pinned = pod.pinned_pools();
+        (pinned.is_empty() || pinned.iter().any(|other| other == id.as_str()))
+            && (Entitlement::of_pod(&world.rules, pod).pools().iter()).any(|other| other.id == *id)
+    };
+    let mut waiting: Vec<_> = (world.pending_in_namespaces_of(pool).map(AsRef::as_ref))
+        .filter(|pod| pod.termination.is_none() && pod.spec.daemon_set.is_none())
+        .filter(|pod| waits_from(pod) <= now)
+        .filter(asks)
+        .collect();
+    waiting.sort_by_key(|pod| (pod.created, &pod.key));
+    let mut verdicts = HashMap::new();
+    let judge = |pod: &'a Pod| {
+        let kind = (
+            &pod.key.namespace,
+            Arc::as_ptr(&pod.spec),
+            pod.scheduling.as_ref().map(Arc::as_ptr),
+        );
+        if verdicts.len() < MAX_KINDS {
+            verdicts
+                .entry(kind)
+                .or_insert_with(|| never_fits(world, pod));
+        }
+        (pod, verdicts.get(&kind).cloned().flatten())
+    };
+    WaitingOwners {
+        pods: waiting.into_iter().map(judge).collect(),
+    }
+}
+
+fn never_fits(world: &World, pod: &Pod) -> Option<Rc<str>> {
+    let (entitlement, constraint) = (
+        Entitlement::of_pod(&world.rules, pod),
+        pod.node_constraint(),
+    );
+    let confining = entitlement.confining_pools(&constraint);
+    let is_confined = !confining.is_empty();
+    let pools = if is_confined {
+        confining
+    } else {
+        entitlement.pools()
+    };
+    let nodes = (pools.iter().flat_map(|pool| world.held_by(&pool.holder()))).map(AsRef::as_ref);
+    let needed =
+        (world.devices).least_needed(&pod.key.namespace, &pod.spec.requests, pod.device_claims());
+    let cause = Misfit::find(world, nodes, &constraint, &needed, |taint| {
+        taint.repels(&pod.spec.tolerations)
+    })
+    .filter(|_| !pod.is_abridged())?;
+    if !is_confined && cause == Misfit::NoneSelected {
+        return None;
+    }
+    let remedy = cause
+        .remedy(is_confined)
+        .map(|remedy| format!("; {remedy}"));
+    let pools = list(pools.iter().map(|pool| &pool.id));
+    Some(
+        format!(
+            "No node of pool {pools} could ever fit this pod: {cause}{}",
+            remedy.unwrap_or_default()
+        )
+        .into(),
+    )
+}
+
+impl<'a> WaitingOwners<'a> {
+    /// The pods that no node could ever take, each with the reason in words.
+    pub fn misfits(&self) -> impl Iterator<Item = (&'a Pod, &str)> {
+        (self.pods.iter()).filter_map(|(pod, misfit)| Some((*pod, misfit.as_deref()?)))
+    }
+
+    pub(super) fn summary(&self, world: &World, holder: &Holder) -> Option<Waiting> {
+        let entry = |(pod, misfit): &(&Pod, Option<Rc<str>>)| {
+            let (reason, message) = match misfit {
+                Some(misfit) => (WaitReason::NeverFits, misfit.to_string()),
+                None => reason(world, holder, pod),
+            };
+            WaitingPod {
+                namespace: pod.key.namespace.to_string(),
+                name: pod.key.name.to_string(),
+                since: Time(pod.created),
+                reason,
+                message: message.chars().take(MAX_MESSAGE).collect(),
+            }
+        };
+        (!self.pods.is_empty()).then(|| Waiting {
+            count: self.pods.len(),
+            pods: self.pods.iter().take(LISTED).map(entry).collect(),
+        })
+    }
+}
+
+fn reason(world: &World, holder: &Holder, pod: &Pod) -> (WaitReason, String) {
+    let Some(wait) = &pod.wait else {
+        return if pod.is_gated() {
+            (
+                WaitReason::Gated,
+                "A scheduling gate holds it back".to_owned(),
+            )
+        } else {
+            let name =
+                (pod.scheduling.as_ref()).and_then(|scheduling| scheduling.scheduler.as_deref());
+            (
+                WaitReason::NoScheduler,
+                format!(
+                    "The scheduler {} has not answered",
+                    name.unwrap_or("default-scheduler")
+                ),
+            )
+        };
+    };
+    let has_room = |node: &&Name| {
+        (world.rooms_on(node).iter()).any(|room| room.uid == pod.uid && room.closes_node())
+    };
+    let cleared = (wait.nominated.as_ref())
+        .or_else(|| world.held_by(holder).map(|node| &node.name).find(has_room));
+    if let Some(node) = cleared {
+        return (
+            WaitReason::MakingRoom,
+            format!("Other pods are leaving node {node} for it"),
+        );
+    }
+    let words =
+        (pod.scheduling.as_ref()).and_then(|scheduling| scheduling.scheduler_message.as_deref());
+    // The rest is about preemption and devices, and says the same again.
+    let words = words.and_then(|words| words.split(". ").next());
+    (
+        WaitReason::Unschedulable,
+        words.unwrap_or("No node has room for it").to_owned(),
+    )
+}
