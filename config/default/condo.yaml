@@ -85,8 +85,7 @@ data:
     spotPriority: -100
     maxGracePeriodSeconds: 120
     releaseDelaySeconds: 60
-    ownerClasses:
-      enabled: false
+    ownerClasses: {"enabled":false}
     earnedSpot: {"days":30,"enabled":false,"weights":{}}
     usage: {"intervalSeconds":300,"modelLabels":["nvidia.com/gpu.product","amd.com/gpu.product-name","beta.amd.com/gpu.product-name"]}
 ---

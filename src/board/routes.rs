@@ -169,8 +169,14 @@ async fn month(site: &Site, query: &Query) -> Result<(Month, Arc<MonthDigest>), 
 async fn lending(State(site): Shared, RawQuery(query): RawQuery) -> Response {
     let query = Query::new(query);
     let page = month(&site, &query).await.map(|(month, digest)| {
-        let capacity = site.state().capacity.clone().unwrap_or_default();
-        pages::lending(month, &digest, &capacity, &query, Timestamp::now())
+        let state = site.state();
+        let capacity = state.capacity.clone().unwrap_or_default();
+        let holding = state.pools.values().filter(|pool| pool.view.node_count > 0);
+        let until = digest
+            .progress
+            .until(holding.map(|pool| pool.view.id.clone()), &capacity);
+        drop(state);
+        pages::lending(month, &digest, until, &capacity, &query, Timestamp::now())
     });
     show(&site, page.unwrap_or_else(|page| page))
 }
@@ -181,7 +187,7 @@ async fn csv(State(site): Shared, RawQuery(query): RawQuery) -> Response {
         Err(page) => return show(&site, page),
     };
     let sheet = Sheet {
-        month: Some(month),
+        month,
         by: Dimension::Group,
         rows: digest.summary.rows(&[]),
     };

@@ -6,8 +6,9 @@ use std::{
 };
 
 use clap::ValueEnum;
-use console::{measure_text_width, style};
+use console::style;
 use serde::Serialize;
+use tabwriter::TabWriter;
 
 pub use crate::model::text::count;
 
@@ -48,24 +49,15 @@ pub fn print(text: &str) -> anyhow::Result<()> {
 
 /// Aligns columns, whatever colours they hold.
 pub fn table(indent: &str, rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell| measure_text_width(cell))
-            .max()
-    };
-    let widths: Vec<_> = (0..).map_while(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width - measure_text_width(cell)));
-        format!("{indent}{}", cells.collect::<Vec<_>>().join("   "))
-            .trim_end()
-            .to_owned()
-            + "\n"
-    };
-    rows.iter().map(line).collect()
+    let mut writer = TabWriter::new(Vec::new()).minwidth(0).padding(3).ansi(true);
+    for row in rows {
+        // Writing to memory cannot fail.
+        let _ = writeln!(writer, "{}\t", row.join("\t"));
+    }
+    let aligned = writer.into_inner().unwrap_or_default();
+    (String::from_utf8_lossy(&aligned).lines())
+        .flat_map(|line| [indent, line.trim_end(), "\n"])
+        .collect()
 }
 
 /// A heading with its items, or nothing if there are none.

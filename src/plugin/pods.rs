@@ -11,32 +11,25 @@ use tokio::{
 
 use super::session::{Session, put};
 use crate::{
-    advice::doctor::install::minor_version,
     cluster::{self, Client, Raw, resource::PODS},
     index::Kind,
     model::Name,
     policy::World,
 };
 
-/// Before this release, an API server holds the whole of an unpaged answer in its memory.
-const STREAMS_LISTS: u32 = 33;
 const READ_AHEAD: usize = 2000;
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 impl Session {
-    /// Like `visit`, but much faster where the API server can stream its cache.
+    /// Like `visit`, but from the API server's cache, which is much faster.
     pub async fn visit_pods(&mut self, mut visit: impl FnMut(Raw)) -> anyhow::Result<()> {
         let mut seen = HashSet::new();
-        if minor_version(&self.client.version().await.unwrap_or_default())
-            .is_some_and(|minor| minor >= STREAMS_LISTS)
-        {
-            let note = |pod: Raw| {
-                seen.insert(pod.key());
-                visit(pod);
-            };
-            if read_ahead(self.client.cached(), note).await?.is_ok() {
-                return Ok(());
-            }
+        let note = |pod: Raw| {
+            seen.insert(pod.key());
+            visit(pod);
+        };
+        if read_ahead(self.client.cached(), note).await?.is_ok() {
+            return Ok(());
         }
         // Over a slow link, the API server cuts one long answer off after a minute.
         let mut visit = |pod: Raw| {

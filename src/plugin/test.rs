@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use console::style;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -72,7 +73,7 @@ pub fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Result<Exi
         "there is nothing to test: add a document of kind {TEST_KIND}, with apiVersion kubecondo.io/v1alpha1"
     );
     if let Some(file) = &arguments.junit {
-        fs::write(file, junit(&suites))
+        fs::write(file, junit(&suites)?)
             .with_context(|| format!("cannot write {}", file.display()))?;
     }
     let verdicts = || suites.iter().flat_map(|(_, verdicts)| verdicts);
@@ -127,45 +128,23 @@ fn render(suite: &str, verdict: &Verdict) -> String {
     )
 }
 
-fn junit(suites: &[(String, Vec<Verdict>)]) -> String {
-    let mut lines = vec![
-        r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned(),
-        "<testsuites>".to_owned(),
-    ];
-    for (suite, verdicts) in suites {
-        let (suite, failures) = (
-            escape(suite),
-            verdicts.iter().filter(|verdict| !verdict.passed).count(),
-        );
-        lines.push(format!(
-            r#"  <testsuite name="{suite}" tests="{}" failures="{failures}">"#,
-            verdicts.len()
-        ));
+fn junit(suites: &[(String, Vec<Verdict>)]) -> anyhow::Result<String> {
+    let mut report = Report::new("kubectl condo test");
+    for (name, verdicts) in suites {
+        let mut suite = TestSuite::new(name);
         for verdict in verdicts {
-            let failure = format!(
-                r#"<failure message="{}">{}</failure>"#,
-                escape(&verdict.mismatches.join("; ")),
-                escape(&verdict.place)
-            );
-            let body = if verdict.passed { "" } else { &failure };
-            lines.push(format!(
-                r#"    <testcase classname="{suite}" name="{}">{body}</testcase>"#,
-                escape(&verdict.name)
-            ));
+            let mut status = TestCaseStatus::success();
+            if !verdict.passed {
+                status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+                status
+                    .set_message(verdict.mismatches.join("; "))
+                    .set_description(&verdict.place);
+            }
+            let mut case = TestCase::new(&verdict.name, status);
+            case.set_classname(name);
+            suite.add_test_case(case);
         }
-        lines.push("  </testsuite>".to_owned());
+        report.add_test_suite(suite);
     }
-    lines.join("\n") + "\n</testsuites>\n"
-}
-
-/// XML has no way to write most control characters.
-fn escape(text: &str) -> String {
-    let text = text.replace(
-        |c: char| c.is_control() || ('\u{FFFE}'..='\u{FFFF}').contains(&c),
-        " ",
-    );
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
+    Ok(report.to_string()?)
 }

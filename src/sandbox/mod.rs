@@ -410,18 +410,9 @@ pub async fn config_from(kubeconfig: &Path) -> anyhow::Result<kube::Config> {
 
 /// Gets a page from a server on loopback.
 pub async fn fetch(url: String) -> anyhow::Result<String> {
-    tokio::task::spawn_blocking(move || {
-        let request = ureq::get(url)
-            .config()
-            .proxy(None)
-            .timeout_global(Some(Duration::from_secs(10)))
-            .build();
-        Ok(request
-            .call()?
-            .body_mut()
-            .with_config()
-            .limit(u64::MAX)
-            .read_to_string()?)
-    })
-    .await?
+    let url: http::Uri = url.parse()?;
+    let server = format!("http://{}", url.authority().context("the URL has no host")?);
+    Ok(Client::new(kube::Config::new(server.parse()?))?
+        .text(url.path())
+        .await?)
 }

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use jiff::{Timestamp, civil::Date};
 
 use super::report::{Dimension, Summary, is_gpu};
-use crate::api::{Amounts, UsageReport, keys::SAMPLE_LABEL};
+use crate::{
+    api::{Amounts, CapacityReportSpec, UsageReport, UsageReportSpec, keys::SAMPLE_LABEL},
+    model::Holder,
+};
 
 /// The GPU-hours of one day, or its core-hours.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -32,8 +35,37 @@ pub struct MonthDigest {
     pub summary: Summary,
     /// By the group whose machines they are, and the day of the month.
     days: BTreeMap<(String, Unit, i8), Day>,
-    pub counted_until: Option<Timestamp>,
+    pub progress: Progress,
     pub has_sample_data: bool,
+}
+
+/// How far each pool's report of one month has been counted.
+#[derive(Default)]
+pub struct Progress(BTreeMap<String, Timestamp>);
+
+impl Progress {
+    pub fn add(&mut self, report: &UsageReportSpec) {
+        (self.0).extend(
+            report
+                .counted_until
+                .as_ref()
+                .map(|time| (report.pool.clone(), time.0)),
+        );
+    }
+
+    /// The time up to which every figure is whole. `holding` are the pools that have nodes now.
+    /// The report of any other has ended, and lacks nothing however old it is.
+    pub fn until(
+        &self,
+        holding: impl Iterator<Item = Holder>,
+        capacity: &CapacityReportSpec,
+    ) -> Option<Timestamp> {
+        let holders = holding.chain(capacity.unclaimed.as_ref().map(|_| Holder::Unclaimed));
+        let earliest = holders
+            .filter_map(|holder| self.0.get(holder.as_str()))
+            .min();
+        earliest.or(self.0.values().max()).copied()
+    }
 }
 
 pub fn is_sample(report: &UsageReport) -> bool {
@@ -45,7 +77,7 @@ impl Default for MonthDigest {
         Self {
             summary: Summary::new(Dimension::Group),
             days: BTreeMap::new(),
-            counted_until: None,
+            progress: Progress::default(),
             has_sample_data: false,
         }
     }
@@ -56,9 +88,7 @@ impl MonthDigest {
         let spec = &report.spec;
         self.summary.add(spec);
         self.has_sample_data |= is_sample(report);
-        self.counted_until = self
-            .counted_until
-            .max(spec.counted_until.as_ref().map(|time| time.0));
+        self.progress.add(spec);
         for (date, hours) in &spec.days {
             let Ok(date) = date.parse::<Date>() else {
                 continue;

@@ -8,7 +8,6 @@ use crate::model::Month;
 /// The name of a column, which is its JSON field in snake case, and its figure.
 pub type Column = (&'static str, fn(&Row) -> f64);
 
-/// The first four are all that Prometheus can tell.
 pub const COLUMNS: [Column; 10] = [
     ("gpu_hours_lent", |row| row.gpu_hours_lent),
     ("gpu_hours_borrowed", |row| row.gpu_hours_borrowed),
@@ -21,24 +20,13 @@ pub const COLUMNS: [Column; 10] = [
     ("gpu_hours_cut_short", |row| row.gpu_hours_cut_short),
     ("preemptions", |row| row.preemptions.into()),
 ];
-const ESTIMATED: usize = 4;
-
 pub struct Sheet {
-    /// `None` for an estimate.
-    pub month: Option<Month>,
+    pub month: Month,
     pub by: Dimension,
     pub rows: Vec<Row>,
 }
 
 impl Sheet {
-    pub fn estimate(rows: Vec<Row>) -> Self {
-        Self {
-            month: None,
-            by: Dimension::Group,
-            rows,
-        }
-    }
-
     pub fn key(&self) -> &'static str {
         match self.by {
             Dimension::Group => "group",
@@ -47,29 +35,14 @@ impl Sheet {
         }
     }
 
-    pub fn columns(&self) -> &'static [Column] {
-        if self.month.is_some() {
-            &COLUMNS
-        } else {
-            &COLUMNS[..ESTIMATED]
-        }
-    }
-
     pub fn json(&self) -> Value {
         let row = |row: &Row| {
             let mut fields = json!(row);
-            if let Some(fields) = fields.as_object_mut().filter(|_| self.month.is_none()) {
-                fields.retain(|name, _| name.ends_with("Lent") || name.ends_with("Borrowed"));
-            }
             fields[self.key()] = json!(row.name);
             fields
         };
-        let mut data =
-            json!({format!("{}s", self.key()): self.rows.iter().map(row).collect::<Value>()});
-        if let Some(month) = self.month {
-            data["month"] = json!(month.to_string());
-        }
-        data
+        let rows: Value = self.rows.iter().map(row).collect();
+        json!({"month": self.month.to_string(), format!("{}s", self.key()): rows})
     }
 
     pub fn csv(&self) -> anyhow::Result<String> {
@@ -77,7 +50,7 @@ impl Sheet {
         writer.write_record(
             [self.key()]
                 .into_iter()
-                .chain(self.columns().iter().map(|(name, _)| *name)),
+                .chain(COLUMNS.iter().map(|(name, _)| *name)),
         )?;
         for row in &self.rows {
             // A spreadsheet would run a name that begins like a formula.
@@ -86,7 +59,7 @@ impl Sheet {
             } else {
                 ""
             };
-            let figures = self.columns().iter().map(|(name, figure)| {
+            let figures = COLUMNS.iter().map(|(name, figure)| {
                 format!(
                     "{:.*}",
                     if name.contains("hours") { 3 } else { 0 },

@@ -88,7 +88,7 @@ fn queries(panel: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn it_meters_a_known_workload_and_answers_the_dashboard_and_the_report() {
+fn it_meters_a_known_workload_and_answers_the_dashboard() {
     let lab = Lab::new();
     let gpus = json!({"nvidia.com/gpu": "4"});
     lab.patch(
@@ -120,27 +120,6 @@ fn it_meters_a_known_workload_and_answers_the_dashboard_and_the_report() {
         (metered / expected - 1.0).abs() < 0.02,
         "{metered} GPU-seconds instead of {expected}"
     );
-
-    let report = |format: &str| {
-        condo(
-            &format!(
-                "report --prometheus {} --since 1h -o {format}",
-                prometheus.url
-            ),
-            b"",
-        )
-    };
-    let groups = &serde_json::from_str::<Value>(&report("json").success()).unwrap()["groups"];
-    assert_eq!(
-        [&groups[0]["group"], &groups[1]["group"]],
-        ["guest", "lab-a"]
-    );
-    assert_eq!(groups[0]["gpuHoursBorrowed"], groups[1]["gpuHoursLent"]);
-    assert!(
-        (groups[1]["gpuHoursLent"].as_f64().unwrap() * 3600.0 / expected - 1.0).abs() < 0.02,
-        "{groups}"
-    );
-    insta::assert_snapshot!(report("table").transcript("report"));
 
     // Every kind of event happens once, so that every panel has something to show.
     lab.launch(&pod("guest", "victim").spot().on("a").cpu("3"));

@@ -89,3 +89,16 @@ fn alerts_and_the_dashboard_name_only_metrics_that_exist() {
         assert!(catalog::ALL.iter().any(is_it), "{name}");
     }
 }
+
+#[test]
+fn values_that_lack_a_default_are_refused_with_the_remedy() {
+    for version in ["3", "4"] {
+        for value in ["releaseDelaySeconds", "ownerClasses"] {
+            let refused = helm(
+                version,
+                &format!("template condo charts/condo --set {value}=null"),
+            );
+            assert_mentions(&refused.err, &[value, "--reset-then-reuse-values"]);
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Whatever was written against a release keeps working.
 //!
 //! Each file in `releases/` lists what one release offered, a line for each field, default, value,
-//! flag, JSON key, metric and label. Those files are never edited. To list a new release, run
+//! flag, JSON key, metric and label. A line goes only if `CHANGELOG.md` explains why. To list a new release, run
 //! `CONDO_RELEASE=3 cargo test --test offline compatibility`.
 
 use std::{collections::BTreeSet, env, fs};
@@ -12,7 +12,11 @@ use kube_condo::{
     metrics::catalog,
     model::Reason,
     operator, plugin, sandbox,
-    view::{Visibility, report::Row, sheet::Sheet},
+    view::{
+        Visibility,
+        report::{Dimension, Row},
+        sheet::Sheet,
+    },
 };
 use serde_json::{Value, json};
 
@@ -129,7 +133,12 @@ impl Surface {
             &json!(views::explain(views::busy(), &all, &owner)),
         );
         self.json("plan ", &json!(views::plan()));
-        self.json("report ", &Sheet::estimate(vec![Row::default()]).json());
+        let sheet = Sheet {
+            month: "2030-01".parse().unwrap(),
+            by: Dimension::Group,
+            rows: vec![Row::default()],
+        };
+        self.json("report ", &sheet.json());
         let tested = condo("test config/policy-tests -o json", b"").success();
         self.json("test ", &serde_json::from_str(&tested).unwrap());
     }

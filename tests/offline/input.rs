@@ -205,13 +205,14 @@ fn a_mistake_gets_its_file_line_and_cause() {
 
 #[test]
 fn a_repeated_key_and_a_field_of_a_newer_kubernetes_draw_warnings() {
-    let volumes = "  volumes: [{name: v, emptyDir: {mode: 0700}}]\n  nodeName: a\n  nodeName: b\n";
+    let volumes =
+        "  volumes: [{name: v, emptyDir: {lifetime: 0700}}]\n  nodeName: a\n  nodeName: b\n";
     let test = "---\napiVersion: kubecondo.io/v1alpha1\nkind: AdmissionTest\nmetadata: {name: t}\ncases: [{manifest: p}]\n";
     let answer = condo("test -", format!("{POD}{volumes}{test}").as_bytes());
     assert_mentions(
         &answer.err,
         &[
-            ":12: spec.volumes[0].emptyDir.mode: unknown field, perhaps",
+            ":12: spec.volumes[0].emptyDir.lifetime: unknown field, perhaps",
             ":14: spec.nodeName: it is written twice",
         ],
     );

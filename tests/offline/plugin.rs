@@ -2,10 +2,8 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
+    io::Read,
     process::{Command, Stdio},
-    thread,
 };
 
 use insta::assert_snapshot;
@@ -149,37 +147,12 @@ fn a_terminal_gets_colour_unless_no_color_is_set() {
 }
 
 #[test]
-fn a_partial_answer_of_prometheus_is_said_and_its_password_is_not() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://ada:secret@{}", listener.local_addr().unwrap());
-    let server = thread::spawn(move || {
-        let (mut stream, _) = listener.accept().unwrap();
-        let lines = BufReader::new(&stream).lines().map(Result::unwrap);
-        let head: String = lines.take_while(|line| !line.is_empty()).collect();
-        let body = r#"{"data": {"result": []}, "warnings": ["one store is down"]}"#;
-        write!(
-            stream,
-            "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}",
-            body.len()
-        )
-        .unwrap();
-        head
-    });
-    let ask = || {
-        condo(
-            &format!("report --prometheus {url} --header X-Scope-OrgID:research"),
-            b"",
-        )
-        .err
-    };
-    assert_mentions(&ask(), &["only a part", "one store is down"]);
-    assert_mentions(
-        &server.join().unwrap().to_lowercase(),
-        &["x-scope-orgid: research", "authorization: basic"],
-    );
-    let unreachable = ask();
-    assert!(
-        unreachable.contains("http://***@127.0.0.1") && !unreachable.contains("secret"),
-        "{unreachable}"
-    );
+fn report_asks_the_cluster_whatever_prometheus_the_shell_names() {
+    let mut plugin = Command::new(env!("CARGO_BIN_EXE_kubectl-condo"));
+    plugin
+        .arg("report")
+        .env_clear()
+        .env("KUBECONFIG", "/dev/null");
+    let answer = run(plugin.env("PROMETHEUS_URL", "http://127.0.0.1:1"), b"");
+    assert_mentions(&answer.err, &["cannot find a cluster"]);
 }

@@ -379,3 +379,22 @@ fn replicas_are_not_stranded_if_they_overflow_gain_nodes_or_repel_only_others() 
         );
     }
 }
+
+#[test]
+fn a_name_that_begins_like_a_formula_stays_text_in_a_sheet() {
+    use kube_condo::view::{
+        report::{Dimension, Row},
+        sheet::Sheet,
+    };
+    let rows = vec![Row {
+        name: "=chem".to_owned(),
+        gpu_hours_borrowed: 2.0,
+        ..Row::default()
+    }];
+    let sheet = Sheet {
+        month: "2030-01".parse().unwrap(),
+        by: Dimension::Group,
+        rows,
+    };
+    assert!(sheet.csv().unwrap().contains("\n'=chem,0.000,2.000,"));
+}

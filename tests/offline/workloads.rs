@@ -177,14 +177,12 @@ fn a_restored_owner_is_told_of_everything_that_condo_once_added() {
 #[test]
 fn a_spot_label_may_not_part_a_pod_from_its_pod_group() {
     let fixture = site(json!({}));
-    for field in ["schedulingGroup", "workloadRef"] {
-        let member = pod("guest", "p").spec(json!({field: {"podGroupName": "g"}}));
-        assert_eq!(
-            fixture.review(&member.clone().spot()).faults,
-            [Fault::SpotLabelInPodGroup]
-        );
-        assert_eq!(fixture.review(&member.spot().spot_class()).faults, []);
-    }
+    let member = pod("guest", "p").spec(json!({"schedulingGroup": {"podGroupName": "g"}}));
+    assert_eq!(
+        fixture.review(&member.clone().spot()).faults,
+        [Fault::SpotLabelInPodGroup]
+    );
+    assert_eq!(fixture.review(&member.spot().spot_class()).faults, []);
 }
 
 #[test]

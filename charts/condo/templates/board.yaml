@@ -1,4 +1,4 @@
-{{- if dig "board" "enabled" false .Values.AsMap -}}
+{{- if .Values.board.enabled -}}
 {{- /* With the operator's name, its Service and disruption budget would select these pods too. */ -}}
 {{- $selector := dict "app.kubernetes.io/name" "condo-board" -}}
 {{- $labels := merge (deepCopy $selector) (include "condo.labels" . | fromYaml) -}}
@@ -93,7 +93,7 @@ spec:
               port: http
             periodSeconds: 2
           resources:
-            {{- dig "board" "resources" dict .Values.AsMap | default .Values.resources | toYaml | nindent 12 }}
+            {{- .Values.board.resources | default .Values.resources | toYaml | nindent 12 }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -13,11 +13,8 @@ data:
       mode: {{ .Values.admission.mode }}
     spotPriority: {{ int64 .Values.spotPriority }}
     maxGracePeriodSeconds: {{ int64 .Values.maxGracePeriodSeconds }}
-    {{- /* helm upgrade --reuse-values leaves out the values that an earlier chart did not have. */}}
-    releaseDelaySeconds: {{ .Values.releaseDelaySeconds | kindIs "invalid" | ternary 60 .Values.releaseDelaySeconds | int64 }}
-    ownerClasses:
-      enabled: {{ dig "ownerClasses" "enabled" false .Values.AsMap }}
-    {{- /* What is left out here takes the operator's default, and so does an empty base. */}}
-    {{- $earned := deepCopy (.Values.earnedSpot | default dict) }}
-    earnedSpot: {{ empty $earned.base | ternary (omit $earned "base") $earned | toJson }}
-    usage: {{ .Values.usage | default dict | toJson }}
+    releaseDelaySeconds: {{ int64 .Values.releaseDelaySeconds }}
+    ownerClasses: {{ toJson .Values.ownerClasses }}
+    {{- /* An empty base is left out, so that the operator's default applies. */}}
+    earnedSpot: {{ empty .Values.earnedSpot.base | ternary (omit .Values.earnedSpot "base") .Values.earnedSpot | toJson }}
+    usage: {{ toJson .Values.usage }}

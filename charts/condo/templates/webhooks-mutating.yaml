@@ -4,7 +4,7 @@
 {{- $oversized := include "condo.cel.oversized" "object.spec" }}
 {{- $enforces := eq .Values.admission.mode "Enforce" }}
 {{- /* Warn does not open Condo's own classes. The first entry then guards only those, and the second takes its other pods. */}}
-{{- $guardsOnlyClasses := and (not $enforces) (or (dig "ownerClasses" "enabled" false .Values.AsMap) (dig "earnedSpot" "enabled" false .Values.AsMap)) }}
+{{- $guardsOnlyClasses := and (not $enforces) (or .Values.ownerClasses.enabled .Values.earnedSpot.enabled) }}
 {{- /* Under Enforce an oversized pod gets no further than the first entry. */}}
 {{- $small := ternary "" (printf "!%s &&\n" $oversized) $enforces }}
 {{- $notExempt := print "!" (include "condo.cel.podExempt" .) -}}

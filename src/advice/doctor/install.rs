@@ -40,7 +40,7 @@ struct ClientConfig {
 }
 
 /// `version` is such as `v1.34.3-gke.100`.
-pub fn minor_version(version: &str) -> Option<u32> {
+fn minor_version(version: &str) -> Option<u32> {
     version.strip_prefix("v1.")?.split('.').next()?.parse().ok()
 }
 
@@ -56,7 +56,7 @@ pub fn operator(
     let lack = lack_of_leader(lease, now).map(Finding::NoLeader);
     lack.or_else(|| {
         let Deployment { spec, status, .. } = deployment?;
-        let wanted = spec.as_ref()?.replicas?.into();
+        let wanted = spec.replicas?.into();
         let ready = status.as_ref()?.ready_replicas.unwrap_or_default().into();
         (ready < wanted).then_some(Finding::ReplicasDown { ready, wanted })
     })

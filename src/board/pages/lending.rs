@@ -46,6 +46,7 @@ fn hours(row: &Row, unit: Unit) -> [f64; 4] {
 pub fn lending(
     month: Month,
     digest: &MonthDigest,
+    counted_until: Option<Timestamp>,
     capacity: &CapacityReportSpec,
     query: &Query,
     now: Timestamp,
@@ -116,11 +117,11 @@ pub fn lending(
                 @if capacity.settings.earned_spot {
                     "Its share is how much it may run now ahead of other guests: the base, plus what it lent on average in the last " (capacity.settings.days) " days. "
                 }
-                @if let Some(until) = digest.counted_until.filter(|until| *until < month.end()) { "Counted until " (time(until)) "." }
+                @if let Some(until) = counted_until.filter(|until| *until < month.end()) { "Counted until " (time(until)) "." }
             }
         } }
     };
-    Page::new("Lending", digest.counted_until, body)
+    Page::new("Lending", counted_until, body)
 }
 
 fn parts(day: Day) -> [f64; 4] {

@@ -1,6 +1,6 @@
 //! Saves one holder's usage.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::store::{Store, Stored};
@@ -11,8 +11,6 @@ use crate::{
     model::{Holder, Month},
     policy::after,
 };
-
-const IDLE_INTERVAL: SignedDuration = SignedDuration::from_hours(1);
 
 /// Object names may not contain the underscore of a shortened pool id, so it becomes `0.0.0`.
 /// Ordinary ids have only one dot, so the names cannot collide.
@@ -35,20 +33,17 @@ pub async fn save(store: &Store<'_>, holder: &Holder) -> anyhow::Result<Vec<Usag
         Some(_) => None,
         None => Some(read(last).await?),
     };
-    let is_recent = (current.spec.counted_until.as_ref())
-        .is_some_and(|time| now.duration_since(time.0) < IDLE_INTERVAL);
+
     let Some((spans, group, began, until)) = store.cache.with_logbook(|world, logbook, sure| {
         let stays = &logbook.stays;
         // With no report to carry on from, a longer past would have running pods but none that ended.
         let began = after(logbook.began?, -world.rules.settings.usage.interval());
-        (!is_recent || stays.is_busy(world, holder)).then(|| {
-            (
-                stays.spans(world, holder, sure),
-                stays.group_of(holder),
-                began,
-                sure,
-            )
-        })
+        Some((
+            stays.spans(world, holder, sure),
+            stays.group_of(holder),
+            began,
+            sure,
+        ))
     }) else {
         return Ok(Vec::new());
     };

@@ -50,8 +50,6 @@ pub struct PodSpec {
     pub scheduler_name: String,
     pub scheduling_gates: Vec<IgnoredAny>,
     scheduling_group: Option<IgnoredAny>,
-    /// What `schedulingGroup` was called in Kubernetes 1.35.
-    workload_ref: Option<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -326,6 +324,6 @@ impl PodSpec {
 
     /// Whether it is scheduled with others, as one of a PodGroup.
     pub fn is_in_pod_group(&self) -> bool {
-        self.scheduling_group.is_some() || self.workload_ref.is_some()
+        self.scheduling_group.is_some()
     }
 }

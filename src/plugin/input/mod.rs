@@ -1,11 +1,10 @@
 //! Reads manifests as people save them, and says where one is wrong.
 
-mod rules;
 mod schema;
 mod suite;
 mod text;
 mod tree;
-mod walk;
+mod wording;
 
 use std::{
     cell::RefCell,

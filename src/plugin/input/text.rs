@@ -21,23 +21,17 @@ pub fn read(source: impl Read) -> Result<String, Problem> {
             ),
         ));
     }
-    // Windows PowerShell's `>` writes UTF-16.
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match &*bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).map_err(|error| {
-            let before =
-                String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
-            (
-                before.matches('\n').count() as u64 + 1,
-                "this is not UTF-8; save the file as UTF-8".to_owned(),
-            )
-        })?,
-    };
+    // This follows a byte-order mark, as in the UTF-16 that Windows PowerShell's `>` writes.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let before = text
+            .lines()
+            .take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER));
+        return Err((
+            before.count() as u64 + 1,
+            "this is not UTF-8; save the file as UTF-8".to_owned(),
+        ));
+    }
     // Files that were joined with `cat` have a byte-order mark each.
     Ok(text.replace('\u{FEFF}', "").replace("\r\n", "\n"))
 }

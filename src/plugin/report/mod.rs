@@ -1,26 +1,32 @@
 //! `kubectl condo report`
 
-mod prometheus;
 mod render;
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
 use clap::ValueEnum;
 use http::StatusCode;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
     connection::Connection,
     output::{Format, Output, print},
-    syntax,
+    session::Session,
 };
 use crate::{
     api::{REPORT_VERSION, UsageReport, keys::MONTH_LABEL},
-    model::{Month, resource::USAGE_REPORTS, text::list},
-    view::report::{Dimension, Summary},
-    view::{ledger::is_sample, sheet::Sheet},
+    cluster::Raw,
+    model::{
+        Holder, Month, Pool, Rule,
+        resource::{POOLS, USAGE_REPORTS},
+        text::list,
+    },
+    view::{
+        ledger::{Progress, is_sample},
+        overview::PoolView,
+        report::{Dimension, Summary},
+        sheet::Sheet,
+    },
 };
-
-const DEFAULT_SINCE: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Layout {
@@ -41,8 +47,7 @@ enum By {
 #[command(after_help = "Examples:
   kubectl condo report
   kubectl condo report --month 2030-01 --by pool -o csv > usage.csv
-  kubectl condo report -n vision
-  kubectl condo report --prometheus http://localhost:9090 --since 7d")]
+  kubectl condo report -n vision")]
 pub struct Arguments {
     /// The month, in UTC [default: this one]
     #[arg(long, value_name = "YYYY-MM")]
@@ -50,20 +55,7 @@ pub struct Arguments {
     /// What each row is about [default: group]
     #[arg(long)]
     by: Option<By>,
-    /// Estimate from a Prometheus that scrapes Condo, unless --month or --by is given; a bearer token is taken from PROMETHEUS_TOKEN
-    #[arg(
-        long,
-        value_name = "URL",
-        env = "PROMETHEUS_URL",
-        hide_env_values = true
-    )]
-    prometheus: Option<String>,
-    /// A header to send to Prometheus; may be repeated
-    #[arg(long, value_name = "NAME: VALUE", requires = "prometheus")]
-    header: Vec<String>,
-    /// How far back Prometheus counts
-    #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = syntax::duration)]
-    since: SignedDuration,
+
     /// The resources that are GPUs [default: whole ones, such as nvidia.com/gpu]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     gpu_resource: Vec<String>,
@@ -73,11 +65,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Result<()> {
-    let wants_ledger = arguments.month.is_some() || arguments.by.is_some();
-    let sheet = match arguments.prometheus.as_ref().filter(|_| !wants_ledger) {
-        Some(url) => estimate(arguments, url, connection.namespace.as_deref())?,
-        None => from_ledger(arguments, connection).await?,
-    };
+    let sheet = from_ledger(arguments, connection).await?;
     let data = |format| {
         Output {
             output: Some(format),
@@ -92,41 +80,35 @@ pub async fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Resu
     }
 }
 
-fn estimate(arguments: &Arguments, url: &str, group: Option<&str>) -> anyhow::Result<Sheet> {
-    ensure!(
-        arguments.since.is_positive(),
-        "--since has to be more than 0"
-    );
-    let mut rows = prometheus::tally(
-        &prometheus::query(url, &arguments.header, arguments.since)?,
-        &arguments.gpu_resource,
-    );
-    rows.retain(|row| group.is_none_or(|group| group == row.name));
-    if rows.is_empty() {
-        eprintln!(
-            "Prometheus has seen no spot pod borrow anything in that time. Does it scrape Condo?"
+/// The pools that have nodes. The viewer role, which reading the ledger takes, may list them.
+async fn holding_pools(session: &mut Session) -> anyhow::Result<Vec<Holder>> {
+    let mut pools = Vec::new();
+    let note = |raw: Raw| {
+        let view =
+            Rule::<Pool>::from_json(raw.json()).map(|rule| PoolView::new(&rule, Timestamp::now()));
+        pools.extend(
+            view.ok()
+                .filter(|view| view.node_count > 0)
+                .map(|view| view.id),
         );
-    }
-    Ok(Sheet::estimate(rows))
+    };
+    session.visit(POOLS.all(), note).await?;
+    Ok(pools)
 }
 
 async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::Result<Sheet> {
-    ensure!(
-        arguments.since == DEFAULT_SINCE,
-        "the ledger goes by calendar months; use --month, or pass --prometheus with --since"
-    );
     let month = arguments.month.unwrap_or(Month::of(Timestamp::now()));
     let by = match arguments.by {
         Some(By::Pool) => Dimension::Pool,
         Some(By::Model) => Dimension::Model,
         Some(By::Group) | None => Dimension::Group,
     };
-    let (session, selector) = (connection.open()?, format!("{MONTH_LABEL}={month}"));
+    let (mut session, selector) = (connection.open()?, format!("{MONTH_LABEL}={month}"));
     let group = match &connection.namespace {
         Some(namespace) => Some(session.group_of(namespace).await?),
         None => None,
     };
-    let (mut summary, mut latest) = (Summary::new(by), None);
+    let (mut summary, mut progress) = (Summary::new(by), Progress::default());
     let mut has_samples = false;
     let add = |report: UsageReport| {
         has_samples |= is_sample(&report);
@@ -139,7 +121,7 @@ async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::
         }
         if by == Dimension::Group || group.as_ref().is_none_or(|group| *group == spec.group) {
             summary.add(&spec);
-            latest = latest.max(spec.counted_until.map(|time| time.0));
+            progress.add(&spec);
         }
     };
     match (session.client)
@@ -160,7 +142,8 @@ async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::
     rows.retain(|row| {
         by != Dimension::Group || group.as_ref().is_none_or(|group| *group == row.name)
     });
-    match latest {
+    let capacity = session.capacity().await.ok().flatten().unwrap_or_default();
+    match progress.until(holding_pools(&mut session).await?.into_iter(), &capacity) {
         _ if rows.is_empty() => eprintln!(
             "The ledger has nothing for {month}{}.",
             group
@@ -180,37 +163,5 @@ async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::
             list(uncounted)
         );
     }
-    Ok(Sheet {
-        month: Some(month),
-        by,
-        rows,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn hours_are_lent_by_the_owner_and_borrowed_by_the_tenant_and_names_stay_text() {
-        let series = [
-            ("vision", "=chem", "nvidia.com/gpu", 7200),
-            ("", "=chem", "cpu", 1800),
-            ("vision", "vision", "cpu", 3600),
-            ("vision", "bio", "memory", 9),
-        ];
-        let series = series.map(|(owner, tenant, resource, seconds)| {
-            json!({"metric": {"owner": owner, "tenant": tenant, "resource": resource}, "value": [0, seconds.to_string()]})
-        });
-        let expected = "group,gpu_hours_lent,gpu_hours_borrowed,cpu_hours_lent,cpu_hours_borrowed\n\
-                        (unclaimed),0.000,0.000,0.500,0.000\n'=chem,0.000,2.000,0.000,0.500\nvision,2.000,0.000,0.000,0.000\n";
-        assert_eq!(
-            Sheet::estimate(prometheus::tally(&series, &[]))
-                .csv()
-                .unwrap(),
-            expected
-        );
-    }
+    Ok(Sheet { month, by, rows })
 }

@@ -9,16 +9,7 @@ use crate::{
 };
 
 pub fn render(sheet: &Sheet) -> String {
-    let Some(month) = sheet.month else {
-        let heading = |name: &str| name.replacen('_', "-", 1).replace('_', " ");
-        return with_columns(
-            sheet,
-            sheet
-                .columns()
-                .iter()
-                .map(|(name, figure)| (heading(name), *figure)),
-        );
-    };
+    let month = sheet.month;
     let part = |unit: &str| {
         let columns = ["owned", "used", "lent", "borrowed", "cut_short"]
             .into_iter()

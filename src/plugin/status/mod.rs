@@ -126,13 +126,13 @@ async fn list(
     Ok(pools)
 }
 
-/// Reads nodes and pods only if a pool has more than it lists, or an earlier release wrote its status.
+/// Reads nodes and pods only if a pool has more than it lists.
 async fn complete(
     session: &mut Session,
     pools: &mut [PoolView],
     wants_all: bool,
 ) -> anyhow::Result<()> {
-    let is_lacking = |pool: &PoolView| !pool.has_figures() || (wants_all && !pool.is_whole());
+    let is_lacking = |pool: &PoolView| wants_all && !pool.is_whole();
     if !pools.iter().any(is_lacking) {
         return Ok(());
     }

@@ -77,8 +77,8 @@ def rollback_keeps_everything(trial: Trial) -> None:
 
 
 def upgrade_with_reused_values_keeps_everything(trial: Trial) -> None:
-    """Helm then ignores the new chart's defaults, so its templates meet values that lack every new key."""
-    trial.sandbox.helm("upgrade", str(trial.new.chart), "--reuse-values")
+    """As the manual says to do it. Plain --reuse-values would leave out the new chart's defaults."""
+    trial.sandbox.helm("upgrade", str(trial.new.chart), "--reset-then-reuse-values")
     change_operator(trial, trial.new, "reuse", across_a_notice=False)
     reports.check(trial.sandbox)
 
