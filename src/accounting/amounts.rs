@@ -1,47 +1,54 @@
 //! What a node has and what its pods take, with the model of each GPU.
 
-use std::sync::Arc;
-
 use crate::{
-    model::{Name, Node, Pod, Quantity, device::Claim, gpu},
-    policy::World,
+    model::{Name, Node, Pod, Quantity, gpu},
+    policy::{Class, World, placement::devices_of},
 };
 
 /// A kubelet can invent resource names, and each would make every report larger.
 pub const MAX_RESOURCES: usize = 12;
 const MAX_NAME: usize = 100;
-const NOT_COUNTED: [&str; 4] = [
+/// Only the metrics have these.
+const NOT_REPORTED: [&str; 4] = [
     "pods",
     "ephemeral-storage",
     "hugepages-",
     "attachable-volumes-",
 ];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Amount {
     pub resource: Name,
     /// Only a GPU, or a part of one, has a model.
     pub model: Option<Name>,
-    /// In cores, bytes or devices.
-    pub quantity: f64,
+    pub quantity: Quantity,
 }
 
-pub fn is_counted(resource: &str) -> bool {
+/// What a pod has on its node, and as whom. Many pods share one.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Holding {
+    /// `Spot` stands for what is lent. It is not always the pod's own class; see `counted_as`.
+    pub class: Class,
+    pub namespace: Name,
+    pub amounts: Box<[Amount]>,
+}
+
+pub fn is_reported(resource: &str) -> bool {
     let is_dull = |prefix: &&str| resource.starts_with(prefix) && !resource.contains('/');
-    resource.len() <= MAX_NAME && !NOT_COUNTED.iter().any(is_dull)
+    resource.len() <= MAX_NAME && !NOT_REPORTED.iter().any(is_dull)
 }
 
-/// What a node has. CPU, memory and GPUs come first.
+/// What a node has, as far as reports and status show it. CPU, memory and GPUs come first.
 pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
     let mut labels = world.rules.settings.usage.model_labels.iter();
     let labelled = labels.find_map(|key| node.label(key).filter(|model| !model.is_empty()));
     let mut amounts: Vec<Amount> = Vec::new();
-    let mut add = |resource: &str, model: Option<&str>, quantity: f64| {
+    let mut add = |resource: &str, model: Option<&str>, quantity: Quantity| {
         let model = gpu::is_any(resource).then(|| model.or(labelled).unwrap_or(gpu::UNKNOWN_MODEL));
         let is_same =
             |other: &&mut Amount| *other.resource == *resource && other.model.as_deref() == model;
         match amounts.iter_mut().find(is_same) {
-            Some(other) => other.quantity += quantity,
+            Some(other) => other.quantity = other.quantity.plus(quantity),
             None => amounts.push(Amount {
                 resource: resource.into(),
                 model: model.map(Name::from),
@@ -52,76 +59,62 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
     for (name, amount) in node
         .allocatable
         .iter()
-        .filter(|(name, _)| is_counted(name))
+        .filter(|(name, _)| is_reported(name))
         .take(MAX_RESOURCES * 4)
     {
-        add(name, None, amount.as_f64());
+        add(name, None, amount);
     }
     let devices = &world.devices;
     for slice in devices.slices_on(Some(&node.name)) {
         for (resource, set) in devices.resources_in(slice) {
-            if !is_counted(resource) || node.allocatable.get(resource) != Quantity::ZERO {
+            if !is_reported(resource) || node.allocatable.get(resource) != Quantity::ZERO {
                 continue;
             }
             let selected =
                 (slice.devices.iter().enumerate()).filter(|(index, _)| set & 1 << index != 0);
             for (_, device) in selected {
-                add(resource, device.model(), 1.0);
+                add(resource, device.model(), Quantity::ONE);
             }
         }
     }
     amounts.sort_by_key(|amount| (amount.resource.contains(['/', '.']), amount.model.is_none()));
     amounts.truncate(MAX_RESOURCES);
-    amounts.shrink_to_fit();
     amounts
 }
 
-/// How much of one resource these are, whatever their models.
-pub fn sum_of(amounts: &[Amount], resource: &str) -> f64 {
-    let alike = amounts.iter().filter(|like| *like.resource == *resource);
-    alike.fold(0.0, |sum, like| sum + like.quantity)
+/// The same, with the resources that only the metrics have.
+pub(super) fn metered(world: &World, node: &Node) -> Vec<Amount> {
+    let others = node
+        .allocatable
+        .iter()
+        .filter(|(name, _)| !is_reported(name) && name.len() <= MAX_NAME);
+    let others = others.take(MAX_RESOURCES).map(|(name, quantity)| Amount {
+        resource: name.into(),
+        model: None,
+        quantity,
+    });
+    offered(world, node).into_iter().chain(others).collect()
 }
 
-/// What a pod requests of what its node has `offered`. With `nodeName`, it can ask for any amount.
-pub(super) fn requested(world: &World, offered: &[Amount], pod: &Pod) -> Vec<Amount> {
+/// How much of one resource these are, whatever their models.
+pub(super) fn sum_of(amounts: &[Amount], resource: &str) -> Quantity {
+    let alike = amounts.iter().filter(|like| *like.resource == *resource);
+    alike.fold(Quantity::ZERO, |sum, like| sum.plus(like.quantity))
+}
+
+/// What a bound pod takes of what its node has `offered`. With `nodeName` it can request any
+/// amount, so none counts for more than the node has.
+pub fn taken(world: &World, offered: &[Amount], pod: &Pod) -> Vec<Amount> {
     let requests = world.devices.counted(&pod.spec.requests);
-    let amounts = requests.iter().filter_map(|(name, amount)| {
+    let requested = requests.iter().filter_map(|(name, amount)| {
         let like = offered.iter().find(|like| *like.resource == *name)?;
         Some(Amount {
-            quantity: amount.as_f64().min(sum_of(offered, name)),
+            quantity: amount.min(sum_of(offered, name)),
             ..like.clone()
         })
     });
-    amounts.collect()
-}
-
-/// The pods on a node, each with the DRA devices that it has claimed. A claim that several pods
-/// share counts for the first of them.
-pub(super) fn claimed<'a>(
-    world: &'a World,
-    node: &Node,
-    offered: &[Amount],
-) -> impl Iterator<Item = (&'a Arc<Pod>, Vec<Amount>)> {
-    let claims = world.devices.claims_on(&node.name).iter();
-    let mut claims: Vec<_> = claims.filter(|claim| !claim.serves_request).collect();
-    world.pods.on(&node.name).map(move |pod| {
-        let held = claims.extract_if(.., |claim| claim.pods.contains(&pod.uid));
-        (
-            pod,
-            held.flat_map(|claim| devices_of(world, node, offered, claim))
-                .collect(),
-        )
-    })
-}
-
-fn devices_of<'a>(
-    world: &'a World,
-    node: &'a Node,
-    offered: &'a [Amount],
-    claim: &'a Claim,
-) -> impl Iterator<Item = Amount> {
-    claim.devices.iter().filter_map(move |held| {
-        let slices = world.devices.slices_on(Some(&node.name));
+    let claimed = devices_of(world, pod).filter_map(|held| {
+        let slices = world.devices.slices_on(pod.node.as_ref());
         let mut devices = (slices
             .filter(|slice| (&slice.driver, &slice.pool) == (&held.driver, &held.pool)))
         .flat_map(|slice| &slice.devices);
@@ -132,20 +125,9 @@ fn devices_of<'a>(
         let alike = (offered.iter()).filter(|like| *like.resource == *resource);
         let like = alike.max_by_key(|like| like.model.as_deref() == model)?;
         Some(Amount {
-            quantity: 1.0,
+            quantity: Quantity::ONE,
             ..like.clone()
         })
-    })
-}
-
-/// Each pod on a node, with all that it takes of what the node has `offered`.
-pub fn taken_by_pod<'a>(
-    world: &'a World,
-    node: &Node,
-    offered: &[Amount],
-) -> impl Iterator<Item = (&'a Arc<Pod>, Vec<Amount>)> {
-    claimed(world, node, offered).map(|(pod, mut amounts)| {
-        amounts.extend(requested(world, offered, pod));
-        (pod, amounts)
-    })
+    });
+    requested.chain(claimed).collect()
 }

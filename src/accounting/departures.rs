@@ -28,12 +28,18 @@ pub struct Departures {
     count: usize,
     /// By node, the pods that have just been given a place there.
     arrivals: HashMap<Name, Vec<Arrival>>,
+    /// The resource version of the last change to a pod that has been followed.
+    pub version: u64,
+    /// The checkpoint of the last leader, until the changes since then have been gone through.
+    pub replay_from: Option<u64>,
 }
 
 #[derive(Debug)]
 struct Unsaved {
     entry: api::Departure,
     seen: Timestamp,
+    /// A watch from this resource version would show it.
+    after: u64,
     priority: i32,
 }
 
@@ -77,6 +83,7 @@ impl Departures {
         entries.push_back(Unsaved {
             entry,
             seen: now,
+            after: self.replay_from.unwrap_or(self.version),
             priority: pod.spec.priority,
         });
         if entries.len() > KEPT {
@@ -85,6 +92,25 @@ impl Departures {
             self.count += 1;
         }
         self.arrivals.entry(node.clone()).or_default();
+    }
+
+    pub fn has(&self, pod: &Pod) -> bool {
+        let uid = pod.uid.to_string();
+        self.unsaved
+            .get(&pod.key.namespace)
+            .into_iter()
+            .flatten()
+            .any(|unsaved| unsaved.entry.uid == uid)
+    }
+
+    /// The resource version of pods up to which every departure has been saved, if one is known.
+    pub fn checkpoint(&self) -> Option<u64> {
+        let unsaved = self.unsaved.values().flatten().map(|unsaved| unsaved.after);
+        unsaved
+            .chain(self.replay_from)
+            .chain([self.version])
+            .filter(|version| *version > 0)
+            .min()
     }
 
     /// Follows a change to a pod, in case it is one that others make way for.
@@ -119,6 +145,7 @@ impl Departures {
                 entry,
                 seen,
                 priority,
+                ..
             } in entries
                 .iter_mut()
                 .rev()

@@ -13,7 +13,7 @@ const CATCHING_UP: SignedDuration = SignedDuration::from_secs(2);
 #[derive(Debug, Default)]
 pub struct CacheFreshness {
     last_look: Option<Timestamp>,
-    /// The last time that was sure, and until when it stays the last.
+    /// While changes may be missing: when the cache was last known to be complete, and when it will have caught up.
     blind: Option<(Timestamp, Timestamp)>,
 }
 

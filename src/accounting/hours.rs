@@ -6,12 +6,13 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 
 use super::{
-    amounts::{Amount, MAX_RESOURCES},
-    stays::{Role, Span, Use},
+    amounts::{Amount, MAX_RESOURCES, is_reported},
+    spans::{Span, Use},
 };
 use crate::{
     api::{Amounts, Hours, UsageReportSpec},
     model::{Month, day_of, gpu, start_of},
+    policy::Class,
 };
 
 /// Where the smallest of too many are summed. No namespace can have this name.
@@ -78,18 +79,13 @@ fn hours(since: Timestamp, until: Timestamp) -> f64 {
 
 fn column(what: &Use) -> Column {
     match what {
-        Use::Pod {
-            role: Role::Owner, ..
-        } => |hours| &mut hours.owner,
-        Use::Pod {
-            role: Role::Borrower,
-            ..
-        } => |hours| &mut hours.lent,
-        Use::Pod {
-            role: Role::Other, ..
-        } => |hours| &mut hours.other,
+        Use::Pod(tenant) => match tenant.holding.class {
+            Class::Owner => |hours| &mut hours.owner,
+            Class::Spot => |hours| &mut hours.lent,
+            Class::System | Class::Regular => |hours| &mut hours.other,
+        },
         Use::Loss { .. } => |hours| &mut hours.cut_short,
-        Use::Allocatable => |hours| &mut hours.allocatable,
+        Use::Allocatable(_) => |hours| &mut hours.allocatable,
     }
 }
 
@@ -103,28 +99,29 @@ fn parts<'a>(report: &'a mut UsageReportSpec, span: &Span, time: Timestamp) -> V
         &mut report.total,
         entry(&mut report.days, &day_of(time).to_string()),
     ];
-    if let Use::Pod {
-        namespace, group, ..
-    }
-    | Use::Loss {
-        namespace, group, ..
-    } = &span.what
-    {
+    if let Use::Pod(tenant) | Use::Loss { tenant, .. } = &span.what {
         parts.extend([
-            entry(&mut report.groups, group),
-            entry(&mut report.namespaces, namespace),
+            entry(&mut report.groups, &tenant.group),
+            entry(&mut report.namespaces, &tenant.holding.namespace),
         ]);
     }
     parts
 }
 
 fn add(report: &mut UsageReportSpec, span: &Span, time: Timestamp, length: f64, column: Column) {
+    let amounts = match &span.what {
+        Use::Allocatable(amounts) => &**amounts,
+        Use::Pod(tenant) | Use::Loss { tenant, .. } => &tenant.holding.amounts,
+    };
     for Amount {
         resource,
         model,
         quantity,
-    } in &span.amounts
+    } in amounts
+        .iter()
+        .filter(|amount| is_reported(&amount.resource))
     {
+        let quantity = quantity.as_f64();
         let known = &mut report.total.allocatable;
         // However many kinds of slice and device a pool has, there is room for what shares are made of.
         let is_main = ["cpu", "memory"].contains(&&**resource) || gpu::is_whole(resource);
@@ -137,13 +134,7 @@ fn add(report: &mut UsageReportSpec, span: &Span, time: Timestamp, length: f64, 
             let has_room = report.models.contains_key(&**model) || report.models.len() < MAX_MODELS;
             let model = if has_room { model } else { OTHER };
             *entry(column(entry(&mut report.models, model)), resource) += quantity * length;
-            if matches!(
-                span.what,
-                Use::Pod {
-                    role: Role::Borrower,
-                    ..
-                }
-            ) {
+            if matches!(&span.what, Use::Pod(tenant) if tenant.holding.class == Class::Spot) {
                 let day = entry(&mut report.lent_by_model, &day_of(time).to_string());
                 *entry(entry(day, model), resource) += quantity * length;
             }

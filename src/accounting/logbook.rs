@@ -16,7 +16,7 @@ use crate::{
 
 /// How long a replica keeps what it has not saved, beyond two intervals.
 const RETENTION: SignedDuration = SignedDuration::from_hours(1);
-/// Counting every node's devices again takes a while, and a driver may edit its slices without pause.
+/// Counting every node's devices again takes a while, and a driver may edit a shared slice without pause.
 const RECOUNT_INTERVAL: SignedDuration = SignedDuration::from_secs(5);
 const SWEEP_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 
@@ -55,8 +55,8 @@ impl Logbook {
                 now,
                 -(RETENTION + world.rules.settings.usage.interval() * 2),
             );
-            self.stays.forget(None, stale);
-            self.stays.sweep(world);
+            self.stays.ended.forget(world, None, stale);
+            self.stays.meters.prune(world, now);
             self.departures.forget(None, stale);
             self.swept = now;
         }
@@ -84,9 +84,8 @@ impl Logbook {
             Delta::Claim {
                 node: Some(node), ..
             } => self.stays.follow_pods(world, node, moment),
-            // A driver publishes many slices at once, and the change does not say for which node.
-            Delta::Devices => self.devices_changed = true,
-            Delta::DaemonSet => {}
+            Delta::Devices(Some(node)) => self.stays.follow_node(world, node, moment),
+            Delta::Devices(None) => self.devices_changed = true,
             _ => {
                 for node in &update.nodes {
                     self.stays.follow_node(world, node, moment);
@@ -110,13 +109,56 @@ impl Logbook {
         else {
             return;
         };
+        let holder = pod
+            .node
+            .as_ref()
+            .and_then(|node| world.assignment(node).holder());
+        if let (Departure::Evicted(notice), Some(holder)) = (&departure, holder) {
+            *self
+                .stays
+                .meters
+                .losses(&holder)
+                .evictions
+                .entry(notice.reason)
+                .or_default() += 1;
+        }
         self.departures.add(world, pod, &departure, now);
+        // Another leader may have saved this loss while this replica was not watching, and a later
+        // time would count it again. It is just after `sure`, up to which this one may have saved.
+        self.note_loss(
+            world,
+            pod,
+            &departure,
+            after(moment.sure, SignedDuration::from_micros(1)).min(now),
+        );
+    }
+
+    fn note_loss(&mut self, world: &World, pod: &Pod, departure: &Departure<'_>, time: Timestamp) {
         if Entitlement::of_pod(&world.rules, pod).class() == Class::Spot {
             let gave_way = match departure {
                 Departure::Preempted => true,
                 Departure::Evicted(notice) => notice.reason == Reason::Reclaimed,
             };
-            self.stays.note_loss(world, pod, gave_way, moment);
+            self.stays.note_loss(world, pod, gave_way, time);
+        }
+    }
+
+    /// Takes a pod that is terminating or has gone, in case it lost its place before this logbook began.
+    /// It does no harm if a report has it already: the history goes by its UID, and the ledger by its time.
+    pub fn recover(&mut self, world: &World, pod: &Pod) {
+        let Some(began) = self.began else { return };
+        let known = pod
+            .termination
+            .as_ref()
+            .map(|termination| termination.began);
+        let time = known.unwrap_or(began);
+        if let Some(departure) =
+            Departure::of(pod, time).filter(|_| time <= began && !self.departures.has(pod))
+        {
+            self.departures.add(world, pod, &departure, time);
+            if known.is_some() {
+                self.note_loss(world, pod, &departure, time);
+            }
         }
     }
 }

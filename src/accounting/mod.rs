@@ -1,20 +1,19 @@
-//! Who uses what: at one moment, and summed over time.
+//! Who has had what, and who lost their place. The metrics, the ledger and the history are all
+//! read from one [`Logbook`].
 
 mod amounts;
 mod departures;
 mod freshness;
 mod hours;
-mod ledger;
 mod lending;
 mod logbook;
+mod meters;
+mod spans;
 mod stays;
-mod usage;
 
-pub use amounts::{Amount, MAX_RESOURCES, is_counted, offered, taken_by_pod};
+pub use amounts::{MAX_RESOURCES, is_reported, offered, taken};
 pub use departures::merge_departures;
 pub use hours::{OTHER, add_hours, count_month};
-pub use ledger::{Account, Ledger, Reading};
 pub use lending::LendingHistory;
 pub use logbook::Logbook;
-pub use stays::{Role, Span, Use};
-pub use usage::{Usage, metered_resources};
+pub use meters::{Losses, Reading};

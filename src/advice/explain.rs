@@ -207,8 +207,7 @@ impl Subject {
         };
         let (name, adds) = (format!("Pod/{}", pod.key), traces_of_admission(&pod, class));
         let (node, notice) = (pod.node.take(), pod.notice.take());
-        let scheduler =
-            (pod.scheduling.as_ref()).and_then(|scheduling| scheduling.scheduler_message.clone());
+        let scheduler = pod.scheduler_message().map(str::to_owned);
         let mut subject = Self::new(name, pod, class, adds);
         subject.explanation.node = node;
         subject.explanation.notice = notice.map(|notice| *notice);
@@ -257,7 +256,7 @@ impl Subject {
                 }
             }
             if let Sight::Figures(reported) = sight {
-                reported.correct(
+                reported.complete(
                     world,
                     &self.pod,
                     explanation.node.as_deref(),
@@ -324,11 +323,11 @@ fn nearest_misses(world: &World, pod: &Pod, fits: &[Fit]) -> Vec<NearMiss> {
                 .map(|resource| other.spec.requests.get(resource))
                 .unwrap_or_default()
         };
-        // A stand-in for unseen pods has no namespace.
+
         let others = world
             .pods
             .on(&fit.name)
-            .filter(|other| other.uid != pod.uid && !other.key.namespace.is_empty());
+            .filter(|other| other.uid != pod.uid);
         let mut others: Vec<_> = others
             .filter(|other| size(other) > Quantity::ZERO)
             .collect();

@@ -1,12 +1,12 @@
 //! How full each node is by the operator's figures, for a user who may not list other people's pods.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 
 use crate::{
-    api::{CapacityReportSpec, NodeUsage, Split},
-    model::{Manifest, Node, ObjectKey, Pod, Quantity, Resources, RuleMeta, SpecSummary},
+    api::{CapacityReportSpec, NodeUsage},
+    model::{Node, ObjectKey, Pod, Quantity, RuleMeta, Unseen},
     policy::{
         World, highest_guest_value,
         placement::{Fit, Obstacle, least_needed},
@@ -17,8 +17,6 @@ use crate::{
 const GUESTS: &str = "spot pods";
 /// The figures do not tell earned pods from other guests.
 const PLAIN_GUESTS: &str = "spot pods, unless those are earned too";
-/// The figures are rounded to thousandths.
-const TOLERANCE: f64 = 0.0005;
 
 pub struct Reported(HashMap<String, NodeUsage>);
 
@@ -32,110 +30,90 @@ impl Reported {
         Self(nodes.map(|node| (node.name.clone(), node)).collect())
     }
 
-    /// Puts a pod on each node that stands for those, other than guests, that `world` lacks. `Overflow`
-    /// and preemption then come out right.
-    pub fn add_stand_ins(&self, world: &mut World, now: Timestamp) {
-        for node in world.nodes.values().cloned().collect::<Vec<_>>() {
-            let Some(usage) = self.0.get(&*node.name) else {
-                continue;
-            };
-            let mut requests = Resources::default();
-            for (name, split) in usage
-                .resources
-                .iter()
-                .filter(|(name, _)| node.allocatable.has(name))
-            {
-                requests.set(
-                    name,
-                    format!("{:.3}", split.owner + split.other)
-                        .parse()
-                        .unwrap_or_default(),
-                );
+    /// Tells each node what the figures have on it beyond the pods in `world`.
+    pub fn note_unseen(&self, world: &mut World, now: Timestamp) {
+        let seen = world.clone();
+        for (node, usage) in seen
+            .nodes
+            .values()
+            .filter_map(|node| Some((node, self.0.get(&*node.name)?)))
+        {
+            let mut unseen = Unseen::default();
+            for (name, split) in &usage.resources {
+                unseen.guests.set(name, Quantity::nearest(split.spot));
+                unseen
+                    .lasting
+                    .set(name, Quantity::nearest(split.owner + split.other));
             }
-            for pod in world.pods.on(&node.name).filter(|pod| !pod.spec.spot_class) {
-                requests.subtract(&pod.spec.requests);
-            }
-            if requests.iter().any(|(_, amount)| amount > Quantity::ZERO) {
-                let mut pod =
-                    Pod::from_manifest(ObjectKey::named(&node.name), Manifest::default(), now);
-                (pod.uid, pod.node) = (node.name.as_ref().into(), Some(node.name.clone()));
-                pod.spec = Arc::new(SpecSummary {
-                    requests,
-                    priority: i32::MAX,
-                    ..SpecSummary::default()
-                });
-                world.put(pod, now);
-            }
-        }
-    }
-
-    /// Corrects verdicts that counted only the pods in `world`. `home` is the node that the pod is on already.
-    pub fn correct(&self, world: &World, pod: &Pod, home: Option<&str>, fits: &mut [Fit]) {
-        let may_preempt = pod.node.is_none()
-            && !pod.spec.never_preempts
-            && !pod.has_other_scheduler()
-            && (pod.spec.earned_class || pod.spec.priority > highest_guest_value(&world.rules));
-        for fit in fits.iter_mut().filter(|fit| Some(&*fit.name) != home) {
-            let Some((usage, node)) = self.0.get(&*fit.name).zip(world.nodes.get(&fit.name)) else {
-                fit.obstacles.extend(fit.fits.then_some(Obstacle::Unseen));
-                (fit.fits, fit.victims) = (false, Vec::new());
-                continue;
-            };
-            let (shortages, guests_would_do) = shortages(world, node, usage, pod);
-            fit.obstacles.retain(|obstacle| {
-                !matches!(obstacle, Obstacle::Full { .. }) || shortages.is_empty()
-            });
-            let would_do = may_preempt && guests_would_do && fit.obstacles.is_empty();
-            if would_do && !shortages.is_empty() {
-                let victims = if pod.spec.earned_class {
-                    PLAIN_GUESTS
+            let mut count = usage.pods;
+            for pod in seen.pods.on(&node.name) {
+                let sum = if pod.spec.spot_class {
+                    &mut unseen.guests
                 } else {
-                    GUESTS
+                    &mut unseen.lasting
                 };
-                fit.victims = vec![ObjectKey::new("", victims)];
+                sum.subtract(&pod.spec.requests);
+                count = count.saturating_sub(1);
             }
-            fit.obstacles.extend(shortages);
-            // Huge pages and ephemeral storage are not among the figures.
-            if fit.obstacles.is_empty()
-                && (pod.spec.requests.iter()).any(|(name, _)| {
-                    node.allocatable.has(name) && !usage.resources.contains_key(name)
-                })
-            {
-                fit.obstacles.push(Obstacle::Unseen);
-            }
-            fit.fits = fit.obstacles.is_empty();
-        }
-        if fits.iter().any(|fit| fit.fits) {
-            for fit in fits {
-                fit.victims.clear();
-            }
+            // The figures do not say how many of the pods are guests, only whether any is.
+            let guests = count.min(unseen.guests.iter().next().is_some().into());
+            unseen.guests.set("pods", Quantity::whole(guests));
+            unseen.lasting.set("pods", Quantity::whole(count - guests));
+            world.put(
+                Node {
+                    unseen: Some(unseen.into()),
+                    ..Node::clone(node)
+                },
+                now,
+            );
         }
     }
-}
 
-/// Also answers whether preempting the node's spot pods would mend them all.
-fn shortages(world: &World, node: &Node, usage: &NodeUsage, pod: &Pod) -> (Vec<Obstacle>, bool) {
-    let (mut shortages, mut guests_would_do) = (Vec::new(), true);
-    for (resource, requested) in least_needed(world, pod).iter() {
-        let wanted = requested.as_f64() - TOLERANCE;
-        let is_short = |split: &&Split| split.free < wanted && wanted <= split.allocatable;
-        if let Some(split) = usage.resources.get(resource).filter(is_short) {
-            // The scheduler does not preempt for DRA devices, which are not among a node's own resources.
-            guests_would_do &= node.allocatable.has(resource)
-                && wanted <= split.allocatable - split.owner - split.other;
-            shortages.push(Obstacle::Full {
-                resource: resource.to_owned(),
-                requested,
-            });
+    /// Adds what the simulation cannot tell from sums. `home` is the node that the pod is on already.
+    pub fn complete(&self, world: &World, pod: &Pod, home: Option<&str>, fits: &mut [Fit]) {
+        let outranks_guests =
+            pod.spec.earned_class || pod.spec.priority > highest_guest_value(&world.rules);
+        let needed = least_needed(world, pod);
+        for fit in fits.iter_mut().filter(|fit| Some(&*fit.name) != home) {
+            let figures = self.0.get(&*fit.name).zip(world.nodes.get(&fit.name));
+            let known = fit.obstacles.len();
+            let mut is_unseen = figures.is_none();
+            for ((usage, node), (resource, requested)) in
+                needed.iter().filter_map(|need| figures.zip(Some(need)))
+            {
+                match usage.resources.get(resource) {
+                    // Huge pages and ephemeral storage are not among the figures.
+                    None => is_unseen |= node.allocatable.has(resource),
+                    // Of DRA devices the figures have only a count.
+                    Some(split) if !node.allocatable.has(resource) => {
+                        let is_full = Quantity::nearest(split.free) < requested
+                            && requested.as_f64() <= split.allocatable;
+                        fit.obstacles.extend(is_full.then(|| Obstacle::Full {
+                            resource: resource.to_owned(),
+                            requested,
+                        }));
+                    }
+                    Some(_) => {}
+                }
+            }
+            fit.obstacles
+                .extend((is_unseen && fit.obstacles.is_empty()).then_some(Obstacle::Unseen));
+            fit.fits = fit.obstacles.is_empty();
+            if figures.is_none()
+                || fit.obstacles.len() > known
+                || (fit.displaces_unseen && !outranks_guests)
+            {
+                fit.victims.clear();
+            } else if fit.displaces_unseen {
+                fit.victims = vec![ObjectKey::new(
+                    "",
+                    if pod.spec.earned_class {
+                        PLAIN_GUESTS
+                    } else {
+                        GUESTS
+                    },
+                )];
+            }
         }
     }
-    let slots = node.allocatable.get("pods").as_count();
-    if slots > 0 && usage.pods >= slots {
-        guests_would_do &= usage.resources.values().any(|split| split.spot > 0.0);
-        shortages.push(Obstacle::Full {
-            resource: "pods".to_owned(),
-            requested: Quantity::ONE,
-        });
-    }
-    (shortages, guests_would_do)
 }

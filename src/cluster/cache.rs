@@ -25,10 +25,6 @@ use crate::{
 /// A watch sends no event when it resumes, so this long without another error counts as recovery.
 const QUIET: Duration = Duration::from_secs(8);
 
-/// The longest that Kubernetes' own components stay blind once the API server is back. They wait up
-/// to a minute to try a watch again, find that it has expired, and wait as long again to list.
-const LONGEST_BACKOFF: Duration = Duration::from_mins(2);
-
 /// How exactly release delays and paced edits keep their time.
 const TICK: Duration = Duration::from_millis(250);
 
@@ -48,19 +44,46 @@ pub struct Cache {
     synced: watch::Sender<BTreeMap<&'static str, bool>>,
     /// Set when pods or nodes have to be listed again, as they do after the API server restarts.
     others_lag_until: Mutex<Timestamp>,
+    /// The longest that Kubernetes' own components stay blind once the API server is back. They wait up
+    /// to a minute to try a watch again, find that it has expired, and wait as long again to list.
+    longest_backoff: Duration,
 }
 
 impl Cache {
     /// Until every kind has been listed, nothing that is absent counts as deleted.
-    pub fn new() -> Self {
-        let cache = Self::default();
+    pub fn new(longest_backoff: Duration) -> Self {
+        let cache = Self {
+            longest_backoff,
+            ..Self::default()
+        };
         cache.world.write().note_start(Timestamp::MAX);
         cache
     }
 
-    /// The guard must not be held across an await, nor twice at once.
+    /// For a quick look. The guard must not be held across an await, nor twice at once: a change
+    /// that waits for it holds up every review.
     pub fn read(&self) -> RwLockReadGuard<'_, World> {
         self.world.read()
+    }
+
+    /// The world as it is now, which later changes leave alone.
+    pub fn copy(&self) -> World {
+        self.read().clone()
+    }
+
+    /// For work that grows with the pods or nodes. It gets a copy and a thread of its own, so it
+    /// delays neither reviews nor the Lease.
+    pub async fn on_copy<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&World) -> T + Send + 'static,
+    ) -> T {
+        let (world, span) = (self.copy(), tracing::Span::current());
+        match tokio::task::spawn_blocking(move || span.in_scope(|| work(&world))).await {
+            Ok(result) => result,
+            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+            // The runtime is shutting down.
+            Err(_) => std::future::pending().await,
+        }
     }
 
     /// Runs one decision at a time on the world and the pods that are on their way into it.
@@ -114,14 +137,11 @@ impl Cache {
         self.world.write().forget_planned_rooms();
     }
 
-    /// How many objects of a kind could not be read, or only in part.
-    pub fn count_unreadable(&self, kind: Kind) -> usize {
-        let undecodable = self
-            .undecodable
+    pub fn count_undecodable(&self, kind: Kind) -> usize {
+        self.undecodable
             .lock()
             .get(kind.name)
-            .map_or(0, HashSet::len);
-        undecodable + (kind.count_flawed)(&self.read())
+            .map_or(0, HashSet::len)
     }
 
     pub fn rules_changed(&self) -> watch::Receiver<()> {
@@ -143,14 +163,16 @@ impl Cache {
         if self.is_synced(Kind::POD) && self.is_synced(Kind::NODE) {
             Some(*self.others_lag_until.lock()).filter(|until| now < *until)
         } else {
-            Some(now + LONGEST_BACKOFF)
+            Some(now + self.longest_backoff)
         }
     }
 
     /// `until` may come from another replica's clock, so it counts for no more than a restart would now.
     pub fn note_lag(&self, until: Timestamp) {
         let mut known = self.others_lag_until.lock();
-        *known = until.min(Timestamp::now() + LONGEST_BACKOFF).max(*known);
+        *known = until
+            .min(Timestamp::now() + self.longest_backoff)
+            .max(*known);
     }
 
     /// Resolves once every kind has been listed.
@@ -169,7 +191,7 @@ impl Cache {
             .nodes
             .get(&node.name)
             .is_some_and(|known| known.uid == node.uid)
-            && !is_behind(&world, &node.name, &node.resource_version)
+            && !is_behind(&world, &node.name, node.resource_version.parse().ok())
         {
             self.apply_to(&mut world, Change::put(node));
         }
@@ -204,7 +226,7 @@ impl Cache {
         // hashes keeps it from doubling memory.
         let hasher = RandomState::new();
         let mut listed: Option<HashSet<u64>> = None;
-        let mut failing = false;
+        let (mut failing, mut version) = (false, None);
         loop {
             let event = if failing && listed.is_none() {
                 tokio::time::timeout(QUIET, events.next()).await.ok()
@@ -212,10 +234,14 @@ impl Cache {
                 Some(events.next().await)
             };
             failing = matches!(event, Some(Some(None)));
-            match event.flatten().flatten() {
+            let event = event.flatten().flatten();
+            if let Some(Event::InitApply(raw) | Event::Apply(raw) | Event::Delete(raw)) = &event {
+                version = raw.version().max(version);
+            }
+            match event {
                 None => {}
                 Some(Event::Init) => {
-                    listed = Some(HashSet::new());
+                    (listed, version) = (Some(HashSet::new()), None);
                     if [Kind::POD, Kind::NODE].contains(&kind) {
                         self.note_list(kind);
                     }
@@ -251,13 +277,16 @@ impl Cache {
                 }
                 Some(Event::Delete(raw)) => self.remove(kind, raw.key()),
             }
+            if let Some(version) = version.filter(|_| kind == Kind::POD && listed.is_none()) {
+                self.logbook.lock().departures.version = version;
+            }
             self.set_synced(kind, !failing && listed.is_none());
         }
     }
 
     /// A replica's first list may follow a restart of the API server too, for all that it knows.
     fn note_list(&self, kind: Kind) {
-        let until = Timestamp::now() + LONGEST_BACKOFF;
+        let until = Timestamp::now() + self.longest_backoff;
         self.world.write().scheduler_lags_until = until;
         if self.synced.borrow().contains_key(kind.name) {
             self.note_lag(until);
@@ -349,13 +378,12 @@ impl Cache {
 }
 
 /// Whether the cache has a newer version of a node, as it can after `offer`.
-fn is_behind(world: &World, name: &str, version: &str) -> bool {
-    let number = |version: &str| version.parse::<u64>().ok();
+fn is_behind(world: &World, name: &str, version: Option<u64>) -> bool {
     let known = world
         .nodes
         .get(name)
-        .and_then(|node| number(&node.resource_version));
+        .and_then(|node| node.resource_version.parse().ok());
     known
-        .zip(number(version))
-        .is_some_and(|(known, seen)| seen < known)
+        .zip(version)
+        .is_some_and(|(known, seen): (u64, _)| seen < known)
 }

@@ -9,7 +9,7 @@ use futures::{
 };
 use kube::{
     Api,
-    api::{ApiResource, ObjectMeta},
+    api::{ApiResource, ObjectMeta, WatchEvent, WatchParams},
     client::Body,
     core::DynamicResourceScope,
 };
@@ -18,13 +18,17 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::{Value, value::RawValue};
 use tracing::warn;
 
-use super::{Client, Target};
+use super::{
+    Client, Error, Result, Target,
+    error::{Cause, within},
+};
 use crate::model::ObjectKey;
 
 /// Each watch is asked to end after this long, so that a dead connection is noticed when it does not.
 const WATCH_SECONDS: u32 = 60;
 /// How long a list may send nothing. The API server itself gives up after a minute.
 const LIST_SILENCE: Duration = Duration::from_secs(90);
+const REPLAY_SECONDS: u32 = 2;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 /// Short, because deadlines wait for the cache after the API server has restarted.
 const LAST_RETRY: Duration = Duration::from_secs(2);
@@ -46,11 +50,8 @@ impl Raw {
         ObjectKey::new(namespace, name)
     }
 
-    pub(super) fn version(&self) -> &str {
-        self.metadata
-            .resource_version
-            .as_deref()
-            .unwrap_or_default()
+    pub(super) fn version(&self) -> Option<u64> {
+        self.metadata.resource_version.as_ref()?.parse().ok()
     }
 }
 
@@ -113,16 +114,20 @@ impl kube::Resource for Raw {
     }
 }
 
+fn api_resource(Target { resource, .. }: Target<'_>) -> ApiResource {
+    ApiResource {
+        group: resource.group.to_owned(),
+        version: resource.version.to_owned(),
+        api_version: resource.api_version(),
+        kind: String::new(),
+        plural: resource.plural.to_owned(),
+    }
+}
+
 impl Client {
     /// Lists and then watches, for ever. `None` is an error, which has been logged and waited out.
     pub fn watch(&self, target: Target<'_>) -> BoxStream<'static, Option<Event<Raw>>> {
-        let resource = ApiResource {
-            group: target.resource.group.to_owned(),
-            version: target.resource.version.to_owned(),
-            api_version: target.resource.api_version(),
-            kind: String::new(),
-            plural: target.resource.plural.to_owned(),
-        };
+        let resource = api_resource(target);
         let config = watcher::Config::default()
             .fields(&target.field_selector())
             .timeout(WATCH_SECONDS);
@@ -160,6 +165,39 @@ impl Client {
         let items = items.map(|item| Some(Event::InitApply(item)));
         // Items come first, so that the end of a list never overtakes its last one.
         stream::select_with_strategy(items, events, |(): &mut ()| PollNext::Left).boxed()
+    }
+
+    /// Visits the changes since a resource version, for a short while: each object as JSON, and whether
+    /// it has gone. Returns the version of the last.
+    pub async fn replay(
+        &self,
+        target: Target<'_>,
+        from: u64,
+        mut visit: impl FnMut(&str, bool),
+    ) -> Result<Option<u64>> {
+        let params = WatchParams::default()
+            .fields(&target.field_selector())
+            .timeout(REPLAY_SECONDS)
+            .disable_bookmarks();
+        let api = Api::<Raw>::all_with(self.inner.clone(), &api_resource(target));
+        let follow = async {
+            let (mut events, mut last) =
+                (api.watch(&params, &from.to_string()).await?.boxed(), None);
+            while let Some(event) = events.next().await {
+                let (raw, is_gone) = match event? {
+                    WatchEvent::Added(raw) | WatchEvent::Modified(raw) => (raw, false),
+                    WatchEvent::Deleted(raw) => (raw, true),
+                    WatchEvent::Bookmark(_) => continue,
+                    WatchEvent::Error(status) => return Err(Cause::Refused(status)),
+                };
+                visit(raw.json(), is_gone);
+                last = raw.version();
+            }
+            Ok(last)
+        };
+        within(LIST_SILENCE, follow)
+            .await
+            .map_err(|cause| Error::new("watch", target, cause))
     }
 
     /// kube-runtime reads each page of a list whole, so its watcher is given a client whose lists

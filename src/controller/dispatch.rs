@@ -1,4 +1,4 @@
-//! Turns changes in the cache into work, and counts what happened to pods.
+//! Turns changes in the cache into work, and tells of what happened to pods.
 
 use std::sync::Arc;
 
@@ -7,14 +7,15 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tracing::info;
 
 use super::{
-    Context, events::Subject, in_millis, pods, rooms, unanswered::Unanswered, work_queue::Lane,
+    Context, events::Subject, in_millis, pods, review, rooms, unanswered::Unanswered,
+    work_queue::Lane,
 };
 use crate::{
     api::Tier,
     index::Delta,
     metrics::NO_LABELS,
     model::{Holder, Pod, RuleKey},
-    policy::{Class, Departure, Entitlement, ManagedNode, Update, World, departure},
+    policy::{Class, Departure, Entitlement, ManagedNode, Touched, Update, World, departure},
     publish::status::waits_from,
 };
 
@@ -30,7 +31,9 @@ pub async fn run(cx: Arc<Context>, mut updates: UnboundedReceiver<Update>) {
     // A new leader looks at everything once. Rooms come first, since those on record may be out of date.
     let holders = cx.cache.read().holders();
     for holder in holders {
-        rooms::reconcile(&cx, &holder);
+        if let Some(wake) = rooms::reconcile(&cx, holder.clone()).await {
+            cx.rooms.push_at(holder, wake);
+        }
         tokio::task::coop::consume_budget().await;
     }
     let nodes = cx.cache.read().nodes.keys().cloned().collect();
@@ -39,10 +42,11 @@ pub async fn run(cx: Arc<Context>, mut updates: UnboundedReceiver<Update>) {
         Update {
             delta: Delta::Settings,
             nodes,
+            touched: Touched::Everything,
         },
     );
     let mut unanswered = Unanswered::default();
-    for pod in cx.cache.read().pods.pending() {
+    for pod in cx.cache.copy().pods.pending() {
         unanswered.see(pod);
     }
     loop {
@@ -64,7 +68,14 @@ pub async fn run(cx: Arc<Context>, mut updates: UnboundedReceiver<Update>) {
     }
 }
 
-fn dispatch(cx: &Context, Update { delta, nodes }: Update) {
+fn dispatch(
+    cx: &Context,
+    Update {
+        delta,
+        nodes,
+        touched,
+    }: Update,
+) {
     let mut lane = Lane::Normal;
     match delta {
         Delta::Pod(old, new) => {
@@ -77,10 +88,11 @@ fn dispatch(cx: &Context, Update { delta, nodes }: Update) {
             if let RuleKey::Pool(id) = &key {
                 cx.usages.push_at(id.clone(), in_millis(BATCH_MILLIS));
             }
-            return cx.statuses.push_at(Some(key), in_millis(BATCH_MILLIS));
+            return cx.statuses.push_at(key, in_millis(BATCH_MILLIS));
         }
+        Delta::DaemonSet(key) => return review::push_daemon_set(cx, key),
         // Somebody may have removed a taint, and its repair must not wait behind a mass change.
-        Delta::Node(_) => lane = Lane::Urgent,
+        Delta::Node(..) => lane = Lane::Urgent,
         Delta::Settings | Delta::Rule { .. } => cx.priority.push((), Lane::Normal),
         _ => {}
     }
@@ -90,13 +102,21 @@ fn dispatch(cx: &Context, Update { delta, nodes }: Update) {
             .assign(&node, world.assignment(&node).holder())
             .push(node, lane);
     }
-    cx.statuses.push_at(None, in_millis(BATCH_MILLIS));
+    review::push(cx, touched);
+}
+
+/// For a change to the pods or claims on one of the holder's nodes.
+fn occupancy_changed(cx: &Context, holder: Holder) {
+    if let Holder::Pool(id) = &holder {
+        // Timers share one lane, so these writes go one at a time.
+        cx.usages.push_at(id.clone(), in_millis(BATCH_MILLIS));
+        rooms::push(cx, holder);
+    }
 }
 
 fn claim_changed(cx: &Context, world: &World, namespace: &str, node: Option<&str>) {
     if let Some(holder) = node.and_then(|node| world.assignment(node).holder()) {
-        cx.meters.push_at(holder.clone(), in_millis(BATCH_MILLIS));
-        rooms::push(cx, holder);
+        occupancy_changed(cx, holder);
     } else {
         // A waiting pod may have lacked this claim.
         let pools = world
@@ -151,18 +171,17 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
                 || managed.is_level_with_owners(pod))
         {
             cx.statuses
-                .push_at(Some(RuleKey::Pool(id.clone())), in_millis(BATCH_MILLIS));
+                .push_at(RuleKey::Pool(id.clone()), in_millis(BATCH_MILLIS));
         }
         if Some(node) == old_node {
-            count_departure(cx, &managed, pod, new.map(AsRef::as_ref));
+            tell_of_departure(cx, &managed, pod, new.map(AsRef::as_ref));
         } else if old.is_some() && managed.class_of(pod) == Class::Owner {
             cx.metrics
-                .owner_waits
+                .actions
                 .lock()
-                .observe(&holder, pod.bound.duration_since(pod.created));
+                .note_wait(&holder, pod.bound.duration_since(pod.created));
         }
-        rooms::push(cx, holder.clone());
-        cx.meters.push_at(holder, in_millis(BATCH_MILLIS));
+        occupancy_changed(cx, holder);
     }
 }
 
@@ -173,7 +192,7 @@ fn pending_pod_changed(cx: &Context, world: &World, pod: &Pod) {
     }
     let entitlement = Entitlement::of_pod(&world.rules, pod);
     if entitlement.class() == Class::System && pod.wait.is_some() && pod.spec.daemon_set.is_none() {
-        cx.statuses.push_at(None, in_millis(WAITING_MILLIS));
+        review::push_helper(cx);
     }
     for pool in entitlement.pools() {
         cx.waits.push_at(pool.id.clone(), in_millis(WAITING_MILLIS));
@@ -181,12 +200,12 @@ fn pending_pod_changed(cx: &Context, world: &World, pod: &Pod) {
 }
 
 #[tracing::instrument(name = "dispatch", skip_all, fields(object = %old.key))]
-fn count_departure(cx: &Context, managed: &ManagedNode<'_>, old: &Pod, new: Option<&Pod>) {
+fn tell_of_departure(cx: &Context, managed: &ManagedNode<'_>, old: &Pod, new: Option<&Pod>) {
     let Some(departure) = departure(old, new, managed.now) else {
         return;
     };
     let (holder, node) = (managed.holder(), &managed.node.name);
-    cx.ledger.lock().record_departure(&holder, &departure);
+
     match departure {
         Departure::Preempted => {
             info!(pod = %old.key, %node, pool = %holder, "preempted");

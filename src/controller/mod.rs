@@ -9,6 +9,7 @@ mod priority;
 mod removal;
 mod reports;
 mod reread;
+mod review;
 mod rooms;
 mod staging;
 mod status;
@@ -28,11 +29,10 @@ use tokio::{sync::Semaphore, task::JoinSet};
 pub use self::reports::hand_over;
 use self::{events::Events, reread::Reread, staging::Staging, work_queue::WorkQueue};
 use crate::{
-    accounting::Ledger,
     cluster::{Cache, Client},
-    metrics::{Metrics, OwnerWaits},
+    metrics::{Metrics, PoolActions},
     model::{Holder, Name, ObjectKey, PoolId, RuleKey},
-    policy::{RoomMemory, Step},
+    policy::{RoomMemory, Step, World},
 };
 
 /// When to look at an object again if nothing changes before.
@@ -42,7 +42,7 @@ struct Context {
     client: Client,
     cache: Arc<Cache>,
     metrics: Arc<Metrics>,
-    ledger: Arc<Mutex<Ledger>>,
+
     events: Events,
     staging: Staging,
     reread: Reread,
@@ -53,27 +53,34 @@ struct Context {
     needless_steps: Mutex<HashMap<ObjectKey, (u64, Step)>>,
     nodes: WorkQueue<Name>,
     pods: WorkQueue<ObjectKey>,
-    /// `None` stands for every pool and grant.
-    statuses: WorkQueue<Option<RuleKey>>,
+    reviews: WorkQueue<()>,
+    stale: Mutex<review::Stale>,
+    statuses: WorkQueue<RuleKey>,
     /// Pools whose pending owners have changed.
     waits: WorkQueue<PoolId>,
     rooms: WorkQueue<Holder>,
     room_memory: Mutex<HashMap<Holder, RoomMemory>>,
-    meters: WorkQueue<Holder>,
+
     usages: WorkQueue<PoolId>,
-    usage_paces: Mutex<HashMap<PoolId, usage::Pace>>,
+    usage_pace: Mutex<usage::Pace>,
     priority: WorkQueue<()>,
 }
 
+impl Context {
+    /// See [`Cache::on_copy`].
+    async fn on_copy<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self, &World) -> T + Send + 'static,
+    ) -> T {
+        let cx = self.clone();
+        self.cache.on_copy(move |world| work(&cx, world)).await
+    }
+}
+
 /// Runs until it is dropped, and returns only if one of its tasks has died.
-pub async fn run(
-    client: Client,
-    cache: Arc<Cache>,
-    metrics: Arc<Metrics>,
-    ledger: Arc<Mutex<Ledger>>,
-) -> anyhow::Error {
-    *ledger.lock() = Ledger::default();
-    *metrics.owner_waits.lock() = OwnerWaits::default();
+pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> anyhow::Error {
+    cache.with_logbook(|_, logbook, _| logbook.stays.meters.restart(Timestamp::now()));
+    *metrics.actions.lock() = PoolActions::default();
     cache.forget_planned_rooms();
     let updates = cache.subscribe();
     let (events, outbox) = Events::new();
@@ -81,7 +88,6 @@ pub async fn run(
         client,
         cache,
         metrics,
-        ledger,
         events,
         staging: Staging::default(),
         reread: Reread::default(),
@@ -93,9 +99,10 @@ pub async fn run(
         waits: WorkQueue::new("waiting", 1),
         rooms: WorkQueue::new("rooms", 1),
         room_memory: Mutex::default(),
-        meters: WorkQueue::new("usage", 1),
+        reviews: WorkQueue::new("review", 1),
+        stale: Mutex::default(),
         usages: WorkQueue::new("status_usage", 1),
-        usage_paces: Mutex::default(),
+        usage_pace: Mutex::default(),
         priority: WorkQueue::new("priority_class", 1),
     });
     let cx = || context.clone();
@@ -120,8 +127,8 @@ pub async fn run(
     ));
     tasks.spawn(work(
         cx(),
-        |cx| &cx.meters,
-        |cx, holder| async move { Ok(meter(cx, &holder)) }.boxed(),
+        |cx| &cx.reviews,
+        |cx, ()| review::reconcile(cx).boxed(),
     ));
     tasks.spawn(work(
         cx(),
@@ -131,7 +138,7 @@ pub async fn run(
     tasks.spawn(work(
         cx(),
         |cx| &cx.rooms,
-        |cx, holder| async move { Ok(rooms::reconcile(cx, &holder)) }.boxed(),
+        |cx, holder| rooms::reconcile(cx, holder).map(Ok).boxed(),
     ));
     tasks.spawn(work(
         cx(),
@@ -149,21 +156,9 @@ pub async fn run(
 async fn work<K: Clone + Debug + Ord + Hash>(
     cx: Arc<Context>,
     queue: fn(&Context) -> &WorkQueue<K>,
-    reconcile: fn(&Context, K) -> BoxFuture<'_, Outcome>,
+    reconcile: fn(&Arc<Context>, K) -> BoxFuture<'_, Outcome>,
 ) {
     queue(&cx).run(&cx.metrics, |key| reconcile(&cx, key)).await;
-}
-
-fn meter(cx: &Context, holder: &Holder) -> Option<Timestamp> {
-    if let Holder::Pool(id) = holder {
-        // Timers share one lane, so these writes go one at a time.
-        cx.usages.push_at(id.clone(), Timestamp::now());
-    }
-    let world = cx.cache.read();
-    cx.ledger
-        .lock()
-        .record_usage(&world, holder, Timestamp::now());
-    None
 }
 
 fn in_millis(millis: u64) -> Timestamp {

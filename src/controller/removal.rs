@@ -50,7 +50,7 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
         },
         Removal::Delete { grace } => disrupt(cx, pod, grace).await,
         Removal::Force => force(cx, pod).await.inspect(|()| {
-            cx.ledger.lock().record_forced_delete(&holder);
+            cx.metrics.actions.lock().note_forced_delete(&holder);
             info!(pod = %pod.key, node = name, "deleted by force");
             let message = format!(
                 "It held node {name} past the longest grace period; its processes may linger there"

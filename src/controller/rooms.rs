@@ -1,6 +1,8 @@
 //! Plans rooms for waiting owners. The node controller then records them and closes the node, and
 //! the pod controller removes whoever the record says is in the way.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use jiff::Timestamp;
 use tracing::info;
 
@@ -8,7 +10,7 @@ use super::{Context, events::Subject, in_millis, work_queue::Lane};
 use crate::{
     index::Kind,
     model::{Holder, Name, Pod, Room},
-    policy::{Entitlement, RoomPlan, World, plan_rooms},
+    policy::{Entitlement, RoomPlan, World, may_need_rooms, plan_rooms},
 };
 
 /// Changes within this time share one round.
@@ -29,38 +31,16 @@ pub fn push_for(cx: &Context, world: &World, pod: &Pod) {
 }
 
 /// Returns when to look again.
-pub fn reconcile(cx: &Context, holder: &Holder) -> Option<Timestamp> {
-    let is_current = [Kind::POD, Kind::NODE, Kind::CLAIM, Kind::SLICE]
-        .into_iter()
-        .all(|kind| cx.cache.is_synced(kind));
-    let world = cx.cache.read();
-    let memory = cx.room_memory.lock().remove(holder).unwrap_or_default();
-    let RoomPlan {
-        changes,
-        news,
-        referrals,
-        memory,
-        wake,
-    } = plan_rooms(&world, holder, &memory, Timestamp::now());
-    if !memory.is_empty() {
-        cx.room_memory.lock().insert(holder.clone(), memory);
+pub async fn reconcile(cx: &Arc<Context>, holder: Holder) -> Option<Timestamp> {
+    if !may_need_rooms(&cx.cache.read(), &holder) {
+        cx.room_memory.lock().remove(&holder);
+        return None;
     }
-    for other in referrals {
-        cx.rooms.push_at(other, in_millis(RETRY_MILLIS));
-    }
-    if !is_current && !changes.is_empty() {
-        return Some(in_millis(RETRY_MILLIS));
-    }
-    for (node, room) in &news {
-        cx.ledger.lock().record_room(holder, room);
-        if let Some(owner) = world.pods.get(&room.owner) {
-            tell(cx, owner, node, room);
-        }
-    }
-    drop(world);
+    let pool = holder.clone();
+    let (changes, wake) = cx.on_copy(move |cx, world| plan(cx, world, &pool)).await;
     let nodes: Vec<_> = changes.keys().cloned().collect();
     if !nodes.is_empty() {
-        cx.cache.set_rooms(holder, changes);
+        cx.cache.set_rooms(&holder, changes);
     }
     for node in nodes {
         cx.nodes
@@ -70,23 +50,59 @@ pub fn reconcile(cx: &Context, holder: &Holder) -> Option<Timestamp> {
     wake
 }
 
+fn plan(
+    cx: &Context,
+    world: &World,
+    holder: &Holder,
+) -> (BTreeMap<Name, Vec<Room>>, Option<Timestamp>) {
+    let is_current = [Kind::POD, Kind::NODE, Kind::CLAIM, Kind::SLICE]
+        .into_iter()
+        .all(|kind| cx.cache.is_synced(kind));
+    let memory = cx.room_memory.lock().remove(holder).unwrap_or_default();
+    let RoomPlan {
+        changes,
+        news,
+        referrals,
+        memory,
+        wake,
+    } = plan_rooms(world, holder, &memory, Timestamp::now());
+    if !memory.is_empty() {
+        cx.room_memory.lock().insert(holder.clone(), memory);
+    }
+    for other in referrals {
+        cx.rooms.push_at(other, in_millis(RETRY_MILLIS));
+    }
+    if !is_current && !changes.is_empty() {
+        return (BTreeMap::new(), Some(in_millis(RETRY_MILLIS)));
+    }
+    for (node, room) in &news {
+        cx.metrics.actions.lock().note_room(holder, room);
+        if let Some(owner) = world.pods.get(&room.owner) {
+            tell(cx, owner, node, room);
+        }
+    }
+    (changes, wake)
+}
+
 fn tell(cx: &Context, owner: &Pod, node: &Name, room: &Room) {
     if room.in_vain {
         info!(pod = %owner.key, %node, "made room in vain");
-        let reason = owner
-            .scheduling
-            .as_ref()
-            .and_then(|scheduling| scheduling.scheduler_message.as_deref());
+
         let message = format!(
             "Condo made room on node {node}, but this pod did not take it. The scheduler says: {}",
-            reason.unwrap_or("nothing")
+            owner.scheduler_message().unwrap_or("nothing")
         );
         cx.events
             .warn(Subject::pod(owner), "RoomMadeInVain", message);
     } else {
         info!(pod = %owner.key, %node, leaving = room.leaving.len(), "making room");
+        let why = if room.whole_node {
+            "This pod seems to fit, but the scheduler refuses it, so all spot pods leave one node. "
+        } else {
+            ""
+        };
         let message = format!(
-            "Node {node} is closed to spot pods until this pod has its room. Pods that have to leave: {}",
+            "{why}Node {node} is closed to spot pods until this pod has its room. Pods that have to leave: {}",
             room.leaving.len()
         );
         cx.events.note(Subject::pod(owner), "MakingRoom", message);

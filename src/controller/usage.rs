@@ -1,6 +1,6 @@
 //! Keeps each pool's `status.usage`, at a pace that leaves the API server to more urgent writes.
 
-use std::time::Duration;
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -18,14 +18,32 @@ use crate::{
 const INTERVAL: SignedDuration = SignedDuration::from_secs(5);
 /// The pause after each write. Together with the CapacityReport, it keeps these writes under ten a second.
 const PAUSE: Duration = Duration::from_millis(105);
-/// How long a write gives way to others, on a cluster that is never idle.
+/// How long these writes give way to others, on a cluster that is never idle.
 const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 
-#[derive(Clone, Copy, Default)]
+/// It knows a pool only for one interval after its last write, so a deleted pool leaves nothing.
+#[derive(Default)]
 pub struct Pace {
-    written: Timestamp,
-    /// Since when the stored figures are known to be out of date.
-    owed: Option<Timestamp>,
+    /// The oldest first.
+    writes: VecDeque<(PoolId, Timestamp)>,
+    busy_since: Option<Timestamp>,
+}
+
+impl Pace {
+    /// When to ask again, unless the pool may be written now. `is_busy` is whether other writes wait.
+    fn wait(&mut self, pool: &PoolId, is_busy: bool, now: Timestamp) -> Option<Timestamp> {
+        while self
+            .writes
+            .pop_front_if(|(_, time)| after(*time, INTERVAL) <= now)
+            .is_some()
+        {}
+        self.busy_since = is_busy.then(|| self.busy_since.unwrap_or(now));
+        let gives_way = self
+            .busy_since
+            .is_some_and(|since| now < after(since, PATIENCE));
+        let written = self.writes.iter().find(|(other, _)| other == pool);
+        (written.map(|(_, time)| after(*time, INTERVAL))).or(gives_way.then(|| in_millis(500)))
+    }
 }
 
 /// The figures to write, unless they are the `stored` ones.
@@ -46,41 +64,22 @@ pub fn if_changed(
     })
 }
 
-pub async fn reconcile(cx: &Context, pool: PoolId) -> Outcome {
-    let now = Timestamp::now();
-    let pace = cx
-        .usage_paces
-        .lock()
-        .get(&pool)
-        .copied()
-        .unwrap_or_default();
+pub async fn reconcile(cx: &Arc<Context>, pool: PoolId) -> Outcome {
     let is_busy = cx.nodes.backlog() + cx.pods.backlog() + cx.statuses.backlog() > 0;
-    let wait = |owed: Timestamp| match after(pace.written, INTERVAL) {
-        due if due > now => Some(due),
-        _ => (is_busy && now.duration_since(owed) < PATIENCE).then(|| in_millis(500)),
-    };
-    if let Some(due) = pace.owed.and_then(wait) {
+    if let Some(due) = cx.usage_pace.lock().wait(&pool, is_busy, Timestamp::now()) {
         return Ok(Some(due));
     }
-    let work = {
-        let world = cx.cache.read();
-        let Some(meta) = world.rule_metas.get(&RuleKey::Pool(pool.clone())) else {
-            cx.usage_paces.lock().remove(&pool);
-            return Ok(None);
-        };
+    let id = pool.clone();
+    let work = cx.on_copy(move |_, world| {
+        let meta = world.rule_metas.get(&RuleKey::Pool(id.clone()))?;
         // A pool's first status brings its first figures along.
-        let status: DedicatedNodePoolStatus = meta.read_status();
+        let has_status = !meta.read_status::<DedicatedNodePoolStatus>().id.is_empty();
         let usage =
-            if_changed(&world, &pool, meta.read_usage(), now).filter(|_| !status.id.is_empty());
-        usage.map(|usage| (meta.clone(), usage))
-    };
-    let owed = work.as_ref().map(|_| pace.owed.unwrap_or(now));
-    cx.usage_paces
-        .lock()
-        .insert(pool.clone(), Pace { owed, ..pace });
-    let due = owed.and_then(wait);
-    let Some((meta, usage)) = work.filter(|_| due.is_none()) else {
-        return Ok(due);
+            if_changed(world, &id, meta.read_usage(), Timestamp::now()).filter(|_| has_status)?;
+        Some((meta.clone(), usage))
+    });
+    let Some((meta, usage)) = work.await else {
+        return Ok(None);
     };
     let operations = json!([
         {"op": "test", "path": "/metadata/uid", "value": meta.uid},
@@ -88,13 +87,30 @@ pub async fn reconcile(cx: &Context, pool: PoolId) -> Outcome {
     ]);
     let target = POOLS.at(&meta.namespace, &meta.name).subresource("status");
     let written = unless_gone(cx.client.edit(target, operations).await);
-    cx.usage_paces.lock().insert(
-        pool,
-        Pace {
-            written: Timestamp::now(),
-            owed: None,
-        },
-    );
+    cx.usage_pace
+        .lock()
+        .writes
+        .push_back((pool, Timestamp::now()));
     tokio::time::sleep(PAUSE).await;
     written.map(|()| None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pool_waits_out_its_interval_and_is_then_forgotten_even_if_it_never_asks_again() {
+        let ([gone, other], now) = (
+            ["gone", "other"].map(|name| PoolId::new("lab", name)),
+            Timestamp::now(),
+        );
+        let mut pace = Pace {
+            writes: [(gone.clone(), now)].into(),
+            busy_since: None,
+        };
+        assert_eq!(pace.wait(&gone, false, now), Some(now + INTERVAL));
+        assert_eq!(pace.wait(&other, false, now + INTERVAL), None);
+        assert!(pace.writes.is_empty());
+    }
 }

@@ -24,7 +24,7 @@ impl Watched for DeviceClass {
             .devices
             .classes
             .insert(self.name.clone(), self.clone());
-        (old != Some(self)).then_some(Delta::Devices)
+        (old != Some(self)).then_some(Delta::Devices(None))
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
@@ -32,7 +32,7 @@ impl Watched for DeviceClass {
             .devices
             .classes
             .remove(&key.name)
-            .map(|_| Delta::Devices)
+            .map(|_| Delta::Devices(None))
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
@@ -49,14 +49,15 @@ impl Watched for Slice {
     }
 
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
-        snapshot.devices.put_slice(self).then_some(Delta::Devices)
+        let delta = Delta::Devices(self.node.clone());
+        snapshot.devices.put_slice(self).then_some(delta)
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
         snapshot
             .devices
             .remove_slice(&key.name)
-            .map(|_| Delta::Devices)
+            .map(|old| Delta::Devices(old.node.clone()))
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use super::Shared;
 use super::interner::Interner;
 use crate::model::{
     Name, Node, ObjectKey, PodClaim, Quantity, Resources,
@@ -14,12 +15,12 @@ use crate::model::{
 
 #[derive(Clone, Debug, Default)]
 pub struct Devices {
-    pub classes: BTreeMap<Name, DeviceClass>,
-    pub(super) slices: HashMap<Name, Arc<Slice>>,
-    slices_by_node: HashMap<Option<Name>, Vec<Arc<Slice>>>,
-    pub(super) claims: HashMap<ObjectKey, Arc<Claim>>,
-    claims_by_node: HashMap<Name, Vec<Arc<Claim>>>,
-    pub(super) templates: HashMap<ObjectKey, Arc<ClaimSpec>>,
+    pub classes: Shared<BTreeMap<Name, DeviceClass>>,
+    pub(super) slices: Shared<HashMap<Name, Arc<Slice>>>,
+    slices_by_node: Shared<HashMap<Option<Name>, Vec<Arc<Slice>>>>,
+    pub(super) claims: Shared<HashMap<ObjectKey, Arc<Claim>>>,
+    claims_by_node: Shared<HashMap<Name, Vec<Arc<Claim>>>>,
+    pub(super) templates: Shared<HashMap<ObjectKey, Arc<ClaimSpec>>>,
     names: Interner<str>,
     traits: Interner<Trait>,
     specs: Interner<ClaimSpec>,
@@ -156,6 +157,16 @@ impl Devices {
             }
         }
         needed
+    }
+
+    /// How many device selectors it takes to try a pod with these claims on a node.
+    pub fn count_selectors(&self, namespace: &str, claims: &[PodClaim]) -> usize {
+        let specs = claims
+            .iter()
+            .take(Self::MAX_CLAIMS)
+            .filter_map(|entry| self.resolve(namespace, entry)?.spec());
+        let requests = specs.flat_map(|spec| spec.requests.iter().flatten());
+        requests.map(|request| request.selectors.len()).sum()
     }
 
     /// No more of a pod's claims are looked at.

@@ -16,12 +16,10 @@ impl<T: ?Sized> Default for Interner<T> {
     }
 }
 
+/// A clone starts empty, since most are of snapshots that are only read.
 impl<T: ?Sized> Clone for Interner<T> {
     fn clone(&self) -> Self {
-        Self {
-            values: self.values.clone(),
-            sweep_at: self.sweep_at,
-        }
+        Self::default()
     }
 }
 

@@ -200,16 +200,16 @@ impl Watched for Node {
         let uid = self.uid.clone();
         let old = snapshot.nodes.insert(name.clone(), Arc::new(self));
         // After a new list, this can be the only sign that the node was deleted and registered again.
-        if let Some(old) = old.filter(|old| old.uid != uid && !uid.is_empty()) {
+        if let Some(old) = old.clone().filter(|old| old.uid != uid && !uid.is_empty()) {
             snapshot.remember_node(old, now);
         }
-        is_changed.then_some(Delta::Node(name))
+        is_changed.then_some(Delta::Node(name, old))
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, now: Timestamp) -> Option<Delta> {
         let old = snapshot.nodes.remove(&key.name)?;
-        snapshot.remember_node(old, now);
-        Some(Delta::Node(key.name.clone()))
+        snapshot.remember_node(old.clone(), now);
+        Some(Delta::Node(key.name.clone(), Some(old)))
     }
 
     fn count_flawed(snapshot: &Snapshot) -> usize {
@@ -293,7 +293,7 @@ impl Watched for Earnings {
 
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         if *self.report == *Self::REPORT {
-            snapshot.earnings = self;
+            snapshot.earnings = self.into();
         }
         None
     }
@@ -317,12 +317,22 @@ impl Watched for DaemonSet {
     }
 
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
-        let old = snapshot.daemon_sets.insert(self.key.clone(), self.clone());
-        (old != Some(self)).then_some(Delta::DaemonSet)
+        let key = self.key.clone();
+        snapshot
+            .daemon_sets
+            .get(&key)
+            .is_none_or(|old| **old != self)
+            .then(|| {
+                snapshot.daemon_sets.insert(key.clone(), self.into());
+                Delta::DaemonSet(key)
+            })
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
-        snapshot.daemon_sets.remove(key).map(|_| Delta::DaemonSet)
+        snapshot
+            .daemon_sets
+            .remove(key)
+            .map(|_| Delta::DaemonSet(key.clone()))
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {

@@ -11,12 +11,15 @@ mod pods;
 mod release;
 mod reread;
 mod rules;
+mod shared;
 mod snapshot;
 
 pub use devices::{Devices, Resolved};
+pub use interner::Interner;
 pub use kind::{Change, Kind, Scope, Watched};
 pub use release::Expiry;
 pub use rules::Rules;
+pub use shared::Shared;
 pub use snapshot::{Delta, Snapshot};
 
 /// Takes values out of one list of an index, and the list too if it is then empty.

@@ -1,12 +1,13 @@
 use std::collections::HashMap;
 
+use super::Shared;
 use crate::model::{Labels, Name, Pool, PoolId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Namespaces {
-    pub(super) labels: HashMap<Name, Labels>,
+    pub(super) labels: Shared<HashMap<Name, Labels>>,
     /// For each pool with a member selector, the namespaces that only it makes members, in order.
-    pub(super) selected: HashMap<PoolId, Vec<Name>>,
+    pub(super) selected: Shared<HashMap<PoolId, Vec<Name>>>,
 }
 
 impl Namespaces {

@@ -1,83 +1,117 @@
 use std::{
     borrow::Borrow,
     cmp::Ordering,
-    collections::{BTreeSet, HashMap, HashSet},
-    hash::{Hash, Hasher},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
-use super::interner::Interner;
+use super::{Shared, interner::Interner};
 use crate::model::{Name, ObjectKey, Pod, PodLabels, Scheduling, SpecSummary};
 
-/// Every unfinished pod, by key and by node. Each index holds only a pointer for a pod.
+type Set = Shared<BTreeSet<Keyed>>;
+
+/// Every unfinished pod, by namespace and by node. Each index holds only a pointer for a pod.
 #[derive(Clone, Debug, Default)]
 pub struct Pods {
-    by_key: HashSet<Keyed>,
-    /// Pending pods are under `None`.
-    by_node: HashMap<Option<Name>, BTreeSet<Keyed>>,
-    /// The few bound pods that keep others away by anti-affinity.
-    repelling: BTreeSet<Keyed>,
-    earned: BTreeSet<Keyed>,
+    by_namespace: Shared<HashMap<Name, Set>>,
+    by_node: Shared<HashMap<Name, Set>>,
+    pending: Set,
+    nominated: Set,
+    resizing: Set,
+    repelling: Set,
+    earned: Set,
     names: Interner<str>,
     labels: Interner<PodLabels>,
     specs: Interner<SpecSummary>,
     schedulings: Interner<Scheduling>,
 }
 
+fn each<'a>(sets: impl IntoIterator<Item = &'a Set>) -> impl Iterator<Item = &'a Arc<Pod>> {
+    sets.into_iter()
+        .flat_map(|set| set.iter())
+        .map(|keyed| &keyed.0)
+}
+
+fn of_namespace<'a>(set: &'a Set, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Pod>> {
+    (set.range::<ObjectKey, _>(ObjectKey::new(namespace, "")..)
+        .map(|keyed| &keyed.0))
+    .take_while(move |pod| *pod.key.namespace == *namespace)
+}
+
 impl Pods {
     pub fn get(&self, key: &ObjectKey) -> Option<&Arc<Pod>> {
-        self.by_key.get(key).map(|keyed| &keyed.0)
+        Some(&self.by_namespace.get(&key.namespace)?.get(key)?.0)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.by_key.iter().map(|keyed| &keyed.0)
+        each(self.by_namespace.values())
+    }
+
+    pub fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
+        each(self.by_namespace.get(namespace))
     }
 
     pub fn on(&self, node: &Name) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
-        self.by_node
-            .get(&Some(node.clone()))
-            .into_iter()
-            .flatten()
-            .map(|keyed| &keyed.0)
+        each(self.by_node.get(node))
     }
 
     pub fn pending(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.by_node
-            .get(&None)
-            .into_iter()
-            .flatten()
-            .map(|keyed| &keyed.0)
+        each([&self.pending])
     }
 
     pub fn pending_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Pod>> {
-        let first = ObjectKey::new(namespace, "");
-        let from_there = self
-            .by_node
-            .get(&None)
-            .map(|pods| pods.range::<ObjectKey, _>(first..));
-        from_there
-            .into_iter()
-            .flatten()
-            .map(|keyed| &keyed.0)
-            .take_while(move |pod| *pod.key.namespace == *namespace)
+        of_namespace(&self.pending, namespace)
+    }
+
+    /// The pending pods for which the scheduler keeps a place on some node.
+    pub fn nominated(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        each([&self.nominated])
+    }
+
+    /// The bound pods whose resize waits for room.
+    pub fn resizing(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        each([&self.resizing])
     }
 
     /// The pods that have the earned class.
     pub fn earned(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.earned.iter().map(|keyed| &keyed.0)
+        each([&self.earned])
     }
 
     pub fn earned_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Pod>> {
-        (self
-            .earned
-            .range::<ObjectKey, _>(ObjectKey::new(namespace, "")..))
-        .map(|keyed| &keyed.0)
-        .take_while(move |pod| *pod.key.namespace == *namespace)
+        of_namespace(&self.earned, namespace)
     }
 
     /// The bound pods that have required anti-affinity.
     pub fn repelling(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.repelling.iter().map(|keyed| &keyed.0)
+        each([&self.repelling])
+    }
+
+    /// Every set that this pod belongs in.
+    fn sets_of(&mut self, pod: &Pod) -> impl Iterator<Item = &mut Set> {
+        let is_bound = pod.node.is_some();
+        let place = match &pod.node {
+            Some(node) => self.by_node.entry(node.clone()).or_default(),
+            None => &mut self.pending,
+        };
+        let sets = [
+            (
+                true,
+                self.by_namespace
+                    .entry(pod.key.namespace.clone())
+                    .or_default(),
+            ),
+            (true, place),
+            (pod.nominated_node().is_some(), &mut self.nominated),
+            (is_bound && pod.wait.is_some(), &mut self.resizing),
+            (
+                is_bound && !pod.spec.anti_affinity.is_empty(),
+                &mut self.repelling,
+            ),
+            (pod.spec.earned_class, &mut self.earned),
+        ];
+        sets.into_iter()
+            .filter_map(|(belongs, set)| belongs.then_some(set))
     }
 
     /// Adds a pod whose key is not present.
@@ -92,45 +126,37 @@ impl Pods {
             self.names.share(name);
         }
         let pod = Arc::new(pod);
-        self.by_key.insert(Keyed(pod.clone()));
-        self.earned
-            .extend(pod.spec.earned_class.then(|| Keyed(pod.clone())));
-        if pod.node.is_some() && !pod.spec.anti_affinity.is_empty() {
-            self.repelling.insert(Keyed(pod.clone()));
+        for set in self.sets_of(&pod) {
+            set.insert(Keyed(pod.clone()));
         }
-        self.by_node
-            .entry(pod.node.clone())
-            .or_default()
-            .insert(Keyed(pod.clone()));
         pod
     }
 
     pub(super) fn remove(&mut self, key: &ObjectKey) -> Option<Arc<Pod>> {
-        let Keyed(pod) = self.by_key.take(key)?;
-        self.repelling.remove(key);
-        self.earned.remove(key);
-        let neighbours = self.by_node.get_mut(&pod.node)?;
-        neighbours.remove(key);
-        if neighbours.is_empty() {
-            self.by_node.remove(&pod.node);
+        let pod = self.get(key)?.clone();
+        for set in self.sets_of(&pod) {
+            set.remove(key);
+        }
+        let indexes = [
+            (&mut self.by_namespace, Some(&key.namespace)),
+            (&mut self.by_node, pod.node.as_ref()),
+        ];
+        for (index, name) in indexes {
+            if let Some(name) = name.filter(|name| index[*name].is_empty()) {
+                index.remove(name);
+            }
         }
         Some(pod)
     }
 }
 
-/// A pod that compares and hashes as its key does.
+/// A pod that compares as its key does.
 #[derive(Clone, Debug)]
 struct Keyed(Arc<Pod>);
 
 impl Borrow<ObjectKey> for Keyed {
     fn borrow(&self) -> &ObjectKey {
         &self.0.key
-    }
-}
-
-impl Hash for Keyed {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.key.hash(state);
     }
 }
 

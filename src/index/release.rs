@@ -30,6 +30,7 @@ impl Snapshot {
         Some(Delta::Rule {
             key,
             readability_changed: false,
+            is_pool_edit: false,
         })
     }
 
@@ -77,8 +78,8 @@ impl Snapshot {
             Expiry::Rule(RuleKey::Grant(name)) => self.set_grant(&name, None),
             Expiry::Rule(RuleKey::Pool(id)) => self.set_pool(&id, None),
             Expiry::Node(name) => {
-                self.rules.deletions.nodes.remove(&name);
-                Delta::Node(name)
+                let former = self.rules.deletions.nodes.remove(&name);
+                Delta::Node(name, former.map(|(node, _)| node))
             }
             Expiry::Start => {
                 self.rules.deletions.started = None;

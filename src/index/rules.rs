@@ -5,6 +5,7 @@ use std::{
 
 use jiff::Timestamp;
 
+use super::Shared;
 use super::{namespaces::Namespaces, remove_from};
 use crate::model::{
     Grant, Name, Node, NodeSet, Pool, PoolId, Priorities, Record, RuleKey, Settings,
@@ -18,14 +19,14 @@ pub struct Rules {
     /// Pools and grants that cannot be decoded and have no last good value.
     /// The value is the namespace.
     pub unreadable: BTreeMap<RuleKey, String>,
-    pub deletions: Deletions,
+    pub deletions: Shared<Deletions>,
     pub namespaces: Namespaces,
-    grants: BTreeMap<Name, Arc<Grant>>,
+    grants: Shared<BTreeMap<Name, Arc<Grant>>>,
     /// Grants by each node that they name; those with a selector are under `None`.
-    grants_by_node: HashMap<Option<Name>, Vec<Arc<Grant>>>,
-    pub(super) pools: HashMap<PoolId, Arc<Pool>>,
+    grants_by_node: Shared<HashMap<Option<Name>, Vec<Arc<Grant>>>>,
+    pub(super) pools: Shared<HashMap<PoolId, Arc<Pool>>>,
     /// In order of seniority.
-    pools_by_namespace: HashMap<String, Vec<Arc<Pool>>>,
+    pools_by_namespace: Shared<HashMap<String, Vec<Arc<Pool>>>>,
 }
 
 /// What is within its release delay, and when it was seen to go.

@@ -5,6 +5,7 @@ use std::{
 
 use jiff::Timestamp;
 
+use super::Shared;
 use super::{Devices, Rules, pods::Pods};
 use crate::api::DedicatedNodePoolStatus;
 use crate::model::{
@@ -12,29 +13,30 @@ use crate::model::{
     PoolId, Rule, RuleKey, RuleMeta, Volume,
 };
 
-/// The cluster, as far as Condo cares.
+/// The cluster, as far as Condo cares. A clone is cheap; see [`Shared`].
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub rules: Rules,
     /// One for each pool and grant.
-    pub rule_metas: HashMap<RuleKey, RuleMeta>,
-    pub nodes: BTreeMap<Name, Arc<Node>>,
-    pub(super) limit_ranges: BTreeMap<ObjectKey, LimitRange>,
+    pub rule_metas: Shared<HashMap<RuleKey, RuleMeta>>,
+    pub nodes: Shared<BTreeMap<Name, Arc<Node>>>,
+    pub(super) limit_ranges: Shared<BTreeMap<ObjectKey, LimitRange>>,
     pub pods: Pods,
     pub devices: Devices,
-    pub earnings: Earnings,
-    pub daemon_sets: BTreeMap<ObjectKey, DaemonSet>,
+    pub earnings: Shared<Earnings>,
+    pub daemon_sets: Shared<BTreeMap<ObjectKey, Arc<DaemonSet>>>,
     /// The namespaces whose pods reach the webhook for steering, and since when that is known.
-    pub steered: HashMap<String, Timestamp>,
+    pub steered: Shared<HashMap<String, Timestamp>>,
     /// Only volumes that are bound and tied to some nodes, by their PersistentVolumeClaim.
-    volumes: HashMap<ObjectKey, Volume>,
-    pub(super) claims_by_volume: HashMap<Name, ObjectKey>,
+    volumes: Shared<HashMap<ObjectKey, Arc<Volume>>>,
+    pub(super) claims_by_volume: Shared<HashMap<Name, ObjectKey>>,
 }
 
 /// What a change to a snapshot touched.
 #[derive(Clone, Debug)]
 pub enum Delta {
-    Node(Name),
+    /// A node, and what it was before.
+    Node(Name, Option<Arc<Node>>),
     /// The pod before and after.
     Pod(Option<Arc<Pod>>, Option<Arc<Pod>>),
     /// A setting or a PriorityClass.
@@ -43,15 +45,17 @@ pub enum Delta {
     Rule {
         key: RuleKey,
         readability_changed: bool,
+        /// Whether it is a pool that is still there, with the same members.
+        is_pool_edit: bool,
     },
     /// A pool or grant, in nothing that decisions depend on.
     RuleStatus(RuleKey),
-    DaemonSet,
+    DaemonSet(ObjectKey),
     /// A namespace that matters to a grant, or to these pools.
     Namespace(Vec<PoolId>),
     Steering,
-    /// A DeviceClass or a ResourceSlice.
-    Devices,
+    /// A ResourceSlice of this node, or else a DeviceClass or a slice that several nodes reach.
+    Devices(Option<Name>),
     /// A ResourceClaim, and the node that it has or had devices on.
     Claim {
         namespace: Name,
@@ -63,7 +67,7 @@ pub enum Delta {
 
 impl Snapshot {
     pub fn volume_of(&self, claim: &ObjectKey) -> Option<&Volume> {
-        self.volumes.get(claim)
+        self.volumes.get(claim).map(AsRef::as_ref)
     }
 
     /// The DaemonSet that a pod's owner reference names, if there is one of that name.
@@ -71,6 +75,7 @@ impl Snapshot {
         let (name, _) = pod.spec.daemon_set.as_ref()?;
         self.daemon_sets
             .get(&ObjectKey::new(&pod.key.namespace, name))
+            .map(AsRef::as_ref)
     }
 
     pub fn limit_ranges_in<'a>(
@@ -114,7 +119,7 @@ impl Snapshot {
             && let Some(claim) = volume.claim.clone()
         {
             self.claims_by_volume.insert(name.clone(), claim.clone());
-            self.volumes.insert(claim, volume);
+            self.volumes.insert(claim, volume.into());
         }
     }
 
@@ -149,9 +154,23 @@ impl Snapshot {
                 (Arc::make_mut(pool).daemon_set_members).clone_from(&old.daemon_set_members);
             }
         }
-        self.set_rule(key, old.as_ref(), new, |rules, spec| {
+        let mut delta = self.set_rule(key, old.as_ref(), new, |rules, spec| {
             rules.set_pool(id, spec);
-        })
+        });
+        if let Delta::Rule {
+            readability_changed: false,
+            is_pool_edit,
+            ..
+        } = &mut delta
+        {
+            *is_pool_edit = old
+                .zip(self.rules.pool(id.as_str()))
+                .is_some_and(|(old, new)| {
+                    (&old.listed_members, &old.member_selector)
+                        == (&new.listed_members, &new.member_selector)
+                });
+        }
+        delta
     }
 
     /// Replaces or removes a pool or grant. One whose spec cannot be used keeps its last good spec,
@@ -190,6 +209,7 @@ impl Snapshot {
         Delta::Rule {
             key,
             readability_changed,
+            is_pool_edit: false,
         }
     }
 }

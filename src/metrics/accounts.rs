@@ -1,54 +1,41 @@
-//! The ledger as series.
+//! The logbook's meters as series.
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-
 use super::{
-    catalog::{
-        EVICTIONS, FORCED_DELETES, PREEMPTIONS, REQUESTED, RESOURCE_SECONDS, ROOMS_IN_VAIN,
-        ROOMS_MADE,
-    },
+    catalog::{EVICTIONS, PREEMPTIONS, REQUESTED, RESOURCE_SECONDS},
     family::Family,
+    pools::metered_resources,
 };
-use crate::{accounting::Ledger, index::Rules, model::Reason};
+use crate::{
+    accounting::{Losses, Reading},
+    model::{Holder, Reason},
+    policy::World,
+};
 
-pub fn collect(ledger: &Ledger, rules: &Rules, now: Timestamp) -> [Family; 7] {
-    let mut families = [
-        PREEMPTIONS,
-        ROOMS_MADE,
-        ROOMS_IN_VAIN,
-        FORCED_DELETES,
-        EVICTIONS,
-        RESOURCE_SECONDS,
-        REQUESTED,
-    ]
-    .map(Family::new);
-    let [
-        preemptions,
-        rooms_made,
-        rooms_in_vain,
-        forced_deletes,
-        evictions,
-        resource_seconds,
-        requested,
-    ] = &mut families;
-    for (holder, account) in ledger.accounts() {
-        let id = holder.as_str();
-        let owner = rules.pool(id).map_or("", |pool| &pool.namespace);
-        preemptions.add(&[id], account.preemptions);
-        rooms_made.add(&[id], account.rooms_made);
-        rooms_in_vain.add(&[id], account.rooms_in_vain);
-        forced_deletes.add(&[id], account.forced_deletes);
+pub fn collect(world: &World, read: impl Fn(&Holder) -> (Losses, Vec<Reading>)) -> [Family; 4] {
+    let mut families = [PREEMPTIONS, EVICTIONS, RESOURCE_SECONDS, REQUESTED].map(Family::new);
+    let [preemptions, evictions, resource_seconds, requested] = &mut families;
+    for holder in world.holders() {
+        let (id, (losses, readings)) = (holder.as_str(), read(&holder));
+        let owner = world.rules.pool(id).map_or("", |pool| &pool.namespace);
+        preemptions.add(&[id], losses.preemptions);
         for reason in Reason::ALL {
-            let count = account.evictions.get(&reason).copied().unwrap_or_default();
+            let count = losses.evictions.get(&reason).copied().unwrap_or_default();
             evictions.add(&[id, &reason.to_string()], count);
         }
+        let shown = metered_resources(world, &holder);
+        let is_shown = |reading: &&Reading| {
+            shown.len() < super::pools::MAX_RESOURCES
+                || shown.iter().any(|(name, _)| **name == *reading.resource)
+        };
         let mut sums: BTreeMap<_, f64> = BTreeMap::new();
-        for reading in account.readings(now) {
-            let (class, resource) = (reading.class.as_str(), reading.resource);
-            let labels = [id, owner, class, reading.namespace, resource];
-            resource_seconds.add(&labels, reading.resource_seconds);
+        for reading in readings.iter().filter(is_shown) {
+            let (class, resource) = (reading.class.as_str(), &*reading.resource);
+            resource_seconds.add(
+                &[id, owner, class, &reading.namespace, resource],
+                reading.resource_seconds,
+            );
             *sums.entry((resource, class)).or_default() += reading.requested;
         }
         for ((resource, class), sum) in sums {

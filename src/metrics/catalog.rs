@@ -62,12 +62,12 @@ pub const ALLOCATABLE: Metric = Metric::new(
 pub const REQUESTED: Metric = Metric::new(
     "condo_pool_requested",
     &["pool", "resource", "class"],
-    "Resources that pods on the pool's nodes request, by class: owner, spot, system or regular.",
+    "Resources that pods on the pool's nodes request, by class: owner, spot, system or regular. As in the ledger, the spot pods of the pool's own group count as owner.",
 );
 pub const RESOURCE_SECONDS: Metric = Metric::new(
     "condo_resource_seconds_total",
     &["pool", "owner", "class", "tenant", "resource"],
-    "Requested resources multiplied by time. The owner is the pool's namespace, and the tenant is the pod's.",
+    "Those requests multiplied by time, as the ledger counts them. The owner is the pool's namespace, and the tenant is the pod's.",
 );
 pub const READY: Metric = Metric::new(
     "condo_pool_ready",
@@ -97,7 +97,7 @@ pub const BLOCKED: Metric = Metric::new(
 pub const PREEMPTIONS: Metric = Metric::new(
     "condo_preemptions_total",
     &["pool"],
-    "Pods that the scheduler preempted from the pool's nodes.",
+    "Spot pods that gave way to another pod, as the ledger counts them: those that the scheduler preempted, and those that were evicted as Reclaimed.",
 );
 pub const EVICTIONS: Metric = Metric::new(
     "condo_evictions_total",

@@ -2,18 +2,23 @@
 //! double a sum.
 
 mod accounts;
+mod actions;
 pub mod catalog;
 mod earned;
 mod family;
-mod owner_waits;
+
 mod pools;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::{CounterVec, GaugeVec, HistogramVec, TextEncoder, core::Collector};
 
-pub use self::owner_waits::OwnerWaits;
-use crate::{accounting::Ledger, policy::World};
+pub use self::actions::PoolActions;
+use crate::{
+    accounting::{Losses, Reading},
+    model::Holder,
+    policy::World,
+};
 
 pub struct Metrics {
     pub admissions: CounterVec,
@@ -28,7 +33,7 @@ pub struct Metrics {
     pub cache_synced: GaugeVec,
     pub unreadable: GaugeVec,
     pub certificate_expiry: GaugeVec,
-    pub owner_waits: Mutex<OwnerWaits>,
+    pub actions: Mutex<PoolActions>,
 }
 
 /// The labels of a series that has none.
@@ -49,7 +54,7 @@ impl Default for Metrics {
             cache_synced: catalog::CACHE_SYNCED.gauge(),
             unreadable: catalog::UNREADABLE.gauge(),
             certificate_expiry: catalog::CERTIFICATE_EXPIRY.gauge(),
-            owner_waits: Mutex::default(),
+            actions: Mutex::default(),
         };
         // `increase()` misses the first event of a series that does not start at zero.
         for kind in ["node", "priority_class", "webhook"] {
@@ -64,8 +69,8 @@ impl Metrics {
     /// The text for a scrape. `world` is `None` unless this replica leads.
     pub fn render(
         &self,
-        world: Option<impl std::ops::Deref<Target = World>>,
-        ledger: &Mutex<Ledger>,
+        world: Option<&World>,
+        read_meters: impl Fn(&Holder) -> (Losses, Vec<Reading>),
     ) -> prometheus::Result<String> {
         self.leader
             .with_label_values(NO_LABELS)
@@ -86,17 +91,16 @@ impl Metrics {
         let mut families: Vec<_> = lasting.iter().flat_map(|metric| metric.collect()).collect();
         let mut text = String::new();
         if let Some(world) = world {
-            let (now, mut ledger) = (Timestamp::now(), ledger.lock());
-            ledger.prune(&world, now);
-            let mut owner_waits = self.owner_waits.lock();
-            owner_waits.set_pools(world.holders());
-            families.extend(owner_waits.histogram.collect());
+            let (now, mut actions) = (Timestamp::now(), self.actions.lock());
+            actions.set_pools(&world.holders());
+            families.extend(actions.collect());
+            drop(actions);
             families.extend(self.usage_overdue.collect());
-            for family in pools::collect(&world, now)
+            for family in pools::collect(world, now)
                 .into_iter()
-                .chain([pools::unconfirmed(&world, now)])
-                .chain(earned::collect(&world))
-                .chain(accounts::collect(&ledger, &world.rules, now))
+                .chain([pools::unconfirmed(world, now)])
+                .chain(earned::collect(world))
+                .chain(accounts::collect(world, read_meters))
             {
                 family.write_to(&mut text);
             }

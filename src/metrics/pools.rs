@@ -4,13 +4,14 @@ use jiff::Timestamp;
 
 use super::{catalog, family::Family};
 use crate::{
-    accounting::metered_resources,
     api::DedicatedNodePoolStatus,
-    model::{NodeState, Room, RuleKey},
+    model::{Holder, NodeState, Quantity, Room, RuleKey},
     policy::{Class, ManagedNode, World, is_overdue, spot_class_problem},
     publish::status,
 };
 
+/// A kubelet can invent resource names, and each would be another series.
+pub const MAX_RESOURCES: usize = 32;
 const STATES: [(NodeState, &str); 3] = [
     (NodeState::Ready, "ready"),
     (NodeState::Offline, "not_ready"),
@@ -110,6 +111,16 @@ pub fn collect(world: &World, now: Timestamp) -> [Family; 10] {
         behind_guests.add(&[id], waits.fold(0.0, f64::max));
     }
     families
+}
+
+/// What a holder's nodes have. Kubernetes' own resources come first.
+pub fn metered_resources(world: &World, holder: &Holder) -> Vec<(String, Quantity)> {
+    let mut amounts: Vec<_> = (world.allocatable(holder).iter())
+        .map(|(name, amount)| (name.to_owned(), amount))
+        .collect();
+    amounts.sort_by_key(|(name, _)| name.contains(['/', '.']));
+    amounts.truncate(MAX_RESOURCES);
+    amounts
 }
 
 fn wait_behind_guests(world: &World, managed: &ManagedNode<'_>) -> f64 {

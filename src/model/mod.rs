@@ -31,7 +31,7 @@ pub use self::{
         },
         metadata::{Metadata, OwnerReference, Place, Ticket},
         namespace::Namespace,
-        node::{Node, NodeState},
+        node::{Node, NodeState, Unseen},
         pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary, Termination, Wait},
         priority::{MANAGED_BY, Priorities, PriorityClass},
         requests::Unpinned,

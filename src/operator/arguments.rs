@@ -36,6 +36,9 @@ pub struct Arguments {
     /// How long to keep answering after SIGTERM
     #[arg(long, default_value_t = 5)]
     pub drain_seconds: u64,
+    /// How long Kubernetes' own components may take to watch again after the API server restarts; only tests should lower it
+    #[arg(long, default_value_t = 120)]
+    pub settle_seconds: u16,
     /// How to write logs, which go to standard error
     #[arg(long, value_enum, default_value_t = LogFormat::Json)]
     log_format: LogFormat,

@@ -28,6 +28,9 @@ const RETRY: Duration = Duration::from_millis(500);
 /// Tells the next leader of a restart of the API server, which it may be too young to have seen.
 const LAG_ANNOTATION: &str = "kubecondo.io/settles-at";
 
+/// Tells the next leader from which resource version on departures may be unsaved.
+const CHECKPOINT_ANNOTATION: &str = "kubecondo.io/history-from";
+
 pub struct Lease {
     client: Client,
     cache: Arc<Cache>,
@@ -86,6 +89,10 @@ impl Lease {
         if let Some(until) = time_in(&lease["metadata"]["annotations"][LAG_ANNOTATION]) {
             self.cache.note_lag(until);
         }
+        let checkpoint = lease["metadata"]["annotations"][CHECKPOINT_ANNOTATION].as_str();
+        let checkpoint = checkpoint.and_then(|version| version.parse().ok());
+        self.cache
+            .with_logbook(|_, logbook, _| logbook.departures.replay_from = checkpoint);
         self.renew(lease).await.map(Some)
     }
 
@@ -133,6 +140,12 @@ impl Lease {
         }
         if let Some(until) = self.cache.others_lag_until() {
             lease["metadata"]["annotations"][LAG_ANNOTATION] = micro_time(until);
+        }
+        if let Some(version) = self
+            .cache
+            .with_logbook(|_, logbook, _| logbook.departures.checkpoint())
+        {
+            lease["metadata"]["annotations"][CHECKPOINT_ANNOTATION] = version.to_string().into();
         }
         lease["spec"]["renewTime"] = micro_time(now);
         let renewed = self.client.replace(self.target(), &lease).await?;

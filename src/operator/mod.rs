@@ -14,7 +14,7 @@ use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, anyhow};
 use clap::Parser;
-use parking_lot::Mutex;
+
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -26,7 +26,6 @@ use tracing::{error, info};
 pub use self::arguments::Arguments;
 use self::{arguments::Instead, health::Health, lease::Lease, registration::Mirrors};
 use crate::{
-    accounting::Ledger,
     board::{Audience, Board},
     cluster::{Cache, Client, Leadership},
     controller,
@@ -41,7 +40,7 @@ struct Operator {
     client: Client,
     cache: Arc<Cache>,
     metrics: Arc<Metrics>,
-    ledger: Arc<Mutex<Ledger>>,
+
     leadership: Leadership,
     mirrors: Mirrors,
     health: watch::Sender<Health>,
@@ -79,11 +78,13 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
         signal(SignalKind::interrupt())?,
     );
     let operator = Arc::new(Operator {
+        cache: Arc::new(Cache::new(Duration::from_secs(
+            arguments.settle_seconds.into(),
+        ))),
         arguments,
         client: Client::new(config)?,
-        cache: Arc::new(Cache::new()),
         metrics: Arc::default(),
-        ledger: Arc::default(),
+
         leadership: Leadership::default(),
         mirrors: Mirrors::default(),
         health: watch::Sender::default(),
@@ -155,7 +156,7 @@ async fn lead(operator: &Operator, lease: &Lease) -> anyhow::Error {
         info!(identity = %operator.arguments.identity(), "leading");
         let client = operator.client.during(operator.leadership.clone());
         tokio::select! {
-            error = controller::run(client.clone(), operator.cache.clone(), operator.metrics.clone(), operator.ledger.clone()) => return error,
+            error = controller::run(client.clone(), operator.cache.clone(), operator.metrics.clone()) => return error,
             () = registration::keep(operator, &client) => return anyhow!("the webhook registration has stopped"),
             () = lease.keep(held) => info!("another replica has taken the Lease"),
         }

@@ -37,7 +37,7 @@ pub use self::{
         ManagedClass, PriorityStep, SpotClassProblem, TierProblem, highest_guest_value,
         is_earned_class_usable, plan_priority_classes, spot_class_problem, tier_problem,
     },
-    rooms::{RoomMemory, RoomPlan, plan_rooms, preview_room},
+    rooms::{RoomMemory, RoomPlan, may_need_rooms, plan_rooms, preview_room},
     time::{after, whole_second},
     world::{
         Update, World,
@@ -48,5 +48,6 @@ pub use self::{
         managed_node::{Conflict, ManagedNode},
         pacing::EditPacer,
         period::Outage,
+        touched::Touched,
     },
 };

@@ -7,10 +7,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::usage::{gpus_in, take_bytes, thousandths};
 use crate::{
-    accounting::{offered, taken_by_pod},
+    accounting::offered,
     api::{Amounts, Effect, Offer, Share, SiteSettings, keys::POOL_TAINT},
     model::{Holder, Node, NodeState, Pod, Taint},
-    policy::{EffectivePool, World, earned_requests, share_of, whole_second},
+    policy::{
+        EffectivePool, World, earned_requests, placement::Simulation, share_of, whole_second,
+    },
 };
 
 /// Stands for a pool's id on nodes that are in no grant.
@@ -34,6 +36,8 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
     let availability = (holder.and_then(|holder| world.rules.pool(holder.as_str())))
         .map(|pool| world.spot_availability(pool, now));
     let mut offers: BTreeMap<String, (Offer, BTreeSet<String>)> = BTreeMap::new();
+    // A new guest has the lowest priority, so every nomination keeps its room from it.
+    let simulation = Simulation::new(world, |_| true);
     for node in nodes {
         let amounts = offered(world, node);
         let model = amounts
@@ -67,29 +71,23 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
         offer.until = (offer.until.take().into_iter())
             .chain(closing.map(|time| Time(whole_second(time))))
             .min();
-        let mut free = BTreeMap::<&str, f64>::new();
         for amount in &amounts {
-            *free.entry(&amount.resource).or_default() += amount.quantity;
             if offer.resources.len() < MAX_NAMES || offer.resources.contains_key(&*amount.resource)
             {
                 offer
                     .resources
                     .entry(amount.resource.to_string())
                     .or_default()
-                    .allocatable += amount.quantity;
+                    .allocatable += amount.quantity.as_f64();
             }
         }
         if !is_open {
             continue;
         }
-        for amount in taken_by_pod(world, node, &amounts).flat_map(|(_, amounts)| amounts) {
-            if let Some(free) = free.get_mut(&*amount.resource) {
-                *free -= amount.quantity;
-            }
-        }
-        for (resource, free) in free {
+        for (resource, free) in simulation.free(node).iter() {
             if let Some(supply) = offer.resources.get_mut(resource) {
-                supply.free = thousandths(supply.free + free.max(0.0));
+                let free = free.as_f64();
+                supply.free = thousandths(supply.free + free);
                 supply.most_on_one_node = supply.most_on_one_node.max(thousandths(free));
             }
         }

@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Serialize;
 
 use crate::{
-    accounting::{MAX_RESOURCES, OTHER, offered, taken_by_pod},
+    accounting::{MAX_RESOURCES, OTHER, offered, taken},
     api::{Amounts, GroupUsage, NodeUsage, PodNotice, PoolUsage, Split, UsageClass},
     model::{Holder, Node, NodeState, gpu},
     policy::{Class, Entitlement, World},
@@ -116,9 +116,9 @@ fn sum_node<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
         sums.resources
             .entry(amount.resource.to_string())
             .or_default()
-            .allocatable += amount.quantity;
+            .allocatable += amount.quantity.as_f64();
     }
-    for (pod, taken) in taken_by_pod(world, node, &amounts) {
+    for pod in world.pods.on(&node.name) {
         let class = match Entitlement::of_pod(rules, pod).class_on(pool.map(AsRef::as_ref)) {
             Class::Owner => UsageClass::Owner,
             Class::Spot => UsageClass::Spot,
@@ -129,7 +129,7 @@ fn sum_node<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
             .entry((class, rules.group_of(&pod.key.namespace)))
             .or_default();
         *pods += 1;
-        for amount in taken {
+        for amount in taken(world, &amounts, pod) {
             let Some(split) = sums.resources.get_mut(&*amount.resource) else {
                 continue;
             };
@@ -137,8 +137,8 @@ fn sum_node<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
                 UsageClass::Owner => &mut split.owner,
                 UsageClass::Spot => &mut split.spot,
                 UsageClass::Other => &mut split.other,
-            } += amount.quantity;
-            *requests.entry(amount.resource.to_string()).or_default() += amount.quantity;
+            } += amount.quantity.as_f64();
+            *requests.entry(amount.resource.to_string()).or_default() += amount.quantity.as_f64();
         }
     }
     for split in sums.resources.values_mut() {

@@ -113,6 +113,7 @@ async fn run(action: Action) -> anyhow::Result<()> {
         } => {
             let options = Options {
                 feature_gates,
+                operator_flags: Vec::new(),
                 ..options(&dir, versions, values, false)?
             };
             let up = async {
@@ -211,6 +212,7 @@ fn options(
         versions,
         values,
         feature_gates: Vec::new(),
+        operator_flags: Vec::new(),
         own_binaries,
         run_pods: true,
     })

@@ -58,6 +58,8 @@ pub struct Options {
     pub values: Vec<String>,
     /// Kubernetes' feature gates, each as `Name=true`.
     pub feature_gates: Vec<String>,
+    /// More flags for each operator.
+    pub operator_flags: Vec<String>,
     /// The folder with `condo-operator` and `kubectl-condo`.
     pub own_binaries: PathBuf,
     /// Without it, bound pods stay Pending, which halves the cost of loading very many.
@@ -130,6 +132,9 @@ impl Sandbox {
                 sandbox.add_flag(component, format!("--feature-gates={gates}"));
             }
         }
+        for flag in &options.operator_flags {
+            sandbox.add_flag(Component::Operator, flag.clone());
+        }
         sandbox.start_component(Component::Etcd).await?;
         sandbox.start_component(Component::Apiserver).await?;
         Ok(sandbox)
@@ -174,6 +179,14 @@ impl Sandbox {
     /// Adds a flag to a component's, from its next start.
     pub fn add_flag(&self, component: Component, flag: String) {
         self.extra_flags.lock().push((component, flag));
+    }
+
+    fn added_flags(&self, component: Component) -> Vec<String> {
+        let all = self.extra_flags.lock();
+        all.iter()
+            .filter(|(other, _)| *other == component)
+            .map(|(_, flag)| flag.clone())
+            .collect()
     }
 
     /// Installs or upgrades the chart. Values that were set before stay.
@@ -238,14 +251,7 @@ impl Sandbox {
                     }
                 })?;
             }
-            let mut flags = component.flags(&self.layout);
-            flags.extend(
-                self.extra_flags
-                    .lock()
-                    .iter()
-                    .filter(|(other, _)| *other == component)
-                    .map(|(_, flag)| flag.clone()),
-            );
+            let flags = [component.flags(&self.layout), self.added_flags(component)].concat();
             let folder = if component == Component::Operator {
                 self.prepare_operator().await?;
                 &self.own_binaries
@@ -287,6 +293,7 @@ impl Sandbox {
         let flags = [
             operator_flags(webhook_port, port),
             vec!["--identity=rival".to_owned()],
+            self.added_flags(Component::Operator),
         ]
         .concat();
         self.processes

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Visibility;
 use crate::{
-    accounting::is_counted,
+    accounting::is_reported,
     api::{
         DedicatedNodePoolStatus, Effect, GroupUsage, KeptOff, NodeUsage, PodNotice, PoolUsage,
         PreemptibleAgent, Split, SpotStatus, UnavailableNode, Waiting,
@@ -188,7 +188,7 @@ impl PoolView {
 
     /// For a status that an earlier release wrote.
     fn show_sizes(&mut self, status: &DedicatedNodePoolStatus) {
-        let amounts = (status.allocatable.iter()).filter(|(name, _)| is_counted(name));
+        let amounts = (status.allocatable.iter()).filter(|(name, _)| is_reported(name));
         for (name, amount) in amounts {
             let allocatable = amount.parse::<Quantity>().unwrap_or_default().as_f64();
             self.resources.insert(

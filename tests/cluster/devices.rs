@@ -91,19 +91,74 @@ fn an_owner_gets_the_devices_that_guests_have_claimed() {
 }
 
 #[test]
-fn so_does_one_whose_plain_request_a_device_class_serves() {
-    let lab = Lab::empty();
-    for component in [
-        Component::Apiserver,
-        Component::ControllerManager,
-        Component::Scheduler,
-    ] {
-        lab.restart_with(component, "--feature-gates=DRAExtendedResource=true");
-    }
-    for name in ["a", "b", "shared"] {
+fn owners_of_mixed_sizes_cost_no_more_guests_than_they_need_devices() {
+    let lab = Lab::new();
+    let nodes = ["a", "a2", "a3", "a4"];
+    for name in &nodes[1..] {
         lab.join(&node(name));
     }
-    lab.dedicate();
+    lab.edit(grant_a(), json!({"nodeNames": nodes}));
+    lab.create(&device_class(GPU));
+    let one = lab.create(&claim_template("guest", "one", &[wants(GPU, 1)]));
+    // They leave at different times, so a large room comes free one device at a time.
+    let guest = |index: usize| {
+        (using(pod("guest", &format!("g{index}")), &one)
+            .spot()
+            .grace([1, 2, 3][index % 3]))
+        .annotate(kube_condo::sandbox::IGNORE_SIGTERM, "true")
+    };
+    for name in nodes {
+        lab.create(&gpus(name, 4));
+    }
+    let guests: Vec<_> = (0..16).map(|index| lab.create(&guest(index))).collect();
+    for guest in &guests {
+        lab.running(guest);
+    }
+    lab.create(&guest(16));
+
+    let departures = Departures::watch(&lab);
+    let owners = [4, 1, 3, 2].map(|count| {
+        let name = format!("x{count}");
+        lab.create(&using(
+            pod("lab-a", &name),
+            &lab.create(&claim_template("lab-a", &name, &[wants(GPU, count)])),
+        ))
+    });
+    for owner in &owners {
+        lab.running(owner);
+    }
+    assert_eq!(departures.by_uid.lock().len(), 10);
+}
+
+/// The model knows nothing of the counters by which a slice of a card blocks the whole card.
+#[test]
+fn an_owner_that_only_seems_to_fit_has_the_guests_of_one_node_cleared_for_it() {
+    let lab = Lab::new();
+    for class in [GPU, MIG] {
+        lab.create(&device_class(class));
+    }
+    let part = |index, kind: &str, memory: &str| {
+        let consumes = json!([{"counterSet": "card", "counters": {"memory": {"value": memory}}}]);
+        device(index, kind, 40).with(json!({"consumesCounters": consumes}))
+    };
+    let counters =
+        json!({"sharedCounters": [{"name": "card", "counters": {"memory": {"value": "40Gi"}}}]});
+    lab.create(&slice("a", [part(0, "gpu", "40Gi"), part(1, "mig", "10Gi")]).spec(counters));
+    let [sliver, whole] = [("guest", MIG), ("lab-a", GPU)].map(|(namespace, class)| {
+        lab.create(&claim_template(namespace, "one", &[wants(class, 1)]))
+    });
+    let blocker = lab.launch(&using(pod("guest", "blocker").spot(), &sliver));
+    let elsewhere = lab.launch(&pod("guest", "elsewhere").spot().on("b"));
+
+    let owner = lab.running(&lab.create(&using(pod("lab-a", "training"), &whole)));
+    assert!(lab.event(&blocker, "Evicted").starts_with("Reclaimed"));
+    assert_mentions(&lab.event(&owner, "MakingRoom"), &["seems to fit"]);
+    lab.assert_undisturbed(&elsewhere);
+}
+
+#[test]
+fn an_owner_gets_the_devices_that_serve_its_plain_request() {
+    let lab = Lab::new();
     lab.create(&device_class(GPU).spec(json!({"extendedResourceName": "nvidia.com/gpu"})));
     lab.create(&gpus("a", 4));
     let asking = |pod: Value, count: &str| {

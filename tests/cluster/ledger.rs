@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use futures::StreamExt;
 use kube_condo::{
-    cluster::resource::{LEASES, USAGE_REPORTS},
+    cluster::resource::{DEPARTURE_REPORTS, LEASES, USAGE_REPORTS},
     sandbox::fetch,
 };
 use kube_runtime::watcher::Event;
@@ -98,6 +98,49 @@ fn counts(lab: &Lab, sightings: &Sightings) -> (f64, f64) {
         sightings.lock().len()
     );
     (hours * 3600.0, watched)
+}
+
+#[test]
+fn pods_that_left_just_before_a_kill_or_during_the_outage_reach_the_history_once() {
+    let lab = Lab::empty();
+    lab.join(&gpu_node("a", 16));
+    lab.create(&grant("lab-a", &["a"], &["lab-a"]));
+    let pool =
+        lab.create(&pool("lab-a", "killed").spec(json!({"eviction": {"tolerationSeconds": 1}})));
+    lab.ready(at(&pool));
+    let evicted: Vec<_> = (0..12)
+        .map(|index| lab.launch(&guest(&format!("killed-{index}"), 1)))
+        .collect();
+    lab.join(&node("shared"));
+    let preempted = lab.launch(&pod("guest", "unwatched").spot().on("shared").cpu("4"));
+    let departures = Departures::watch(&lab);
+
+    lab.patch(at(&pool), json!({"spec": {"spot": {"policy": "Deny"}}}));
+    until("they have been evicted", || {
+        departures.by_uid.lock().len() == evicted.len()
+    });
+    lab.stop(Component::Operator);
+    lab.launch(&pod("friend", "regular").on("shared").cpu("4"));
+    until("they have all gone", || {
+        lab.list(PODS.within("guest")).is_empty()
+    });
+    lab.resume(Component::Operator);
+
+    let reasons_of = |pod: &Value| {
+        let report = lab.get(DEPARTURE_REPORTS.at("guest", "condo"));
+        let entries = items(&report["spec"]["departures"])
+            .iter()
+            .filter(|entry| entry["uid"] == pod["metadata"]["uid"]);
+        entries
+            .map(|entry| text(&entry["reason"]).to_owned())
+            .collect::<Vec<_>>()
+    };
+    until("the history has the preemption", || {
+        reasons_of(&preempted) == ["Preempted"]
+    });
+    until("it has each eviction", || {
+        evicted.iter().all(|pod| reasons_of(pod) == ["Closed"])
+    });
 }
 
 #[test]

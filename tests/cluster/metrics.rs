@@ -69,3 +69,51 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     renewal();
     assert_eq!((lab.reconciles(), versions()), (settled, before));
 }
+
+#[test]
+fn edits_to_a_daemon_set_and_to_a_nodes_labels_queue_only_what_they_touch() {
+    let lab = Lab::new();
+    let set = lab.create(
+        &pod("guest", "agent")
+            .on("shared")
+            .into_workload("DaemonSet"),
+    );
+    lab.pods_of(&set, 1);
+    let count = |controller: &str| {
+        sample(
+            &lab.metrics(),
+            "condo_reconciles_total",
+            &[&format!("\"{controller}\"")],
+        )
+        .unwrap()
+    };
+    let lease = kube_condo::cluster::resource::LEASES.at("condo-system", "condo");
+    // The reconciles of nodes and of statuses that a change causes.
+    let work = |change: &dyn Fn()| {
+        let settled = || {
+            until_some("it has settled", || {
+                let before = ["nodes", "status", "review"].map(count);
+                lab.wait_renewal(lease);
+                let after = ["nodes", "status", "review"].map(count);
+                before.iter().eq(&after).then_some(after)
+            })
+        };
+        let before = settled();
+        change();
+        until("it has been reviewed", || count("review") > before[2]);
+        let after = settled();
+        format!("{} {}", after[0] - before[0], after[1] - before[1])
+    };
+    let edit_set = || {
+        for index in 0..10 {
+            let template = json!({"spec": {"tolerations": [exists(&format!("k{index}"))]}});
+            lab.patch(at(&set), json!({"spec": {"template": template}}));
+        }
+    };
+    assert_eq!(work(&edit_set), "0 0");
+    assert_eq!(
+        work(&|| drop(lab.patch(NODES.named("a"), json!({}).label("rack", "1")))),
+        "1 2",
+        "the node, its pool and its grant"
+    );
+}

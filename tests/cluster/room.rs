@@ -196,7 +196,7 @@ fn a_room_outlasts_its_leader_and_opens_if_the_owner_does_not_come() {
     until_after_restart("the node opens", || {
         taints(&lab.get(NODES.named("a"))) == [A_TAINT]
     });
-    assert!(Timestamp::now() >= restarted + seconds(120));
+    assert!(Timestamp::now() >= restarted + seconds(settle_seconds()));
     assert!(
         lab.event(&first, "RoomMadeInVain")
             .ends_with("the gang is not complete")
@@ -224,6 +224,28 @@ fn a_room_outlasts_its_leader_and_opens_if_the_owner_does_not_come() {
     lab.delete(at(&second));
     lab.resume(Component::Operator);
     lab.wait_taints("a", &[A_TAINT]);
+}
+
+#[test]
+fn a_flood_of_indexed_pods_with_anti_affinity_keeps_no_guest_from_its_review() {
+    let lab = Lab::new();
+    lab.launch(&pod("lab-a", "incumbent").cpu("4"));
+    let job = indexed_job_apart("lab-a", 150, 50);
+    lab.create(&job);
+    let mut reviewed = 0;
+    until("the pool counts them all as waiting", || {
+        let spot = lab.dry_run(&pod("guest", "probe").spot()).unwrap();
+        assert_eq!(spot["spec"]["priorityClassName"], "spot-low-priority");
+        reviewed += 1;
+        lab.get(pool_a())["status"]["waiting"]["count"] == 150
+    });
+    assert!(reviewed > 1);
+    lab.delete(at(&job));
+    let pods = format!(
+        "/api/v1/namespaces/lab-a/pods?labelSelector=app%3D{}",
+        text(&job["metadata"]["name"])
+    );
+    lab.kubectl(&["delete", "--raw", &pods], "").success();
 }
 
 #[test]

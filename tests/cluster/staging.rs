@@ -135,7 +135,7 @@ fn without_the_controller_managers_lease_no_execute_falls_back_to_a_fixed_wait()
 }
 
 #[test]
-fn no_execute_neither_comes_nor_goes_for_two_minutes_after_the_api_server_restarts() {
+fn no_execute_neither_comes_nor_goes_for_a_while_after_the_api_server_restarts() {
     let lab = Lab::new();
     let evicts = |node| (taints(&lab.get(NODES.named(node))).concat()).contains("NoExecute");
     let pool_b = POOLS.at("lab-b", "gpus");
@@ -165,6 +165,6 @@ fn no_execute_neither_comes_nor_goes_for_two_minutes_after_the_api_server_restar
     lab.resume(Component::Operator);
 
     until_after_restart("one of them changes", || evicts("a") || !evicts("b"));
-    assert!(Timestamp::now() >= restarted + seconds(120));
+    assert!(Timestamp::now() >= restarted + seconds(settle_seconds()));
     until("both have", || evicts("a") && !evicts("b"));
 }

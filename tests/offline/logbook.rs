@@ -6,8 +6,10 @@ use jiff::Timestamp;
 use kube_condo::{
     accounting::{count_month, merge_departures},
     api::{CapacityReportSpec, DepartureReportSpec, UsageReportSpec},
-    model::{Holder, Month, PoolId},
+    model::{Holder, Month, Notice, PoolId, Reason},
+    policy::Class,
     publish::capacity::offers,
+    view::ledger::Progress,
     view::report::{Dimension, Summary},
 };
 use proptest::prelude::*;
@@ -31,7 +33,7 @@ impl Reports {
             count_month(report, month, &spans, Timestamp::MIN, sure);
             (report.pool, report.group) = (
                 pool.to_owned(),
-                fixture.logbook.stays.group_of(&holder).to_string(),
+                fixture.logbook.stays.ended.group_of(&holder).to_string(),
             );
         }
         json!(self.0[&(pool.to_owned(), this)])
@@ -357,6 +359,126 @@ fn a_preempted_guest_is_on_record_with_its_workload_and_the_group_that_it_gave_w
     assert_eq!((merged.len(), &*merged[0].uid), (200, "u299"));
     fixture.pass(91 * 24 * 3600);
     assert_eq!(merge_departures(&merged, Vec::new(), fixture.now), []);
+}
+
+#[test]
+fn the_metrics_and_the_ledger_agree_on_a_students_spot_pod_a_claim_and_a_reclaimed_guest() {
+    let (mut fixture, mut reports) = (site(), Reports::default());
+    let (claimant, reclaimed) = (
+        guest("guest", "claimant", 0),
+        guest("guest", "reclaimed", 2),
+    );
+    for object in [device_class(GPU), gpus("a", 2)] {
+        fixture.put(object);
+    }
+    fixture.run_for(5);
+    for pod in [
+        guest("student", "at-home", 1),
+        claimant.clone(),
+        reclaimed.clone(),
+    ] {
+        fixture.put(pod);
+    }
+    fixture.put(claim("guest", "c", &[wants(GPU, 1)]).with(allocation(
+        "a",
+        &[0],
+        &[fixture.get(&claimant)],
+    )));
+    fixture.run_for(10);
+    let notice = Notice {
+        reason: Reason::Reclaimed,
+        given: fixture.now,
+        deadline: fixture.now,
+        explanation: String::new(),
+    };
+    let conditions = json!([notice.condition(), {"type": "DisruptionTarget", "status": "True"}]);
+    fixture.put(
+        reclaimed
+            .clone()
+            .with(json!({"status": {"conditions": conditions}})),
+    );
+    fixture.remove(&reclaimed);
+    fixture.run_for(10);
+
+    let total = reports.save(&mut fixture, "lab.gpus")["total"].take();
+    let (losses, readings) =
+        (fixture.logbook.stays.meters).read(&Holder::Pool(PoolId::new("lab", "gpus")), fixture.now);
+    for (class, column, resource, expected) in [
+        (Class::Owner, "owner", NVIDIA_GPU, 20),
+        (Class::Spot, "lent", NVIDIA_GPU, 20),
+        (Class::Spot, "lent", GPU, 20),
+    ] {
+        let metered = readings
+            .iter()
+            .filter(|reading| (reading.class, &*reading.resource) == (class, resource));
+        let hours: f64 = metered
+            .map(|reading| reading.resource_seconds / 3600.0)
+            .sum();
+        assert_eq!(
+            [seconds(&json!(hours)), seconds(&total[column][resource])],
+            [expected; 2],
+            "{column} {resource}"
+        );
+    }
+    assert_eq!((losses.preemptions, &total["preemptions"]), (1, &json!(1)));
+    assert_eq!(
+        fixture.logbook.departures.of("guest", fixture.now)[0].reason,
+        "Reclaimed"
+    );
+}
+
+#[test]
+fn a_loss_that_a_new_leader_recovers_counts_once_whether_or_not_the_last_one_saved_it() {
+    for was_saved in [false, true] {
+        let (mut fixture, mut reports) = (site(), Reports::default());
+        let victim = guest("guest", "p", 2);
+        fixture.put(victim.clone());
+        fixture.run_for(30);
+        reports.save(&mut fixture, "lab.gpus");
+        fixture.run_for(1);
+        fixture
+            .put(preempted(&victim).with(json!({"metadata": {"deletionTimestamp": fixture.now}})));
+        let last_seen = fixture.pod(&victim).clone();
+        fixture.remove(&victim);
+        fixture.run_for(1);
+        if was_saved {
+            reports.save(&mut fixture, "lab.gpus");
+        }
+        fixture.restart();
+        fixture.run_for(1);
+        for _ in 0..2 {
+            fixture.logbook.recover(&fixture.world, &last_seen);
+        }
+        assert_eq!(fixture.logbook.departures.of("guest", fixture.now).len(), 1);
+        assert_eq!(
+            reports.save(&mut fixture, "lab.gpus")["total"]["preemptions"],
+            1
+        );
+    }
+}
+
+#[test]
+fn the_ledger_is_counted_until_its_slowest_pool_that_still_has_nodes() {
+    let mut progress = Progress::default();
+    for (pool, time) in [
+        ("a.gone", "09:00"),
+        ("b.idle", "11:10"),
+        ("c.busy", "12:00"),
+    ] {
+        let report = json!({"pool": pool, "countedUntil": format!("2026-03-02T{time}:00.000000Z")});
+        progress.add(&serde_json::from_value(report).unwrap());
+    }
+    let until = |pools: &[&str]| {
+        let holding = pools
+            .iter()
+            .map(|pool| Holder::Pool(PoolId::from_value(pool)));
+        progress
+            .until(holding, &CapacityReportSpec::default())
+            .unwrap()
+            .to_string()
+    };
+    assert_eq!(until(&["b.idle", "c.busy"]), "2026-03-02T11:10:00Z");
+    assert_eq!(until(&[]), "2026-03-02T12:00:00Z");
 }
 
 #[test]

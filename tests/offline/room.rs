@@ -1,9 +1,12 @@
 //! For whom room is made, where, and at whose cost.
 
+use std::collections::BTreeSet;
+
 use kube_condo::{
     model::{Holder, Reason},
     policy::{RoomMemory, Step, confirm_removal, is_overdue, plan_rooms},
 };
+use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::{devices::*, fixture::*, objects::*};
@@ -418,6 +421,208 @@ fn devices_are_freed_by_claim_and_by_constraint() {
         "s1 s2 x y z"
     );
     assert_eq!(stage(asking(at_least(wants(GPU, 1), 80))), "");
+}
+
+/// Each of four nodes has four devices, and a guest on each of those.
+fn full_of_claims() -> Fixture {
+    let (mut fixture, nodes) = (site(json!({}), &[]), ["a", "b", "c", "d"]);
+    fixture.put(device_class(GPU));
+    fixture.put(grant("g", &nodes, &["lab"]));
+    for name in nodes {
+        fixture.put(ready_node(name));
+        fixture.put(gpus(name, 4));
+        fixture.mark(name);
+        for device in 0..4 {
+            let pod = guest(&format!("{name}{device}"), name, "1m");
+            fixture.put(pod.clone());
+            fixture.hold_devices(&pod, name, &[device]);
+        }
+    }
+    fixture
+}
+
+impl Fixture {
+    fn hold_devices(&mut self, pod: &Value, node: &str, devices: &[usize]) {
+        let (_, key) = key(pod);
+        let held = claim(&key.namespace, &key.name, &[wants(GPU, devices.len())]);
+        self.put(held.with(allocation(node, devices, &[self.get(pod)])));
+    }
+
+    fn free_devices(&self, node: &str) -> Vec<usize> {
+        let held: Vec<_> = self
+            .world
+            .devices
+            .claims_on(node)
+            .iter()
+            .flat_map(|claim| &claim.devices)
+            .collect();
+        (0..4)
+            .filter(|index| held.iter().all(|one| *one.device != format!("d{index}")))
+            .collect()
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(25))]
+
+    /// Guests leave one at a time in any order, and the smallest owner that then fits anywhere is bound at once.
+    #[test]
+    fn owners_of_mixed_sizes_cost_as_many_guests_as_they_need_devices(
+        sizes in prop::collection::vec(1..=4_usize, 2..=4),
+        seed: u64,
+    ) {
+        let (mut fixture, mut rng) = (full_of_claims(), fastrand::Rng::with_seed(seed));
+        let mut waiting: Vec<_> = sizes.iter().enumerate().map(|(index, &size)| {
+            let wanted = claim("lab", &format!("o{index}"), &[wants(GPU, size)]);
+            fixture.put(wanted.clone());
+            let pod = using(owner(&format!("o{index}"), "1m"), &wanted);
+            fixture.put_waiting(pod.clone());
+            (size, pod)
+        }).collect();
+        waiting.sort_by_key(|(size, _)| *size);
+        fixture.pass(11);
+        let mut evicted = BTreeSet::new();
+        while !waiting.is_empty() {
+            fixture.make_room();
+            evicted.extend(fixture.reclaimed().into_iter().map(str::to_owned));
+            let leaving: Vec<_> = evicted.iter().filter(|name| fixture.objects.contains_key(&key(&pod("guest", name)))).collect();
+            let name = rng.choice(leaving).expect("no room is being made for those that wait");
+            for object in [pod("guest", name), claim("guest", name, &[])] {
+                fixture.remove(&object);
+            }
+            let (size, node) = (waiting[0].0, &name[..1]);
+            if let Some(devices) = fixture.free_devices(node).get(..size) {
+                let (_, pod) = waiting.remove(0);
+                fixture.put(pod.clone().node_name(node).with(json!({"status": null})));
+                fixture.hold_devices(&pod, node, devices);
+            }
+        }
+        prop_assert_eq!(evicted.len(), sizes.iter().sum::<usize>());
+    }
+}
+
+#[test]
+fn small_owners_leave_a_node_for_a_large_one_and_have_their_room_first() {
+    let mut fixture = site(json!({}), &[]);
+    for (name, node, cpu) in [
+        ("a-old", "a", "3"),
+        ("b-old", "b", "3"),
+        ("a-young", "a", "1"),
+        ("b-young", "b", "1"),
+    ] {
+        fixture.put(guest(name, node, cpu));
+        fixture.pass(100);
+    }
+    let owners = [owner("large", "4"), owner("p", "1"), owner("q", "1")];
+    assert_eq!(fixture.wait_for_room(owners), ["a-old"]);
+    fixture.remove(&guest("a-old", "a", "3"));
+    for name in ["p", "q"] {
+        fixture.put(
+            owner(name, "1")
+                .node_name("a")
+                .with(json!({"status": null})),
+        );
+    }
+    assert_eq!(fixture.wait_for_room([]), ["b-old", "b-young"]);
+}
+
+#[test]
+fn the_room_that_the_scheduler_keeps_for_another_pod_is_not_counted_on() {
+    let mut fixture = full();
+    fixture.remove(&guest("a-old", "a", "2"));
+    fixture.put_waiting(
+        pod("kube-system", "agent")
+            .cpu("2")
+            .with(json!({"status": {"nominatedNodeName": "a"}})),
+    );
+    assert_eq!(
+        fixture.wait_for_room([owner("p", "2").on("a")]),
+        ["a-young"]
+    );
+}
+
+/// Plays rounds that remember each other, ten seconds apart, and returns the nodes of the rooms that began.
+fn play(fixture: &mut Fixture, rounds: usize) -> Vec<String> {
+    let (mut memory, mut begun) = (RoomMemory::default(), Vec::new());
+    for _ in 0..rounds {
+        fixture.pass(10);
+        let plan = plan_rooms(&fixture.world, &holder(), &memory, fixture.now);
+        begun.extend(
+            plan.news
+                .iter()
+                .filter(|(_, room)| !room.in_vain)
+                .map(|(node, _)| node.to_string()),
+        );
+        memory = plan.memory;
+        for (node, rooms) in plan.changes {
+            fixture.world.set_rooms(&holder(), node.clone(), rooms);
+            fixture.mark(&node);
+        }
+        for name in fixture
+            .reclaimed()
+            .into_iter()
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+        {
+            fixture.remove(&pod("guest", &name));
+        }
+    }
+    begun
+}
+
+#[test]
+fn owners_that_seem_to_fit_and_are_refused_cost_the_guests_of_the_cheapest_node_once() {
+    for (reason, expected) in [
+        (
+            "1 cannot allocate all claims, 1 node(s) had untolerated taint {a: b}",
+            &["b"][..],
+        ),
+        (
+            "2 node(s) had untolerated taint {a: b}. preemption: 1 Insufficient cpu",
+            &[],
+        ),
+        (
+            "1 Insufficient cpu, 1 node(s) didn't find available persistent volumes to bind",
+            &[],
+        ),
+        ("the gang is not complete", &[]),
+    ] {
+        let mut fixture = site(json!({}), &[]);
+        for (name, node) in [("old", "a"), ("young", "b"), ("younger", "b")] {
+            fixture.put(guest(name, node, "1"));
+            fixture.pass(if name == "old" { 1000 } else { 1 });
+        }
+        for name in ["p", "q"] {
+            let mut refused = unschedulable(owner(name, "1"), fixture.now);
+            refused["status"]["conditions"][0]["message"] =
+                format!("0/2 nodes are available: {reason}").into();
+            fixture.put(refused);
+        }
+        assert_eq!(play(&mut fixture, 4), [""; 0], "it is too early");
+        assert_eq!(play(&mut fixture, 30), expected, "{reason}");
+        assert_eq!(
+            fixture.world.pods.on(&"b".into()).count(),
+            2 - 2 * expected.len()
+        );
+        assert!(fixture.closed().is_empty());
+    }
+}
+
+#[test]
+fn no_node_is_cleared_for_a_pod_whose_siblings_keep_getting_the_room() {
+    let mut fixture = site(json!({}), &[]);
+    fixture.put(guest("spot", "a", "1"));
+    fixture.put(unschedulable(owner("unlucky", "1"), fixture.now));
+    let mut memory = RoomMemory::default();
+    for round in 0..20 {
+        fixture.pass(10);
+        let sibling = |round: i32| owner(&format!("sibling-{round}"), "1").node_name("b");
+        fixture.remove(&sibling(round - 1));
+        fixture.put(sibling(round));
+        let plan = plan_rooms(&fixture.world, &holder(), &memory, fixture.now);
+        assert!(plan.changes.is_empty());
+        memory = plan.memory;
+    }
 }
 
 #[test]

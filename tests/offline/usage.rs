@@ -158,7 +158,7 @@ fn verdicts(fixture: &Fixture, hidden: &[&Value], pod: &Value) -> Value {
         by_admin: false,
     };
     let reported = Reported::new(&seen.world, report);
-    reported.add_stand_ins(&mut seen.world, seen.now);
+    reported.note_unseen(&mut seen.world, seen.now);
     let (all, sight) = (Visibility::default(), Sight::Figures(reported));
     let subject = Subject::proposed(
         &mut seen.world,

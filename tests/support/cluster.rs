@@ -29,6 +29,8 @@ use super::{
 
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
+/// Later releases of Kubernetes have these on.
+const DEVICE_GATES: &str = "DRAExtendedResource=true,DRAPartitionableDevices=true";
 const TIMEOUT: Duration = Duration::from_secs(90);
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
@@ -41,7 +43,17 @@ pub fn until_some<T>(what: &str, poll: impl FnMut() -> Option<T>) -> T {
     poll_for(TIMEOUT, what, poll)
 }
 
-/// For what may take two minutes longer after a restart, while Kubernetes' own watches can be down.
+/// How long the operator allows Kubernetes' own watches after a restart. It is longer than its
+/// patience with a room, so that a test can tell the two apart. A long fault run has the real wait.
+pub fn settle_seconds() -> i64 {
+    if is_long_fault_run() { 120 } else { 36 }
+}
+
+pub fn is_long_fault_run() -> bool {
+    env::var_os("CONDO_FAULT_SECONDS").is_some()
+}
+
+/// For what may take up to two minutes longer after a restart.
 #[track_caller]
 pub fn until_after_restart(what: &str, mut holds: impl FnMut() -> bool) {
     let timeout = TIMEOUT + Duration::from_mins(2);
@@ -130,7 +142,10 @@ impl Cluster {
             versions: Versions::default(),
             // Most tests should not have to wait for it.
             values: vec!["releaseDelaySeconds=0".to_owned()],
-            feature_gates: Vec::new(),
+            feature_gates: Vec::from_iter(
+                (Versions::default().kubernetes == "1.34").then(|| DEVICE_GATES.to_owned()),
+            ),
+            operator_flags: vec![format!("--settle-seconds={}", settle_seconds())],
             own_binaries: Path::new(env!("CARGO_BIN_EXE_condo-operator"))
                 .parent()
                 .unwrap()

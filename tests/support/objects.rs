@@ -256,3 +256,35 @@ pub fn lent_on(day: jiff::civil::Date, namespace: &str, pool: &str, gpus: u32) -
     .label("kubecondo.io/month", &month)
     .spec(spec)
 }
+
+/// An Indexed Job of one-core pods that all run at once, each on a node of its own.
+pub fn indexed_job_apart(namespace: &str, pods: usize, terms: usize) -> Value {
+    let term = |index: usize| {
+        let app = if index + 1 == terms {
+            "sweep".to_owned()
+        } else {
+            format!("other-{index}")
+        };
+        json!({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": app}}})
+    };
+    let apart = json!({"affinity": {"podAntiAffinity": {REQUIRED: (0..terms).map(term).collect::<Value>()}}});
+    (pod(namespace, "sweep")
+        .cpu("1")
+        .spec(apart)
+        .into_workload("Job"))
+    .spec(json!({"completionMode": "Indexed", "completions": pods, "parallelism": pods}))
+}
+
+/// One pod of that Job, as its controller makes it.
+pub fn indexed_pod(job: &Value, index: usize) -> Value {
+    let (namespace, name) = (
+        job["metadata"]["namespace"].as_str().unwrap(),
+        format!("sweep-{index}"),
+    );
+    (pod(namespace, &name).with(job["spec"]["template"].clone()))
+        .with(json!({"metadata": {"name": name}}))
+        .label(
+            "batch.kubernetes.io/job-completion-index",
+            &index.to_string(),
+        )
+}

@@ -1,6 +1,6 @@
 //! Workloads that keep their replicas apart, and would have too few nodes left for that.
 
-use std::collections::HashSet;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -8,12 +8,15 @@ use serde::Deserialize;
 use super::Finding;
 use crate::{
     advice::preview::Proposal,
-    model::{Pod, PodAffinityTerm},
+    model::{Pod, PodAffinity, Resources},
     policy::{
         World,
-        placement::{could_run_on, is_about, most_replicas},
+        placement::{Obstacle, Simulation, could_run_on},
     },
 };
+
+/// No more of a workload's replicas are tried, whatever number it asks for.
+const MAX_REPLICAS: usize = 5000;
 
 /// `pod` is what the workload would make in `after`.
 pub fn find(
@@ -38,43 +41,55 @@ pub fn find(
 
 /// How many of the replicas could run, if that is not all.
 fn limit(world: &World, pod: &Pod, replicas: usize) -> Option<(usize, Finding)> {
+    let keeps_apart = !pod.spec.anti_affinity.is_empty()
+        || !pod.spec.host_ports.is_empty()
+        || pod.hard_spread().next().is_some();
     // Under `Overflow`, the other replicas need not go where this one does.
-    if pod.place.is_some() {
+    if !keeps_apart || pod.place.is_some() {
         return None;
     }
-    let spread = most_replicas(world, pod).map(|(most, key)| {
-        let key = key.to_owned();
-        (
-            most,
-            Finding::Crowded {
-                most,
-                replicas,
-                key,
-            },
-        )
-    });
-    let apart = most_apart(world, pod, replicas)
-        .map(|most| (most, Finding::TooFewNodes { most, replicas }));
-    (spread.into_iter().chain(apart))
-        .filter(|(most, _)| *most < replicas)
-        .min_by_key(|(most, _)| *most)
-}
+    let nodes: Vec<_> = world
+        .nodes
+        .values()
+        .filter(|node| could_run_on(world, node, pod))
+        .collect();
+    // A plan does not judge how full the nodes are, nor which other pods would be there.
+    let mut replica = Pod {
+        uid: "replica".into(),
+        node: None,
+        ..pod.clone()
+    };
+    Arc::make_mut(&mut replica.spec).requests = Resources::default();
+    let scheduling = Arc::make_mut(replica.scheduling.as_mut()?);
+    (scheduling.pod_affinity, scheduling.device_claims) = (PodAffinity::default(), Vec::new());
 
-/// How many pods like this one could run, up to `enough`, if they cannot share a node or a zone.
-fn most_apart(world: &World, pod: &Pod, enough: usize) -> Option<usize> {
-    let usable = || (world.nodes.values()).filter(|node| could_run_on(world, node, pod));
-    let repels_itself = |term: &&PodAffinityTerm| is_about(world, term, pod, pod);
-    let by_domain = (pod.spec.anti_affinity.iter().filter(repels_itself)).filter_map(|term| {
-        let mut domains = HashSet::new();
-        for node in usable() {
-            // The rule does not hold on a node that lacks the label.
-            domains.insert(node.label(&term.topology_key)?);
-            if domains.len() >= enough {
-                break;
-            }
-        }
-        Some(domains.len())
+    let mut simulation = Simulation::new(world, |_| false);
+    let wanted = vec![&replica; replicas.min(MAX_REPLICAS)];
+    let placed = simulation.place_alike(&wanted, &nodes, |simulation, candidate, node| {
+        Some(((), simulation.try_on(candidate, node, |_| Some(()))?))
     });
-    let by_port = (!pod.spec.host_ports.is_empty()).then(|| usable().take(enough).count());
-    by_domain.chain(by_port).min()
+    let (most, next) = (placed.len(), simulation.candidate(&replica));
+    if most == wanted.len() {
+        return None;
+    }
+    let obstacles: Vec<_> = nodes
+        .iter()
+        .map(|node| simulation.obstacles(&next, node))
+        .collect();
+    let is_apart = |obstacle: &Obstacle| {
+        matches!(obstacle, Obstacle::AntiAffinity { .. } | Obstacle::HostPort)
+    };
+    let others = obstacles
+        .iter()
+        .filter(|obstacles| !obstacles.iter().any(is_apart));
+    let finding = match others.map(|obstacles| obstacles.first()).next() {
+        None => Finding::TooFewNodes { most, replicas },
+        Some(Some(Obstacle::Spread { topology_key })) => Finding::Crowded {
+            most,
+            replicas,
+            key: topology_key.clone(),
+        },
+        Some(_) => return None,
+    };
+    Some((most, finding))
 }

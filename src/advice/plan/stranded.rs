@@ -4,19 +4,22 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     advice::preview::{Admitted, Proposal},
-    model::{Pod, Resources},
-    policy::{World, placement::could_run_on},
+    model::Pod,
+    policy::{
+        World,
+        placement::{Likeness, could_run_on},
+    },
 };
 
 pub struct Stranded {
     /// The cluster as it is, without its pods.
     pub before: World,
     /// Each answer can take a look at every node, so pods that are placed alike share one.
-    answers: HashMap<(Resources, String), bool>,
+    answers: HashMap<[Likeness; 2], bool>,
 }
 
 impl Stranded {
@@ -29,23 +32,14 @@ impl Stranded {
 
     /// `admitted` is `pod` as it would be if it were created again in `world`.
     pub fn includes(&mut self, world: &World, pod: &Value, admitted: &Admitted) -> bool {
-        let again = &admitted.pod;
-        let constraints = [pod, &admitted.json].map(|pod| {
-            ["tolerations", "nodeSelector", "affinity"].map(|field| &pod["spec"][field])
-        });
-        let claims = (again.scheduling.as_ref()).map(|scheduling| &scheduling.volume_claims);
-        let placement = json!([
-            again.key.namespace,
-            claims,
-            constraints,
-            again.node,
-            pod["spec"]["resourceClaims"]
-        ])
-        .to_string();
-        let answer = self.answers.entry((again.spec.requests.clone(), placement));
+        let (again, Ok(present)) = (&admitted.pod, Pod::deserialize(pod)) else {
+            return false;
+        };
+        let answer = self
+            .answers
+            .entry([again, &present].map(|pod| Likeness::of(world, pod)));
         *answer.or_insert_with(|| {
-            !has_a_node(world, world, again)
-                && Pod::deserialize(pod).is_ok_and(|pod| has_a_node(world, &self.before, &pod))
+            !has_a_node(world, world, again) && has_a_node(world, &self.before, &present)
         })
     }
 

@@ -9,7 +9,7 @@ use crate::{
     api::{CapacityReportSpec, REPORT_VERSION, UsageReportSpec, keys::MONTH_LABEL},
     cluster::resource::{CAPACITY_REPORTS, USAGE_REPORTS},
     model::{Earnings, Holder},
-    policy::whole_second,
+    policy::{World, whole_second},
     publish::{
         capacity::{offers, shares, shorten, site_settings},
         usage::{Bounds, pool_usage, shared_nodes},
@@ -56,7 +56,9 @@ impl Capacity {
             Some(history) => history,
             None => read_history(store, LendingHistory::new(settings)).await?,
         };
-        let spec = work_out(store, self.history.insert(history), now).await;
+        let work = move |world: &World| (work_out(world, &history, now), history);
+        let (spec, history) = store.cache.on_copy(work).await;
+        self.history = Some(history);
         let target = CAPACITY_REPORTS.named(Earnings::REPORT);
         let Stored {
             metadata,
@@ -104,31 +106,24 @@ async fn read_history(
     Ok(history)
 }
 
-/// The cache is locked for one pool at a time.
-async fn work_out(
-    store: &Store<'_>,
-    history: &LendingHistory,
-    now: Timestamp,
-) -> CapacityReportSpec {
-    let (holders, mut all) = (store.cache.read().holders(), Vec::new());
-    for holder in holders.iter().map(Some).chain([None]) {
-        all.extend(offers(&store.cache.read(), holder, now));
-        tokio::task::yield_now().await;
-    }
+fn work_out(world: &World, history: &LendingHistory, now: Timestamp) -> CapacityReportSpec {
+    let holders = world.holders();
+    let mut all: Vec<_> = (holders.iter().map(Some).chain([None]))
+        .flat_map(|holder| offers(world, holder, now))
+        .collect();
     let preemptions = history.preemptions_this_week(now);
     for offer in &mut all {
         offer.preemptions_this_week = preemptions.get(&*offer.pool).copied().unwrap_or_default();
     }
     shorten(&mut all);
-    let world = store.cache.read();
     CapacityReportSpec {
         version: REPORT_VERSION,
         changed: None,
         offers: all,
-        shares: shares(&world, history.lent(now), now),
-        settings: site_settings(&world),
-        unclaimed: Some(pool_usage(&world, &Holder::Unclaimed, Bounds::UNCLAIMED))
+        shares: shares(world, history.lent(now), now),
+        settings: site_settings(world),
+        unclaimed: Some(pool_usage(world, &Holder::Unclaimed, Bounds::UNCLAIMED))
             .filter(|usage| usage.node_count > 0),
-        shared_nodes: shared_nodes(&world),
+        shared_nodes: shared_nodes(world),
     }
 }

@@ -4,6 +4,7 @@
 mod capacity;
 mod departures;
 mod expiry;
+mod recovery;
 mod store;
 mod usage;
 
@@ -67,6 +68,10 @@ struct Writer<'a> {
 }
 
 pub async fn run(cx: Arc<Context>) {
+    tokio::join!(recovery::run(&cx.client, &cx.cache), write_in_turns(&cx));
+}
+
+async fn write_in_turns(cx: &Context) {
     let store = Store::new(&cx.client, &cx.cache, Some((&cx.metrics, TURN)));
     let mut writer = Writer {
         store,
@@ -133,12 +138,10 @@ impl Writer<'_> {
         ];
         self.store.cache.with_logbook(|world, logbook, _| {
             let interval = world.rules.settings.usage.interval();
-            jobs.extend(
-                logbook
-                    .stays
-                    .holders()
-                    .map(|holder| every(Job::Usage(holder.clone()), interval)),
-            );
+            // The ledger cannot go back for a loss that is recovered after its time has been counted.
+            let holders = (logbook.stays.ended.holders())
+                .filter(|_| logbook.departures.replay_from.is_none());
+            jobs.extend(holders.map(|holder| every(Job::Usage(holder.clone()), interval)));
             let waiting = logbook.departures.waiting();
             jobs.extend(waiting.map(|(namespace, first)| {
                 (
@@ -185,6 +188,7 @@ pub async fn hand_over(client: &Client, cache: &Cache) {
     let jobs: Vec<_> = cache.with_logbook(|world, logbook, _| {
         let busy = logbook
             .stays
+            .ended
             .holders()
             .filter(|holder| logbook.stays.is_busy(world, holder));
         let namespaces = logbook

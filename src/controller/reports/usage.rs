@@ -40,7 +40,7 @@ pub async fn save(store: &Store<'_>, holder: &Holder) -> anyhow::Result<Vec<Usag
         let began = after(logbook.began?, -world.rules.settings.usage.interval());
         Some((
             stays.spans(world, holder, sure),
-            stays.group_of(holder),
+            stays.ended.group_of(holder),
             began,
             sure,
         ))
@@ -86,8 +86,10 @@ pub async fn save(store: &Store<'_>, holder: &Holder) -> anyhow::Result<Vec<Usag
     }
     // Whatever lies in the next month waits for the next save.
     store.cache.with_logbook(|world, logbook, _| {
-        logbook.stays.forget(Some(holder), until.min(this.end()));
-        logbook.stays.sweep(world);
+        logbook
+            .stays
+            .ended
+            .forget(world, Some(holder), until.min(this.end()));
     });
     Ok(written)
 }

@@ -21,6 +21,9 @@ pub struct Room {
     /// The owner did not come. The entry stays only so that the node is not tried again for it.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub in_vain: bool,
+    /// Every guest leaves, since the owner seemed to fit and the scheduler refused it all the same.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub whole_node: bool,
 }
 
 impl Room {

@@ -40,6 +40,16 @@ pub struct Node {
     pub unread_taints: Option<Vec<Value>>,
     /// Whether a preview made it up, so that nothing is known of its size.
     pub is_assumed: bool,
+    /// Set only by the plugin, for a user who may not list other people's pods.
+    pub unseen: Option<Box<Unseen>>,
+}
+
+/// What the pods on a node that are not in the snapshot hold together, with their number as `pods`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Unseen {
+    pub guests: Resources,
+    /// All other pods.
+    pub lasting: Resources,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -284,6 +294,7 @@ impl From<Wire> for Node {
             late_labels,
             unread_taints: None,
             is_assumed: false,
+            unseen: None,
         }
     }
 }

@@ -20,6 +20,16 @@ impl Quantity {
         Self(count as u128 * 1000)
     }
 
+    /// For a published figure.
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "the cast saturates"
+    )]
+    pub fn nearest(amount: f64) -> Self {
+        Self((amount * 1000.0).round() as u128)
+    }
+
     /// Rounded up.
     pub fn as_count(self) -> usize {
         self.0.div_ceil(1000).try_into().unwrap_or(usize::MAX)

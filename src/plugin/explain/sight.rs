@@ -55,7 +55,7 @@ impl Question<'_> {
         }
         let capacity = session.capacity().await.ok().flatten();
         let reported = Reported::new(world, capacity.unwrap_or_default());
-        reported.add_stand_ins(world, self.now);
+        reported.note_unseen(world, self.now);
         session.mention_staleness().await;
         Ok((self.subjects(session, world)?, Sight::Figures(reported)))
     }

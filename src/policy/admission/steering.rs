@@ -228,10 +228,12 @@ impl<'a> Review<'a> {
     /// Gives `ask` a test of whether a node meets the pod's required pod affinities.
     fn with_neighbours(&self, ask: impl FnOnce(&dyn Fn(&Node) -> bool) -> bool) -> bool {
         let pod = (self.affinities() > 0).then(|| self.as_pod());
-        let neighbours = (pod.as_ref()).map_or_else(Neighbours::default, |pod| {
-            Neighbours::attracting(self.world, pod)
-        });
-        ask(&|node| neighbours.unmet_affinity(node).next().is_none())
+        let neighbours = (pod.as_ref()).map(|pod| Neighbours::attracting(self.world, pod));
+        ask(&|node| {
+            neighbours
+                .iter()
+                .all(|near| near.unmet_affinity(node).next().is_none())
+        })
     }
 
     /// Whether its node selector and required affinities allow no node of the pools, but do allow

@@ -1,56 +1,62 @@
-//! Pod affinity and anti-affinity, gathered once by topology domain so that each node is a look-up.
+//! The required rules between pods, gathered once by topology domain so that each node is a look-up.
 
-use std::collections::{BTreeMap, HashMap};
-
-use super::{
-    obstacle::{Obstacle, Preference, SoftRule},
-    spread::Skew,
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
 };
+
+use super::{obstacle::Obstacle, spread::Skew};
 use crate::{
     index::Snapshot,
-    model::{NAMESPACE_LABEL, Node, Pod, PodAffinityTerm, Scheduling, Selector},
+    model::{NAMESPACE_LABEL, Node, Pod, PodAffinityTerm, Selector, SpecSummary},
 };
 
-/// The pods that one rule counts, by the value of its topology label on their nodes.
-struct Domains<'a> {
-    topology_key: &'a str,
-    pods: HashMap<&'a str, Vec<&'a Pod>>,
-}
+/// Pods, by a topology label and its value on their nodes.
+#[derive(Default)]
+struct Domains<'a>(BTreeMap<&'a str, HashMap<&'a str, Vec<&'a Pod>>>);
 
 impl<'a> Domains<'a> {
-    fn new(topology_key: &'a str) -> Self {
-        Self {
-            topology_key,
-            pods: HashMap::new(),
+    fn add(
+        &mut self,
+        topology_keys: impl IntoIterator<Item = &'a str>,
+        pod: &'a Pod,
+        node: &'a Node,
+    ) {
+        for key in topology_keys {
+            if let Some(domain) = node.label(key) {
+                self.0
+                    .entry(key)
+                    .or_default()
+                    .entry(domain)
+                    .or_default()
+                    .push(pod);
+            }
         }
     }
 
-    fn add(&mut self, snapshot: &'a Snapshot, pod: &'a Pod) {
-        let node = pod.node.as_ref().and_then(|name| snapshot.nodes.get(name));
-        if let Some(domain) = node.and_then(|node| node.label(self.topology_key)) {
-            self.pods.entry(domain).or_default().push(pod);
-        }
-    }
-
-    fn near(&self, node: &Node) -> &[&'a Pod] {
-        let pods = (node.label(self.topology_key)).and_then(|domain| self.pods.get(domain));
-        pods.map_or(&[], Vec::as_slice)
+    /// For each topology label, the pods that share its value with the node, if there are any.
+    fn near<'b>(&'b self, node: &'b Node) -> impl Iterator<Item = (&'a str, &'b [&'a Pod])> {
+        (self.0.iter()).filter_map(|(key, pods)| Some((*key, &**pods.get(node.label(key)?)?)))
     }
 }
 
-/// How the bound pods bear on where one pod can go.
-#[derive(Default)]
+/// How other pods bear on where one pod, or any that is like it, can go.
+///
+/// As for the scheduler, a pod that is only promised its node can keep this one off a node, but
+/// never lets it on: it may not come after all.
 pub struct Neighbours<'a> {
-    attracting: Vec<Domains<'a>>,
-    /// The first of a group of pods that attract each other may go anywhere.
-    is_first: bool,
-    repelling: Vec<(Obstacle, Domains<'a>)>,
+    snapshot: &'a Snapshot,
+    pod: &'a Pod,
+    /// The bound pods that meet its affinity, and then the promised ones.
+    attracting: [Domains<'a>; 2],
+    avoided: Domains<'a>,
+    /// The pods whose own anti-affinity is about this one.
+    objecting: Domains<'a>,
+    /// The topology labels over which the pods of one namespace and spec object to this one.
+    objections: HashMap<(&'a str, *const SpecSummary), BTreeSet<&'a str>>,
     skews: Vec<Skew<'a>>,
-    preferred: Vec<(SoftRule, Domains<'a>)>,
-}
-
-fn selects(selector: Option<&Selector>, pod: &Pod) -> bool {
-    selector.is_some_and(|selector| selector.matches_by(|key| pod.labels.get(key)))
+    /// How many times a rule has been held against a pod.
+    pub comparisons: usize,
 }
 
 /// Whether a term of `author` is about `other`.
@@ -67,7 +73,7 @@ pub fn is_about(snapshot: &Snapshot, term: &PodAffinityTerm, author: &Pod, other
             names.iter().any(|name| name == namespace) || selector.as_ref().is_some_and(by_labels)
         }
     };
-    in_scope && selects(term.label_selector.as_ref(), other)
+    in_scope && other.is_selected_by(term.label_selector.as_ref())
 }
 
 /// Whether required anti-affinity keeps two pods from being on these two nodes.
@@ -83,179 +89,182 @@ pub fn repel_each_other(snapshot: &Snapshot, one: (&Pod, &Node), other: (&Pod, &
         })
 }
 
-/// The pods other than `pod` that pass a test.
-fn gather<'a>(
-    snapshot: &'a Snapshot,
-    pod: &Pod,
-    topology_key: &'a str,
-    counts: impl Fn(&Pod) -> bool,
-) -> Domains<'a> {
-    let mut domains = Domains::new(topology_key);
-    for other in snapshot.pods.all() {
-        if other.uid != pod.uid && counts(other) {
-            domains.add(snapshot, other);
-        }
-    }
-    domains
+pub fn share_a_port(one: &Pod, other: &Pod) -> bool {
+    (one.spec.host_ports.iter()).any(|port| {
+        other
+            .spec
+            .host_ports
+            .iter()
+            .any(|taken| port.collides_with(taken))
+    })
 }
 
-fn repelling<'a>(snapshot: &'a Snapshot, pod: &'a Pod) -> Vec<(Obstacle, Domains<'a>)> {
-    let avoided = pod.spec.anti_affinity.iter().map(|term| {
-        let topology_key = term.topology_key.clone();
-        let counts = |other: &Pod| is_about(snapshot, term, pod, other);
-        let domains = gather(snapshot, pod, &term.topology_key, counts);
-        (Obstacle::AntiAffinity { topology_key }, domains)
-    });
-    let mut objectors = BTreeMap::new();
-    for other in snapshot
-        .pods
-        .repelling()
-        .filter(|other| other.uid != pod.uid)
-    {
-        for term in &other.spec.anti_affinity {
-            if is_about(snapshot, term, other, pod) {
-                let key = &term.topology_key;
-                let domains = objectors.entry(key).or_insert_with(|| Domains::new(key));
-                domains.add(snapshot, other);
-            }
-        }
-    }
-    let objecting = objectors.into_iter().map(|(key, domains)| {
-        let topology_key = key.clone();
-        (Obstacle::Repelled { topology_key }, domains)
-    });
-    avoided.chain(objecting).collect()
+/// The other bound pods that the rules of `pod` could be about, each with its node.
+pub fn within_reach<'a>(
+    snapshot: &'a Snapshot,
+    pod: &'a Pod,
+) -> impl Iterator<Item = (&'a Pod, &'a Node)> {
+    let pods: Box<dyn Iterator<Item = _>> = if pod.looks_beyond_its_namespace() {
+        Box::new(snapshot.pods.all())
+    } else {
+        Box::new(snapshot.pods.in_namespace(&pod.key.namespace))
+    };
+    with_nodes(snapshot, pod, pods)
 }
 
-fn preferred<'a>(
+fn with_nodes<'a>(
     snapshot: &'a Snapshot,
-    pod: &Pod,
-    scheduling: &'a Scheduling,
-) -> Vec<(SoftRule, Domains<'a>)> {
-    let attracting = (scheduling.pod_affinity.preferred.iter().flatten()).map(|soft| {
-        (
-            SoftRule::Affinity {
-                weight: soft.weight,
-            },
-            &soft.pod_affinity_term,
-        )
-    });
-    let repelling = (scheduling.preferred_anti_affinity.iter()).map(|soft| {
-        (
-            SoftRule::AntiAffinity {
-                weight: soft.weight,
-            },
-            &soft.pod_affinity_term,
-        )
-    });
-    let affinities = attracting.chain(repelling).map(|(rule, term)| {
-        let counts = |other: &Pod| is_about(snapshot, term, pod, other);
-        (rule, gather(snapshot, pod, &term.topology_key, counts))
-    });
-    let spreading = (scheduling.spread.iter())
-        .filter(|constraint| constraint.when_unsatisfiable == "ScheduleAnyway")
-        .map(|constraint| {
-            let counts = |other: &Pod| {
-                other.key.namespace == pod.key.namespace
-                    && selects(constraint.label_selector.as_ref(), other)
-            };
-            (
-                SoftRule::Spread,
-                gather(snapshot, pod, &constraint.topology_key, counts),
-            )
-        });
-    affinities.chain(spreading).collect()
+    but: &'a Pod,
+    pods: impl Iterator<Item = &'a Arc<Pod>>,
+) -> impl Iterator<Item = (&'a Pod, &'a Node)> {
+    pods.filter_map(|other| Some((&**other, &**snapshot.nodes.get(other.node.as_ref()?)?)))
+        .filter(|(other, _)| other.uid != but.uid)
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn new(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
-        let soft = pod
-            .scheduling
-            .as_ref()
-            .map(|scheduling| preferred(snapshot, pod, scheduling));
+    /// As if no other pod existed.
+    pub fn none(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
         Self {
-            preferred: soft.unwrap_or_default(),
-            ..Self::required(snapshot, pod)
+            snapshot,
+            pod,
+            attracting: Default::default(),
+            avoided: Domains::default(),
+            objecting: Domains::default(),
+            objections: HashMap::new(),
+            skews: Vec::new(),
+            comparisons: 0,
         }
     }
 
-    /// Without the preferences, each of which takes a look at every pod.
-    pub fn required(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
-        let Some(scheduling) = &pod.scheduling else {
-            return Self::default();
-        };
-        Self {
-            repelling: repelling(snapshot, pod),
-            skews: Skew::all(snapshot, pod, scheduling),
-            ..Self::attracting(snapshot, pod)
-        }
-    }
-
-    /// With only its required affinity.
+    /// With only the pod's required affinity.
     pub fn attracting(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
-        let Some(scheduling) = &pod.scheduling else {
-            return Self::default();
-        };
-        // The scheduler counts a pod towards affinity only if it matches every term.
-        let wanted = &scheduling.pod_affinity.required;
-        let attracts = |other: &Pod| {
-            wanted
-                .iter()
-                .all(|term| is_about(snapshot, term, pod, other))
-        };
-        let attracting: Vec<_> = (wanted.iter())
-            .map(|term| gather(snapshot, pod, &term.topology_key, attracts))
-            .collect();
-        Self {
-            is_first: attracts(pod) && attracting.iter().all(|domains| domains.pods.is_empty()),
-            attracting,
-            ..Self::default()
+        let mut neighbours = Self::none(snapshot, pod);
+        if !pod.required_affinity().is_empty() {
+            for (other, node) in within_reach(snapshot, pod) {
+                neighbours.note_attraction(other, node, false);
+            }
+        }
+        neighbours
+    }
+
+    /// With all the rules that the scheduler enforces. A kubelet enforces none, so they do not
+    /// hold for a pod that has its node.
+    pub fn required(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
+        if pod.node.is_some() {
+            return Self::none(snapshot, pod);
+        }
+        let mut neighbours = Self::attracting(snapshot, pod);
+        if !pod.spec.anti_affinity.is_empty() {
+            for (other, node) in within_reach(snapshot, pod) {
+                neighbours.note_avoidance(other, node);
+            }
+        }
+        for (other, node) in with_nodes(snapshot, pod, snapshot.pods.repelling()) {
+            neighbours.note_objection(other, node);
+        }
+        neighbours.skews = Skew::all(snapshot, pod);
+        neighbours.comparisons += neighbours.skews.len() * snapshot.nodes.len();
+        neighbours
+    }
+
+    /// Counts in a pod that has been promised this node.
+    pub fn expect(&mut self, other: &'a Pod, node: &'a Node) {
+        if self.pod.node.is_none() && other.node.is_none() {
+            self.note_attraction(other, node, true);
+            self.note_avoidance(other, node);
+            self.note_objection(other, node);
+            self.skews
+                .iter_mut()
+                .for_each(|skew| skew.expect(other, node));
+        }
+    }
+
+    /// The scheduler counts a pod towards affinity only if it matches every term.
+    fn attracts(&self, other: &Pod) -> bool {
+        (self.pod.required_affinity().iter())
+            .all(|term| is_about(self.snapshot, term, self.pod, other))
+    }
+
+    fn note_attraction(&mut self, other: &'a Pod, node: &'a Node, is_promised: bool) {
+        let terms = self.pod.required_affinity();
+        self.comparisons += terms.len();
+        if self.attracts(other) {
+            let keys = terms.iter().map(|term| &*term.topology_key);
+            self.attracting[usize::from(is_promised)].add(keys, other, node);
+        }
+    }
+
+    fn topology_keys(snapshot: &Snapshot, author: &'a Pod, other: &Pod) -> BTreeSet<&'a str> {
+        let mut keys = BTreeSet::new();
+        for term in &author.spec.anti_affinity {
+            if !keys.contains(&*term.topology_key) && is_about(snapshot, term, author, other) {
+                keys.insert(&*term.topology_key);
+            }
+        }
+        keys
+    }
+
+    fn note_avoidance(&mut self, other: &'a Pod, node: &'a Node) {
+        self.comparisons += self.pod.spec.anti_affinity.len();
+        self.avoided.add(
+            Self::topology_keys(self.snapshot, self.pod, other),
+            other,
+            node,
+        );
+    }
+
+    fn note_objection(&mut self, other: &'a Pod, node: &'a Node) {
+        self.comparisons += 1;
+        if !other.spec.anti_affinity.is_empty() {
+            let alike = (&*other.key.namespace, Arc::as_ptr(&other.spec));
+            let keys = self.objections.entry(alike).or_insert_with(|| {
+                self.comparisons += other.spec.anti_affinity.len();
+                Self::topology_keys(self.snapshot, other, self.pod)
+            });
+            self.objecting.add(keys.iter().copied(), other, node);
         }
     }
 
     /// The affinities and hard spread constraints that the pod would break on a node.
     pub fn unmet_affinity(&self, node: &Node) -> impl Iterator<Item = Obstacle> {
-        let is_met = |domains: &Domains<'_>| {
-            !domains.near(node).is_empty()
-                || (self.is_first && node.label(domains.topology_key).is_some())
+        let is_met = |key: &str| {
+            let [bound, promised] = &self.attracting;
+            let has_one = |domains: &Domains<'_>| domains.near(node).any(|(near, _)| near == key);
+            // The first of a group of pods that attract each other may go anywhere.
+            let is_first =
+                bound.0.is_empty() && self.attracts(self.pod) && node.label(key).is_some();
+            has_one(bound) || (is_first && (promised.0.is_empty() || has_one(promised)))
         };
+        let terms = self
+            .pod
+            .required_affinity()
+            .iter()
+            .filter(|_| self.pod.node.is_none());
         let skewed = self.skews.iter().filter(move |skew| !skew.allows(node));
-        (self.attracting.iter())
-            .filter(move |domains| !is_met(domains))
-            .map(|domains| Obstacle::PodAffinity {
-                topology_key: domains.topology_key.to_owned(),
+        (terms.filter(move |term| !is_met(&term.topology_key)))
+            .map(|term| Obstacle::PodAffinity {
+                topology_key: term.topology_key.clone(),
             })
             .chain(skewed.map(|skew| Obstacle::Spread {
                 topology_key: skew.constraint.topology_key.clone(),
             }))
     }
 
-    /// Whether a hard spread constraint would count this pod, once it is bound.
-    pub fn spreads_with(&self, other: &Pod) -> bool {
-        self.skews.iter().any(|skew| skew.counts(other))
+    /// The anti-affinity rules that the pod would break on a node.
+    pub fn conflicts<'b>(&'b self, node: &'b Node) -> impl Iterator<Item = Obstacle> {
+        let own = (self.avoided.near(node)).map(|(key, _)| Obstacle::AntiAffinity {
+            topology_key: key.to_owned(),
+        });
+        let others = (self.objecting.near(node)).map(|(key, _)| Obstacle::Repelled {
+            topology_key: key.to_owned(),
+        });
+        own.chain(others)
     }
 
-    /// The anti-affinity rules that the pod would break on a node, and the pods that it would break them with.
-    pub fn conflicts(&self, node: &Node) -> (Vec<Obstacle>, Vec<&'a Pod>) {
-        let (mut obstacles, mut rivals) = (Vec::new(), Vec::new());
-        for (obstacle, domains) in &self.repelling {
-            let near = domains.near(node);
-            if !near.is_empty() && obstacles.last() != Some(obstacle) {
-                obstacles.push(obstacle.clone());
-            }
-            rivals.extend(near);
-        }
-        (obstacles, rivals)
-    }
-
-    pub fn preferences(&self, node: &Node) -> impl Iterator<Item = Preference> {
-        self.preferred.iter().filter_map(|(rule, domains)| {
-            let count = domains.near(node).len();
-            (count > 0).then(|| Preference::Neighbours {
-                rule: *rule,
-                count,
-                topology_key: domains.topology_key.to_owned(),
-            })
-        })
+    /// The pods that it would break them with. One may come up several times.
+    pub fn rivals<'b>(&'b self, node: &'b Node) -> impl Iterator<Item = &'a Pod> {
+        (self.avoided.near(node).chain(self.objecting.near(node)))
+            .flat_map(|(_, pods)| pods)
+            .copied()
     }
 }

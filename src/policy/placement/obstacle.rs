@@ -84,6 +84,12 @@ impl Obstacle {
         )
     }
 
+    /// Whether the scheduler would preempt for it. It does not for DRA devices, and the model
+    /// does not follow it for a spread constraint.
+    pub(super) fn is_left_to_preemption(&self) -> bool {
+        self.is_up_to_other_pods() && !matches!(self, Self::Devices { .. } | Self::Spread { .. })
+    }
+
     pub fn is_about_devices(&self) -> bool {
         matches!(
             self,

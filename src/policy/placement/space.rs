@@ -1,4 +1,4 @@
-//! What one node has left for some pods, as its residents are counted in one by one.
+//! What one node has left for some newcomers, as its residents are counted in one by one.
 
 use super::{
     devices::{DeviceDemand, is_served_by_devices},
@@ -9,18 +9,27 @@ use crate::{
     model::{Node, Pod, Quantity, Resources},
 };
 
-#[derive(Clone)]
+const SLOTS: &str = "pods";
+
 pub struct Space<'a> {
     node: &'a Node,
-    wanted: Resources,
-    free: Resources,
+    /// Only the resources that the newcomers want, in the order of their names.
+    supplies: Vec<Supply<'a>>,
     devices: DeviceDemand<'a>,
 }
 
-fn demand(pod: &Pod) -> Resources {
-    let mut requests = pod.spec.requests.clone();
-    requests.set("pods", Quantity::ONE);
-    requests
+struct Supply<'a> {
+    resource: &'a str,
+    wanted: Quantity,
+    free: Quantity,
+}
+
+fn demand(pod: &Pod, resource: &str) -> Quantity {
+    if resource == SLOTS {
+        Quantity::ONE
+    } else {
+        pod.spec.requests.get(resource)
+    }
 }
 
 impl<'a> Space<'a> {
@@ -31,73 +40,101 @@ impl<'a> Space<'a> {
         newcomers: &[&'a Pod],
         staying: &[&Pod],
     ) -> Self {
-        let mut wanted = Resources::default();
-        for pod in newcomers {
-            for (name, amount) in demand(pod).iter() {
-                if !is_served_by_devices(&snapshot.devices, node, name) {
-                    wanted.increase(name, amount);
-                }
+        let requested = newcomers.iter().flat_map(|pod| pod.spec.requests.iter());
+        let mut resources: Vec<_> = requested.map(|(name, _)| name).chain([SLOTS]).collect();
+        resources.sort_unstable();
+        resources.dedup();
+        resources.retain(|name| !is_served_by_devices(&snapshot.devices, node, name));
+        let supply = |resource: &'a str| {
+            let sum = |pods: &[&Pod]| {
+                pods.iter()
+                    .map(|pod| demand(pod, resource))
+                    .fold(Quantity::ZERO, Quantity::plus)
+            };
+            let unseen = node
+                .unseen
+                .as_ref()
+                .map(|unseen| unseen.lasting.get(resource));
+            let taken = sum(staying).plus(unseen.unwrap_or_default());
+            Supply {
+                resource,
+                wanted: sum(newcomers),
+                free: node.allocatable.get(resource).minus(taken),
             }
-        }
-        let devices = DeviceDemand::new(snapshot, node, newcomers);
-        let mut space = Self {
-            node,
-            wanted,
-            free: node.allocatable.clone(),
-            devices,
         };
+        let mut devices = DeviceDemand::new(snapshot, node, newcomers);
         for resident in staying {
-            space.free.subtract(&demand(resident));
-            space.devices.keep(resident);
+            devices.keep(resident);
         }
-        space
+        Self {
+            node,
+            supplies: resources.into_iter().map(supply).collect(),
+            devices,
+        }
     }
 
     pub fn is_enough(&self) -> bool {
-        self.wanted.fits_in(&self.free) && self.has_devices()
+        self.has_beside(|_| Quantity::ZERO) && self.devices.is_met()
     }
 
-    pub fn has_devices(&self) -> bool {
-        self.devices.is_met()
+    fn has_beside(&self, taken: impl Fn(&str) -> Quantity) -> bool {
+        (self.supplies.iter())
+            .all(|supply| supply.wanted <= supply.free.minus(taken(supply.resource)))
+    }
+
+    fn take(&mut self, taken: impl Fn(&str) -> Quantity) {
+        for supply in &mut self.supplies {
+            supply.free = supply.free.minus(taken(supply.resource));
+        }
     }
 
     /// Counts one more resident in, if there is still enough beside it.
     pub fn try_to_keep(&mut self, resident: &Pod) -> bool {
-        let (mut free, mut devices) = (self.free.clone(), self.devices.clone());
-        free.subtract(&demand(resident));
-        let is_enough = self.wanted.fits_in(&free) && (!devices.keep(resident) || devices.is_met());
+        let taken = |resource: &str| demand(resident, resource);
+        let mut devices = self.devices.clone();
+        let is_enough = self.has_beside(taken) && (!devices.keep(resident) || devices.is_met());
         if is_enough {
-            (self.free, self.devices) = (free, devices);
+            self.take(taken);
+            self.devices = devices;
         }
         is_enough
     }
 
-    pub fn shortages(&self) -> Vec<Obstacle> {
-        let short = (self.wanted.iter()).filter(|(name, amount)| *amount > self.free.get(name));
-        let obstacle = |(name, requested): (&str, Quantity)| {
-            let (resource, allocatable) = (name.to_owned(), self.node.allocatable.get(name));
-            if allocatable < requested {
-                Obstacle::TooSmall {
-                    resource,
-                    requested,
-                    allocatable,
+    /// Counts in pods that are known only by their sum. Returns whether there is still enough.
+    pub fn keep_sum(&mut self, sum: &Resources) -> bool {
+        self.take(|resource| sum.get(resource));
+        self.has_beside(|_| Quantity::ZERO)
+    }
+
+    pub fn shortages(&self) -> impl Iterator<Item = Obstacle> {
+        let short = self
+            .supplies
+            .iter()
+            .filter(|supply| supply.wanted > supply.free)
+            .map(|supply| {
+                let (resource, requested) = (supply.resource.to_owned(), supply.wanted);
+                match self.node.allocatable.get(supply.resource) {
+                    allocatable if allocatable < requested => Obstacle::TooSmall {
+                        resource,
+                        requested,
+                        allocatable,
+                    },
+                    _ => Obstacle::Full {
+                        resource,
+                        requested,
+                    },
                 }
-            } else {
-                Obstacle::Full {
-                    resource,
-                    requested,
-                }
+            });
+        short.chain((!self.devices.is_met()).then(|| {
+            Obstacle::Devices {
+                resources: self
+                    .devices
+                    .resources
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect(),
+                are_in_use: self.devices.could_ever_be_met(),
             }
-        };
-        let devices = (!self.has_devices()).then(|| Obstacle::Devices {
-            resources: self
-                .devices
-                .resources
-                .iter()
-                .map(ToString::to_string)
-                .collect(),
-            are_in_use: self.devices.could_ever_be_met(),
-        });
-        short.map(obstacle).chain(devices).collect()
+        }))
     }
 }

@@ -1,99 +1,102 @@
 //! A pod's hard spread constraints.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::lasting_obstacles;
 use crate::{
     index::Snapshot,
-    model::{Node, NodeConstraint, Pod, Scheduling, SpreadConstraint},
+    model::{Node, NodeConstraint, Pod, SpreadConstraint},
 };
 
 /// How many pods one constraint counts in each of its domains.
 pub struct Skew<'a> {
     pod: &'a Pod,
     pub constraint: &'a SpreadConstraint,
-    counts: HashMap<&'a str, usize>,
-    least: usize,
+    /// The pod's node selector and affinity.
+    allowed: NodeConstraint,
+    bound: Counts<'a>,
+    /// With the pods that have been promised a node.
+    expected: Counts<'a>,
 }
 
-fn hard(scheduling: &Scheduling) -> impl Iterator<Item = &SpreadConstraint> {
-    (scheduling.spread.iter()).filter(|one| one.when_unsatisfiable == "DoNotSchedule")
+#[derive(Clone, Default)]
+struct Counts<'a> {
+    by_domain: HashMap<&'a str, usize>,
+    /// How many domains have each count.
+    domains: BTreeMap<usize, usize>,
 }
 
-/// Whether a constraint counts the node's domain. `allowed` is the pod's node selector and affinity.
-fn is_counted(
-    node: &Node,
-    pod: &Pod,
-    scheduling: &Scheduling,
-    allowed: &NodeConstraint,
-    constraint: &SpreadConstraint,
-) -> bool {
-    hard(scheduling).all(|one| node.label(&one.topology_key).is_some())
-        && (constraint.node_affinity_policy == "Ignore" || allowed.allows(&node.name, &node.labels))
-        && (constraint.node_taints_policy != "Honor"
-            || !node
-                .taints
-                .iter()
-                .any(|taint| taint.repels(&pod.spec.tolerations)))
-}
+impl<'a> Counts<'a> {
+    fn add(&mut self, domain: &'a str, more: usize) {
+        let old = self.by_domain.get(domain).copied();
+        if let Some(old) = old
+            && let Some(domains) = self.domains.remove(&old).filter(|domains| *domains > 1)
+        {
+            self.domains.insert(old, domains - 1);
+        }
+        let new = old.unwrap_or(0) + more;
+        self.by_domain.insert(domain, new);
+        *self.domains.entry(new).or_default() += 1;
+    }
 
-/// How many pods like this one could run, and the topology key that sets that limit.
-/// A domain that is counted but cannot be used stays empty, so no other gets more than the skew.
-pub fn most_replicas<'a>(snapshot: &Snapshot, pod: &'a Pod) -> Option<(usize, &'a str)> {
-    let (scheduling, allowed) = (pod.scheduling.as_deref()?, pod.node_constraint());
-    let counts_itself = |one: &&SpreadConstraint| {
-        (one.label_selector.as_ref())
-            .is_some_and(|selector| selector.matches_by(|key| pod.labels.get(key)))
-    };
-    let limits = hard(scheduling)
-        .filter(counts_itself)
-        .filter_map(|constraint| {
-            let mut is_usable = HashMap::new();
-            for node in (snapshot.nodes.values())
-                .filter(|node| is_counted(node, pod, scheduling, &allowed, constraint))
-            {
-                *is_usable
-                    .entry(node.label(&constraint.topology_key))
-                    .or_insert(false) |= lasting_obstacles(snapshot, node, pod).is_empty();
-            }
-            let usable = is_usable.values().filter(|is_usable| **is_usable).count();
-            (usable > 0 && usable < is_usable.len())
-                .then_some((usable * constraint.max_skew, &*constraint.topology_key))
-        });
-    limits.min()
+    /// How many more pods the domain has than the emptiest.
+    fn skew(&self, domain: &str, min_domains: usize) -> usize {
+        let least = self
+            .domains
+            .keys()
+            .next()
+            .filter(|_| self.by_domain.len() >= min_domains);
+        (self.by_domain.get(domain).unwrap_or(&0)).saturating_sub(*least.unwrap_or(&0))
+    }
 }
 
 impl<'a> Skew<'a> {
-    pub fn all(snapshot: &'a Snapshot, pod: &'a Pod, scheduling: &'a Scheduling) -> Vec<Self> {
-        let allowed = pod.node_constraint();
+    pub fn all(snapshot: &'a Snapshot, pod: &'a Pod) -> Vec<Self> {
         let skew = |constraint: &'a SpreadConstraint| {
-            let is_counted = |node: &Node| is_counted(node, pod, scheduling, &allowed, constraint);
             let mut skew = Self {
                 pod,
                 constraint,
-                counts: HashMap::new(),
-                least: 0,
+                allowed: pod.node_constraint(),
+                bound: Counts::default(),
+                expected: Counts::default(),
             };
-            for node in snapshot.nodes.values().filter(|node| is_counted(node)) {
-                let count = snapshot
-                    .pods
-                    .on(&node.name)
-                    .filter(|other| other.uid != pod.uid && skew.counts(other))
-                    .count();
-                *skew
-                    .counts
-                    .entry(node.label(&constraint.topology_key).unwrap_or_default())
-                    .or_default() += count;
+            let mut by_node = HashMap::<_, usize>::new();
+            let near = snapshot.pods.in_namespace(&pod.key.namespace);
+            for other in near
+                .filter(|other| other.node.is_some() && other.uid != pod.uid && skew.counts(other))
+            {
+                *by_node.entry(other.node.as_ref()).or_default() += 1;
             }
-            if skew.counts.len() >= constraint.min_domains {
-                skew.least = skew.counts.values().copied().min().unwrap_or(0);
+            for node in snapshot.nodes.values() {
+                if let Some(domain) = skew.counted_domain(node) {
+                    skew.bound
+                        .add(domain, *by_node.get(&Some(&node.name)).unwrap_or(&0));
+                }
             }
+            skew.expected = skew.bound.clone();
             skew
         };
-        hard(scheduling).map(skew).collect()
+        pod.hard_spread().map(skew).collect()
     }
 
-    pub fn counts(&self, other: &Pod) -> bool {
+    /// The node's domain, unless the constraint leaves the node out.
+    fn counted_domain(&self, node: &'a Node) -> Option<&'a str> {
+        let Self {
+            pod, constraint, ..
+        } = self;
+        let is_counted = pod
+            .hard_spread()
+            .all(|one| node.label(&one.topology_key).is_some())
+            && (constraint.node_affinity_policy == "Ignore"
+                || self.allowed.allows(&node.name, &node.labels))
+            && (constraint.node_taints_policy != "Honor"
+                || !node
+                    .taints
+                    .iter()
+                    .any(|taint| taint.repels(&pod.spec.tolerations)));
+        node.label(&constraint.topology_key).filter(|_| is_counted)
+    }
+
+    fn counts(&self, other: &Pod) -> bool {
         let agrees = |key: &String| {
             self.pod
                 .labels
@@ -102,17 +105,27 @@ impl<'a> Skew<'a> {
         };
         other.key.namespace == self.pod.key.namespace
             && other.termination.is_none()
-            && (self.constraint.label_selector.as_ref())
-                .is_some_and(|selector| selector.matches_by(|key| other.labels.get(key)))
+            && other.is_selected_by(self.constraint.label_selector.as_ref())
             && self.constraint.match_label_keys.iter().all(agrees)
     }
 
+    pub fn expect(&mut self, other: &Pod, node: &'a Node) {
+        if let Some(domain) = self.counted_domain(node).filter(|_| self.counts(other)) {
+            self.expected.add(domain, 1);
+        }
+    }
+
     pub fn allows(&self, node: &Node) -> bool {
-        node.label(&self.constraint.topology_key)
-            .is_some_and(|domain| {
-                let count = self.counts.get(domain).copied().unwrap_or(0)
-                    + usize::from(self.counts(self.pod));
-                count <= self.least + self.constraint.max_skew
-            })
+        let SpreadConstraint {
+            topology_key,
+            min_domains,
+            max_skew,
+            ..
+        } = self.constraint;
+        node.label(topology_key).is_some_and(|domain| {
+            let skews =
+                [&self.bound, &self.expected].map(|counts| counts.skew(domain, *min_domains));
+            skews[0].max(skews[1]) + usize::from(self.counts(self.pod)) <= *max_skew
+        })
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     index::Rules,
     model::{DaemonSet, Holder, Node, Pod, Room},
     policy::{
-        Assignment, ManagedNode, PodPlan, Removal, Step, World, rooms::waiting_owner,
+        Assignment, ManagedNode, PodPlan, Removal, Step, World, rooms::owner_of,
         world::assignment::assign,
     },
 };
@@ -60,7 +60,7 @@ pub fn confirm_removal(
 ) -> Option<(Removal, Holder)> {
     let assignment = assign(rules, node);
     let mut managed = ManagedNode::new(rules, node, assignment.effective()?, None, now);
-    let is_wanted = |room: &&Room| waiting_owner(&managed, room, owner).is_some();
+    let is_wanted = |room: &&Room| owner_of(&managed, room, owner).is_some();
     managed.rooms = managed.rooms.iter().filter(is_wanted).cloned().collect();
     match plan_bound_pod(Some(&managed), pod, daemon_set, None).step? {
         Step::Remove(removal) => Some((removal, managed.holder())),

@@ -7,6 +7,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::node_index::NodeIndex;
+use crate::index::Shared;
 use crate::model::{Name, Node};
 
 const LEAST_NODES: usize = 5;
@@ -14,7 +15,7 @@ const LEAST_NODES: usize = 5;
 #[derive(Clone, Debug, Default)]
 pub struct Brake {
     /// The workers that have no marks, whether or not a grant is about to take them.
-    shared: HashSet<Name>,
+    shared: Shared<HashSet<Name>>,
     /// By grant, those of them that it covers.
     taking: NodeIndex<Name>,
     /// By grant, the nodes whose records wait for its confirmation.

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::index::Shared;
 use crate::{
     index::Delta,
     model::{Name, ObjectKey},
@@ -11,7 +12,7 @@ const LENGTH: usize = 2048;
 
 #[derive(Clone, Debug, Default)]
 pub struct Journal {
-    entries: VecDeque<Entry>,
+    entries: Shared<VecDeque<Entry>>,
     /// How many there have been in all.
     end: u64,
 }
@@ -42,13 +43,15 @@ impl Journal {
             Delta::Claim {
                 node: Some(node), ..
             } => self.push(Entry::Residents(node.clone())),
-            Delta::Node(name) => self.push(Entry::Node(name.clone())),
+            Delta::Node(name, _) | Delta::Devices(Some(name)) => {
+                self.push(Entry::Node(name.clone()))
+            }
             Delta::Settings
             | Delta::Rule { .. }
             | Delta::Namespace(_)
-            | Delta::Devices
+            | Delta::Devices(None)
             | Delta::Started => self.push(Entry::Rules),
-            Delta::Claim { .. } | Delta::RuleStatus(_) | Delta::DaemonSet | Delta::Steering => {}
+            Delta::Claim { .. } | Delta::RuleStatus(_) | Delta::DaemonSet(_) | Delta::Steering => {}
         }
     }
 

@@ -11,6 +11,7 @@ mod node_index;
 pub(super) mod pacing;
 pub(super) mod period;
 mod slow_writes;
+pub(super) mod touched;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -22,9 +23,10 @@ use jiff::Timestamp;
 
 use self::{
     assignment::assign, brake::Brake, journal::Journal, node_index::NodeIndex,
-    slow_writes::SlowWrites,
+    slow_writes::SlowWrites, touched::Touched,
 };
 use super::{Assignment, EffectivePool, ManagedNode, Outage, SpotAvailability, time::seconds};
+use crate::index::Shared;
 use crate::{
     api::Lending,
     index::{Change, Delta, Expiry, Snapshot, Watched},
@@ -32,18 +34,19 @@ use crate::{
 };
 
 /// Assignments are kept up to date change by change, so that no decision has to work them out.
+/// A clone is cheap, like that of the snapshot.
 #[derive(Clone, Debug, Default)]
 pub struct World {
     snapshot: Snapshot,
     /// Granted nodes only: the assignment, and every grant that covers the node.
-    assignments: HashMap<Name, (Assignment, Vec<Name>)>,
+    assignments: Shared<HashMap<Name, (Assignment, Vec<Name>)>>,
     held: NodeIndex<Holder>,
     covered: NodeIndex<Name>,
     pub(super) brake: Brake,
     pub(super) journal: Journal,
     /// Rooms that have been planned, until the node's record has them.
-    planned_rooms: HashMap<Name, (Holder, Vec<Room>)>,
-    pub slow_writes: SlowWrites,
+    planned_rooms: Shared<HashMap<Name, (Holder, Vec<Room>)>>,
+    pub slow_writes: Shared<SlowWrites>,
     pub outage: Option<Outage>,
     /// Until when the scheduler's watches may be down, as they are after the API server restarts.
     pub scheduler_lags_until: Timestamp,
@@ -55,6 +58,8 @@ pub struct Update {
     pub delta: Delta,
     /// The nodes whose marks it may have changed.
     pub nodes: Vec<Name>,
+    /// Unless it is about a pod, a claim or a DaemonSet: the pools and grants that it could show in.
+    pub touched: Touched,
 }
 
 impl Deref for World {
@@ -115,29 +120,77 @@ impl World {
 
     fn follow(&mut self, delta: Delta) -> Update {
         self.journal.record(&delta);
-        let nodes = match &delta {
-            Delta::Node(name) => self.follow_node(name),
+        let (nodes, touched) = match &delta {
+            Delta::Node(name, old) => {
+                let before = self.standing(name);
+                (
+                    self.follow_node(name),
+                    self.touched_by_node(name, old.as_deref(), &before),
+                )
+            }
             Delta::Pod(old, new) => {
                 self.slow_writes.see_pod(old.as_deref(), new.as_deref());
-                Vec::new()
+                Default::default()
             }
             Delta::Rule {
                 key,
+                is_pool_edit: true,
+                ..
+            } => self.follow_pool_edit(key),
+            Delta::Rule {
+                key,
                 readability_changed,
-            } => self.reassign(self.affected_by(key, *readability_changed)),
+                ..
+            } => (
+                self.reassign(self.affected_by(key, *readability_changed)),
+                Touched::Everything,
+            ),
             Delta::Started => {
                 let frozen = (self.assignments.iter())
                     .filter(|(_, (assignment, _))| matches!(assignment, Assignment::Frozen(_)));
-                self.reassign(frozen.map(|(name, _)| name.clone()).collect())
+                (
+                    self.reassign(frozen.map(|(name, _)| name.clone()).collect()),
+                    Touched::Everything,
+                )
             }
-            Delta::Namespace(pools) => (pools.iter())
-                .flat_map(|id| self.held.get(&Holder::Pool(id.clone())))
-                .cloned()
-                .collect(),
-            Delta::Settings | Delta::DaemonSet => self.assignments.keys().cloned().collect(),
-            _ => Vec::new(),
+            Delta::Namespace(pools) => {
+                let nodes = (pools.iter()).flat_map(|id| self.held.get(&Holder::Pool(id.clone())));
+                (nodes.cloned().collect(), Touched::Everything)
+            }
+            Delta::Settings => (
+                self.assignments.keys().cloned().collect(),
+                Touched::Everything,
+            ),
+            Delta::Devices(Some(node)) => (
+                Vec::new(),
+                Touched::Rules(self.standing(node).pool().into_iter().collect()),
+            ),
+            Delta::Devices(None) | Delta::Steering => (Vec::new(), Touched::Everything),
+            Delta::RuleStatus(_) | Delta::DaemonSet(_) | Delta::Claim { .. } => Default::default(),
         };
-        Update { delta, nodes }
+        Update {
+            delta,
+            nodes,
+            touched,
+        }
+    }
+
+    /// Of the nodes that are granted to the pool's namespace, most may be other pools' and stay so.
+    fn follow_pool_edit(&mut self, key: &RuleKey) -> (Vec<Name>, Touched) {
+        let (mut nodes, mut touched) = (Vec::new(), Touched::Rules([key.clone()].into()));
+        for name in self.affected_by(key, false) {
+            let before = self.standing(&name);
+            self.reassign([name.clone()].into());
+            if before.pool().as_ref() == Some(key) || before != self.standing(&name) {
+                touched.add(self.touched_by_node(
+                    &name,
+                    self.nodes.get(&name).map(AsRef::as_ref),
+                    &before,
+                ));
+                nodes.push(name);
+            }
+        }
+        (nodes, touched)
     }
 
     fn follow_node(&mut self, name: &Name) -> Vec<Name> {
@@ -351,7 +404,7 @@ impl World {
                 }
                 // Nodes that were frozen for want of this grant need not be under it any more.
                 let frozen = (self.rules.deletions.started.iter())
-                    .flat_map(|_| &self.assignments)
+                    .flat_map(|_| self.assignments.iter())
                     .filter(|(_, (assignment, _))| matches!(assignment, Assignment::Frozen(_)));
                 affected.extend(frozen.map(|(node, _)| node.clone()));
                 affected

@@ -4,15 +4,15 @@ use std::{
     hash::Hash,
 };
 
-use crate::model::Name;
+use crate::{index::Shared, model::Name};
 
 /// The names of nodes, filed under keys such as their holders. No key is kept without a node.
 #[derive(Clone, Debug)]
-pub struct NodeIndex<K>(HashMap<K, BTreeSet<Name>>);
+pub struct NodeIndex<K>(Shared<HashMap<K, Shared<BTreeSet<Name>>>>);
 
 impl<K> Default for NodeIndex<K> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self(Shared::default())
     }
 }
 
@@ -39,6 +39,6 @@ impl<K: Clone + Eq + Hash> NodeIndex<K> {
         K: Borrow<Q>,
     {
         static NONE: BTreeSet<Name> = BTreeSet::new();
-        self.0.get(key).unwrap_or(&NONE)
+        self.0.get(key).map_or(&NONE, |nodes| nodes)
     }
 }

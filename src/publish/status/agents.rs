@@ -1,12 +1,15 @@
 //! Node agents that our taints keep off, that hold a taint back, or that an owner could preempt.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
+use jiff::Timestamp;
+
+use super::MAX_LISTED;
 use crate::{
-    api::{Blocker, KeptOff, PreemptibleAgent, Tier},
-    model::{Node, ObjectKey, Pod, Taint},
+    api::{Blocker, DedicatedNodePoolStatus, KeptOff, PreemptibleAgent, Tier},
+    model::{DaemonSet, Node, ObjectKey, Pod, Pool, PoolId, RuleKey, RuleMeta, Taint},
     policy::{
-        Class, ManagedNode, TaintImpact, World,
+        Class, ManagedNode, TaintImpact, World, daemon_set_members,
         placement::{Obstacle, lasting_obstacles},
         taint_impact,
     },
@@ -16,16 +19,10 @@ use crate::{
 /// come back. A node agent is a DaemonSet in any namespace but another group's.
 pub fn kept_off(world: &World, managed: &ManagedNode<'_>) -> BTreeSet<KeptOff> {
     let node = managed.node;
-    let sets = world.daemon_sets.values().filter_map(|set| {
-        let taint = managed
-            .taints
-            .iter()
-            .find(|taint| set.is_repelled_by(taint))?;
-        let would_run = set.nodes.allows(&node.name, &node.labels)
-            && !node.foreign_taints().any(|taint| set.is_repelled_by(taint));
-        (would_run && !is_other_groups(world, managed, &set.key.namespace))
-            .then(|| entry("DaemonSet", &set.key, taint))
-    });
+    let sets = world
+        .daemon_sets
+        .values()
+        .filter_map(|set| set_kept_off(world, managed, set));
     let pods = world.pods.on(&node.name).filter_map(|pod| {
         if pod.spec.daemon_set.is_some()
             || pod.spec.mirror
@@ -40,6 +37,59 @@ pub fn kept_off(world: &World, managed: &ManagedNode<'_>) -> BTreeSet<KeptOff> {
         Some(entry("Pod", &pod.key, taint))
     });
     sets.chain(pods).collect()
+}
+
+fn set_kept_off(world: &World, managed: &ManagedNode<'_>, set: &DaemonSet) -> Option<KeptOff> {
+    let (node, taint) = (
+        managed.node,
+        managed
+            .taints
+            .iter()
+            .find(|taint| set.is_repelled_by(taint))?,
+    );
+    let would_run = set.nodes.allows(&node.name, &node.labels)
+        && !node.foreign_taints().any(|taint| set.is_repelled_by(taint));
+    (would_run && !is_other_groups(world, managed, &set.key.namespace))
+        .then(|| entry("DaemonSet", &set.key, taint))
+}
+
+/// The pools whose stored status no longer says the right thing of these DaemonSets, some of which may have gone.
+pub fn pools_that_misstate(
+    world: &World,
+    keys: &BTreeSet<ObjectKey>,
+    now: Timestamp,
+) -> BTreeSet<PoolId> {
+    let sets: Vec<_> = keys
+        .iter()
+        .filter_map(|key| world.daemon_sets.get(key))
+        .collect();
+    let misstates = |pool: &&Arc<Pool>| {
+        let meta = world.rule_metas.get(&RuleKey::Pool(pool.id.clone()));
+        let mut stored: DedicatedNodePoolStatus =
+            meta.map(RuleMeta::read_status).unwrap_or_default();
+        // A list that is cut short has no place for what comes after its last entry.
+        let last = stored.kept_off.get(MAX_LISTED - 1).cloned();
+        (stored.kept_off).retain(|agent| {
+            agent.kind == "DaemonSet"
+                && keys.contains(&ObjectKey::new(&agent.namespace, &agent.name))
+        });
+        let nodes = world.managed_by(&pool.holder(), now);
+        let present = nodes.iter().flat_map(|managed| {
+            sets.iter()
+                .filter_map(|set| set_kept_off(world, managed, set))
+        });
+        let present: BTreeSet<_> = present
+            .filter(|agent| last.as_ref().is_none_or(|last| agent <= last))
+            .collect();
+        !present.iter().eq(&stored.kept_off)
+            || stored.daemon_set_members != daemon_set_members(world, pool)
+    };
+    let pools = world
+        .rules
+        .pools()
+        .filter(|_| !keys.is_empty())
+        .filter(misstates);
+    pools.map(|pool| pool.id.clone()).collect()
 }
 
 /// Whether the namespace is of a group, but not of the one that holds the node.
@@ -59,6 +109,17 @@ fn entry(kind: &str, key: &ObjectKey, taint: &Taint) -> KeptOff {
     }
 }
 
+fn waiting_helpers(world: &World) -> impl Iterator<Item = &Arc<Pod>> {
+    let namespaces =
+        (world.rules.namespaces.names()).filter(|name| world.rules.settings.is_system(name));
+    (namespaces.flat_map(|name| world.pods.pending_in(name)))
+        .filter(|pod| pod.wait.is_some() && pod.spec.daemon_set.is_none())
+}
+
+pub fn has_waiting_helpers(world: &World) -> bool {
+    waiting_helpers(world).next().is_some()
+}
+
 /// Pending system pods that only our taints keep from one of these nodes, and that no shared node
 /// would take. Storage, backup and upgrade tools tie such helpers to one node.
 pub(super) fn helpers_kept_off(world: &World, nodes: &[ManagedNode<'_>]) -> Vec<KeptOff> {
@@ -74,10 +135,7 @@ pub(super) fn helpers_kept_off(world: &World, nodes: &[ManagedNode<'_>]) -> Vec<
         let takes = |node: &Node| lasting_obstacles(world, node, pod).is_empty();
         world.nodes.values().any(|node| takes(node))
     };
-    let namespaces =
-        (world.rules.namespaces.names()).filter(|name| world.rules.settings.is_system(name));
-    (namespaces.flat_map(|name| world.pods.pending_in(name)))
-        .filter(|pod| pod.wait.is_some() && pod.spec.daemon_set.is_none())
+    waiting_helpers(world)
         .filter_map(|pod| {
             let taint = nodes.iter().find_map(|managed| our_taint(pod, managed))?;
             (!has_another_node(pod)).then(|| entry("Pod", &pod.key, &taint))

@@ -9,7 +9,7 @@ mod unavailable;
 mod waiting;
 
 pub use self::{
-    agents::{blockers, is_other_groups, kept_off},
+    agents::{blockers, has_waiting_helpers, is_other_groups, kept_off, pools_that_misstate},
     conditions::{is_true, needs_attention},
     grant::grant_status,
     moves::moves,

@@ -1,6 +1,6 @@
 //! A pool's pending owners, and why each waits.
 
-use std::{collections::HashMap, rc::Rc, sync::Arc};
+use std::rc::Rc;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -8,14 +8,17 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use crate::{
     api::{WaitReason, Waiting, WaitingPod},
     model::{Holder, Name, Pod, PoolId, text::list},
-    policy::{Entitlement, World, after, placement::Misfit},
+    policy::{
+        Entitlement, World, after,
+        placement::{Misfit, group_alike, least_needed},
+    },
 };
 
 const LISTED: usize = 5;
 const MAX_MESSAGE: usize = 500;
 /// How long a scheduler may take over a pod before that counts as waiting.
 const PATIENCE: SignedDuration = SignedDuration::from_secs(5);
-/// How many kinds of pod are tried on every node, the oldest first. The cache is locked meanwhile.
+/// How many kinds of pod are tried on every node, the oldest first.
 const MAX_KINDS: usize = 200;
 
 #[derive(Default)]
@@ -37,34 +40,26 @@ pub fn waiting_owners<'a>(world: &'a World, id: &PoolId, now: Timestamp) -> Wait
     let Some(pool) = world.rules.pool(id.as_str()) else {
         return WaitingOwners::default();
     };
-    let asks = |pod: &&Pod| {
+    let asks = |pod: &Pod| {
         let pinned = pod.pinned_pools();
         (pinned.is_empty() || pinned.iter().any(|other| other == id.as_str()))
             && (Entitlement::of_pod(&world.rules, pod).pools().iter()).any(|other| other.id == *id)
     };
-    let mut waiting: Vec<_> = (world.pending_in_namespaces_of(pool).map(AsRef::as_ref))
-        .filter(|pod| pod.termination.is_none() && pod.spec.daemon_set.is_none())
-        .filter(|pod| waits_from(pod) <= now)
-        .filter(asks)
-        .collect();
-    waiting.sort_by_key(|pod| (pod.created, &pod.key));
-    let mut verdicts = HashMap::new();
-    let judge = |pod: &'a Pod| {
-        let kind = (
-            &pod.key.namespace,
-            Arc::as_ptr(&pod.spec),
-            pod.scheduling.as_ref().map(Arc::as_ptr),
-        );
-        if verdicts.len() < MAX_KINDS {
-            verdicts
-                .entry(kind)
-                .or_insert_with(|| never_fits(world, pod));
-        }
-        (pod, verdicts.get(&kind).cloned().flatten())
-    };
-    WaitingOwners {
-        pods: waiting.into_iter().map(judge).collect(),
+    let waiting = (world.pending_in_namespaces_of(pool).map(AsRef::as_ref)).filter(|pod| {
+        pod.termination.is_none() && pod.spec.daemon_set.is_none() && waits_from(pod) <= now
+    });
+    let kinds = group_alike(world, waiting.collect())
+        .into_iter()
+        .filter(|kind| asks(kind[0]));
+    let mut pods = Vec::new();
+    for (number, kind) in kinds.enumerate() {
+        let verdict = (number < MAX_KINDS)
+            .then(|| never_fits(world, kind[0]))
+            .flatten();
+        pods.extend(kind.into_iter().map(|pod| (pod, verdict.clone())));
     }
+    pods.sort_by_key(|(pod, _)| (pod.created, &pod.key));
+    WaitingOwners { pods }
 }
 
 fn never_fits(world: &World, pod: &Pod) -> Option<Rc<str>> {
@@ -80,8 +75,7 @@ fn never_fits(world: &World, pod: &Pod) -> Option<Rc<str>> {
         entitlement.pools()
     };
     let nodes = (pools.iter().flat_map(|pool| world.held_by(&pool.holder()))).map(AsRef::as_ref);
-    let needed =
-        (world.devices).least_needed(&pod.key.namespace, &pod.spec.requests, pod.device_claims());
+    let needed = least_needed(world, pod);
     let cause = Misfit::find(world, nodes, &constraint, &needed, |taint| {
         taint.repels(&pod.spec.tolerations)
     })
@@ -159,10 +153,11 @@ fn reason(world: &World, holder: &Holder, pod: &Pod) -> (WaitReason, String) {
             format!("Other pods are leaving node {node} for it"),
         );
     }
-    let words =
-        (pod.scheduling.as_ref()).and_then(|scheduling| scheduling.scheduler_message.as_deref());
+
     // The rest is about preemption and devices, and says the same again.
-    let words = words.and_then(|words| words.split(". ").next());
+    let words = pod
+        .scheduler_message()
+        .and_then(|words| words.split(". ").next());
     (
         WaitReason::Unschedulable,
         words.unwrap_or("No node has room for it").to_owned(),

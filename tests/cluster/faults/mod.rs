@@ -73,6 +73,14 @@ impl Saboteur<'_> {
     fn restart_api_server(&self) {
         self.lab.stop(Component::Apiserver);
         self.lab.resume(Component::Apiserver);
+        // A short run allows them less time than they may take to watch again by themselves.
+        for component in [Component::ControllerManager, Component::Scheduler]
+            .into_iter()
+            .filter(|_| !is_long_fault_run())
+        {
+            self.lab.stop(component);
+            self.lab.resume(component);
+        }
     }
 
     fn strike(&mut self, fault: u8) {
@@ -177,7 +185,7 @@ fn every_promise_holds_under_churn_and_faults() {
     );
 }
 
-/// That takes two minutes after the last restart of the API server.
+/// That takes a while after the last restart of the API server.
 fn wait_until_no_execute_lands(lab: &Lab) {
     lab.create(&namespace("probe"));
     lab.create(&node("probe"));

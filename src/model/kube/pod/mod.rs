@@ -12,7 +12,8 @@ use crate::{
     api::keys::{NODE_POOL_LABEL, POOL_LABEL},
     model::{
         HostPort, Labels, Manifest, Metadata, Name, NodeConstraint, NodeTerm, Notice, ObjectKey,
-        Place, PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Resources, Ticket, Toleration, Uid,
+        Place, PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Resources, Selector, Ticket,
+        Toleration, Uid,
     },
 };
 
@@ -225,6 +226,52 @@ impl Pod {
         !self.device_claims().is_empty()
     }
 
+    /// The node on which the scheduler keeps a place for it, while it is pending.
+    pub fn nominated_node(&self) -> Option<&Name> {
+        let is_coming = self.node.is_none() && self.termination.is_none();
+        self.wait.as_ref()?.nominated.as_ref().filter(|_| is_coming)
+    }
+
+    pub fn scheduler_message(&self) -> Option<&str> {
+        self.scheduling.as_ref()?.scheduler_message.as_deref()
+    }
+
+    /// An absent selector selects nothing.
+    pub fn is_selected_by(&self, selector: Option<&Selector>) -> bool {
+        selector.is_some_and(|selector| selector.matches_by(|key| self.labels.get(key)))
+    }
+
+    pub fn required_affinity(&self) -> &[PodAffinityTerm] {
+        (self.scheduling.as_ref()).map_or(&[], |scheduling| &scheduling.pod_affinity.required)
+    }
+
+    pub fn hard_spread(&self) -> impl Iterator<Item = &SpreadConstraint> {
+        let all = self
+            .scheduling
+            .iter()
+            .flat_map(|scheduling| &scheduling.spread);
+        all.filter(|constraint| constraint.when_unsatisfiable == "DoNotSchedule")
+    }
+
+    /// The keys of the pod labels that its required rules look at.
+    pub fn selected_keys(&self) -> impl Iterator<Item = &str> {
+        let terms = self
+            .required_affinity()
+            .iter()
+            .chain(&self.spec.anti_affinity);
+        let selectors = (terms.map(|term| &term.label_selector))
+            .chain(self.hard_spread().map(|spread| &spread.label_selector));
+        let keys = selectors
+            .flatten()
+            .flat_map(|selector| &selector.0)
+            .map(|requirement| &requirement.key);
+        keys.chain(
+            self.hard_spread()
+                .flat_map(|spread| &spread.match_label_keys),
+        )
+        .map(String::as_str)
+    }
+
     fn pod_terms(&self) -> impl Iterator<Item = &PodAffinityTerm> {
         let until_bound = self.scheduling.iter().flat_map(|scheduling| {
             let preferred = (scheduling.pod_affinity.preferred.iter().flatten())
@@ -320,6 +367,10 @@ impl PodLabels {
             .get(POOL_LABEL)
             .map(|value| (POOL_LABEL.to_owned(), value.to_owned()));
         Self::new(&pool.into_iter().collect())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.split(',').filter_map(|pair| pair.split_once('='))
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

@@ -135,25 +135,20 @@ impl<'a> Packing<'a> {
         if candidates.peek().is_none() {
             return false;
         }
-        let rules = pod.scheduling.as_ref().map_or(0, |scheduling| {
-            let hard = (scheduling.spread.iter())
-                .filter(|rule| rule.when_unsatisfiable == "DoNotSchedule");
-            scheduling.pod_affinity.required.len() + hard.count()
-        });
+        let rules = pod.required_affinity().len() + pod.hard_spread().count();
         let neighbours = if rules + pod.spec.anti_affinity.len() <= MAX_POD_RULES {
             Neighbours::required(world, pod)
         } else {
-            Neighbours::default()
+            Neighbours::none(world, pod)
         };
         self.checks_left = MAX_CHECKS;
         candidates.any(|node| {
-            let (_, rivals) = neighbours.conflicts(node);
-            let gives_way = |rival: &&Pod| {
+            let gives_way = |rival: &Pod| {
                 rival.node.as_ref() == Some(&node.name) && tally.rank.displaces(world, rival)
             };
             let staying: Vec<_> = tally.rank.staying(world, node).collect();
             neighbours.unmet_affinity(node).next().is_none()
-                && rivals.iter().all(gives_way)
+                && neighbours.rivals(node).all(gives_way)
                 && !self.meets_rival(pod, node)
                 // The sums know nothing of device selectors.
                 && Space::new(world, node, &[pod], &staying).is_enough()

@@ -199,6 +199,9 @@ impl Tally {
                 free[column] = free[column].saturating_sub(amount.as_millis());
             }
         };
+        for (name, amount) in node.unseen.iter().flat_map(|unseen| unseen.lasting.iter()) {
+            take(name, amount);
+        }
         let staying: Vec<_> = self.rank.staying(world, node).collect();
         take("pods", Quantity::whole(staying.len()));
         for pod in &staying {

@@ -1,0 +1,47 @@
+//! What a pod holds on its node, or needs of one.
+
+use std::borrow::Cow;
+
+use crate::{
+    index::Snapshot,
+    model::{Pod, Quantity, Resources, device::Allocated},
+};
+
+/// The least that a node has to have for a pending pod: its requests, and the devices that it claims.
+pub fn least_needed<'a>(snapshot: &Snapshot, pod: &'a Pod) -> Cow<'a, Resources> {
+    (snapshot.devices).least_needed(&pod.key.namespace, &pod.spec.requests, pod.device_claims())
+}
+
+/// The DRA devices that a bound pod holds beyond its requests. A claim that several pods share
+/// counts for the first of them.
+pub fn devices_of<'a>(snapshot: &'a Snapshot, pod: &'a Pod) -> impl Iterator<Item = &'a Allocated> {
+    let claims = pod.node.iter().flat_map(move |node| {
+        snapshot
+            .devices
+            .claims_on(node)
+            .iter()
+            .filter(move |claim| {
+                let is_first = || {
+                    let first = snapshot
+                        .pods
+                        .on(node)
+                        .find(|other| claim.pods.contains(&other.uid));
+                    first.is_none_or(|first| first.uid == pod.uid)
+                };
+                !claim.serves_request
+                    && claim.pods.contains(&pod.uid)
+                    && (claim.pods.len() == 1 || is_first())
+            })
+    });
+    claims.flat_map(|claim| &claim.devices)
+}
+
+/// What a bound pod holds, or a pending one would, with devices under the names of their classes.
+pub fn held_by<'a>(snapshot: &Snapshot, pod: &'a Pod) -> Cow<'a, Resources> {
+    let mut held = least_needed(snapshot, pod);
+    for device in devices_of(snapshot, pod) {
+        held.to_mut()
+            .increase(snapshot.devices.resource_of(&device.class), Quantity::ONE);
+    }
+    held
+}

@@ -1,0 +1,108 @@
+//! Which pods are alike, so that an answer for one of them serves for all.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+use super::claims_of;
+use crate::{
+    api::keys::POOL_LABEL,
+    index::{Resolved, Snapshot},
+    model::{Name, NodeConstraint, ObjectKey, Pod, Scheduling, SpecSummary, device::ClaimSpec},
+};
+
+/// All that a pod's fit depends on, apart from its labels.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Likeness {
+    namespace: Name,
+    node: Option<Name>,
+    spec: Arc<SpecSummary>,
+    /// Without the names of claims, which differ between the pods of one workload.
+    scheduling: Option<Scheduling>,
+    volumes: Vec<NodeConstraint>,
+    /// What each claim asks for, or its name if it has its devices already.
+    claims: Vec<(Option<Arc<ClaimSpec>>, Option<ObjectKey>)>,
+}
+
+impl Likeness {
+    pub fn of(snapshot: &Snapshot, pod: &Pod) -> Self {
+        let claims = claims_of(&snapshot.devices, pod).map(|resolved| match resolved {
+            Resolved::Claim(claim) if claim.is_allocated => (None, Some(claim.key.clone())),
+            other => (other.spec().cloned(), None),
+        });
+        let volumes = (pod
+            .scheduling
+            .iter()
+            .flat_map(|scheduling| &scheduling.volume_claims))
+        .filter_map(|claim| snapshot.volume_of(&ObjectKey::new(&pod.key.namespace, claim)));
+        Self {
+            namespace: pod.key.namespace.clone(),
+            node: pod.node.clone(),
+            spec: pod.spec.clone(),
+            scheduling: pod.scheduling.as_deref().map(|whole| Scheduling {
+                volume_claims: Vec::new(),
+                device_claims: Vec::new(),
+                scheduler_message: None,
+                ..whole.clone()
+            }),
+            volumes: volumes.map(|volume| volume.nodes.clone()).collect(),
+            claims: claims.collect(),
+        }
+    }
+}
+
+/// The snapshot shares equal parts between pods, so their addresses tell most pods to be alike
+/// without a look at the parts, which can be large.
+fn addresses(pod: &Pod) -> (*const SpecSummary, Option<*const Scheduling>) {
+    (
+        Arc::as_ptr(&pod.spec),
+        pod.scheduling.as_ref().map(Arc::as_ptr),
+    )
+}
+
+/// Sorts pods into kinds. Each kind has its oldest pod first, and the kinds are in that order too.
+///
+/// A label makes a difference only if some rule looks at it, so the pods of an Indexed Job are of
+/// one kind.
+pub fn group_alike<'a>(snapshot: &'a Snapshot, mut pods: Vec<&'a Pod>) -> Vec<Vec<&'a Pod>> {
+    if pods.is_empty() {
+        return Vec::new();
+    }
+    let mut seen = HashSet::new();
+    let authors = (pods
+        .iter()
+        .copied()
+        .chain(snapshot.pods.repelling().map(AsRef::as_ref)))
+    .filter(|pod| seen.insert(addresses(pod)));
+    let keys: BTreeSet<_> = authors
+        .flat_map(Pod::selected_keys)
+        .chain([POOL_LABEL])
+        .collect();
+
+    pods.sort_by_key(|pod| pod.created);
+    let (mut by_address, mut by_likeness, mut by_labels) =
+        (HashMap::new(), HashMap::new(), HashMap::new());
+    let mut kinds: Vec<Vec<&Pod>> = Vec::new();
+    for pod in pods {
+        let likeness = *by_address
+            .entry((&pod.key.namespace, &pod.node, addresses(pod)))
+            .or_insert_with(|| {
+                let next = by_likeness.len();
+                *by_likeness
+                    .entry(Likeness::of(snapshot, pod))
+                    .or_insert(next)
+            });
+        let labels: Vec<_> = pod
+            .labels
+            .iter()
+            .filter(|(key, _)| keys.contains(key))
+            .collect();
+        let number = *by_labels.entry((likeness, labels)).or_insert(kinds.len());
+        match kinds.get_mut(number) {
+            Some(kind) => kind.push(pod),
+            None => kinds.push(vec![pod]),
+        }
+    }
+    kinds
+}

@@ -1,0 +1,94 @@
+//! The soft rules that raise or lower a node's score for one pod.
+
+use std::collections::HashMap;
+
+use super::{
+    Preference, SoftRule,
+    neighbours::{is_about, within_reach},
+};
+use crate::{
+    api::Effect,
+    index::Snapshot,
+    model::{Node, Pod, first_match},
+};
+
+pub struct Preferences<'a> {
+    pod: &'a Pod,
+    /// For each rule about other pods: its topology label, and how many pods it counts in each domain.
+    rules: Vec<(SoftRule, &'a str, HashMap<&'a str, usize>)>,
+}
+
+impl<'a> Preferences<'a> {
+    pub fn new(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
+        let mut rules = Vec::new();
+        let mut add = |rule, key: &'a str, counts: &dyn Fn(&Pod) -> bool| {
+            let mut domains = HashMap::new();
+            let counted = within_reach(snapshot, pod).filter(|(other, _)| counts(other));
+            for domain in counted.filter_map(|(_, node)| node.label(key)) {
+                *domains.entry(domain).or_default() += 1;
+            }
+            rules.push((rule, key, domains));
+        };
+        if let Some(scheduling) = &pod.scheduling {
+            let attracting = (scheduling.pod_affinity.preferred.iter().flatten()).map(|soft| {
+                (
+                    SoftRule::Affinity {
+                        weight: soft.weight,
+                    },
+                    &soft.pod_affinity_term,
+                )
+            });
+            let repelling = (scheduling.preferred_anti_affinity.iter()).map(|soft| {
+                (
+                    SoftRule::AntiAffinity {
+                        weight: soft.weight,
+                    },
+                    &soft.pod_affinity_term,
+                )
+            });
+            for (rule, term) in attracting.chain(repelling) {
+                add(rule, &term.topology_key, &|other| {
+                    is_about(snapshot, term, pod, other)
+                });
+            }
+            for soft in scheduling
+                .spread
+                .iter()
+                .filter(|one| one.when_unsatisfiable == "ScheduleAnyway")
+            {
+                add(SoftRule::Spread, &soft.topology_key, &|other| {
+                    other.key.namespace == pod.key.namespace
+                        && other.is_selected_by(soft.label_selector.as_ref())
+                });
+            }
+        }
+        Self { pod, rules }
+    }
+
+    pub fn on(&self, node: &Node) -> Vec<Preference> {
+        let met = (self
+            .pod
+            .scheduling
+            .iter()
+            .flat_map(|scheduling| &scheduling.preferred_nodes))
+        .filter(|preferred| preferred.preference.matches(&node.name, &node.labels))
+        .map(|preferred| Preference::NodeAffinity {
+            weight: preferred.weight,
+            term: preferred.preference.clone(),
+        });
+        let discouraging = node.taints.iter().filter(|taint| {
+            taint.effect == Effect::PreferNoSchedule
+                && first_match(&self.pod.spec.tolerations, taint).is_none()
+        });
+        let neighbours = self.rules.iter().filter_map(|(rule, key, domains)| {
+            Some(Preference::Neighbours {
+                rule: *rule,
+                count: *domains.get(node.label(key)?)?,
+                topology_key: (*key).to_owned(),
+            })
+        });
+        met.chain(discouraging.cloned().map(Preference::Taint))
+            .chain(neighbours)
+            .collect()
+    }
+}

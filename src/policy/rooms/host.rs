@@ -1,0 +1,197 @@
+//! A node on which room can be made, and what it costs to evict each pod there.
+
+use std::{cell::OnceCell, iter::Sum};
+
+use crate::{
+    api::{Effect, keys::CLOSED_TAINT},
+    model::{Holder, Node, Pod, Room, Taint},
+    policy::{
+        Class, ManagedNode, World,
+        placement::{Candidate, Placement, Simulation, held_by},
+    },
+};
+
+/// What it costs to evict some pods. The fields are in order of importance.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cost {
+    pub bystanders: usize,
+    /// Guests with the earned class, which are the last to lose their place.
+    earned: usize,
+    /// Seconds of running, weighted by millionths of the node.
+    work: u64,
+    evictions: usize,
+    /// With those that are on their way out already.
+    pods: usize,
+}
+
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        costs.fold(Self::default(), |sum, cost| Self {
+            bystanders: sum.bystanders + cost.bystanders,
+            earned: sum.earned + cost.earned,
+            work: sum.work.saturating_add(cost.work),
+            evictions: sum.evictions + cost.evictions,
+            pods: sum.pods + cost.pods,
+        })
+    }
+}
+
+impl Cost {
+    /// For a pod that is on its way out, whoever else comes.
+    fn sunk(self) -> Self {
+        Self {
+            bystanders: self.bystanders,
+            pods: self.pods,
+            ..Self::default()
+        }
+    }
+}
+
+pub struct Host<'a> {
+    world: &'a World,
+    pub managed: ManagedNode<'a>,
+    /// Those that were planned before this round.
+    pub rooms: &'a [Room],
+    closed: Taint,
+    /// Each resident that may be evicted.
+    prices: OnceCell<Vec<(&'a Pod, Cost)>>,
+}
+
+pub type Bid<'a> = Option<(Cost, Placement<'a>)>;
+
+impl<'a> Host<'a> {
+    /// The holder's nodes in the order of their names, apart from those that are frozen.
+    pub fn all(world: &'a World, holder: &Holder, now: jiff::Timestamp) -> Vec<Self> {
+        let host = |managed: ManagedNode<'a>| Self {
+            world,
+            rooms: world.rooms_on(&managed.node.name),
+            closed: Taint::new(CLOSED_TAINT, holder.as_str(), Effect::NoSchedule),
+            prices: OnceCell::new(),
+            managed,
+        };
+        world
+            .managed_by(holder, now)
+            .into_iter()
+            .map(host)
+            .collect()
+    }
+
+    pub fn node(&self) -> &'a Node {
+        self.managed.node
+    }
+
+    fn prices(&self) -> &[(&'a Pod, Cost)] {
+        self.prices.get_or_init(|| {
+            let residents = self.world.pods.on(&self.node().name).map(AsRef::as_ref);
+            let movable = residents.filter(|pod| {
+                self.managed
+                    .may_reclaim_from(pod, self.world.daemon_set_of(pod))
+            });
+            movable.map(|pod| (pod, self.work_out_price(pod))).collect()
+        })
+    }
+
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "the cast saturates, and only the order matters"
+    )]
+    fn work_out_price(&self, victim: &Pod) -> Cost {
+        let (held, allocatable) = (
+            held_by(self.world, victim),
+            self.world.devices.allocatable(self.node()),
+        );
+        let shares = held
+            .iter()
+            .map(|(name, amount)| (amount.as_f64() / allocatable.get(name).as_f64()).min(1.0));
+        let seconds = self
+            .managed
+            .now
+            .duration_since(victim.bound)
+            .as_secs_f64()
+            .max(1.0);
+        let cost = Cost {
+            bystanders: (self.managed.class_of(victim) != Class::Spot).into(),
+            earned: victim.spec.earned_class.into(),
+            work: (shares.fold(0.0, f64::max) * seconds * 1e6) as u64,
+            evictions: 1,
+            pods: 1,
+        };
+        if victim.termination.is_some() {
+            cost.sunk()
+        } else {
+            cost
+        }
+    }
+
+    fn price(&self, resident: &Pod) -> Option<Cost> {
+        let found = self
+            .prices()
+            .iter()
+            .find(|(pod, _)| std::ptr::eq(*pod, resident));
+        found.map(|(_, cost)| *cost)
+    }
+
+    /// What it adds to the simulation's promises if these pods leave.
+    pub fn cost(&self, simulation: &Simulation<'a>, leaving: &[&Pod]) -> Cost {
+        let costs = leaving.iter().filter_map(|victim| {
+            let cost = self.price(victim)?;
+            Some(if simulation.is_leaving(self.node(), victim) {
+                cost.sunk()
+            } else {
+                cost
+            })
+        });
+        costs.sum()
+    }
+
+    /// The way onto this node that loses the least.
+    pub fn bid(&self, simulation: &Simulation<'a>, candidate: &Candidate<'a>) -> Bid<'a> {
+        let pod = candidate.pod;
+        if !self.node().ready || (pod.node.is_none() && self.closed.repels(&pod.spec.tolerations)) {
+            return None;
+        }
+        let worth = |resident: &Pod| {
+            // A choice that was made before is kept if it still serves, so that no more pods go than need to.
+            let was_chosen = self
+                .rooms
+                .iter()
+                .any(|room| room.leaving.contains(&resident.uid));
+            Some((
+                resident.termination.is_none(),
+                !was_chosen,
+                self.price(resident)?,
+            ))
+        };
+        let placement = simulation.try_on(candidate, self.node(), worth)?;
+        Some((self.cost(simulation, &placement.leaving), placement))
+    }
+
+    /// The same, if every guest leaves.
+    pub fn bid_without_guests(
+        &self,
+        simulation: &Simulation<'a>,
+        candidate: &Candidate<'a>,
+    ) -> Bid<'a> {
+        let (_, mut placement) = self.bid(simulation, candidate)?;
+        for (guest, _) in self
+            .prices()
+            .iter()
+            .filter(|(_, cost)| cost.bystanders == 0)
+        {
+            placement.also_evict(guest);
+        }
+        Some((self.cost(simulation, &placement.leaving), placement))
+    }
+}
+
+/// Of equal bids, the first.
+pub fn cheapest<'h, 'a: 'h>(
+    hosts: impl IntoIterator<Item = &'h Host<'a>>,
+    bid: impl Fn(&'h Host<'a>) -> Bid<'a>,
+) -> Option<(&'h Host<'a>, Cost, Placement<'a>)> {
+    let bids = hosts
+        .into_iter()
+        .filter_map(|host| bid(host).map(|(cost, placement)| (host, cost, placement)));
+    bids.min_by_key(|(_, cost, _)| *cost)
+}
