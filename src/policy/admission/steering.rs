@@ -29,12 +29,73 @@ fn reaches(node: &Node, volumes: &[&Volume]) -> bool {
     (volumes.iter()).all(|volume| volume.nodes.allows(&node.name, &node.labels))
 }
 
+/// Where an owner's pod may run. A confined pod has the tier that it gets, if any.
+enum Course {
+    /// Condo confines it to the pools that it is steered to.
+    Required(Option<Tier>),
+    /// Its own node selector, affinity or `nodeName` confines it to some of its pools.
+    Pinned(Option<Tier>),
+    /// Its pools are full, so it goes to shared nodes. It would have had this tier on them.
+    Overflowed(Option<Tier>),
+    /// It may run on its pools and on shared nodes.
+    Open,
+}
+
+/// What an owner's pod is to be steered by.
+struct Aim<'a> {
+    /// The first supplies the `placement`.
+    pools: Vec<&'a Arc<Pool>>,
+    /// Those that the pod confines itself to.
+    pinned: Vec<&'a Arc<Pool>>,
+    /// `None` if it has no pool, or something ties it to other nodes.
+    affinity: Option<Affinity>,
+    wants_overflow: bool,
+}
+
 impl<'a> Review<'a> {
     /// Returns whether the pod now has required affinity that keeps it off other groups' nodes.
     pub(super) fn steer_owner(&mut self, options: &PodOptions<'a>) -> bool {
+        let aim = self.aim(options);
+        let course = self.course(&aim, options);
+        if aim.wants_overflow && self.spec.node_name.is_empty() {
+            let has_overflowed = matches!(course, Course::Overflowed(_));
+            self.mutate(Mutation::Place(if has_overflowed {
+                Place::Shared
+            } else {
+                Place::Pool
+            }));
+        }
+        match course {
+            Course::Required(tier) => {
+                self.confine(&aim.pools, tier);
+                self.draw(&aim.pools, true);
+                true
+            }
+            Course::Pinned(tier) => {
+                self.confine(&aim.pinned, tier);
+                if aim.affinity.is_some() {
+                    self.draw(&aim.pools, false);
+                } else if self.spec.node_name.is_empty() {
+                    self.warn_of_misfit(&aim.pinned, true);
+                }
+                true
+            }
+            Course::Overflowed(tier) => {
+                self.set_tier(None);
+                self.leave_open(&aim, tier == Some(Tier::Low))
+            }
+            Course::Open => {
+                self.deny_tier(options.tier);
+                let is_low = self.escapes_low_tier(&aim.pools, options);
+                self.leave_open(&aim, is_low)
+            }
+        }
+    }
+
+    fn aim(&mut self, options: &PodOptions<'a>) -> Aim<'a> {
         let (mut pools, pinned) = (self.target_pools(options), self.confining_pools());
         if pools.is_empty() && pinned.is_empty() {
-            // Keeping it off these, as below, would leave it no node at all.
+            // Keeping it off these, as `leave_open` does, would leave it no node at all.
             pools = self.low_tier_pools_beside(&[]);
             pools.retain(|pool| self.would_be_stranded(&[pool], Some(Tier::Low)));
         }
@@ -42,67 +103,73 @@ impl<'a> Review<'a> {
             .first()
             .map(|pool| options.affinity.unwrap_or(pool.affinity));
         let affinity = wanted.filter(|affinity| self.may_steer(&pools, *affinity, options));
-        let may_confine = matches!(affinity, Some(Affinity::Required | Affinity::Overflow));
-        let confining = if may_confine { &pools } else { &pinned };
-        let tier = match &**confining {
-            [] => None,
-            confining => self.choose_tier(confining, options.tier),
-        };
-        let is_required = match affinity {
-            // The pods of a PodGroup have to keep its class.
+        Aim {
+            pools,
+            pinned,
+            affinity,
+            wants_overflow: wanted == Some(Affinity::Overflow),
+        }
+    }
+
+    fn course(
+        &mut self,
+        Aim {
+            pools,
+            pinned,
+            affinity,
+            wants_overflow,
+        }: &Aim<'a>,
+        options: &PodOptions<'a>,
+    ) -> Course {
+        match affinity {
+            Some(Affinity::Required) => Course::Required(self.choose_tier(pools, options.tier)),
             Some(Affinity::Overflow) => {
-                !pinned.is_empty()
+                let tier = self.choose_tier(pools, options.tier);
+                let stays = !pinned.is_empty()
+                    // The pods of a PodGroup have to keep its class.
                     || (self.spec.is_in_pod_group() && tier.is_some())
-                    || self.finds_room(&pools, tier)
-                    || self.would_be_stranded(&pools, tier)
+                    || self.finds_room(pools, tier)
+                    || self.would_be_stranded(pools, tier);
+                if stays {
+                    Course::Required(tier)
+                } else {
+                    Course::Overflowed(tier)
+                }
             }
-            _ => may_confine,
-        };
-        let is_confined = is_required || !pinned.is_empty();
-        if wanted == Some(Affinity::Overflow) && self.spec.node_name.is_empty() {
-            self.mutate(Mutation::Place(if is_confined {
-                Place::Pool
-            } else {
-                Place::Shared
-            }));
+            _ if !pinned.is_empty() => Course::Pinned(self.choose_tier(pinned, options.tier)),
+            _ if *wants_overflow => Course::Overflowed(None),
+            _ => Course::Open,
         }
-        if is_confined {
-            self.tolerate(tolerations::for_confined(confining));
-            self.set_tier(tier);
-        } else if wanted == Some(Affinity::Overflow) {
-            self.set_tier(None);
-        } else {
-            self.deny_tier(options.tier);
-        }
-        // A low-tier pod that is not confined gets no class. It would outrank the pool's low-tier pods
-        // and preempt them, so it is kept off the pool.
-        let is_barred = !is_confined
-            && match wanted {
-                Some(Affinity::Overflow) => tier == Some(Tier::Low),
-                _ => self.escapes_low_tier(&pools, options),
-            };
-        let mut barred = if is_confined {
-            Vec::new()
-        } else {
-            self.low_tier_pools_beside(&pools)
-        };
+    }
+
+    fn confine(&mut self, pools: &[&Arc<Pool>], tier: Option<Tier>) {
+        self.tolerate(tolerations::for_confined(pools));
+        self.set_tier(tier);
+    }
+
+    fn draw(&mut self, pools: &[&Arc<Pool>], is_required: bool) {
+        self.steer(pools, is_required);
+        self.apply_strategy(pools[0].strategy, pools);
+    }
+
+    /// A pod that is not confined gets no class. If it is held to the tier `low` on a pool, it would
+    /// outrank that pool's low-tier pods and preempt them, so it is kept off. Returns whether it is.
+    fn leave_open(&mut self, aim: &Aim<'a>, is_low: bool) -> bool {
+        let mut barred = self.low_tier_pools_beside(&aim.pools);
         self.warnings
             .extend((!barred.is_empty()).then(|| Warning::NotSteeredForLowTier(ids(&barred))));
-        barred.extend(pools.iter().filter(|_| is_barred));
+        barred.extend(aim.pools.iter().filter(|_| is_low));
         if !barred.is_empty() {
             let mut others = self.entitlement.pools();
             others.retain(|other| barred.iter().all(|pool| pool.id != other.id));
             self.mutate(Mutation::Fence(ids(&others)));
         }
-        if is_barred {
-            self.warn_of_misfit(&pools, false);
-        } else if affinity.is_some() {
-            self.steer(&pools, is_required);
-            self.apply_strategy(pools[0].strategy, &pools);
-        } else if is_confined && self.spec.node_name.is_empty() {
-            self.warn_of_misfit(&pinned, true);
+        if is_low {
+            self.warn_of_misfit(&aim.pools, false);
+        } else if aim.affinity.is_some() {
+            self.draw(&aim.pools, false);
         }
-        is_confined || !barred.is_empty()
+        !barred.is_empty()
     }
 
     /// A guest has no pool to overflow from, so that affinity is only a preference.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::tally::{Amounts, Batch, Tally, is_solitary};
+use super::tally::{Batch, Columns, Tally, is_solitary};
 use crate::{
     model::{Node, Pod},
     policy::{
@@ -20,7 +20,7 @@ struct Packing<'a> {
     world: &'a World,
     tally: &'a Tally,
     /// The place of each node in the tally, and what it still has free.
-    rows: Vec<(usize, Amounts)>,
+    rows: Vec<(usize, Columns)>,
     placed: Vec<(&'a Batch, usize)>,
     checks_left: usize,
 }
@@ -85,7 +85,7 @@ impl<'a> Packing<'a> {
                 }
             }
             if left > 0 {
-                most = (self.rows.iter()).fold(Amounts::default(), |most, (_, free)| {
+                most = (self.rows.iter()).fold(Columns::default(), |most, (_, free)| {
                     std::array::from_fn(|column| most[column].max(free[column]))
                 });
             }
@@ -126,7 +126,7 @@ impl<'a> Packing<'a> {
                 .any(|other| clash(world, (pod, node), other))
     }
 
-    fn takes(&mut self, pod: &'a Pod, wanted: &Amounts) -> bool {
+    fn takes(&mut self, pod: &'a Pod, wanted: &Columns) -> bool {
         let (world, tally, rows) = (self.world, self.tally, std::mem::take(&mut self.rows));
         let mut candidates = (rows.iter().filter(|(_, free)| fits(wanted, free)))
             .map(|(row, _)| &*tally.nodes[*row])
@@ -156,12 +156,12 @@ impl<'a> Packing<'a> {
     }
 }
 
-fn fits(demand: &Amounts, free: &Amounts) -> bool {
+fn fits(demand: &Columns, free: &Columns) -> bool {
     demand.iter().zip(free).all(|(amount, free)| amount <= free)
 }
 
 /// Takes the demand of as many pods as fit, up to `count`, and returns how many that is.
-fn take(free: &mut Amounts, demand: &Amounts, count: usize) -> usize {
+fn take(free: &mut Columns, demand: &Columns, count: usize) -> usize {
     let fitting = (free.iter().zip(demand)).filter_map(|(free, amount)| free.checked_div(*amount));
     let taken = fitting.fold(count as u64, u64::min);
     for (free, amount) in free.iter_mut().zip(demand) {

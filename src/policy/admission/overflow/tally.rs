@@ -27,7 +27,7 @@ const MAX_BATCHES: usize = 2000;
 const MAX_AGE: SignedDuration = SignedDuration::from_mins(1);
 
 /// Thousandths of each of a tally's resources, the scarcest first.
-pub type Amounts = [u64; WIDTH];
+pub type Columns = [u64; WIDTH];
 
 #[derive(Debug)]
 pub struct Tally {
@@ -39,7 +39,7 @@ pub struct Tally {
     pub nodes: Vec<Arc<Node>>,
     rows: HashMap<Name, usize>,
     /// For each node, what the pods that stay have left.
-    pub free: Vec<Amounts>,
+    pub free: Vec<Columns>,
     /// The largest first.
     pub batches: BTreeMap<BatchKey, Batch>,
     counted: HashMap<ObjectKey, BatchKey>,
@@ -51,7 +51,7 @@ pub struct Tally {
 }
 
 /// What the pods want, their place in `reaches`, and a hash of their rules towards other pods.
-pub type BatchKey = (Reverse<Amounts>, usize, u64);
+pub type BatchKey = (Reverse<Columns>, usize, u64);
 
 /// Pending pods that are alike.
 #[derive(Debug)]
@@ -172,8 +172,8 @@ impl Tally {
         (self.pools.iter()).any(|pool| world.rules.is_member(pool, &pod.namespace))
     }
 
-    fn amounts(&self, resources: &Resources) -> Amounts {
-        let mut amounts = Amounts::default();
+    fn amounts(&self, resources: &Resources) -> Columns {
+        let mut amounts = Columns::default();
         for (amount, name) in amounts.iter_mut().zip(&self.resources) {
             *amount = resources.get(name).as_millis();
         }
@@ -181,7 +181,7 @@ impl Tally {
     }
 
     /// What a pod would take. `None` if it wants a resource that no node has.
-    pub fn demand(&self, world: &World, pod: &Pod) -> Option<Amounts> {
+    pub fn demand(&self, world: &World, pod: &Pod) -> Option<Columns> {
         let mut needed = least_needed(world, pod).into_owned();
         let is_known = |name: &str| self.resources.iter().any(|known| known == name);
         if self.resources.len() < WIDTH && !needed.iter().all(|(name, _)| is_known(name)) {
@@ -191,7 +191,7 @@ impl Tally {
         Some(self.amounts(&needed))
     }
 
-    fn free_on(&self, world: &World, node: &Node) -> Amounts {
+    fn free_on(&self, world: &World, node: &Node) -> Columns {
         let devices = &world.devices;
         let mut free = self.amounts(&devices.allocatable(node));
         let mut take = |name: &str, amount: Quantity| {
