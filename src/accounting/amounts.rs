@@ -56,12 +56,8 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
             }),
         }
     };
-    for (name, amount) in node
-        .allocatable
-        .iter()
-        .filter(|(name, _)| is_reported(name))
-        .take(MAX_RESOURCES * 4)
-    {
+    let reported = (node.allocatable.iter()).filter(|(name, _)| is_reported(name));
+    for (name, amount) in reported.take(MAX_RESOURCES * 4) {
         add(name, None, amount);
     }
     let devices = &world.devices;
@@ -82,12 +78,10 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
     amounts
 }
 
-/// The same, with the resources that only the metrics have.
+/// What a node has, with the resources that only the metrics have.
 pub(super) fn metered(world: &World, node: &Node) -> Vec<Amount> {
-    let others = node
-        .allocatable
-        .iter()
-        .filter(|(name, _)| !is_reported(name) && name.len() <= MAX_NAME);
+    let others =
+        (node.allocatable.iter()).filter(|(name, _)| !is_reported(name) && name.len() <= MAX_NAME);
     let others = others.take(MAX_RESOURCES).map(|(name, quantity)| Amount {
         resource: name.into(),
         model: None,
@@ -99,7 +93,7 @@ pub(super) fn metered(world: &World, node: &Node) -> Vec<Amount> {
 /// How much of one resource these are, whatever their models.
 pub(super) fn sum_of(amounts: &[Amount], resource: &str) -> Quantity {
     let alike = amounts.iter().filter(|like| *like.resource == *resource);
-    alike.fold(Quantity::ZERO, |sum, like| sum.plus(like.quantity))
+    alike.map(|like| like.quantity).sum()
 }
 
 /// What a bound pod takes of what its node has `offered`. With `nodeName` it can request any

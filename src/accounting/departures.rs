@@ -96,21 +96,15 @@ impl Departures {
 
     pub fn has(&self, pod: &Pod) -> bool {
         let uid = pod.uid.to_string();
-        self.unsaved
-            .get(&pod.key.namespace)
-            .into_iter()
-            .flatten()
-            .any(|unsaved| unsaved.entry.uid == uid)
+        let mut entries = self.unsaved.get(&pod.key.namespace).into_iter().flatten();
+        entries.any(|unsaved| unsaved.entry.uid == uid)
     }
 
     /// The resource version of pods up to which every departure has been saved, if one is known.
     pub fn checkpoint(&self) -> Option<u64> {
         let unsaved = self.unsaved.values().flatten().map(|unsaved| unsaved.after);
-        unsaved
-            .chain(self.replay_from)
-            .chain([self.version])
-            .filter(|version| *version > 0)
-            .min()
+        let versions = unsaved.chain(self.replay_from).chain([self.version]);
+        versions.filter(|version| *version > 0).min()
     }
 
     /// Follows a change to a pod, in case it is one that others make way for.
@@ -141,31 +135,17 @@ impl Departures {
         let is_recent = |seen: Timestamp| now.duration_since(seen) < NOMINATION * 2;
         let mut busy = Vec::new();
         for entries in self.unsaved.values_mut() {
-            for Unsaved {
-                entry,
-                seen,
-                priority,
-                ..
-            } in entries
-                .iter_mut()
-                .rev()
-                .take_while(|unsaved| is_recent(unsaved.seen))
-            {
-                let Some((node, arrivals)) = self
-                    .arrivals
-                    .get_key_value(&*entry.node)
-                    .filter(|_| entry.reason == PREEMPTED)
-                else {
+            let recent = (entries.iter_mut().rev()).take_while(|one| is_recent(one.seen));
+            for one in recent.filter(|one| one.entry.reason == PREEMPTED) {
+                let Some((node, arrivals)) = self.arrivals.get_key_value(&*one.entry.node) else {
                     continue;
                 };
-                let distance = |arrival: &&Arrival| arrival.seen.duration_since(*seen).abs();
-                let nearest = (arrivals.iter())
-                    .filter(|arrival| {
-                        arrival.priority > *priority && distance(arrival) < NOMINATION
-                    })
-                    .min_by_key(distance);
+                let distance = |arrival: &&Arrival| arrival.seen.duration_since(one.seen).abs();
+                let higher = arrivals.iter().filter(|new| new.priority > one.priority);
+                let nearest =
+                    (higher.min_by_key(distance)).filter(|new| distance(new) < NOMINATION);
                 if let Some(arrival) = nearest {
-                    entry.gave_way_to = Some(world.rules.group_of(&arrival.namespace).to_owned());
+                    one.entry.gave_way_to = Some(world.rules.group_of(&arrival.namespace).into());
                 }
                 busy.push(node.clone());
             }
@@ -194,12 +174,9 @@ impl Departures {
     /// Forgets those of one namespace, or of all, that were seen by this time.
     pub fn forget(&mut self, namespace: Option<&str>, time: Timestamp) {
         self.unsaved.retain(|name, entries| {
-            while namespace.is_none_or(|namespace| *namespace == **name)
-                && entries
-                    .pop_front_if(|unsaved| unsaved.seen <= time)
-                    .is_some()
-            {
-                self.count -= 1;
+            if namespace.is_none_or(|namespace| *namespace == **name) {
+                let saved = entries.iter().take_while(|one| one.seen <= time).count();
+                self.count -= entries.drain(..saved).count();
             }
             !entries.is_empty()
         });

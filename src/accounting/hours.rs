@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 
 use super::{
-    amounts::{Amount, MAX_RESOURCES, is_reported},
+    amounts::{MAX_RESOURCES, is_reported},
     spans::{Span, Use},
 };
 use crate::{
@@ -46,23 +46,17 @@ pub fn count_month(
     for span in spans {
         match &span.what {
             Use::Loss { gave_way, .. } if from < span.until && span.until <= until => {
-                add(
-                    report,
-                    span,
-                    span.until,
-                    hours(span.since, span.until),
-                    column(&span.what),
-                );
+                add(report, span, span.until, hours(span.since, span.until));
                 for hours in parts(report, span, span.until) {
                     hours.preemptions += u32::from(*gave_way);
                 }
             }
             Use::Loss { .. } => {}
-            what => {
+            _ => {
                 let (mut start, end) = (span.since.max(from), span.until.min(until));
                 while start < end {
                     let stop = day_of(start).tomorrow().map_or(end, start_of).min(end);
-                    add(report, span, start, hours(start, stop), column(what));
+                    add(report, span, start, hours(start, stop));
                     start = stop;
                 }
             }
@@ -108,20 +102,14 @@ fn parts<'a>(report: &'a mut UsageReportSpec, span: &Span, time: Timestamp) -> V
     parts
 }
 
-fn add(report: &mut UsageReportSpec, span: &Span, time: Timestamp, length: f64, column: Column) {
+fn add(report: &mut UsageReportSpec, span: &Span, time: Timestamp, length: f64) {
+    let column = column(&span.what);
     let amounts = match &span.what {
         Use::Allocatable(amounts) => &**amounts,
         Use::Pod(tenant) | Use::Loss { tenant, .. } => &tenant.holding.amounts,
     };
-    for Amount {
-        resource,
-        model,
-        quantity,
-    } in amounts
-        .iter()
-        .filter(|amount| is_reported(&amount.resource))
-    {
-        let quantity = quantity.as_f64();
+    for amount in amounts.iter().filter(|one| is_reported(&one.resource)) {
+        let (resource, quantity) = (&amount.resource, amount.quantity.as_f64());
         let known = &mut report.total.allocatable;
         // However many kinds of slice and device a pool has, there is room for what shares are made of.
         let is_main = ["cpu", "memory"].contains(&&**resource) || gpu::is_whole(resource);
@@ -130,7 +118,7 @@ fn add(report: &mut UsageReportSpec, span: &Span, time: Timestamp, length: f64, 
             continue;
         }
         entry(known, resource);
-        if let Some(model) = model {
+        if let Some(model) = &amount.model {
             let has_room = report.models.contains_key(&**model) || report.models.len() < MAX_MODELS;
             let model = if has_room { model } else { OTHER };
             *entry(column(entry(&mut report.models, model)), resource) += quantity * length;
@@ -143,6 +131,12 @@ fn add(report: &mut UsageReportSpec, span: &Span, time: Timestamp, length: f64, 
             *entry(column(hours), resource) += quantity * length;
         }
     }
+}
+
+/// The sum of the amounts whose resources count.
+pub fn sum_where(amounts: &Amounts, counts: impl Fn(&str) -> bool) -> f64 {
+    let counted = amounts.iter().filter(|(name, _)| counts(name));
+    counted.fold(0.0, |sum, (_, amount)| sum + amount)
 }
 
 pub fn add_hours(sum: &mut Hours, more: &Hours) {
@@ -168,10 +162,7 @@ fn shorten(list: &mut BTreeMap<String, Hours>) {
     };
     let importance = |hours: &Hours| {
         let sum = |counts: fn(&str) -> bool| {
-            let used = hours.owner.iter().chain(&hours.lent);
-            used.filter(|(name, _)| counts(name))
-                .map(|(_, hours)| hours)
-                .sum::<f64>()
+            sum_where(&hours.owner, counts) + sum_where(&hours.lent, counts)
         };
         (sum(gpu::is_any), sum(|name| name == "cpu"))
     };

@@ -80,26 +80,17 @@ impl LendingHistory {
     pub fn lent(&self, now: Timestamp) -> BTreeMap<String, Amounts> {
         let window = DAY * self.settings.days.max(1).into();
         let mut sums: BTreeMap<String, Amounts> = BTreeMap::new();
-        for MonthOfLending { group, days } in self
-            .reports
-            .values()
-            .filter(|lending| !lending.group.is_empty())
-        {
-            for day in days
-                .iter()
-                .filter(|day| day.lent.iter().any(|hours| *hours > 0.0))
-            {
+        for MonthOfLending { group, days } in self.reports.values() {
+            let has_lent = |day: &&Day| day.lent.iter().any(|hours| *hours > 0.0);
+            for day in days.iter().filter(|day| !group.is_empty() && has_lent(day)) {
                 let inside = after(start_of(day.date), DAY).duration_since(after(now, -window));
                 let part = inside.div_duration_f64(DAY).min(1.0);
                 if part <= 0.0 {
                     continue;
                 }
+                let of_group = sums.entry(group.clone()).or_default();
                 for (resource, hours) in self.settings.base.keys().zip(&day.lent) {
-                    let sum = sums
-                        .entry(group.clone())
-                        .or_default()
-                        .entry(resource.clone())
-                        .or_default();
+                    let sum = of_group.entry(resource.clone()).or_default();
                     *sum += hours * part * 3600.0 / window.as_secs_f64();
                 }
             }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     index::Delta,
-    model::{Pod, Reason},
+    model::{Holder, Pod, Reason, RuleKey},
     policy::{Class, Departure, Entitlement, Update, World, after, departure},
 };
 
@@ -51,10 +51,8 @@ impl Logbook {
         }
         self.departures.attribute(world, now);
         if now.duration_since(self.swept) > SWEEP_INTERVAL {
-            let stale = after(
-                now,
-                -(RETENTION + world.rules.settings.usage.interval() * 2),
-            );
+            let interval = world.rules.settings.usage.interval();
+            let stale = after(now, -(RETENTION + interval * 2));
             self.stays.ended.forget(world, None, stale);
             self.stays.meters.prune(world, now);
             self.departures.forget(None, stale);
@@ -92,6 +90,13 @@ impl Logbook {
                 }
             }
         }
+        if let Delta::Rule {
+            key: RuleKey::Pool(id),
+            ..
+        } = &update.delta
+        {
+            self.stays.meters.close(world, &Holder::Pool(id.clone()));
+        }
     }
 
     fn follow_departure(
@@ -109,28 +114,15 @@ impl Logbook {
         else {
             return;
         };
-        let holder = pod
-            .node
-            .as_ref()
-            .and_then(|node| world.assignment(node).holder());
-        if let (Departure::Evicted(notice), Some(holder)) = (&departure, holder) {
-            *self
-                .stays
-                .meters
-                .losses(&holder)
-                .evictions
-                .entry(notice.reason)
-                .or_default() += 1;
+        if let (Departure::Evicted(notice), Some(holder)) = (&departure, world.holder_of(pod)) {
+            let evictions = &mut self.stays.meters.losses(&holder).evictions;
+            *evictions.entry(notice.reason).or_default() += 1;
         }
         self.departures.add(world, pod, &departure, now);
         // Another leader may have saved this loss while this replica was not watching, and a later
         // time would count it again. It is just after `sure`, up to which this one may have saved.
-        self.note_loss(
-            world,
-            pod,
-            &departure,
-            after(moment.sure, SignedDuration::from_micros(1)).min(now),
-        );
+        let time = after(moment.sure, SignedDuration::from_micros(1)).min(now);
+        self.note_loss(world, pod, &departure, time);
     }
 
     fn note_loss(&mut self, world: &World, pod: &Pod, departure: &Departure<'_>, time: Timestamp) {
@@ -147,10 +139,7 @@ impl Logbook {
     /// It does no harm if a report has it already: the history goes by its UID, and the ledger by its time.
     pub fn recover(&mut self, world: &World, pod: &Pod) {
         let Some(began) = self.began else { return };
-        let known = pod
-            .termination
-            .as_ref()
-            .map(|termination| termination.began);
+        let known = pod.termination.as_ref().map(|delete| delete.began);
         let time = known.unwrap_or(began);
         if let Some(departure) =
             Departure::of(pod, time).filter(|_| time <= began && !self.departures.has(pod))

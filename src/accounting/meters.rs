@@ -59,10 +59,8 @@ struct Meter {
 
 impl Meter {
     fn total_at(&self, time: Timestamp) -> i128 {
-        let more = self
-            .rate
-            .saturating_mul(time.duration_since(self.at).as_micros());
-        self.total.saturating_add(more)
+        let micros = time.duration_since(self.at).as_micros();
+        self.total.saturating_add(self.rate.saturating_mul(micros))
     }
 }
 
@@ -72,13 +70,8 @@ impl Meters {
         let time = time.max(self.started);
         let meters = &mut self.accounts.entry(holder.clone()).or_default().meters;
         for amount in &holding.amounts {
-            let meter = meters
-                .entry((
-                    holding.class,
-                    holding.namespace.clone(),
-                    amount.resource.clone(),
-                ))
-                .or_default();
+            let (namespace, resource) = (holding.namespace.clone(), amount.resource.clone());
+            let meter = (meters.entry((holding.class, namespace, resource))).or_default();
             (meter.total, meter.at) = (meter.total_at(time), time);
             meter.rate += sign * i128::from(amount.quantity.as_millis());
         }
@@ -94,17 +87,20 @@ impl Meters {
         for account in self.accounts.values_mut() {
             account.losses = Losses::default();
             account.meters.retain(|_, meter| {
-                *meter = Meter {
-                    rate: meter.rate,
-                    at: now,
-                    ..Meter::default()
-                };
+                (meter.total, meter.shown, meter.at) = (0, 0, now);
                 meter.rate > 0
             });
         }
     }
 
-    /// Forgets pools that are gone, and namespaces that left long ago.
+    /// A pool that has gone leaves nothing to a later one of its name.
+    pub(super) fn close(&mut self, world: &World, holder: &Holder) {
+        if world.rules.pool(holder.as_str()).is_none() && world.held_by(holder).next().is_none() {
+            self.accounts.remove(holder);
+        }
+    }
+
+    /// Forgets holders that are gone, and namespaces that left long ago.
     pub fn prune(&mut self, world: &World, now: Timestamp) {
         let present = world.holders();
         self.accounts.retain(|holder, account| {
@@ -120,19 +116,17 @@ impl Meters {
         let Some(account) = self.accounts.get_mut(holder) else {
             return Default::default();
         };
-        let readings = account
-            .meters
-            .iter_mut()
-            .map(|((class, namespace, resource), meter)| {
-                meter.shown = meter.shown.max(meter.total_at(until));
-                Reading {
-                    class: *class,
-                    namespace: namespace.clone(),
-                    resource: resource.clone(),
-                    requested: meter.rate as f64 / 1e3,
-                    resource_seconds: meter.shown as f64 / 1e9,
-                }
-            });
+        let meters = account.meters.iter_mut();
+        let readings = meters.map(|((class, namespace, resource), meter)| {
+            meter.shown = meter.shown.max(meter.total_at(until));
+            Reading {
+                class: *class,
+                namespace: namespace.clone(),
+                resource: resource.clone(),
+                requested: meter.rate as f64 / 1e3,
+                resource_seconds: meter.shown as f64 / 1e9,
+            }
+        });
         (account.losses.clone(), readings.collect())
     }
 }

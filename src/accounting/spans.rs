@@ -71,10 +71,8 @@ impl Ended {
     /// Notes a holder that has a node, and so has something to save.
     pub(super) fn open(&mut self, world: &World, holder: &Holder) {
         let entry = self.holders.entry(holder.clone()).or_default();
-        if let Some(pool) = world
-            .rules
-            .pool(holder.as_str())
-            .filter(|_| entry.group.is_empty())
+        if entry.group.is_empty()
+            && let Some(pool) = world.rules.pool(holder.as_str())
         {
             entry.group = pool.namespace.as_str().into();
         }
@@ -82,28 +80,20 @@ impl Ended {
 
     pub(super) fn push(&mut self, holder: &Holder, span: Span) {
         if span.since < span.until {
-            self.holders
-                .entry(holder.clone())
-                .or_default()
-                .spans
-                .push_back(span);
+            let entry = self.holders.entry(holder.clone()).or_default();
+            entry.spans.push_back(span);
             self.count += 1;
         }
         if self.count > MAX_ENDED
-            && let Some(largest) = self
-                .holders
-                .values_mut()
-                .max_by_key(|entry| entry.spans.len())
+            && let Some(largest) = self.holders.values_mut().max_by_key(|one| one.spans.len())
         {
             self.count -= largest.spans.drain(..=largest.spans.len() / 16).count();
         }
     }
 
     pub(super) fn of(&self, holder: &Holder) -> impl Iterator<Item = &Span> + use<'_> {
-        self.holders
-            .get(holder)
-            .into_iter()
-            .flat_map(|entry| &entry.spans)
+        let entry = self.holders.get(holder);
+        entry.into_iter().flat_map(|entry| &entry.spans)
     }
 
     /// Forgets a holder's spans, or everybody's, that ended by this time, and then the holders that
@@ -127,14 +117,10 @@ impl Ended {
 
     /// The holder's namespace. Empty for unclaimed nodes.
     pub fn group_of(&self, holder: &Holder) -> Name {
-        let known = self.holders.get(holder).map(|entry| entry.group.clone());
-        let by_id = || match holder {
-            Holder::Pool(id) => id.namespace().map(Name::from),
-            Holder::Unclaimed => None,
-        };
-        known
-            .filter(|group| !group.is_empty())
-            .or_else(by_id)
-            .unwrap_or_default()
+        match (self.holders.get(holder), holder) {
+            (Some(entry), _) if !entry.group.is_empty() => entry.group.clone(),
+            (_, Holder::Pool(id)) => id.namespace().unwrap_or_default().into(),
+            (_, Holder::Unclaimed) => Name::default(),
+        }
     }
 }

@@ -90,11 +90,9 @@ fn counted_as(world: &World, holder: &Holder, node: &Node, pod: &Pod) -> Class {
 /// Adds to what a node has `lent`, unless that would be more than it has. A kubelet turns such a pod
 /// away, but one that is down does not, and the pod would then earn its hosts any share they like.
 fn lend(offered: &[Amount], lent: &mut Vec<Amount>, wanted: &[Amount]) -> bool {
-    let fits = wanted.iter().all(
-        |Amount {
-             resource, quantity, ..
-         }| { sum_of(lent, resource).plus(*quantity) <= sum_of(offered, resource) },
-    );
+    let fits = wanted.iter().all(|one| {
+        sum_of(lent, &one.resource).plus(one.quantity) <= sum_of(offered, &one.resource)
+    });
     for amount in wanted.iter().filter(|_| fits) {
         match lent.iter_mut().find(|sum| sum.resource == amount.resource) {
             Some(sum) => sum.quantity = sum.quantity.plus(amount.quantity),
@@ -108,16 +106,9 @@ impl Stays {
     /// For a node that is there at the start. Its record says since when it has had its holder.
     pub fn resume(&mut self, world: &World, node: &Node, now: Timestamp) {
         let holder = world.assignment(&node.name).holder();
-        let record = node
-            .record
-            .as_ref()
-            .filter(|record| Some(&record.holder) == holder.as_ref());
-        self.follow_tenure(
-            world,
-            &node.name,
-            now,
-            record.map_or(now, |record| after(record.since, ROUNDING).min(now)),
-        );
+        let record = (node.record.as_ref()).filter(|ours| Some(&ours.holder) == holder.as_ref());
+        let since = record.map_or(now, |record| after(record.since, ROUNDING).min(now));
+        self.follow_tenure(world, &node.name, now, since);
         self.follow_pods(world, &node.name, Moment { sure: now, now });
     }
 
@@ -131,15 +122,8 @@ impl Stays {
     fn follow_tenure(&mut self, world: &World, name: &Name, until: Timestamp, since: Timestamp) {
         let present = (world.assignment(name).holder()).zip(world.nodes.get(name));
         let present = present.map(|(holder, node)| (holder, metered(world, node)));
-        let known = self
-            .nodes
-            .get(name)
-            .map(|tenure| (&tenure.holder, &*tenure.offered));
-        if known
-            == present
-                .as_ref()
-                .map(|(holder, offered)| (holder, &**offered))
-        {
+        let known = (self.nodes.get(name)).map(|tenure| (&tenure.holder, &*tenure.offered));
+        if known == present.as_ref().map(|(holder, size)| (holder, &**size)) {
             return;
         }
         if let Some(old) = self.nodes.remove(name) {
@@ -152,25 +136,21 @@ impl Stays {
             let mut offered = offered.into();
             self.sizes.share(&mut offered);
             self.ended.open(world, &holder);
-            self.nodes.insert(
-                name.clone(),
-                Tenure {
-                    holder,
-                    since,
-                    offered,
-                    stays: Box::default(),
-                },
-            );
+            let tenure = Tenure {
+                holder,
+                since,
+                offered,
+                stays: Box::default(),
+            };
+            self.nodes.insert(name.clone(), tenure);
         }
     }
 
     /// Follows a change to a node's pods or claims.
     pub fn follow_pods(&mut self, world: &World, name: &Name, moment: Moment) {
-        let Some((node, (name, mut tenure))) = world
-            .nodes
-            .get(name)
-            .and_then(|node| Some((node, self.nodes.remove_entry(name)?)))
-        else {
+        let present = world.nodes.get(name);
+        let known = present.and_then(|_| self.nodes.remove_entry(name));
+        let Some((node, (name, mut tenure))) = present.zip(known) else {
             return;
         };
         let mut old = mem::take(&mut tenure.stays).into_iter().peekable();

@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
-    api::DedicatedNodePoolStatus,
     index::{Kind, Watched},
     model::{
         Grant, Invalid, MANAGED_BY, Node, NodeSet, ObjectKey, Operator, Pool, PoolId,
@@ -56,11 +55,7 @@ pub fn classes(world: &mut World, now: Timestamp) {
 /// A user who may not read the settings can tell from a pool's status that owner classes are on.
 pub fn settings(world: &mut World, now: Timestamp) {
     let has_tiers = |meta: &RuleMeta| {
-        let status: DedicatedNodePoolStatus = meta.read_status();
-        status
-            .conditions
-            .iter()
-            .any(|condition| condition.type_ == "TiersAvailable")
+        (meta.pool_status().conditions.iter()).any(|condition| condition.type_ == "TiersAvailable")
     };
     let mut settings = world.rules.settings.clone();
     settings.owner_classes.enabled = world.rule_metas.values().any(has_tiers);
@@ -70,7 +65,7 @@ pub fn settings(world: &mut World, now: Timestamp) {
 /// A user who may not read grants can still tell from a pool's status which nodes it holds.
 pub fn grants(world: &mut World, now: Timestamp) -> Result<(), Invalid> {
     for pool in world.rule_metas.values().cloned().collect::<Vec<_>>() {
-        let status: DedicatedNodePoolStatus = pool.read_status();
+        let status = pool.pool_status();
         let limits = json!({"keys": ["*"], "maxPriority": "high", "effects": ["NoSchedule", "NoExecute", "PreferNoSchedule"]});
         let spec =
             json!({"nodeNames": status.nodes, "namespaces": [pool.namespace], "limits": limits});
@@ -112,25 +107,11 @@ pub fn nodes(world: &mut World, now: Timestamp) {
         let claimed: Vec<_> = pools
             .filter_map(|pool| node_for(grant, pool, &mut taken))
             .collect();
-        nodes.extend(
-            grant
-                .nodes
-                .names()
-                .map(|name| Node {
-                    name: name.clone(),
-                    ..Node::default()
-                })
-                .chain(claimed),
-        );
+        nodes.extend(grant.nodes.names().map(Node::named).chain(claimed));
     }
-    for node in nodes {
-        world.put(
-            Node {
-                is_assumed: true,
-                ..node
-            },
-            now,
-        );
+    for mut node in nodes {
+        node.is_assumed = true;
+        world.put(node, now);
     }
 }
 
@@ -140,23 +121,15 @@ fn node_for(grant: &Grant, pool: &Pool, taken: &mut BTreeSet<Arc<str>>) -> Optio
         let NodeSet::Selected(selector) = set else {
             continue;
         };
-        let wanted = selector
-            .0
-            .iter()
-            .filter(|requirement| matches!(requirement.operator, Operator::In | Operator::Exists));
-        node.labels.extend(wanted.map(|requirement| {
-            (
-                requirement.key.clone(),
-                requirement.values.first().cloned().unwrap_or_default(),
-            )
-        }));
+        for one in &selector.0 {
+            if matches!(one.operator, Operator::In | Operator::Exists) {
+                let value = one.values.first().cloned().unwrap_or_default();
+                node.labels.insert(one.key.clone(), value);
+            }
+        }
     }
     let invented = format!("node-of-{}", pool.id).into();
-    let names = pool
-        .nodes
-        .names()
-        .chain(grant.nodes.names())
-        .chain([&invented]);
+    let names = itertools::chain!(pool.nodes.names(), grant.nodes.names(), [&invented]);
     let mut candidates = names.map(|name| Node {
         name: name.clone(),
         ..node.clone()

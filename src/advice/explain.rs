@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ResourceQuota;
 use serde::Serialize;
@@ -23,10 +24,12 @@ use crate::{
     view::Visibility,
 };
 
-#[derive(Serialize)]
+#[derive(educe::Educe, Serialize)]
+#[educe(Default)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
     pub subject: String,
+    #[educe(Default = Class::Regular)]
     pub class: Class,
     /// What `Overflow` decided, or would now.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,7 +66,9 @@ pub struct Explanation {
 }
 
 /// How a regular pod could get onto granted nodes.
+#[derive(Default)]
 pub enum WayIn {
+    #[default]
     SpotLabel,
     /// Its namespace is a member of this pool.
     PoolLabel(PoolId),
@@ -109,22 +114,9 @@ impl Subject {
             class,
             placement: pod.place,
             adds,
-            warnings: Vec::new(),
-            refusal: None,
-            node: None,
-            notice: None,
-            scheduler: None,
-            scheduler_name: pod
-                .scheduling
-                .as_ref()
-                .and_then(|scheduling| scheduling.scheduler.clone()),
-            room: None,
-            nodes: Vec::new(),
-            nearest_misses: Vec::new(),
-            way_in: WayIn::SpotLabel,
-            is_workload: false,
+            scheduler_name: pod.scheduling().scheduler.clone(),
             not_modelled: NOT_MODELLED.to_vec(),
-            missing_rights: Visibility::default(),
+            ..Explanation::default()
         };
         Self { pod, explanation }
     }
@@ -160,7 +152,7 @@ impl Subject {
         if decision.faults.is_empty() {
             decision.faults = excesses;
         }
-        let class = priority_class(&pod);
+        let class = &*pod.scheduling().priority_class;
         if decision.faults.is_empty()
             && !class.is_empty()
             && visibility.sees_all(Kind::PRIORITY_CLASS)
@@ -324,33 +316,20 @@ fn nearest_misses(world: &World, pod: &Pod, fits: &[Fit]) -> Vec<NearMiss> {
                 .unwrap_or_default()
         };
 
-        let others = world
-            .pods
-            .on(&fit.name)
-            .filter(|other| other.uid != pod.uid);
-        let mut others: Vec<_> = others
-            .filter(|other| size(other) > Quantity::ZERO)
-            .collect();
-        others.sort_by_key(|other| Reverse(size(other)));
+        let others = (world.pods.on(&fit.name))
+            .filter(|other| other.uid != pod.uid && size(other) > Quantity::ZERO);
+        let largest = others.sorted_by_key(|other| Reverse(size(other))).take(5);
         NearMiss {
             node: fit.name.clone(),
-            in_the_way: others
-                .iter()
-                .take(5)
-                .map(|other| other.key.clone())
-                .collect(),
+            in_the_way: largest.map(|other| other.key.clone()).collect(),
         }
     };
     near.into_iter().take(3).map(miss).collect()
 }
 
-fn priority_class(pod: &Pod) -> &str {
-    (pod.scheduling.as_ref()).map_or("", |scheduling| &scheduling.priority_class)
-}
-
 /// The parts of an existing pod that Condo would have added.
 fn traces_of_admission(pod: &Pod, class: Class) -> Vec<Mutation> {
-    let name = priority_class(pod);
+    let name = &*pod.scheduling().priority_class;
     let priority = (class == Class::Spot || Tier::of_class(name).is_some())
         .then(|| Mutation::SetPriorityClass(name.to_owned()));
     let tolerations = (pod.spec.tolerations.iter())
@@ -363,10 +342,6 @@ fn traces_of_admission(pod: &Pod, class: Class) -> Vec<Mutation> {
         .map(|id| PoolId::from_value(id))
         .collect();
     let affinity = (!pools.is_empty()).then_some(Mutation::RequirePools(pools));
-    priority
-        .into_iter()
-        .chain(pod.place.map(Mutation::Place))
-        .chain(tolerations)
-        .chain(affinity)
-        .collect()
+    let place = pod.place.map(Mutation::Place);
+    itertools::chain!(priority, place, tolerations, affinity).collect()
 }

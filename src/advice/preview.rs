@@ -26,7 +26,7 @@ pub struct Admitted {
     pub decision: Decision,
     /// The pod or the template, with what Condo adds.
     pub json: Value,
-    /// The same, with its defaults.
+    /// Its spec, with the defaults of its namespace and class.
     pub spec: PodSpec,
     pub pod: Pod,
 }

@@ -1,5 +1,3 @@
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +15,7 @@ use serde::{Deserialize, Serialize};
     Serialize,
     Deserialize,
     JsonSchema,
+    derive_more::Display,
 )]
 #[non_exhaustive]
 pub enum Effect {
@@ -24,10 +23,4 @@ pub enum Effect {
     NoSchedule,
     NoExecute,
     PreferNoSchedule,
-}
-
-impl fmt::Display for Effect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
 }

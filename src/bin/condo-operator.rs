@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    kube_condo::operator::main()
+    kube_condo::run_operator()
 }

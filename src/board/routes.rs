@@ -10,6 +10,7 @@ use axum::{
     response::{Html, IntoResponse, Response},
     routing::get,
 };
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
@@ -18,7 +19,7 @@ use super::{
 };
 use crate::{
     api::PoolUsage,
-    model::{Holder, Month},
+    model::{Holder, Month, text},
     view::{ledger::MonthDigest, overview::PoolView, report::Dimension, sheet::Sheet},
 };
 
@@ -46,7 +47,7 @@ pub fn router(site: Arc<Site>) -> Router {
             file("text/javascript; charset=utf-8", include_str!("board.js")),
         )
         .route("/healthz", file("text/plain", "ok\n"))
-        .fallback(async |State(site): Shared| show(&site, Page::missing("There is no such page.")))
+        .fallback(async |State(site): Shared| show(&site, &Page::missing("There is no such page.")))
         .layer(middleware::from_fn_with_state(site.clone(), guard))
         .with_state(site)
 }
@@ -74,7 +75,7 @@ async fn guard(State(site): Shared, request: Request, next: Next) -> Response {
     response
 }
 
-fn show(site: &Site, page: Page) -> Response {
+fn show(site: &Site, page: &Page) -> Response {
     let frame = {
         let (mut state, now) = (site.state(), Timestamp::now());
         state.last_visit = now;
@@ -104,7 +105,7 @@ async fn free(State(site): Shared, RawQuery(query): RawQuery) -> Response {
             Timestamp::now(),
         ),
     };
-    show(&site, page)
+    show(&site, &page)
 }
 
 fn unclaimed(site: &Site) -> Option<PoolView> {
@@ -118,32 +119,28 @@ fn unclaimed(site: &Site) -> Option<PoolView> {
 async fn pools(State(site): Shared) -> Response {
     let entries: Vec<_> = site.state().pools.values().cloned().collect();
     let unclaimed = unclaimed(&site);
-    let views: Vec<_> = entries
+    let views = entries
         .iter()
         .map(|entry| &entry.view)
         .chain(&unclaimed)
-        .collect();
-    show(&site, pages::pools(&views))
+        .collect_vec();
+    show(&site, &pages::pools(&views))
 }
 
 async fn pool(State(site): Shared, RawQuery(query): RawQuery) -> Response {
     let (query, now) = (Query::new(query), Timestamp::now());
-    let (id, names_pods) = (
-        query.get("id"),
-        matches!(site.audience, Audience::User { .. }),
-    );
+    let id = query.get("id");
+    let names_pods = matches!(site.audience, Audience::User { .. });
     let entry = (site.state().pools.values())
         .find(|entry| entry.view.id.as_str() == id)
         .cloned();
-    let page = match (
-        entry,
-        unclaimed(&site).filter(|_| id == Holder::Unclaimed.as_str()),
-    ) {
+    let unclaimed = unclaimed(&site).filter(|_| id == Holder::Unclaimed.as_str());
+    let page = match (entry, unclaimed) {
         (Some(entry), _) => pages::pool(&entry.view, Some(&entry.schedule), names_pods, now),
         (None, Some(view)) => pages::pool(&view, None, names_pods, now),
         (None, None) => Page::missing(&format!("There is no pool “{id}”, or you may not see it.")),
     };
-    show(&site, page)
+    show(&site, &page)
 }
 
 /// The month that a query asks for, or else the page that says why it cannot be had.
@@ -178,33 +175,27 @@ async fn lending(State(site): Shared, RawQuery(query): RawQuery) -> Response {
         drop(state);
         pages::lending(month, &digest, until, &capacity, &query, Timestamp::now())
     });
-    show(&site, page.unwrap_or_else(|page| page))
+    show(&site, &page.unwrap_or_else(|page| page))
 }
 
 async fn csv(State(site): Shared, RawQuery(query): RawQuery) -> Response {
     let (month, digest) = match month(&site, &Query::new(query)).await {
         Ok(found) => found,
-        Err(page) => return show(&site, page),
+        Err(page) => return show(&site, &page),
     };
     let sheet = Sheet {
         month,
         by: Dimension::Group,
         rows: digest.summary.rows(&[]),
     };
-    let mark = if digest.has_sample_data {
-        "-sample-data"
-    } else {
-        ""
-    };
+    let mark = text::behind("-", digest.has_sample_data.then_some("sample-data"));
+    let disposition = format!("attachment; filename=\"condo-{month}{mark}.csv\"");
     let headers = [
         (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
-        (
-            header::CONTENT_DISPOSITION,
-            format!("attachment; filename=\"condo-{month}{mark}.csv\""),
-        ),
+        (header::CONTENT_DISPOSITION, disposition),
     ];
     match sheet.csv() {
         Ok(text) => (headers, text).into_response(),
-        Err(error) => show(&site, Page::unavailable("Lending", &error.to_string())),
+        Err(error) => show(&site, &Page::unavailable("Lending", &error.to_string())),
     }
 }

@@ -88,19 +88,14 @@ impl Site {
             months: Mutex::default(),
             reading: tokio::sync::Mutex::default(),
         };
-        match site
-            .client
-            .cached()
-            .for_each(site.pools(), |_: IgnoredAny| {})
-            .await
-        {
+        match site.client.cached().list::<IgnoredAny>(site.pools()).await {
             Err(error) if error.is(StatusCode::NOT_FOUND) => {
                 bail!("Condo is not installed in this cluster")
             }
             Err(error) if error.is(StatusCode::FORBIDDEN) => {
                 bail!("{error}; an admin can allow that with the chart value viewer.enabled")
             }
-            listed => listed?,
+            listed => drop(listed?),
         }
         Ok(site)
     }
@@ -123,22 +118,15 @@ impl Site {
         });
         let reports = async {
             let decode = |raw: &Raw| {
-                Some(
-                    serde_json::from_str::<CapacityReport>(raw.json())
-                        .ok()?
-                        .spec,
-                )
+                let report = serde_json::from_str::<CapacityReport>(raw.json());
+                Some(report.ok()?.spec)
             };
             let mut copy = BTreeMap::new();
-            let capacity = self.mirror(
-                1,
-                CAPACITY_REPORTS.named(Earnings::REPORT),
-                decode,
-                |state, edit| {
-                    edit(&mut copy);
-                    state.capacity = copy.values().next().cloned();
-                },
-            );
+            let target = Earnings::TARGET;
+            let capacity = self.mirror(1, target, decode, |state, edit| {
+                edit(&mut copy);
+                state.capacity = copy.values().next().cloned();
+            });
             if self.is_viewer {
                 tokio::join!(capacity, self.read_ahead());
             }
@@ -186,18 +174,11 @@ impl Site {
     async fn listen_for_silence(&self) {
         let (client, mut answered) = (self.client.with_deadline(HEARTBEAT * 2), Timestamp::now());
         loop {
-            let (lease, now) = (
-                client.get(LEASES.at(&self.home, NAME)).await,
-                Timestamp::now(),
-            );
-            let is_lost = lease
-                .as_ref()
-                .is_err_and(|error| !error.is(StatusCode::FORBIDDEN));
-            answered = if is_lost { answered } else { now };
-            let no_leader = lease
-                .ok()
-                .flatten()
-                .and_then(|lease| lack_of_leader(Some(&lease), now));
+            let lease = client.get(LEASES.at(&self.home, NAME)).await;
+            let is_lost = matches!(&lease, Err(error) if !error.is(StatusCode::FORBIDDEN));
+            answered = if is_lost { answered } else { Timestamp::now() };
+            let lease = lease.ok().flatten();
+            let no_leader = lease.and_then(|lease| lack_of_leader(Some(&lease), answered));
             {
                 let mut state = self.state();
                 (state.lost_since, state.no_leader) = (is_lost.then_some(answered), no_leader);
@@ -245,13 +226,11 @@ impl Site {
             return Ok(digest.clone());
         }
         let (mut digest, selector) = (MonthDigest::default(), format!("{MONTH_LABEL}={month}"));
-        (self
-            .client
-            .cached()
-            .for_each(USAGE_REPORTS.all().labelled(&selector), |report| {
-                digest.add(&report);
-            }))
-        .await?;
+        let (client, all) = (
+            self.client.cached(),
+            USAGE_REPORTS.all().labelled(&selector),
+        );
+        client.for_each(all, |report| digest.add(&report)).await?;
         let (digest, mut months) = (Arc::new(digest), self.months.lock());
         months.retain(|other, (time, _)| {
             *other == Month::of(now) || now.duration_since(*time) < LEDGER_INTERVAL
@@ -262,7 +241,7 @@ impl Site {
 }
 
 fn decode_pool(raw: &Raw) -> Option<PoolEntry> {
-    let rule = Rule::<Pool>::from_json(raw.json()).ok()?;
+    let rule = serde_json::from_str::<Rule<Pool>>(raw.json()).ok()?;
     let schedule = rule.spec.as_ref().map(|pool| pool.schedule.clone());
     Some(PoolEntry {
         view: PoolView::new(&rule, Timestamp::now()),

@@ -7,7 +7,6 @@ use std::{
 };
 
 use futures::StreamExt;
-use http::StatusCode;
 use jiff::Timestamp;
 use kube_runtime::watcher::Event;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
@@ -34,7 +33,7 @@ pub struct Cache {
     pacer: Mutex<EditPacer>,
     /// Locked only while `world` is, so that a pod is always either held or cached.
     memory: Mutex<AdmissionMemory>,
-    /// Likewise, so that it is always in step with the world.
+    /// Locked only while `world` is, so that the two are always in step.
     logbook: Mutex<Logbook>,
     /// By kind, the objects whose latest version could not be decoded.
     undecodable: Mutex<HashMap<&'static str, HashSet<ObjectKey>>>,
@@ -138,10 +137,8 @@ impl Cache {
     }
 
     pub fn count_undecodable(&self, kind: Kind) -> usize {
-        self.undecodable
-            .lock()
-            .get(kind.name)
-            .map_or(0, HashSet::len)
+        let undecodable = self.undecodable.lock();
+        undecodable.get(kind.name).map_or(0, HashSet::len)
     }
 
     pub fn rules_changed(&self) -> watch::Receiver<()> {
@@ -170,9 +167,8 @@ impl Cache {
     /// `until` may come from another replica's clock, so it counts for no more than a restart would now.
     pub fn note_lag(&self, until: Timestamp) {
         let mut known = self.others_lag_until.lock();
-        *known = until
-            .min(Timestamp::now() + self.longest_backoff)
-            .max(*known);
+        let latest = Timestamp::now() + self.longest_backoff;
+        *known = until.min(latest).max(*known);
     }
 
     /// Resolves once every kind has been listed.
@@ -187,10 +183,8 @@ impl Cache {
     /// Takes a node from the answer to a request, ahead of the watch.
     pub fn offer(&self, node: Node) {
         let mut world = self.world.write();
-        if world
-            .nodes
-            .get(&node.name)
-            .is_some_and(|known| known.uid == node.uid)
+        let known = world.nodes.get(&node.name);
+        if known.is_some_and(|known| known.uid == node.uid)
             && !is_behind(&world, &node.name, node.resource_version.parse().ok())
         {
             self.apply_to(&mut world, Change::put(node));
@@ -248,9 +242,8 @@ impl Cache {
                     self.undecodable.lock().remove(kind.name);
                 }
                 Some(Event::InitApply(raw)) => {
-                    listed
-                        .get_or_insert_default()
-                        .insert(hasher.hash_one(raw.key()));
+                    let hash = hasher.hash_one(raw.key());
+                    listed.get_or_insert_default().insert(hash);
                     if let Some(change) = self.decode(kind, &raw) {
                         self.apply_to(&mut self.world.write(), change);
                     }
@@ -296,12 +289,9 @@ impl Cache {
     /// A kind that the cluster does not serve counts as listed, until an upgrade brings it.
     async fn wait_until_served(&self, client: &Client, kind: Kind) {
         loop {
-            let pause = match client
-                .text(&format!("/apis/{}", kind.resource.api_version()))
-                .await
-            {
-                Ok(_) => return,
-                Err(error) if error.is(StatusCode::NOT_FOUND) => {
+            let pause = match client.serves(kind.resource).await {
+                Ok(true) => return,
+                Ok(false) => {
                     self.set_synced(kind, true);
                     Duration::from_mins(1)
                 }
@@ -330,11 +320,8 @@ impl Cache {
     }
 
     fn pace(&self, pool: Rule<Pool>) -> Option<Change> {
-        let world = self.read();
-        self.pacer
-            .lock()
-            .submit(&world, pool, Timestamp::now())
-            .map(Change::put)
+        let (world, now) = (self.read(), Timestamp::now());
+        self.pacer.lock().submit(&world, pool, now).map(Change::put)
     }
 
     fn remove(&self, kind: Kind, key: ObjectKey) {
@@ -379,11 +366,6 @@ impl Cache {
 
 /// Whether the cache has a newer version of a node, as it can after `offer`.
 fn is_behind(world: &World, name: &str, version: Option<u64>) -> bool {
-    let known = world
-        .nodes
-        .get(name)
-        .and_then(|node| node.resource_version.parse().ok());
-    known
-        .zip(version)
-        .is_some_and(|(known, seen): (u64, _)| seen < known)
+    let known = world.nodes.get(name).map(|node| &node.resource_version);
+    version.is_some() && version < known.and_then(|known| known.parse().ok())
 }

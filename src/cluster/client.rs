@@ -9,12 +9,15 @@ use kube::{
     client::Body,
     core::{Request, Status},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::{Value, json};
 
 use super::{
-    Error, Leadership, Result, Target,
-    error::{Cause, within},
+    Error, Leadership, Resource, Result, Target,
+    error::{Cause, unless, within},
     page::Page,
     resource::SELF_ACCESS_REVIEWS,
 };
@@ -127,10 +130,10 @@ impl Client {
 
     pub async fn get<T: DeserializeOwned>(&self, target: Target<'_>) -> Result<Option<T>> {
         let request = request(target).get(target.name, &GetParams::default());
-        match self.send("get", target, request).await {
-            Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
-            other => other.map(Some),
-        }
+        unless(
+            StatusCode::NOT_FOUND,
+            self.send("get", target, request).await,
+        )
     }
 
     pub async fn list<T: DeserializeOwned>(&self, target: Target<'_>) -> Result<Vec<T>> {
@@ -153,9 +156,8 @@ impl Client {
         loop {
             let began = Instant::now();
             let read_page = async {
-                let mut page = self
-                    .open_page(built(request(target).list(&params))?)
-                    .await?;
+                let request = built(request(target).list(&params))?;
+                let mut page = self.open_page(request).await?;
                 while let Some(item) = page.next().await? {
                     visit(item);
                 }
@@ -172,6 +174,11 @@ impl Client {
                 return Ok(());
             }
         }
+    }
+
+    /// Creates an object, and leaves the answer undecoded.
+    pub async fn add(&self, target: Target<'_>, body: &Value) -> Result<()> {
+        self.create::<IgnoredAny>(target, body).await.map(drop)
     }
 
     pub async fn create<T: DeserializeOwned>(&self, target: Target<'_>, body: &Value) -> Result<T> {
@@ -199,11 +206,8 @@ impl Client {
 
     /// Only for objects that were read whole, as JSON: a typed copy would lose unknown fields.
     pub async fn replace(&self, target: Target<'_>, body: &Value) -> Result<Value> {
-        let request = request(target).replace(
-            target.name,
-            &self.post_params(),
-            body.to_string().into_bytes(),
-        );
+        let (params, body) = (self.post_params(), body.to_string().into_bytes());
+        let request = request(target).replace(target.name, &params, body);
         self.write("update", target, request).await
     }
 
@@ -225,26 +229,37 @@ impl Client {
         self.write("patch", target, request).await
     }
 
+    /// Patches an object, and leaves the answer undecoded.
+    pub async fn change(&self, target: Target<'_>, patch: Patch<Value>) -> Result<()> {
+        self.patch::<IgnoredAny>(target, &patch).await.map(drop)
+    }
+
     /// Sends a JSON patch, given as a list of operations.
     pub async fn edit(&self, target: Target<'_>, operations: Value) -> Result<()> {
         let operations = serde_json::from_value(operations)
             .map_err(|error| Error::new("patch", target, Cause::Undecodable(error)))?;
-        self.patch::<serde::de::IgnoredAny>(target, &Patch::Json(operations))
-            .await
-            .map(drop)
+        self.change(target, Patch::Json(operations)).await
     }
 
     pub async fn delete(&self, target: Target<'_>, params: &DeleteParams) -> Result<()> {
         let request = request(target).delete(target.name, params);
-        self.write::<serde::de::IgnoredAny>("delete", target, request)
-            .await
-            .map(drop)
+        let _: IgnoredAny = self.write("delete", target, request).await?;
+        Ok(())
     }
 
     /// The API server's, such as `v1.34.3`.
     pub async fn version(&self) -> Result<String> {
         let answer: Value = serde_json::from_str(&self.text("/version").await?).unwrap_or_default();
         Ok(answer["gitVersion"].as_str().unwrap_or_default().to_owned())
+    }
+
+    /// Whether it serves this kind. Any user may ask.
+    pub async fn serves(&self, resource: Resource) -> Result<bool> {
+        let list = self
+            .text(&format!("/apis/{}", resource.api_version()))
+            .await;
+        let name = format!("\"{}\"", resource.plural);
+        Ok(unless(StatusCode::NOT_FOUND, list)?.is_some_and(|list| list.contains(&name)))
     }
 
     /// Reads a path that is not an object, such as `/readyz`.
@@ -269,16 +284,9 @@ impl Client {
         target: Target<'_>,
         request: Built,
     ) -> Result<T> {
-        if self
-            .leadership
-            .as_ref()
-            .is_some_and(|leadership| !leadership.is_valid())
-        {
-            return Err(Error::new(
-                verb,
-                target,
-                Cause::Unanswered("this replica does not hold the Lease".to_owned()),
-            ));
+        if !self.leadership.as_ref().is_none_or(Leadership::is_valid) {
+            let cause = Cause::Unanswered("this replica does not hold the Lease".to_owned());
+            return Err(Error::new(verb, target, cause));
         }
         self.send(verb, target, request).await
     }
@@ -296,10 +304,8 @@ impl Client {
     }
 
     async fn exchange(&self, request: Built) -> Result<String, Cause> {
-        within(self.deadline, async {
-            text_of(self.open(built(request)?).await?).await
-        })
-        .await
+        let answer = async { text_of(self.open(built(request)?).await?).await };
+        within(self.deadline, answer).await
     }
 
     /// Sends a request. The answer's body is left unread, unless it is an error.
@@ -326,10 +332,8 @@ impl Client {
     }
 
     pub(super) async fn open_page(&self, request: http::Request<Body>) -> Result<Page, Cause> {
-        Ok(Page::new(
-            within(self.deadline, self.open(request)).await?,
-            self.deadline,
-        ))
+        let body = within(self.deadline, self.open(request)).await?;
+        Ok(Page::new(body, self.deadline))
     }
 }
 

@@ -53,11 +53,20 @@ impl From<Cause> for kube::Error {
     }
 }
 
+/// Turns one kind of refusal into `None`.
+pub fn unless<T>(status: StatusCode, result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is(status) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 impl Error {
     pub(super) fn new(verb: &'static str, target: impl Display, cause: Cause) -> Self {
+        let target = target.to_string();
         Self {
             verb,
-            target: target.to_string(),
+            target,
             cause,
         }
     }
@@ -86,9 +95,9 @@ impl Error {
         self.is(StatusCode::NOT_FOUND) && self.is_about(&["namespaces"])
     }
 
-    /// Whether the user may not impersonate whom they asked to.
-    pub fn forbids_impersonation(&self) -> bool {
-        self.is(StatusCode::FORBIDDEN) && self.is_about(&["users", "groups", "serviceaccounts"])
+    /// Whether the user lacks the right to this, and not just to impersonate whom they asked to.
+    pub fn lacks_right(&self) -> bool {
+        self.is(StatusCode::FORBIDDEN) && !self.is_about(&["users", "groups", "serviceaccounts"])
     }
 
     /// Whether the object would be too large for etcd. Only the API server's message tells.

@@ -9,7 +9,7 @@ mod watch;
 
 pub use cache::Cache;
 pub use client::{Client, by_uid};
-pub use error::{Error, Result};
+pub use error::{Error, Result, unless};
 pub use leadership::Leadership;
 pub use watch::{Raw, mirror};
 

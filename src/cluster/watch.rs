@@ -70,15 +70,10 @@ impl<'de> Deserialize<'de> for Raw {
         }
         let json = Box::<RawValue>::deserialize(deserializer)?;
         let Head { metadata } = serde_json::from_str(json.get()).map_err(D::Error::custom)?;
-        let Metadata {
-            namespace,
-            name,
-            resource_version,
-        } = metadata;
         let metadata = ObjectMeta {
-            name,
-            namespace,
-            resource_version,
+            name: metadata.name,
+            namespace: metadata.namespace,
+            resource_version: metadata.resource_version,
             ..ObjectMeta::default()
         };
         Ok(Self { metadata, json })

@@ -1,12 +1,11 @@
 //! Writes a condition to a pod's status.
 
 use kube::api::Patch;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::{
     cluster::{Client, Result},
-    model::{Pod, resource::PODS},
+    model::Pod,
 };
 
 /// The status subresource takes annotations too, so both change in one write.
@@ -20,10 +19,6 @@ pub async fn set_condition(
         "metadata": {"uid": pod.uid, "annotations": annotations},
         "status": {"conditions": [condition]},
     });
-    let target = PODS
-        .at(&pod.key.namespace, &pod.key.name)
-        .subresource("status");
-    (client.patch::<IgnoredAny>(target, &Patch::Strategic(patch)))
-        .await
-        .map(drop)
+    let target = pod.target().subresource("status");
+    client.change(target, Patch::Strategic(patch)).await
 }

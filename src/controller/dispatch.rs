@@ -6,22 +6,19 @@ use jiff::Timestamp;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tracing::info;
 
-use super::{
-    Context, events::Subject, in_millis, pods, review, rooms, unanswered::Unanswered,
-    work_queue::Lane,
-};
+use super::{Context, Outcome, in_millis, pods, review, rooms, work_queue::Lane};
 use crate::{
     api::Tier,
     index::Delta,
     metrics::NO_LABELS,
-    model::{Holder, Pod, RuleKey},
+    model::{Holder, ObjectKey, Pod, RuleKey},
     policy::{Class, Departure, Entitlement, ManagedNode, Touched, Update, World, departure},
     publish::status::waits_from,
 };
 
 /// Status and usage are worked out afresh each time, so changes within this time share one round.
 const BATCH_MILLIS: u64 = 200;
-/// The same for changes to pending pods, which are many.
+/// Changes to pending pods are many, so those within this longer time share one round.
 const WAITING_MILLIS: u64 = 1000;
 /// A pod that has just got `DisruptionTarget` is about to be deleted. Looking at it before the cache
 /// shows the delete would cost a needless read, so the look waits this long.
@@ -31,53 +28,46 @@ pub async fn run(cx: Arc<Context>, mut updates: UnboundedReceiver<Update>) {
     // A new leader looks at everything once. Rooms come first, since those on record may be out of date.
     let holders = cx.cache.read().holders();
     for holder in holders {
-        if let Some(wake) = rooms::reconcile(&cx, holder.clone()).await {
+        if let Ok(Some(wake)) = rooms::reconcile(cx.clone(), holder.clone()).await {
             cx.rooms.push_at(holder, wake);
         }
         tokio::task::coop::consume_budget().await;
     }
     let nodes = cx.cache.read().nodes.keys().cloned().collect();
+    let (delta, touched) = (Delta::Settings, Touched::Everything);
     dispatch(
         &cx,
         Update {
-            delta: Delta::Settings,
+            delta,
             nodes,
-            touched: Touched::Everything,
+            touched,
         },
     );
-    let mut unanswered = Unanswered::default();
     for pod in cx.cache.copy().pods.pending() {
-        unanswered.see(pod);
+        await_answer(&cx, pod);
     }
-    loop {
-        tokio::select! {
-            update = updates.recv() => {
-                let Some(update) = update else { return };
-                if let Delta::Pod(_, Some(pod)) = &update.delta {
-                    unanswered.see(pod);
-                }
-                dispatch(&cx, update);
-            }
-            key = unanswered.next() => {
-                let world = cx.cache.read();
-                if let Some(pod) = world.pods.get(&key) {
-                    pending_pod_changed(&cx, &world, pod);
-                }
-            }
-        }
+    while let Some(update) = updates.recv().await {
+        dispatch(&cx, update);
     }
 }
 
-fn dispatch(
-    cx: &Context,
-    Update {
-        delta,
-        nodes,
-        touched,
-    }: Update,
-) {
+fn await_answer(cx: &Context, pod: &Pod) {
+    if pod.node.is_none() && waits_from(pod) > Timestamp::now() {
+        cx.unanswered.push_at(pod.key.clone(), waits_from(pod));
+    }
+}
+
+pub async fn still_unanswered(cx: Arc<Context>, key: ObjectKey) -> Outcome {
+    let world = cx.cache.read();
+    if let Some(pod) = world.pods.get(&key) {
+        pending_pod_changed(&cx, &world, pod);
+    }
+    Ok(None)
+}
+
+fn dispatch(cx: &Context, update: Update) {
     let mut lane = Lane::Normal;
-    match delta {
+    match update.delta {
         Delta::Pod(old, new) => {
             return pod_changed(cx, &cx.cache.read(), old.as_ref(), new.as_ref());
         }
@@ -97,12 +87,11 @@ fn dispatch(
         _ => {}
     }
     let world = cx.cache.read();
-    for node in nodes {
-        cx.nodes
-            .assign(&node, world.assignment(&node).holder())
-            .push(node, lane);
+    for node in update.nodes {
+        let holder = world.assignment(&node).holder();
+        cx.nodes.assign(&node, holder).push(node, lane);
     }
-    review::push(cx, touched);
+    review::push(cx, update.touched);
 }
 
 /// For a change to the pods or claims on one of the holder's nodes.
@@ -119,10 +108,7 @@ fn claim_changed(cx: &Context, world: &World, namespace: &str, node: Option<&str
         occupancy_changed(cx, holder);
     } else {
         // A waiting pod may have lacked this claim.
-        let pools = world
-            .rules
-            .pools()
-            .filter(|pool| world.rules.is_member(pool, namespace));
+        let pools = (world.rules.pools()).filter(|pool| world.rules.is_member(pool, namespace));
         pools.for_each(|pool| rooms::push(cx, pool.holder()));
     }
 }
@@ -137,6 +123,7 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
         cx.needless_steps.lock().remove(&gone.key);
     }
     if let Some(pod) = new {
+        await_answer(cx, pod);
         let is_marked = pod.disruption.is_some() && old.is_some_and(|old| old.disruption.is_none());
         if is_marked && pod.notice.is_some() {
             cx.pods.retry_in(pod.key.clone(), DELETE_MILLIS);
@@ -162,9 +149,7 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
         }
         if let Holder::Pool(id) = &holder
             && (managed.evicting_taints().next().is_some()
-                || managed
-                    .spot
-                    .is_some_and(|availability| availability.is_closed())
+                || managed.spot.is_some_and(|spot| spot.is_closed())
                 || managed.class_of(pod) == Class::System
                 || (pod.spec.daemon_set.is_some()
                     && managed.effective.grant.limits.max_priority == Tier::High)
@@ -176,10 +161,8 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
         if Some(node) == old_node {
             tell_of_departure(cx, &managed, pod, new.map(AsRef::as_ref));
         } else if old.is_some() && managed.class_of(pod) == Class::Owner {
-            cx.metrics
-                .actions
-                .lock()
-                .note_wait(&holder, pod.bound.duration_since(pod.created));
+            let wait = pod.bound.duration_since(pod.created);
+            cx.metrics.actions.lock().note_wait(&holder, wait);
         }
         occupancy_changed(cx, holder);
     }
@@ -212,21 +195,14 @@ fn tell_of_departure(cx: &Context, managed: &ManagedNode<'_>, old: &Pod, new: Op
             let message = format!(
                 "A pod of higher priority needs node {node} ({holder}). Preemption gives no notice but SIGTERM and the grace period"
             );
-            cx.events
-                .warn(Subject::pod(old), "PreemptedFromPool", message);
+            cx.events.warn(old, "PreemptedFromPool", message);
         }
         Departure::Evicted(notice) => {
             let late = managed.now.duration_since(notice.deadline).as_secs_f64();
-            cx.metrics
-                .lateness
-                .with_label_values(NO_LABELS)
-                .observe(late);
+            (cx.metrics.lateness.with_label_values(NO_LABELS)).observe(late);
             info!(pod = %old.key, %node, pool = %holder, reason = %notice.reason, "evicted");
-            cx.events.warn(
-                Subject::pod(old),
-                "Evicted",
-                format!("{}: {}", notice.reason, notice.explanation),
-            );
+            let message = format!("{}: {}", notice.reason, notice.explanation);
+            cx.events.warn(old, "Evicted", message);
         }
     }
 }

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use http::StatusCode;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde::{Serialize, de::IgnoredAny};
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tracing::warn;
@@ -15,7 +15,8 @@ use tracing::warn;
 use super::{Context, turns::Turns};
 use crate::{
     api::API_VERSION,
-    cluster::{NAME, resource::EVENTS},
+    cluster::{NAME, resource::EVENTS, unless},
+    index::Kind,
     model::{Name, Pod, RuleMeta, digest},
 };
 
@@ -36,8 +37,8 @@ pub struct Subject<'a> {
     node: Option<&'a Name>,
 }
 
-impl<'a> Subject<'a> {
-    pub fn pod(pod: &'a Pod) -> Self {
+impl<'a> From<&'a Pod> for Subject<'a> {
+    fn from(pod: &'a Pod) -> Self {
         Self {
             api_version: "v1",
             kind: "Pod",
@@ -47,16 +48,14 @@ impl<'a> Subject<'a> {
             node: pod.node.as_ref(),
         }
     }
+}
 
-    /// A pool or a grant.
-    pub fn rule(rule: &'a RuleMeta) -> Self {
+impl<'a> From<&'a RuleMeta> for Subject<'a> {
+    fn from(rule: &'a RuleMeta) -> Self {
+        let is_grant = rule.namespace.is_empty();
         Self {
             api_version: API_VERSION,
-            kind: if rule.namespace.is_empty() {
-                "NodeGrant"
-            } else {
-                "DedicatedNodePool"
-            },
+            kind: if is_grant { Kind::GRANT } else { Kind::POOL }.name,
             namespace: &rule.namespace,
             name: &rule.name,
             uid: &rule.uid,
@@ -80,50 +79,27 @@ pub struct Events {
 
 impl Events {
     pub fn new() -> (Self, mpsc::Receiver<QueuedEvent>) {
-        let (outbox, receiver) = mpsc::channel(BACKLOG);
-        (
-            Self {
-                outbox,
-                sent: Mutex::default(),
-            },
-            receiver,
-        )
+        let ((outbox, receiver), sent) = (mpsc::channel(BACKLOG), Mutex::default());
+        (Self { outbox, sent }, receiver)
     }
 
-    pub fn note(&self, subject: Subject<'_>, reason: &str, message: String) {
-        self.publish("Normal", subject, reason, message, 0);
+    pub fn note<'a>(&self, subject: impl Into<Subject<'a>>, reason: &str, message: String) {
+        self.publish("Normal", subject.into(), reason, message, "");
     }
 
     /// For what can happen again in the same words. It is told at most once a minute.
-    pub fn note_anew(&self, subject: Subject<'_>, reason: &str, message: String) {
-        self.publish(
-            "Normal",
-            subject,
-            reason,
-            message,
-            Timestamp::now().as_second() / 60,
-        );
+    pub fn note_anew(&self, rule: &RuleMeta, reason: &str, message: String) {
+        let minute = (Timestamp::now().as_second() / 60).to_string();
+        self.publish("Normal", rule.into(), reason, message, &minute);
     }
 
-    pub fn warn(&self, subject: Subject<'_>, reason: &str, message: String) {
-        self.publish("Warning", subject, reason, message, 0);
+    pub fn warn<'a>(&self, subject: impl Into<Subject<'a>>, reason: &str, message: String) {
+        self.publish("Warning", subject.into(), reason, message, "");
     }
 
     /// The Event's name is a hash of its content, so no Event is sent twice, even by another leader.
-    fn publish(
-        &self,
-        kind: &str,
-        subject: Subject<'_>,
-        reason: &str,
-        message: String,
-        occasion: i64,
-    ) {
-        let occasion = if occasion == 0 {
-            String::new()
-        } else {
-            occasion.to_string()
-        };
-        let id = digest(&format!("{} {reason} {message}{occasion}", subject.uid), 16);
+    fn publish(&self, kind: &str, subject: Subject<'_>, reason: &str, message: String, when: &str) {
+        let id = digest(&format!("{} {reason} {message}{when}", subject.uid), 16);
         let mut sent = self.sent.lock();
         if sent.len() >= BACKLOG * 4 {
             sent.clear();
@@ -145,22 +121,15 @@ impl Events {
             "lastTimestamp": now,
             "count": 1,
         });
-        if self
-            .outbox
-            .try_send(QueuedEvent {
-                id: id.clone(),
-                // That is where Kubernetes keeps the Events of objects that have no namespace.
-                namespace: if subject.namespace.is_empty() {
-                    "default"
-                } else {
-                    subject.namespace
-                }
-                .to_owned(),
-                node: subject.node.cloned(),
-                json: event.to_string(),
-            })
-            .is_err()
-        {
+        // That is where Kubernetes keeps the Events of objects that have no namespace.
+        let namespace = Some(subject.namespace).filter(|name| !name.is_empty());
+        let queued = QueuedEvent {
+            id: id.clone(),
+            namespace: namespace.unwrap_or("default").to_owned(),
+            node: subject.node.cloned(),
+            json: event.to_string(),
+        };
+        if self.outbox.try_send(queued).is_err() {
             sent.remove(&id);
         }
     }
@@ -170,16 +139,10 @@ pub async fn send(cx: Arc<Context>, mut outbox: mpsc::Receiver<QueuedEvent>) {
     let cx = &cx;
     let send = |queued: QueuedEvent| async move {
         let event = serde_json::from_str(&queued.json).unwrap_or_default();
-        match cx
-            .client
-            .create::<IgnoredAny>(EVENTS.within(&queued.namespace), &event)
-            .await
-        {
-            Err(error) if !error.is(StatusCode::CONFLICT) => {
-                warn!(%error, "an Event is lost, unless its cause comes up again");
-                cx.events.sent.lock().remove(&queued.id);
-            }
-            _ => {}
+        let created = cx.client.add(EVENTS.within(&queued.namespace), &event);
+        if let Err(error) = unless(StatusCode::CONFLICT, created.await) {
+            warn!(%error, "an Event is lost, unless its cause comes up again");
+            cx.events.sent.lock().remove(&queued.id);
         }
     };
     let (mut waiting, mut sending) = (Turns::default(), FuturesUnordered::new());

@@ -14,13 +14,12 @@ mod rooms;
 mod staging;
 mod status;
 mod turns;
-mod unanswered;
+
 mod usage;
 mod work_queue;
 
 use std::{collections::HashMap, fmt::Debug, hash::Hash, sync::Arc};
 
-use futures::{FutureExt, future::BoxFuture};
 use http::StatusCode;
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -29,7 +28,7 @@ use tokio::{sync::Semaphore, task::JoinSet};
 pub use self::reports::hand_over;
 use self::{events::Events, reread::Reread, staging::Staging, work_queue::WorkQueue};
 use crate::{
-    cluster::{Cache, Client},
+    cluster::{Cache, Client, unless},
     metrics::{Metrics, PoolActions},
     model::{Holder, Name, ObjectKey, PoolId, RuleKey},
     policy::{RoomMemory, Step, World},
@@ -56,6 +55,8 @@ struct Context {
     reviews: WorkQueue<()>,
     stale: Mutex<review::Stale>,
     statuses: WorkQueue<RuleKey>,
+    /// New pods, until they count as waiting because no scheduler has answered.
+    unanswered: WorkQueue<ObjectKey>,
     /// Pools whose pending owners have changed.
     waits: WorkQueue<PoolId>,
     rooms: WorkQueue<Holder>,
@@ -96,6 +97,7 @@ pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> an
         nodes: WorkQueue::new("nodes", 8),
         pods: WorkQueue::new("pods", 32),
         statuses: WorkQueue::new("status", 2),
+        unanswered: WorkQueue::new("unanswered", 1),
         waits: WorkQueue::new("waiting", 1),
         rooms: WorkQueue::new("rooms", 1),
         room_memory: Mutex::default(),
@@ -110,55 +112,25 @@ pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> an
     tasks.spawn(dispatch::run(cx(), updates));
     tasks.spawn(events::send(cx(), outbox));
     tasks.spawn(reports::run(cx()));
-    tasks.spawn(work(
-        cx(),
-        |cx| &cx.nodes,
-        |cx, name| nodes::reconcile(cx, name).boxed(),
-    ));
-    tasks.spawn(work(
-        cx(),
-        |cx| &cx.pods,
-        |cx, key| pods::reconcile(cx, key).boxed(),
-    ));
-    tasks.spawn(work(
-        cx(),
-        |cx| &cx.statuses,
-        |cx, key| status::reconcile(cx, key).boxed(),
-    ));
-    tasks.spawn(work(
-        cx(),
-        |cx| &cx.reviews,
-        |cx, ()| review::reconcile(cx).boxed(),
-    ));
-    tasks.spawn(work(
-        cx(),
-        |cx| &cx.priority,
-        |cx, ()| priority::reconcile(cx).boxed(),
-    ));
-    tasks.spawn(work(
-        cx(),
-        |cx| &cx.rooms,
-        |cx, holder| rooms::reconcile(cx, holder).map(Ok).boxed(),
-    ));
-    tasks.spawn(work(
-        cx(),
-        |cx| &cx.waits,
-        |cx, id| status::refresh(cx, id).boxed(),
-    ));
-    tasks.spawn(work(
-        cx(),
-        |cx| &cx.usages,
-        |cx, id| usage::reconcile(cx, id).boxed(),
-    ));
+    tasks.spawn(work(cx(), |cx| &cx.nodes, nodes::reconcile));
+    tasks.spawn(work(cx(), |cx| &cx.pods, pods::reconcile));
+    tasks.spawn(work(cx(), |cx| &cx.statuses, status::reconcile));
+    tasks.spawn(work(cx(), |cx| &cx.reviews, review::reconcile));
+    tasks.spawn(work(cx(), |cx| &cx.priority, priority::reconcile));
+    tasks.spawn(work(cx(), |cx| &cx.rooms, rooms::reconcile));
+    tasks.spawn(work(cx(), |cx| &cx.unanswered, dispatch::still_unanswered));
+    tasks.spawn(work(cx(), |cx| &cx.waits, status::refresh));
+    tasks.spawn(work(cx(), |cx| &cx.usages, usage::reconcile));
     anyhow::anyhow!("a controller has stopped: {:?}", tasks.join_next().await)
 }
 
-async fn work<K: Clone + Debug + Ord + Hash>(
+async fn work<K: Clone + Debug + Ord + Hash, F: Future<Output = Outcome>>(
     cx: Arc<Context>,
     queue: fn(&Context) -> &WorkQueue<K>,
-    reconcile: fn(&Arc<Context>, K) -> BoxFuture<'_, Outcome>,
+    reconcile: fn(Arc<Context>, K) -> F,
 ) {
-    queue(&cx).run(&cx.metrics, |key| reconcile(&cx, key)).await;
+    let reconcile = |key| reconcile(cx.clone(), key);
+    queue(&cx).run(&cx.metrics, reconcile).await;
 }
 
 fn in_millis(millis: u64) -> Timestamp {
@@ -167,8 +139,5 @@ fn in_millis(millis: u64) -> Timestamp {
 
 /// An object that has gone meanwhile needs nothing more.
 fn unless_gone(result: crate::cluster::Result<()>) -> crate::cluster::Result<()> {
-    match result {
-        Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(()),
-        other => other,
-    }
+    unless(StatusCode::NOT_FOUND, result).map(drop)
 }

@@ -1,6 +1,9 @@
 //! Keeps each node's taints, labels and record as planned.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use kube::api::Patch;
@@ -21,7 +24,8 @@ use crate::{
 /// is slow, the allowance is three times its duration; otherwise it would expire before it arrived.
 const CONFIRMATION_AGE: Duration = Duration::from_millis(500);
 
-pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
+pub async fn reconcile(cx: Arc<Context>, name: Name) -> Outcome {
+    let cx = &cx;
     let candidates = {
         let world = cx.cache.read();
         for pod in world.pods.on(&name) {
@@ -38,9 +42,7 @@ pub async fn reconcile(cx: &Context, name: Name) -> Outcome {
     };
     let settled = write(cx, &plan.node, &plan.marks).await;
     // Even a write that timed out may have landed.
-    let is_late = plan
-        .begins
-        .is_some_and(|since| cx.cache.note_marks(&name, since));
+    let is_late = (plan.begins).is_some_and(|since| cx.cache.note_marks(&name, since));
     if !settled? || is_late || confirmed?.len() < candidates.len() {
         cx.nodes.retry_in(name, POLL_MILLIS);
     }
@@ -65,16 +67,12 @@ async fn confirm_cleared(cx: &Context, node: &Name, candidates: &[Taint]) -> Res
         let harmless = cleared_taints(&world, node, [&pod], Timestamp::now());
         // The wait for the controller manager covered only the pods that the cache had shown.
         let pod = pod.abridged();
-        let is_known = pod.finished
-            || world
-                .pods
-                .get(&pod.key)
-                .is_some_and(|known| known.spec == pod.spec);
+        let known = world.pods.get(&pod.key);
+        let is_known = pod.finished || known.is_some_and(|known| known.spec == pod.spec);
         cleared.retain(|taint| is_known && taint.is_in(&harmless));
     };
-    cx.client
-        .for_each(PODS.all().filtered(&selector), check)
-        .await?;
+    let residents = PODS.all().filtered(&selector);
+    cx.client.for_each(residents, check).await?;
     // The rules may have changed meanwhile.
     let still_wanted = cleared_taints(&cx.cache.read(), node, [], Timestamp::now());
     cleared.retain(|taint| taint.is_in(&still_wanted));
@@ -93,19 +91,13 @@ async fn write(cx: &Context, node: &Node, marks: &Marks) -> Result<bool> {
     if marks.opens(node) && !confirm_opening(cx, node).await? {
         return Ok(false);
     }
-    match cx
-        .client
-        .patch(NODES.named(&node.name), &Patch::Merge(patch))
-        .await
-    {
+    let target = NODES.named(&node.name);
+    match cx.client.patch(target, &Patch::Merge(patch)).await {
         Ok(written) => {
-            let holder = marks
-                .0
-                .as_ref()
-                .map_or("none", |record| record.holder.as_str());
+            let holder = marks.0.as_ref().map_or("none", |ours| ours.holder.as_str());
             let repair = Marks::has_drifted(node);
             if repair {
-                cx.metrics.drift_repairs.with_label_values(&["node"]).inc();
+                cx.metrics.note_repair("node");
             }
             info!(node = %node.name, pool = holder, repair, "marked");
             cx.cache.offer(written);
@@ -114,7 +106,7 @@ async fn write(cx: &Context, node: &Node, marks: &Marks) -> Result<bool> {
         // Somebody else wrote first. If that was only a heartbeat, the cache queues no work for it,
         // so the node is read and queued here.
         Err(error) if error.is_outdated() => {
-            if let Some(fresh) = cx.client.get(NODES.named(&node.name)).await? {
+            if let Some(fresh) = cx.client.get(target).await? {
                 cx.cache.offer(fresh);
                 cx.nodes.push_at(node.name.clone(), in_millis(10));
             }
@@ -127,10 +119,8 @@ async fn write(cx: &Context, node: &Node, marks: &Marks) -> Result<bool> {
 /// Watches are not ordered among themselves: the cache can show a node before the grant that covers it.
 async fn confirm_opening(cx: &Context, node: &Node) -> Result<bool> {
     let now = Instant::now();
-    let allowance = node
-        .record
-        .as_ref()
-        .and_then(|_| now.checked_sub(CONFIRMATION_AGE.max(*cx.reread.took.lock() * 3)));
+    let age = CONFIRMATION_AGE.max(*cx.reread.took.lock() * 3);
+    let allowance = node.record.as_ref().and(now.checked_sub(age));
     let rules = cx.fresh_rules(allowance.unwrap_or(now)).await?;
     Ok(policy::confirm_opening(&rules, node, Timestamp::now()))
 }

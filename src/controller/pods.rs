@@ -1,17 +1,16 @@
 //! Gives pods their tolerations and their notice.
 
+use std::sync::Arc;
+
 use http::StatusCode;
 use jiff::Timestamp;
 use serde_json::json;
 use tracing::info;
 
-use super::{
-    Context, Outcome, conditions::set_condition, events::Subject, removal, unless_gone,
-    work_queue::Lane,
-};
+use super::{Context, Outcome, conditions::set_condition, removal, unless_gone, work_queue::Lane};
 use crate::{
     api::keys::{EVICT_AT_ANNOTATION, NOTICE_CONDITION},
-    cluster::{Result, resource::PODS},
+    cluster::Result,
     model::{Notice, ObjectKey, Pod, Toleration, text::list},
     policy::{PodPlan, Step, World, plan_pod},
 };
@@ -22,13 +21,7 @@ fn plan_from_cache(world: &World, pod: &Pod) -> PodPlan {
 
 /// Most pods need nothing, now or later, and never enter the queue.
 pub fn push_if_due(cx: &Context, world: &World, pod: &Pod) {
-    let queue = || {
-        let holder = pod
-            .node
-            .as_ref()
-            .and_then(|node| world.assignment(node).holder());
-        cx.pods.assign(&pod.key, holder)
-    };
+    let queue = || cx.pods.assign(&pod.key, world.holder_of(pod));
     let PodPlan { step, wake } = plan_from_cache(world, pod);
     match (step.filter(|step| !is_needless(cx, pod, step)), wake) {
         (Some(Step::ReportStranded), _) => report_stranded(cx, pod),
@@ -47,18 +40,16 @@ fn is_needless(cx: &Context, pod: &Pod, step: &Step) -> bool {
     })
 }
 
-pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
+pub async fn reconcile(cx: Arc<Context>, key: ObjectKey) -> Outcome {
+    let cx = &cx;
     let (cached, expected) = {
         let world = cx.cache.read();
         let Some(pod) = world.pods.get(&key) else {
             return Ok(None);
         };
-        match plan_from_cache(&world, pod) {
-            PodPlan {
-                step: Some(step), ..
-            } => (pod.clone(), step),
-            PodPlan { wake, .. } => return Ok(wake),
-        }
+        let PodPlan { step, wake } = plan_from_cache(&world, pod);
+        let Some(step) = step else { return Ok(wake) };
+        (pod.clone(), step)
     };
     let _turn = if cached.is_large {
         cx.large_pods.acquire().await.ok()
@@ -67,11 +58,7 @@ pub async fn reconcile(cx: &Context, key: ObjectKey) -> Outcome {
     };
     // Writes carry the pod's UID but not its version, or an author who edits without pause could
     // put them off for ever. So each starts from a fresh read.
-    let Some(mut pod) = cx
-        .client
-        .get::<Pod>(PODS.at(&key.namespace, &key.name))
-        .await?
-    else {
+    let Some(mut pod) = cx.client.get::<Pod>(cached.target()).await? else {
         return Ok(None);
     };
     pod.remember_first_delete(&cached);
@@ -107,7 +94,7 @@ fn report_stranded(cx: &Context, pod: &Pod) {
     let message = format!(
         "This pod can run only in pool {pools}, which no longer exists; create the pool again, or delete the pod"
     );
-    cx.events.warn(Subject::pod(pod), "PoolGone", message);
+    cx.events.warn(pod, "PoolGone", message);
 }
 
 async fn tolerate(cx: &Context, pod: &Pod, tolerations: &[Toleration]) -> Result<()> {
@@ -118,12 +105,7 @@ async fn tolerate(cx: &Context, pod: &Pod, tolerations: &[Toleration]) -> Result
     operations.extend(tolerations.iter().map(
         |toleration| json!({"op": "add", "path": "/spec/tolerations/-", "value": toleration}),
     ));
-    cx.client
-        .edit(
-            PODS.at(&pod.key.namespace, &pod.key.name),
-            operations.into(),
-        )
-        .await?;
+    cx.client.edit(pod.target(), operations.into()).await?;
     info!(pod = %pod.key, "added tolerations");
     Ok(())
 }
@@ -144,25 +126,18 @@ async fn announce(cx: &Context, pod: &Pod, notice: &Notice) -> Result<()> {
     }
     written?;
     info!(pod = %pod.key, reason = %notice.reason, deadline = %notice.deadline, "gave notice");
-    cx.events
-        .warn(Subject::pod(pod), "EvictionNotice", notice.to_string());
+    cx.events.warn(pod, "EvictionNotice", notice.to_string());
     Ok(())
 }
 
 async fn withdraw(cx: &Context, pod: &Pod) -> Result<()> {
     let condition = json!({"type": NOTICE_CONDITION, "$patch": "delete"});
-    set_condition(
-        &cx.client,
-        pod,
-        condition,
-        json!({EVICT_AT_ANNOTATION: null}),
-    )
-    .await?;
+    let shown = json!({EVICT_AT_ANNOTATION: null});
+    set_condition(&cx.client, pod, condition, shown).await?;
     if let Some(notice) = &pod.notice {
         info!(pod = %pod.key, "withdrew notice");
         let message = format!("The pod no longer has to leave at {}", notice.deadline);
-        cx.events
-            .note(Subject::pod(pod), "NoticeWithdrawn", message);
+        cx.events.note(pod, "NoticeWithdrawn", message);
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Keeps Condo's PriorityClasses.
 
-use serde::de::IgnoredAny;
+use std::sync::Arc;
+
 use serde_json::json;
 use tracing::info;
 
@@ -11,17 +12,16 @@ use crate::{
     policy::{ManagedClass, PriorityStep, plan_priority_classes},
 };
 
-pub async fn reconcile(cx: &Context) -> Outcome {
+pub async fn reconcile(cx: Arc<Context>, (): ()) -> Outcome {
     let steps = plan_priority_classes(&cx.cache.read().rules);
     let mut outcome = Ok(None);
     for (class, step) in steps {
         let result = match step {
             PriorityStep::Delete { uid } => {
-                (cx.client)
-                    .delete(PRIORITY_CLASSES.named(class.name()), &by_uid(&uid))
-                    .await
+                let target = PRIORITY_CLASSES.named(class.name());
+                cx.client.delete(target, &by_uid(&uid)).await
             }
-            PriorityStep::Create { value } => create(cx, class, value).await,
+            PriorityStep::Create { value } => create(&cx, class, value).await,
         };
         // If the cache is behind, its next event brings another look.
         if let Some(error) = result.err().filter(|error| !error.is_outdated()) {
@@ -49,15 +49,13 @@ async fn create(cx: &Context, class: ManagedClass, value: i32) -> Result<()> {
         "preemptionPolicy": class.preemption_policy(),
         "description": description,
     });
-    (cx.client)
-        .create::<IgnoredAny>(PRIORITY_CLASSES.all(), &object)
-        .await?;
+    cx.client.add(PRIORITY_CLASSES.all(), &object).await?;
     info!(value, "created the PriorityClass {}", class.name());
     // On this process's first look, a missing class means a new install and not drift. The others
     // come and go with their settings.
     let (metrics, labels) = (&cx.metrics, ["priority_class"]);
     if class == ManagedClass::Spot && metrics.reconciles.with_label_values(&labels).get() > 0.0 {
-        metrics.drift_repairs.with_label_values(&labels).inc();
+        metrics.note_repair("priority_class");
     }
     Ok(())
 }

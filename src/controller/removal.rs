@@ -4,17 +4,15 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use kube::api::{DeleteParams, Patch};
-use serde::de::IgnoredAny;
 use serde_json::json;
 use tracing::info;
 
 use super::{
-    Context, Outcome, conditions::set_condition, events::Subject, in_millis, reread::READING_AGE,
-    unless_gone,
+    Context, Outcome, conditions::set_condition, in_millis, reread::READING_AGE, unless_gone,
 };
 use crate::{
     cluster::{Result, by_uid, resource::PODS},
-    model::{DaemonSet, Node, Notice, Pod, Reason},
+    model::{DaemonSet, Node, Pod, Reason},
     policy::{Removal, confirm_removal},
 };
 
@@ -41,8 +39,7 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
                 let message = format!(
                     "A disruption budget holds this pod, for at most {seconds} s past its deadline"
                 );
-                cx.events
-                    .warn(Subject::pod(pod), "EvictionDelayed", message);
+                cx.events.warn(pod, "EvictionDelayed", message);
                 cx.pods.retry_in(pod.key.clone(), BUDGET_RETRY_MILLIS);
                 Ok(())
             }
@@ -55,7 +52,7 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
             let message = format!(
                 "It held node {name} past the longest grace period; its processes may linger there"
             );
-            cx.events.warn(Subject::pod(pod), "ForceDeleted", message);
+            cx.events.warn(pod, "ForceDeleted", message);
         }),
     })?;
     Ok(None)
@@ -65,10 +62,8 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
 async fn fresh_owner(cx: &Context, node: &Node, pod: &Pod) -> Result<Option<Pod>> {
     let rooms = node.record.iter().flat_map(|record| &record.rooms);
     for room in rooms.filter(|room| room.leaving.contains(&pod.uid)) {
-        let owner = cx
-            .client
-            .get::<Pod>(PODS.at(&room.owner.namespace, &room.owner.name))
-            .await?;
+        let target = PODS.at(&room.owner.namespace, &room.owner.name);
+        let owner = cx.client.get::<Pod>(target).await?;
         if let Some(owner) = owner.filter(|owner| owner.uid == room.uid && owner.wait.is_some()) {
             return Ok(Some(owner));
         }
@@ -79,19 +74,10 @@ async fn fresh_owner(cx: &Context, node: &Node, pod: &Pod) -> Result<Option<Pod>
 /// The earliest that a shared reading may have begun. One that began after the pod's deadline has
 /// seen every change that came in time to save the pod.
 fn earliest_reading(pod: &Pod) -> Instant {
-    let overdue = |notice: &Notice| {
-        Timestamp::now()
-            .duration_since(notice.deadline)
-            .try_into()
-            .ok()
-    };
-    let age = pod
-        .notice
-        .as_deref()
-        // That deadline is rounded down, to before the decision.
-        .filter(|notice| notice.reason != Reason::Reclaimed)
-        .and_then(overdue)
-        .unwrap_or(Duration::ZERO);
+    // The deadline of a `Reclaimed` notice is rounded down, to before the decision.
+    let notice = (pod.notice.as_ref()).filter(|notice| notice.reason != Reason::Reclaimed);
+    let overdue = notice.map(|notice| Timestamp::now().duration_since(notice.deadline));
+    let age = Duration::try_from(overdue.unwrap_or_default()).unwrap_or_default();
     let now = Instant::now();
     now.checked_sub(age.min(READING_AGE)).unwrap_or(now)
 }
@@ -108,13 +94,8 @@ async fn evict(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
         "metadata": {"name": pod.key.name},
         "deleteOptions": options(pod, grace),
     });
-    let target = PODS
-        .at(&pod.key.namespace, &pod.key.name)
-        .subresource("eviction");
-    cx.client
-        .create::<IgnoredAny>(target, &eviction)
-        .await
-        .map(drop)
+    let target = pod.target().subresource("eviction");
+    cx.client.add(target, &eviction).await
 }
 
 /// Kubernetes clears a `DisruptionTarget` that is old or has no time, so it is set just before.
@@ -136,25 +117,14 @@ async fn disrupt(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
 /// Finalizers would keep the pod, and its room, through any delete. Marking it as failed is no
 /// way out, because a kubelet that still runs it sets the phase back.
 async fn force(cx: &Context, pod: &Pod) -> Result<()> {
-    if pod
-        .termination
-        .as_ref()
-        .is_some_and(|termination| termination.has_finalizers)
-    {
+    if pod.termination.iter().any(|delete| delete.has_finalizers) {
         let release = Patch::Merge(json!({"metadata": {"uid": pod.uid, "finalizers": null}}));
-        cx.client
-            .patch::<IgnoredAny>(PODS.at(&pod.key.namespace, &pod.key.name), &release)
-            .await?;
+        cx.client.change(pod.target(), release).await?;
     }
     // If its author has asked for no grace, it has gone already.
     unless_gone(delete(cx, pod, SignedDuration::ZERO).await)
 }
 
 async fn delete(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
-    cx.client
-        .delete(
-            PODS.at(&pod.key.namespace, &pod.key.name),
-            &options(pod, grace),
-        )
-        .await
+    cx.client.delete(pod.target(), &options(pod, grace)).await
 }

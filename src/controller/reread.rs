@@ -6,18 +6,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use http::StatusCode;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use super::Context;
+use super::{Context, unless_gone};
 use crate::{
     cluster::{
         Raw, Result,
         resource::{DAEMON_SETS, NODES},
     },
     index::{Kind, Rules},
-    model::{DaemonSet, Name, Node, Pod, Pool},
+    model::{DaemonSet, Name, Node, Pod, Pool, resource::is_object_name},
 };
 
 /// For how long pods that are due together share a reading.
@@ -48,11 +47,8 @@ impl Context {
                     change.apply(&mut fresh.lock(), Timestamp::now());
                 }
             };
-            match self.client.for_each(kind.target(home), put).await {
-                // Its CRD has been deleted, and every object with it.
-                Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(()),
-                other => other,
-            }
+            // If its CRD has been deleted, so has every object.
+            unless_gone(self.client.for_each(kind.target(home), put).await)
         };
         let kinds = [
             Kind::SETTINGS,
@@ -102,16 +98,8 @@ impl Context {
     pub(super) async fn fresh_daemon_set(&self, pod: &Pod) -> Result<Option<DaemonSet>> {
         // The pod's author wrote this name. If no object can have it, there is no such DaemonSet,
         // and putting it into a URL would only fail the request.
-        let is_name = |name: &str| {
-            name.bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
-        };
         match &pod.spec.daemon_set {
-            Some((name, _))
-                if is_name(name)
-                    && name.starts_with(char::is_alphanumeric)
-                    && name.len() <= 253 =>
-            {
+            Some((name, _)) if is_object_name(name) => {
                 self.client
                     .get(DAEMON_SETS.at(&pod.key.namespace, name))
                     .await

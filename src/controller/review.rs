@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeSet, mem, sync::Arc};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{Context, Outcome, in_millis, pods, work_queue::Lane};
 use crate::{
-    model::{Holder, ObjectKey, RuleKey},
+    model::{Holder, ObjectKey, Pod, RuleKey},
     policy::{Entitlement, Touched, World, placement::group_alike},
     publish::status::{has_waiting_helpers, pools_that_misstate},
 };
@@ -15,7 +16,7 @@ use crate::{
 const BUSY: usize = 64;
 /// Changes within this time share one review.
 const BATCH_MILLIS: u64 = 200;
-/// The same for DaemonSets and pending system pods, each of which is held against every granted node.
+/// Each DaemonSet or pending system pod is held against every granted node, so those wait longer.
 const AGENT_MILLIS: u64 = 1000;
 
 /// What has changed since the last review.
@@ -42,17 +43,14 @@ pub fn push_helper(cx: &Context) {
     cx.reviews.push_at((), in_millis(AGENT_MILLIS));
 }
 
-pub async fn reconcile(cx: &Arc<Context>) -> Outcome {
+pub async fn reconcile(cx: Arc<Context>, (): ()) -> Outcome {
     if cx.nodes.backlog() > BUSY {
         return Ok(Some(in_millis(BATCH_MILLIS)));
     }
-    let Stale {
-        touched,
-        daemon_sets,
-    } = mem::take(&mut *cx.stale.lock());
+    let stale = mem::take(&mut *cx.stale.lock());
     cx.on_copy(move |cx, world| {
-        review_daemon_sets(cx, world, &daemon_sets);
-        match touched {
+        review_daemon_sets(cx, world, &stale.daemon_sets);
+        match stale.touched {
             // Whether a system pod is kept off depends on every node.
             Some(Touched::Rules(keys)) if !has_waiting_helpers(world) => {
                 for key in keys {
@@ -69,12 +67,9 @@ pub async fn reconcile(cx: &Arc<Context>) -> Outcome {
 
 fn review_daemon_sets(cx: &Context, world: &World, keys: &BTreeSet<ObjectKey>) {
     let pods = keys.iter().flat_map(|key| {
-        (world.pods.in_namespace(&key.namespace)).filter(|pod| {
-            pod.spec
-                .daemon_set
-                .as_ref()
-                .is_some_and(|(name, _)| **name == *key.name)
-        })
+        let is_its_own =
+            |pod: &&Arc<Pod>| pod.spec.daemon_set.iter().any(|set| *set.0 == *key.name);
+        world.pods.in_namespace(&key.namespace).filter(is_its_own)
     });
     let mut pools = pools_that_misstate(world, keys, Timestamp::now());
     for node in pods.filter_map(|pod| pod.node.as_ref()) {
@@ -103,10 +98,10 @@ fn review_rule(cx: &Context, world: &World, key: RuleKey) {
     if let RuleKey::Pool(id) = &key
         && let Some(pool) = world.rules.pool(id.as_str())
     {
-        let pending: Vec<_> = world
+        let pending = world
             .pending_in_namespaces_of(pool)
             .map(AsRef::as_ref)
-            .collect();
+            .collect_vec();
         for pod in &pending {
             pods::push_if_due(cx, world, pod);
         }

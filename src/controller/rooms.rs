@@ -6,11 +6,11 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use tracing::info;
 
-use super::{Context, events::Subject, in_millis, work_queue::Lane};
+use super::{Context, Outcome, in_millis, work_queue::Lane};
 use crate::{
     index::Kind,
     model::{Holder, Name, Pod, Room},
-    policy::{Entitlement, RoomPlan, World, may_need_rooms, plan_rooms},
+    policy::{Entitlement, World, may_need_rooms, plan_rooms},
 };
 
 /// Changes within this time share one round.
@@ -30,11 +30,10 @@ pub fn push_for(cx: &Context, world: &World, pod: &Pod) {
     }
 }
 
-/// Returns when to look again.
-pub async fn reconcile(cx: &Arc<Context>, holder: Holder) -> Option<Timestamp> {
+pub async fn reconcile(cx: Arc<Context>, holder: Holder) -> Outcome {
     if !may_need_rooms(&cx.cache.read(), &holder) {
         cx.room_memory.lock().remove(&holder);
-        return None;
+        return Ok(None);
     }
     let pool = holder.clone();
     let (changes, wake) = cx.on_copy(move |cx, world| plan(cx, world, &pool)).await;
@@ -47,7 +46,7 @@ pub async fn reconcile(cx: &Arc<Context>, holder: Holder) -> Option<Timestamp> {
             .assign(&node, Some(holder.clone()))
             .push(node, Lane::Urgent);
     }
-    wake
+    Ok(wake)
 }
 
 fn plan(
@@ -59,29 +58,23 @@ fn plan(
         .into_iter()
         .all(|kind| cx.cache.is_synced(kind));
     let memory = cx.room_memory.lock().remove(holder).unwrap_or_default();
-    let RoomPlan {
-        changes,
-        news,
-        referrals,
-        memory,
-        wake,
-    } = plan_rooms(world, holder, &memory, Timestamp::now());
-    if !memory.is_empty() {
-        cx.room_memory.lock().insert(holder.clone(), memory);
+    let plan = plan_rooms(world, holder, &memory, Timestamp::now());
+    if !plan.memory.is_empty() {
+        cx.room_memory.lock().insert(holder.clone(), plan.memory);
     }
-    for other in referrals {
+    for other in plan.referrals {
         cx.rooms.push_at(other, in_millis(RETRY_MILLIS));
     }
-    if !is_current && !changes.is_empty() {
+    if !is_current && !plan.changes.is_empty() {
         return (BTreeMap::new(), Some(in_millis(RETRY_MILLIS)));
     }
-    for (node, room) in &news {
+    for (node, room) in &plan.news {
         cx.metrics.actions.lock().note_room(holder, room);
         if let Some(owner) = world.pods.get(&room.owner) {
             tell(cx, owner, node, room);
         }
     }
-    (changes, wake)
+    (plan.changes, plan.wake)
 }
 
 fn tell(cx: &Context, owner: &Pod, node: &Name, room: &Room) {
@@ -92,8 +85,7 @@ fn tell(cx: &Context, owner: &Pod, node: &Name, room: &Room) {
             "Condo made room on node {node}, but this pod did not take it. The scheduler says: {}",
             owner.scheduler_message().unwrap_or("nothing")
         );
-        cx.events
-            .warn(Subject::pod(owner), "RoomMadeInVain", message);
+        cx.events.warn(owner, "RoomMadeInVain", message);
     } else {
         info!(pod = %owner.key, %node, leaving = room.leaving.len(), "making room");
         let why = if room.whole_node {
@@ -105,6 +97,6 @@ fn tell(cx: &Context, owner: &Pod, node: &Name, room: &Room) {
             "{why}Node {node} is closed to spot pods until this pod has its room. Pods that have to leave: {}",
             room.leaving.len()
         );
-        cx.events.note(Subject::pod(owner), "MakingRoom", message);
+        cx.events.note(owner, "MakingRoom", message);
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tracing::info;
 
 use crate::{
-    cluster::{Client, Result},
+    cluster::{Client, Result, unless},
     model::{Name, Taint, resource::LEASES},
     policy::ControllerManagerLease,
 };
@@ -36,11 +36,7 @@ impl Staging {
         let since = self.waiting_since(node, taints);
         let mut lease = self.lease.lock().await;
         read_lease(client, &mut lease).await?;
-        let was_not_reset = self
-            .waiting
-            .lock()
-            .get(node)
-            .is_some_and(|(_, now)| *now == since);
+        let was_not_reset = self.waiting.lock().get(node).map(|wait| wait.1) == Some(since);
         Ok(lease.has_seen(since, Instant::now()) && was_not_reset)
     }
 
@@ -65,19 +61,14 @@ async fn read_lease(client: &Client, lease: &mut ControllerManagerLease) -> Resu
         return Ok(());
     }
     let target = LEASES.at("kube-system", "kube-controller-manager");
-    let stored = match client.get::<Value>(target).await {
-        Err(error) if error.is(StatusCode::FORBIDDEN) => None,
-        other => other?,
-    };
+    let stored = unless(StatusCode::FORBIDDEN, client.get::<Value>(target).await)?.flatten();
     if stored.is_none() && !lease.is_unreadable() {
         let seconds = ControllerManagerLease::FALLBACK_WAIT.as_secs();
         info!(
             "cannot read the controller manager's Lease, so each NoExecute taint waits {seconds} s"
         );
     }
-    lease.observe(
-        began,
-        stored.map(|stored| stored["spec"]["renewTime"].to_string()),
-    );
+    let renewed = stored.map(|stored| stored["spec"]["renewTime"].to_string());
+    lease.observe(began, renewed);
     Ok(())
 }

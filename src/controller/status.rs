@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use serde_json::{Value, json};
 
-use super::{Context, Outcome, events::Subject, unless_gone, usage, work_queue::Lane};
+use super::{Context, Outcome, unless_gone, usage, work_queue::Lane};
 use crate::{
     cluster::resource::{GRANTS, POOLS},
     model::{PoolId, RuleKey, RuleMeta},
@@ -19,7 +19,7 @@ const MAX_MISFIT_EVENTS: usize = 100;
 /// The pause after each refresh that a pending pod causes, which limits them to ten a second over all pools.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
 
-pub async fn refresh(cx: &Context, pool: PoolId) -> Outcome {
+pub async fn refresh(cx: Arc<Context>, pool: PoolId) -> Outcome {
     cx.statuses.push(RuleKey::Pool(pool), Lane::Normal);
     tokio::time::sleep(REFRESH_INTERVAL).await;
     Ok(None)
@@ -34,15 +34,8 @@ fn work_out(
 ) -> (Value, Option<Timestamp>) {
     let now = Timestamp::now();
     let warn = |conditions: &[Condition]| {
-        for condition in conditions
-            .iter()
-            .filter(|condition| needs_attention(condition))
-        {
-            cx.events.warn(
-                Subject::rule(meta),
-                &condition.reason,
-                condition.message.clone(),
-            );
+        for one in conditions.iter().filter(|one| needs_attention(one)) {
+            cx.events.warn(meta, &one.reason, one.message.clone());
         }
     };
     let RuleKey::Pool(id) = key else {
@@ -52,32 +45,26 @@ fn work_out(
     };
     let waiting = waiting_owners(world, id, now);
     for (pod, misfit) in waiting.misfits().take(MAX_MISFIT_EVENTS) {
-        cx.events
-            .warn(Subject::pod(pod), "NeverFits", misfit.to_owned());
+        cx.events.warn(pod, "NeverFits", misfit.to_owned());
     }
     let (status, wake) = pool_status(world, meta, &waiting, now);
     warn(&status.conditions);
     for change in moves(world, meta, now) {
         cx.events
-            .note_anew(Subject::rule(meta), change.reason(), change.to_string());
+            .note_anew(meta, change.reason(), change.to_string());
     }
     let (old, mut status): (Value, _) = (meta.read_status(), json!(status));
     // The figures go along with a change of nodes, so that the two agree from the start.
-    if ["id", "nodes", "readyNodeCount"]
-        .iter()
-        .any(|field| old[field] != status[field])
-    {
+    let fields = ["id", "nodes", "readyNodeCount"];
+    if fields.iter().any(|field| old[field] != status[field]) {
         status["usage"] = json!(usage::if_changed(world, id, None, now));
     }
     (status, wake)
 }
 
-pub async fn reconcile(cx: &Arc<Context>, key: RuleKey) -> Outcome {
-    let resource = if matches!(key, RuleKey::Grant(_)) {
-        GRANTS
-    } else {
-        POOLS
-    };
+pub async fn reconcile(cx: Arc<Context>, key: RuleKey) -> Outcome {
+    let is_grant = matches!(key, RuleKey::Grant(_));
+    let resource = if is_grant { GRANTS } else { POOLS };
     let work = cx.on_copy(move |cx, world| {
         let meta = world.rule_metas.get(&key)?;
         Some((meta.clone(), work_out(cx, world, &key, meta)))
@@ -88,18 +75,16 @@ pub async fn reconcile(cx: &Arc<Context>, key: RuleKey) -> Outcome {
     if meta.read_status::<Value>() == status {
         return Ok(wake);
     }
-    let mut operations = vec![json!({"op": "test", "path": "/metadata/uid", "value": meta.uid})];
     let keeps_usage = meta.usage.is_some() && status.get("usage").is_none();
-    operations.extend(
-        keeps_usage.then(|| json!({"op": "move", "from": "/status/usage", "path": "/usage"})),
+    let shift = |from, to| keeps_usage.then(|| json!({"op": "move", "from": from, "path": to}));
+    let operations = itertools::chain!(
+        [json!({"op": "test", "path": "/metadata/uid", "value": meta.uid})],
+        shift("/status/usage", "/usage"),
+        [json!({"op": "add", "path": "/status", "value": status})],
+        shift("/usage", "/status/usage"),
     );
-    operations.push(json!({"op": "add", "path": "/status", "value": status}));
-    operations.extend(
-        keeps_usage.then(|| json!({"op": "move", "from": "/usage", "path": "/status/usage"})),
-    );
-    let target = resource
-        .at(&meta.namespace, &meta.name)
-        .subresource("status");
-    unless_gone(cx.client.edit(target, operations.into()).await)?;
+    let target = resource.at(&meta.namespace, &meta.name);
+    let edit = (cx.client).edit(target.subresource("status"), operations.collect());
+    unless_gone(edit.await)?;
     Ok(wake)
 }

@@ -7,20 +7,12 @@ use crate::model::Holder;
 /// Whose node the work is for, if anybody's.
 pub type Group = Option<Holder>;
 
+#[derive(educe::Educe)]
+#[educe(Default)]
 pub struct Turns<T> {
     order: VecDeque<Group>,
     lines: HashMap<Group, VecDeque<T>>,
     len: usize,
-}
-
-impl<T> Default for Turns<T> {
-    fn default() -> Self {
-        Self {
-            order: VecDeque::new(),
-            lines: HashMap::new(),
-            len: 0,
-        }
-    }
 }
 
 impl<T> Turns<T> {

@@ -1,6 +1,6 @@
 //! Keeps each pool's `status.usage`, at a pace that leaves the API server to more urgent writes.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Context, Outcome, in_millis, unless_gone};
 use crate::{
-    api::{DedicatedNodePoolStatus, PoolUsage},
+    api::PoolUsage,
     cluster::resource::POOLS,
     model::{Holder, PoolId, RuleKey},
     policy::{World, after, whole_second},
@@ -24,23 +24,16 @@ const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 /// It knows a pool only for one interval after its last write, so a deleted pool leaves nothing.
 #[derive(Default)]
 pub struct Pace {
-    /// The oldest first.
-    writes: VecDeque<(PoolId, Timestamp)>,
+    writes: Vec<(PoolId, Timestamp)>,
     busy_since: Option<Timestamp>,
 }
 
 impl Pace {
     /// When to ask again, unless the pool may be written now. `is_busy` is whether other writes wait.
     fn wait(&mut self, pool: &PoolId, is_busy: bool, now: Timestamp) -> Option<Timestamp> {
-        while self
-            .writes
-            .pop_front_if(|(_, time)| after(*time, INTERVAL) <= now)
-            .is_some()
-        {}
+        self.writes.retain(|(_, time)| now < after(*time, INTERVAL));
         self.busy_since = is_busy.then(|| self.busy_since.unwrap_or(now));
-        let gives_way = self
-            .busy_since
-            .is_some_and(|since| now < after(since, PATIENCE));
+        let gives_way = (self.busy_since).is_some_and(|since| now < after(since, PATIENCE));
         let written = self.writes.iter().find(|(other, _)| other == pool);
         (written.map(|(_, time)| after(*time, INTERVAL))).or(gives_way.then(|| in_millis(500)))
     }
@@ -64,7 +57,7 @@ pub fn if_changed(
     })
 }
 
-pub async fn reconcile(cx: &Arc<Context>, pool: PoolId) -> Outcome {
+pub async fn reconcile(cx: Arc<Context>, pool: PoolId) -> Outcome {
     let is_busy = cx.nodes.backlog() + cx.pods.backlog() + cx.statuses.backlog() > 0;
     if let Some(due) = cx.usage_pace.lock().wait(&pool, is_busy, Timestamp::now()) {
         return Ok(Some(due));
@@ -73,7 +66,7 @@ pub async fn reconcile(cx: &Arc<Context>, pool: PoolId) -> Outcome {
     let work = cx.on_copy(move |_, world| {
         let meta = world.rule_metas.get(&RuleKey::Pool(id.clone()))?;
         // A pool's first status brings its first figures along.
-        let has_status = !meta.read_status::<DedicatedNodePoolStatus>().id.is_empty();
+        let has_status = !meta.pool_status().id.is_empty();
         let usage =
             if_changed(world, &id, meta.read_usage(), Timestamp::now()).filter(|_| has_status)?;
         Some((meta.clone(), usage))
@@ -87,10 +80,7 @@ pub async fn reconcile(cx: &Arc<Context>, pool: PoolId) -> Outcome {
     ]);
     let target = POOLS.at(&meta.namespace, &meta.name).subresource("status");
     let written = unless_gone(cx.client.edit(target, operations).await);
-    cx.usage_pace
-        .lock()
-        .writes
-        .push_back((pool, Timestamp::now()));
+    cx.usage_pace.lock().writes.push((pool, Timestamp::now()));
     tokio::time::sleep(PAUSE).await;
     written.map(|()| None)
 }

@@ -37,6 +37,8 @@ pub struct WorkQueue<K> {
     changed: Notify,
 }
 
+#[derive(educe::Educe)]
+#[educe(Default)]
 struct State<K> {
     /// A key that became urgent is still in the normal lane too. `waiting` says which entry counts.
     lanes: [Turns<K>; 2],
@@ -51,19 +53,10 @@ struct State<K> {
 
 impl<K: Clone + Debug + Ord + Hash> WorkQueue<K> {
     pub fn new(name: &'static str, width: usize) -> Self {
-        let state = State {
-            lanes: Default::default(),
-            groups: HashMap::new(),
-            waiting: HashMap::new(),
-            running: HashMap::new(),
-            timers: BTreeSet::new(),
-            timer_of: HashMap::new(),
-            failures: HashMap::new(),
-        };
         Self {
             name,
             width,
-            state: Mutex::new(state),
+            state: Mutex::default(),
             changed: Notify::new(),
         }
     }
@@ -87,9 +80,7 @@ impl<K: Clone + Debug + Ord + Hash> WorkQueue<K> {
 
     /// For polling, which must not get in the way of what is urgent.
     pub fn retry_in(&self, key: K, millis: u64) {
-        self.state
-            .lock()
-            .push_at(key, in_millis(millis), Lane::Normal);
+        (self.state.lock()).push_at(key, in_millis(millis), Lane::Normal);
         self.changed.notify_one();
     }
 

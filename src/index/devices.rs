@@ -6,11 +6,14 @@ use std::{
     sync::Arc,
 };
 
-use super::Shared;
-use super::interner::Interner;
+use itertools::chain;
+
+use super::{Interner, Shared};
 use crate::model::{
     Name, Node, ObjectKey, PodClaim, Quantity, Resources,
-    device::{Claim, ClaimSpec, ClaimTemplate, Count, DeviceClass, DeviceSet, Slice, Trait},
+    device::{
+        Claim, ClaimSpec, ClaimTemplate, Count, DeviceClass, DeviceRequest, DeviceSet, Slice, Trait,
+    },
 };
 
 #[derive(Clone, Debug, Default)]
@@ -48,20 +51,13 @@ impl<'a> Resolved<'a> {
 impl Devices {
     /// With no node, the slices whose devices several nodes can reach.
     pub fn slices_on(&self, node: Option<&Name>) -> impl Iterator<Item = &Slice> + use<'_> {
-        let slices = self
-            .slices_by_node
-            .get(&node.cloned())
-            .map_or(&[][..], Vec::as_slice);
-        let is_outdated = |slice: &Slice| {
-            (slices.iter()).any(|other| {
-                other.generation > slice.generation
-                    && (&other.driver, &other.pool) == (&slice.driver, &slice.pool)
-            })
-        };
-        slices
-            .iter()
-            .map(AsRef::as_ref)
-            .filter(move |slice| !is_outdated(slice))
+        let slices = self.slices_by_node.get(&node.cloned());
+        let all = slices.into_iter().flatten().map(AsRef::as_ref);
+        all.clone().filter(move |slice: &&Slice| {
+            let mut of_pool = (all.clone())
+                .filter(|other| (&other.driver, &other.pool) == (&slice.driver, &slice.pool));
+            of_pool.all(|other| other.generation <= slice.generation)
+        })
     }
 
     pub fn claims_on(&self, node: &str) -> &[Arc<Claim>] {
@@ -140,10 +136,7 @@ impl Devices {
         claims: &[PodClaim],
     ) -> Cow<'a, Resources> {
         let mut needed = self.counted(requests);
-        let specs = claims
-            .iter()
-            .filter_map(|entry| self.resolve(namespace, entry)?.spec());
-        for alternatives in specs.take(Self::MAX_CLAIMS).flat_map(|spec| &spec.requests) {
+        for alternatives in self.requests(namespace, claims) {
             if let [only] = &**alternatives
                 && !only.only_watches
                 && !self.is_reachable_from_afar(&only.class)
@@ -161,12 +154,20 @@ impl Devices {
 
     /// How many device selectors it takes to try a pod with these claims on a node.
     pub fn count_selectors(&self, namespace: &str, claims: &[PodClaim]) -> usize {
+        let requests = self.requests(namespace, claims).flatten();
+        requests.map(|request| request.selectors.len()).sum()
+    }
+
+    /// Each request of these claims, as its alternatives.
+    fn requests<'a>(
+        &'a self,
+        namespace: &'a str,
+        claims: &'a [PodClaim],
+    ) -> impl Iterator<Item = &'a Vec<DeviceRequest>> {
         let specs = claims
             .iter()
-            .take(Self::MAX_CLAIMS)
             .filter_map(|entry| self.resolve(namespace, entry)?.spec());
-        let requests = specs.flat_map(|spec| spec.requests.iter().flatten());
-        requests.map(|request| request.selectors.len()).sum()
+        specs.take(Self::MAX_CLAIMS).flat_map(|spec| &spec.requests)
     }
 
     /// No more of a pod's claims are looked at.
@@ -222,20 +223,11 @@ impl Devices {
     /// Adds a claim whose key is not present.
     pub(super) fn insert_claim(&mut self, mut claim: Claim) {
         self.specs.share(&mut claim.spec);
-        let parts = claim.devices.iter_mut().flat_map(|one| {
-            [
-                &mut one.driver,
-                &mut one.pool,
-                &mut one.device,
-                &mut one.class,
-            ]
-        });
-        for name in parts
-            .chain(&mut claim.node)
-            .chain([&mut claim.key.namespace])
-        {
-            self.names.share(name);
+        for one in &mut claim.devices {
+            let names = [&mut one.driver, &mut one.pool, &mut one.device];
+            chain!(names, [&mut one.class]).for_each(|name| self.names.share(name));
         }
+        chain!(&mut claim.node, [&mut claim.key.namespace]).for_each(|name| self.names.share(name));
         let claim = Arc::new(claim);
         if let Some(node) = &claim.node {
             self.claims_by_node

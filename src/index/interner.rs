@@ -1,19 +1,11 @@
 use std::{collections::HashSet, hash::Hash, sync::Arc};
 
 /// Makes equal values share one allocation.
-#[derive(Debug)]
+#[derive(Debug, educe::Educe)]
+#[educe(Default)]
 pub struct Interner<T: ?Sized> {
     values: HashSet<Arc<T>>,
     sweep_at: usize,
-}
-
-impl<T: ?Sized> Default for Interner<T> {
-    fn default() -> Self {
-        Self {
-            values: HashSet::new(),
-            sweep_at: 0,
-        }
-    }
 }
 
 /// A clone starts empty, since most are of snapshots that are only read.

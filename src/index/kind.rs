@@ -1,6 +1,7 @@
 //! What the cache, the plugin and the start-up check need to know about a kind of object.
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 
 use super::{Delta, Snapshot};
 use crate::model::{
@@ -8,26 +9,22 @@ use crate::model::{
     resource::{Resource, Target},
 };
 
-/// A kind of object that a snapshot holds. `kinds.rs` implements this for each.
-pub trait Watched: Sized + Send + 'static {
-    /// The `kind` field of a manifest.
-    const KIND: &'static str;
-    const RESOURCE: Resource;
-    const SCOPE: Scope = Scope::All;
-
-    fn decode(json: &str) -> Result<Self, Invalid>;
+/// A kind of object that a snapshot holds. One that implements only `put` stays when it is deleted.
+pub trait Watched: DeserializeOwned + Send + 'static {
+    fn decode(json: &str) -> Result<Self, Invalid> {
+        Ok(serde_json::from_str(json)?)
+    }
 
     /// Adds or replaces the object. There is no delta if that means nothing to Condo.
     fn put(self, snapshot: &mut Snapshot, now: Timestamp) -> Option<Delta>;
 
-    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, now: Timestamp) -> Option<Delta>;
+    fn remove(_: &mut Snapshot, _: &ObjectKey, _: Timestamp) -> Option<Delta> {
+        None
+    }
 
     /// The objects that the snapshot holds. After a new list, those that it lacked are removed.
-    fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey>;
-
-    /// How many of them could be read only in part.
-    fn count_flawed(_snapshot: &Snapshot) -> usize {
-        0
+    fn keys(_: &Snapshot) -> impl Iterator<Item = ObjectKey> {
+        std::iter::empty()
     }
 }
 
@@ -46,26 +43,31 @@ pub enum Scope {
 /// A `Watched` type as a value, for code that treats all kinds alike.
 #[derive(Clone, Copy, Debug)]
 pub struct Kind {
+    /// The `kind` field of a manifest.
     pub name: &'static str,
     pub resource: Resource,
     scope: Scope,
     decode: fn(&str) -> Result<Change, Invalid>,
     remove: fn(&mut Snapshot, &ObjectKey, Timestamp) -> Option<Delta>,
-    pub count_flawed: fn(&Snapshot) -> usize,
+
     keys: fn(&Snapshot) -> Box<dyn Iterator<Item = ObjectKey> + '_>,
 }
 
 impl Kind {
-    pub const fn of<T: Watched>() -> Self {
+    pub(super) const fn of<T: Watched>(name: &'static str, resource: Resource) -> Self {
         Self {
-            name: T::KIND,
-            resource: T::RESOURCE,
-            scope: T::SCOPE,
+            name,
+            resource,
+            scope: Scope::All,
             decode: |json| T::decode(json).map(Change::put),
             remove: T::remove,
-            count_flawed: T::count_flawed,
+
             keys: |snapshot| Box::new(T::keys(snapshot)),
         }
+    }
+
+    pub(super) const fn only(self, scope: Scope) -> Self {
+        Self { scope, ..self }
     }
 
     /// What to list and watch. `home` is the operator's namespace.

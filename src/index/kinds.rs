@@ -4,17 +4,22 @@ use std::{mem, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Delta, Kind, Scope, Snapshot, Watched};
+use super::{
+    Delta, Kind,
+    Scope::{Filtered, Ours, OursAtHome},
+    Snapshot, Watched,
+};
 use crate::{
     api::keys::POOL_LABEL,
     model::{
         DaemonSet, Earnings, Grant, Invalid, Labels, LimitRange, MAX_PART, NAME, NAMESPACE_LABEL,
         Name, Namespace, Node, ObjectKey, Pod, Pool, PoolId, PriorityClass, Rule, RuleKey,
-        Settings, SteeredNamespaces, Volume,
+        RuleMeta, Settings, SteeredNamespaces, Volume,
         device::{Claim, ClaimTemplate, DeviceClass, Slice},
         resource::{
-            CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, GRANTS, LIMIT_RANGES, MUTATING_WEBHOOKS,
-            NAMESPACES, NODES, PODS, POOLS, PRIORITY_CLASSES, Resource, VOLUMES,
+            CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, DEVICE_CLASSES, GRANTS, LIMIT_RANGES,
+            MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS, POOLS, PRIORITY_CLASSES,
+            RESOURCE_CLAIM_TEMPLATES, RESOURCE_CLAIMS, RESOURCE_SLICES, UNFINISHED, VOLUMES,
         },
         weight,
     },
@@ -23,22 +28,22 @@ use crate::{
 const LARGE_POD_BYTES: usize = 64 << 10;
 
 impl Kind {
-    pub const SETTINGS: Self = Self::of::<Settings>();
-    pub const PRIORITY_CLASS: Self = Self::of::<PriorityClass>();
-    pub const GRANT: Self = Self::of::<Rule<Grant>>();
-    pub const POOL: Self = Self::of::<Rule<Pool>>();
-    pub const NODE: Self = Self::of::<Node>();
-    pub const NAMESPACE: Self = Self::of::<Namespace>();
-    pub const LIMIT_RANGE: Self = Self::of::<LimitRange>();
-    pub const EARNINGS: Self = Self::of::<Earnings>();
-    pub const DAEMON_SET: Self = Self::of::<DaemonSet>();
-    pub const VOLUME: Self = Self::of::<Volume>();
-    pub const POD: Self = Self::of::<Pod>();
-
-    pub const DEVICE_CLASS: Self = Self::of::<DeviceClass>();
-    pub const SLICE: Self = Self::of::<Slice>();
-    pub const CLAIM: Self = Self::of::<Claim>();
-    pub const CLAIM_TEMPLATE: Self = Self::of::<ClaimTemplate>();
+    pub const SETTINGS: Self = Self::of::<Settings>("ConfigMap", CONFIG_MAPS).only(OursAtHome);
+    pub const PRIORITY_CLASS: Self = Self::of::<PriorityClass>("PriorityClass", PRIORITY_CLASSES);
+    pub const GRANT: Self = Self::of::<Rule<Grant>>("NodeGrant", GRANTS);
+    pub const POOL: Self = Self::of::<Rule<Pool>>("DedicatedNodePool", POOLS);
+    pub const NODE: Self = Self::of::<Node>("Node", NODES);
+    pub const NAMESPACE: Self = Self::of::<Namespace>("Namespace", NAMESPACES);
+    pub const LIMIT_RANGE: Self = Self::of::<LimitRange>("LimitRange", LIMIT_RANGES);
+    pub const EARNINGS: Self = Self::of::<Earnings>("CapacityReport", CAPACITY_REPORTS);
+    pub const DAEMON_SET: Self = Self::of::<DaemonSet>("DaemonSet", DAEMON_SETS);
+    pub const VOLUME: Self = Self::of::<Volume>("PersistentVolume", VOLUMES);
+    pub const POD: Self = Self::of::<Pod>("Pod", PODS).only(Filtered(UNFINISHED));
+    pub const DEVICE_CLASS: Self = Self::of::<DeviceClass>("DeviceClass", DEVICE_CLASSES);
+    pub const SLICE: Self = Self::of::<Slice>("ResourceSlice", RESOURCE_SLICES);
+    pub const CLAIM: Self = Self::of::<Claim>("ResourceClaim", RESOURCE_CLAIMS);
+    pub const CLAIM_TEMPLATE: Self =
+        Self::of::<ClaimTemplate>("ResourceClaimTemplate", RESOURCE_CLAIM_TEMPLATES);
 
     pub const ALL: &[Self] = &[
         Self::SETTINGS,
@@ -52,7 +57,7 @@ impl Kind {
         Self::DAEMON_SET,
         Self::VOLUME,
         Self::POD,
-        Self::of::<SteeredNamespaces>(),
+        Self::of::<SteeredNamespaces>("MutatingWebhookConfiguration", MUTATING_WEBHOOKS).only(Ours),
         Self::DEVICE_CLASS,
         Self::SLICE,
         Self::CLAIM,
@@ -70,11 +75,24 @@ impl Kind {
     }
 }
 
-impl Watched for Settings {
-    const KIND: &'static str = "ConfigMap";
-    const RESOURCE: Resource = CONFIG_MAPS;
-    const SCOPE: Scope = Scope::OursAtHome;
+impl Snapshot {
+    /// How many objects of a kind could be read only in part.
+    pub fn count_flawed(&self, kind: Kind) -> usize {
+        if kind == Kind::NODE {
+            let unread = self.nodes.values().flat_map(|node| &node.unread_taints);
+            return unread.count();
+        }
+        let is_flawed = |(key, meta): &(&RuleKey, &RuleMeta)| match key {
+            RuleKey::Grant(_) => kind == Kind::GRANT && meta.error.is_some(),
+            RuleKey::Pool(_) => kind == Kind::POOL && meta.error.is_some(),
+        };
+        self.rule_metas.iter().filter(is_flawed).count()
+    }
+}
 
+/// `helm uninstall` deletes the ConfigMap while the operator still runs. The last settings
+/// stay, because the defaults would make bystanders of the admin's system pods.
+impl Watched for Settings {
     fn decode(json: &str) -> Result<Self, Invalid> {
         Self::from_config_map(json)
     }
@@ -83,26 +101,9 @@ impl Watched for Settings {
         let old = mem::replace(&mut snapshot.rules.settings, self);
         (old != snapshot.rules.settings).then_some(Delta::Settings)
     }
-
-    /// `helm uninstall` deletes the ConfigMap while the operator still runs. The last settings
-    /// stay, because the defaults would make bystanders of the admin's system pods.
-    fn remove(_: &mut Snapshot, _: &ObjectKey, _: Timestamp) -> Option<Delta> {
-        None
-    }
-
-    fn keys(_: &Snapshot) -> impl Iterator<Item = ObjectKey> {
-        std::iter::empty()
-    }
 }
 
 impl Watched for PriorityClass {
-    const KIND: &'static str = "PriorityClass";
-    const RESOURCE: Resource = PRIORITY_CLASSES;
-
-    fn decode(json: &str) -> Result<Self, Invalid> {
-        Ok(serde_json::from_str(json)?)
-    }
-
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         let classes = &mut snapshot.rules.priorities.0;
         let old = classes.insert(self.metadata.name.clone(), self.clone());
@@ -120,13 +121,6 @@ impl Watched for PriorityClass {
 }
 
 impl Watched for Rule<Grant> {
-    const KIND: &'static str = "NodeGrant";
-    const RESOURCE: Resource = GRANTS;
-
-    fn decode(json: &str) -> Result<Self, Invalid> {
-        Self::from_json(json)
-    }
-
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         let name = self.meta.name.as_str().into();
         Some(snapshot.set_grant(&name, Some(self)))
@@ -134,12 +128,6 @@ impl Watched for Rule<Grant> {
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, now: Timestamp) -> Option<Delta> {
         snapshot.delete_rule(RuleKey::Grant(key.name.clone()), now)
-    }
-
-    fn count_flawed(snapshot: &Snapshot) -> usize {
-        (snapshot.rule_metas.iter())
-            .filter(|(key, meta)| matches!(key, RuleKey::Grant(_)) && meta.error.is_some())
-            .count()
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
@@ -151,25 +139,12 @@ impl Watched for Rule<Grant> {
 }
 
 impl Watched for Rule<Pool> {
-    const KIND: &'static str = "DedicatedNodePool";
-    const RESOURCE: Resource = POOLS;
-
-    fn decode(json: &str) -> Result<Self, Invalid> {
-        Self::from_json(json)
-    }
-
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         Some(snapshot.set_pool(&self.meta.pool_id(), Some(self)))
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, now: Timestamp) -> Option<Delta> {
         snapshot.delete_rule(RuleKey::Pool(PoolId::new(&key.namespace, &key.name)), now)
-    }
-
-    fn count_flawed(snapshot: &Snapshot) -> usize {
-        (snapshot.rule_metas.iter())
-            .filter(|(key, meta)| matches!(key, RuleKey::Pool(_)) && meta.error.is_some())
-            .count()
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
@@ -180,9 +155,6 @@ impl Watched for Rule<Pool> {
 }
 
 impl Watched for Node {
-    const KIND: &'static str = "Node";
-    const RESOURCE: Resource = NODES;
-
     fn decode(json: &str) -> Result<Self, Invalid> {
         Ok(Self::from_json(json)?)
     }
@@ -212,27 +184,12 @@ impl Watched for Node {
         Some(Delta::Node(key.name.clone(), Some(old)))
     }
 
-    fn count_flawed(snapshot: &Snapshot) -> usize {
-        snapshot
-            .nodes
-            .values()
-            .filter(|node| node.unread_taints.is_some())
-            .count()
-    }
-
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
         snapshot.nodes.keys().map(ObjectKey::named)
     }
 }
 
 impl Watched for Namespace {
-    const KIND: &'static str = "Namespace";
-    const RESOURCE: Resource = NAMESPACES;
-
-    fn decode(json: &str) -> Result<Self, Invalid> {
-        Ok(serde_json::from_str(json)?)
-    }
-
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         let (name, mut labels) = (self.metadata.name, self.metadata.labels);
         if weight(&labels) > MAX_PART {
@@ -261,13 +218,6 @@ fn set_namespace(snapshot: &mut Snapshot, name: &Name, labels: Option<Labels>) -
 }
 
 impl Watched for LimitRange {
-    const KIND: &'static str = "LimitRange";
-    const RESOURCE: Resource = LIMIT_RANGES;
-
-    fn decode(json: &str) -> Result<Self, Invalid> {
-        Ok(serde_json::from_str(json)?)
-    }
-
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         snapshot.limit_ranges.insert(self.key.clone(), self);
         None
@@ -283,56 +233,30 @@ impl Watched for LimitRange {
     }
 }
 
+/// If the report is deleted, the leader writes it again, and no group should lose its share meanwhile.
 impl Watched for Earnings {
-    const KIND: &'static str = "CapacityReport";
-    const RESOURCE: Resource = CAPACITY_REPORTS;
-
-    fn decode(json: &str) -> Result<Self, Invalid> {
-        Ok(serde_json::from_str(json)?)
-    }
-
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         if *self.report == *Self::REPORT {
             snapshot.earnings = self.into();
         }
         None
     }
-
-    /// The leader writes it again, and no group should lose its share meanwhile.
-    fn remove(_: &mut Snapshot, _: &ObjectKey, _: Timestamp) -> Option<Delta> {
-        None
-    }
-
-    fn keys(_: &Snapshot) -> impl Iterator<Item = ObjectKey> {
-        std::iter::empty()
-    }
 }
 
 impl Watched for DaemonSet {
-    const KIND: &'static str = "DaemonSet";
-    const RESOURCE: Resource = DAEMON_SETS;
-
     fn decode(json: &str) -> Result<Self, Invalid> {
         Ok(serde_json::from_str::<Self>(json)?.abridged())
     }
 
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         let key = self.key.clone();
-        snapshot
-            .daemon_sets
-            .get(&key)
-            .is_none_or(|old| **old != self)
-            .then(|| {
-                snapshot.daemon_sets.insert(key.clone(), self.into());
-                Delta::DaemonSet(key)
-            })
+        let old = snapshot.daemon_sets.insert(key.clone(), self.into());
+        (old.as_ref() != snapshot.daemon_sets.get(&key)).then_some(Delta::DaemonSet(key))
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
-        snapshot
-            .daemon_sets
-            .remove(key)
-            .map(|_| Delta::DaemonSet(key.clone()))
+        snapshot.daemon_sets.remove(key)?;
+        Some(Delta::DaemonSet(key.clone()))
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
@@ -341,13 +265,6 @@ impl Watched for DaemonSet {
 }
 
 impl Watched for Volume {
-    const KIND: &'static str = "PersistentVolume";
-    const RESOURCE: Resource = VOLUMES;
-
-    fn decode(json: &str) -> Result<Self, Invalid> {
-        Ok(serde_json::from_str(json)?)
-    }
-
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         snapshot.set_volume(&self.name.clone(), Some(self));
         None
@@ -364,10 +281,6 @@ impl Watched for Volume {
 }
 
 impl Watched for Pod {
-    const KIND: &'static str = "Pod";
-    const RESOURCE: Resource = PODS;
-    const SCOPE: Scope = Scope::Filtered("status.phase!=Succeeded,status.phase!=Failed");
-
     fn decode(json: &str) -> Result<Self, Invalid> {
         let is_large = json.len() > LARGE_POD_BYTES;
         Ok(Self {
@@ -386,9 +299,7 @@ impl Watched for Pod {
             return None;
         }
         let old = pods.remove(&self.key);
-        let is_trivial = old
-            .as_ref()
-            .is_some_and(|old| self.differs_only_in_remarks(old));
+        let is_trivial = old.iter().any(|old| self.differs_only_in_remarks(old));
         let new = (!self.finished).then(|| pods.insert(self));
         (!is_trivial).then_some(Delta::Pod(old, new))
     }
@@ -404,14 +315,6 @@ impl Watched for Pod {
 }
 
 impl Watched for SteeredNamespaces {
-    const KIND: &'static str = "MutatingWebhookConfiguration";
-    const RESOURCE: Resource = MUTATING_WEBHOOKS;
-    const SCOPE: Scope = Scope::Ours;
-
-    fn decode(json: &str) -> Result<Self, Invalid> {
-        Ok(serde_json::from_str(json)?)
-    }
-
     fn put(self, snapshot: &mut Snapshot, now: Timestamp) -> Option<Delta> {
         (snapshot.steered).retain(|namespace, _| self.0.contains(namespace));
         for namespace in self.0 {

@@ -16,7 +16,8 @@ mod snapshot;
 
 pub use devices::{Devices, Resolved};
 pub use interner::Interner;
-pub use kind::{Change, Kind, Scope, Watched};
+use kind::Scope;
+pub use kind::{Change, Kind, Watched};
 pub use release::Expiry;
 pub use rules::Rules;
 pub use shared::Shared;

@@ -1,7 +1,7 @@
 //! The release delay. What has been deleted stays in the rules for a while, so that a GitOps prune,
 //! a restore, or a node that registers again changes nothing.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -38,12 +38,7 @@ impl Snapshot {
         // It may be registering yet again, before its labels have been put back.
         if let Some((former, _)) = self.rules.deletions.nodes.get(&node.name) {
             let node = Arc::make_mut(&mut node);
-            node.labels = former
-                .labels
-                .clone()
-                .into_iter()
-                .chain(node.labels.clone())
-                .collect();
+            node.labels = itertools::chain(former.labels.clone(), node.labels.clone()).collect();
             node.record = node.record.take().or_else(|| former.record.clone());
         }
         if node.last_holder().is_some() && self.rules.settings.release_delay_seconds > 0 {
@@ -55,21 +50,11 @@ impl Snapshot {
         let deletions = &self.rules.deletions;
         let is_over =
             |time: &Timestamp| now.duration_since(*time) >= self.rules.settings.release_delay();
-        let over = |times: &HashMap<RuleKey, Timestamp>| {
-            let keys = times.iter().filter(|(_, time)| is_over(time));
-            keys.map(|(key, _)| Expiry::Rule(key.clone()))
-                .collect::<Vec<_>>()
-        };
-        let nodes = (deletions
-            .nodes
-            .iter()
-            .filter(|(_, (_, time))| is_over(time)))
-        .map(|(name, _)| Expiry::Node(name.clone()));
-        let start = deletions.started.filter(is_over).map(|_| Expiry::Start);
-        over(&deletions.rules)
-            .into_iter()
-            .chain(nodes)
-            .chain(start)
+        let rules = deletions.rules.iter().filter(|(_, time)| is_over(time));
+        let nodes = deletions.nodes.iter().filter(|(_, (_, at))| is_over(at));
+        (rules.map(|(key, _)| Expiry::Rule(key.clone())))
+            .chain(nodes.map(|(name, _)| Expiry::Node(name.clone())))
+            .chain(deletions.started.filter(is_over).map(|_| Expiry::Start))
             .collect()
     }
 

@@ -23,11 +23,8 @@ impl Snapshot {
         for key in grants.chain(cached.pools().map(|pool| RuleKey::Pool(pool.id.clone()))) {
             let is_deleted = keeps_deleted && !fresh.rule_metas.contains_key(&key);
             if is_deleted {
-                rules
-                    .deletions
-                    .rules
-                    .entry(key.clone())
-                    .or_insert(Timestamp::MAX);
+                let deleted = &mut rules.deletions.rules;
+                deleted.entry(key.clone()).or_insert(Timestamp::MAX);
             }
             let has_last_good =
                 !cached.unreadable.contains_key(&key) && rules.unreadable.remove(&key).is_some();

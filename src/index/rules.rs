@@ -5,8 +5,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::Shared;
-use super::{namespaces::Namespaces, remove_from};
+use super::{Shared, namespaces::Namespaces, remove_from};
 use crate::model::{
     Grant, Name, Node, NodeSet, Pool, PoolId, Priorities, Record, RuleKey, Settings,
 };
@@ -45,10 +44,8 @@ impl Rules {
     /// The node that grants and pools are matched against. One that has just registered again goes
     /// by its former self, since it has lost the labels that admins gave it.
     pub fn stand_in<'a>(&'a self, node: &'a Node) -> &'a Node {
-        self.deletions
-            .nodes
-            .get(&node.name)
-            .map_or(node, |(former, _)| former)
+        let deleted = self.deletions.nodes.get(&node.name);
+        deleted.map_or(node, |(former, _)| former)
     }
 
     /// A node's record, or that of its former self if it has just registered again.
@@ -60,10 +57,8 @@ impl Rules {
 
     /// Whether this version of a pool fits in its namespace's share of memory.
     pub fn has_room_for(&self, pool: &Pool) -> bool {
-        let others = self
-            .pools_in(&pool.namespace)
-            .iter()
-            .filter(|other| other.id != pool.id);
+        let all = self.pools_in(&pool.namespace);
+        let others = all.iter().filter(|other| other.id != pool.id);
         others.map(|other| other.weight).sum::<usize>() + pool.weight <= Pool::NAMESPACE_BUDGET
     }
 
@@ -107,12 +102,8 @@ impl Rules {
 
     /// The pool that a `kubecondo.io/pool` label means: an id, or a name in the pod's namespace.
     pub fn resolve(&self, namespace: &str, label: &str) -> Option<&Arc<Pool>> {
-        let by_name = || {
-            self.pools_in(namespace)
-                .iter()
-                .find(|pool| pool.name == label)
-        };
-        self.pool(label).or_else(by_name)
+        let mut own = self.pools_in(namespace).iter();
+        (self.pool(label)).or_else(|| own.find(|pool| pool.name == label))
     }
 
     /// Replaces or removes a grant.

@@ -5,9 +5,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::Shared;
-use super::{Devices, Rules, pods::Pods};
-use crate::api::DedicatedNodePoolStatus;
+use super::{Devices, Rules, Shared, pods::Pods};
 use crate::model::{
     DaemonSet, Earnings, Grant, Invalid, LimitRange, Name, Node, ObjectKey, Pod, PodSpec, Pool,
     PoolId, Rule, RuleKey, RuleMeta, Volume,
@@ -135,21 +133,14 @@ impl Snapshot {
         let old = self.rules.pool(id.as_str()).cloned();
         let key = RuleKey::Pool(id.clone());
         if let Some(new) = &mut new {
-            if new
-                .spec
-                .take_if(|pool| !self.rules.has_room_for(pool))
-                .is_some()
-            {
+            let excess = new.spec.take_if(|pool| !self.rules.has_room_for(pool));
+            if excess.is_some() {
                 new.meta.error = Some(Invalid::new("spec", Pool::OVER_BUDGET));
             }
             // A pool that was made again has no status yet, and must not forget its former members.
             if let Some((old, pool)) = old.as_ref().zip(new.spec.as_mut())
                 && !old.daemon_set_members.is_empty()
-                && new
-                    .meta
-                    .read_status::<DedicatedNodePoolStatus>()
-                    .id
-                    .is_empty()
+                && new.meta.pool_status().id.is_empty()
             {
                 (Arc::make_mut(pool).daemon_set_members).clone_from(&old.daemon_set_members);
             }
@@ -185,22 +176,16 @@ impl Snapshot {
         let old_meta = self.rule_metas.remove(&key);
         let was_unreadable = self.rules.unreadable.remove(&key).is_some();
         let was_deleted = self.rules.deletions.rules.remove(&key).is_some();
-        let spec = new.and_then(
-            |Rule {
-                 meta,
-                 spec,
-                 fallback,
-             }| {
-                let has_last_good =
-                    !was_unreadable && old_meta.is_some_and(|old| old.uid == meta.uid);
-                let spec = spec.or_else(|| old.filter(|_| has_last_good).cloned());
-                if spec.is_none() {
-                    (self.rules.unreadable).insert(key.clone(), meta.namespace.clone());
-                }
-                self.rule_metas.insert(key.clone(), meta);
-                spec.or(fallback)
-            },
-        );
+        let spec = new.and_then(|new| {
+            let has_last_good =
+                !was_unreadable && old_meta.is_some_and(|old| old.uid == new.meta.uid);
+            let spec = new.spec.or_else(|| old.filter(|_| has_last_good).cloned());
+            if spec.is_none() {
+                (self.rules.unreadable).insert(key.clone(), new.meta.namespace.clone());
+            }
+            self.rule_metas.insert(key.clone(), new.meta);
+            spec.or(new.fallback)
+        });
         let readability_changed = was_unreadable != self.rules.unreadable.contains_key(&key);
         if !readability_changed && !was_deleted && spec.as_ref() == old {
             return Delta::RuleStatus(key);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     catalog::{EVICTIONS, PREEMPTIONS, REQUESTED, RESOURCE_SECONDS},
-    family::Family,
+    exposition::Exposition,
     pools::metered_resources,
 };
 use crate::{
@@ -13,16 +13,16 @@ use crate::{
     policy::World,
 };
 
-pub fn collect(world: &World, read: impl Fn(&Holder) -> (Losses, Vec<Reading>)) -> [Family; 4] {
-    let mut families = [PREEMPTIONS, EVICTIONS, RESOURCE_SECONDS, REQUESTED].map(Family::new);
-    let [preemptions, evictions, resource_seconds, requested] = &mut families;
+pub type ReadMeters<'a> = &'a dyn Fn(&Holder) -> (Losses, Vec<Reading>);
+
+pub fn collect(out: &mut Exposition, world: &World, read: ReadMeters<'_>) {
     for holder in world.holders() {
         let (id, (losses, readings)) = (holder.as_str(), read(&holder));
         let owner = world.rules.pool(id).map_or("", |pool| &pool.namespace);
-        preemptions.add(&[id], losses.preemptions);
+        out.add(PREEMPTIONS, &[id], losses.preemptions);
         for reason in Reason::ALL {
             let count = losses.evictions.get(&reason).copied().unwrap_or_default();
-            evictions.add(&[id, &reason.to_string()], count);
+            out.add(EVICTIONS, &[id, &reason.to_string()], count);
         }
         let shown = metered_resources(world, &holder);
         let is_shown = |reading: &&Reading| {
@@ -32,15 +32,12 @@ pub fn collect(world: &World, read: impl Fn(&Holder) -> (Losses, Vec<Reading>)) 
         let mut sums: BTreeMap<_, f64> = BTreeMap::new();
         for reading in readings.iter().filter(is_shown) {
             let (class, resource) = (reading.class.as_str(), &*reading.resource);
-            resource_seconds.add(
-                &[id, owner, class, &reading.namespace, resource],
-                reading.resource_seconds,
-            );
+            let labels = [id, owner, class, &reading.namespace, resource];
+            out.add(RESOURCE_SECONDS, &labels, reading.resource_seconds);
             *sums.entry((resource, class)).or_default() += reading.requested;
         }
         for ((resource, class), sum) in sums {
-            requested.add(&[id, resource, class], sum);
+            out.add(REQUESTED, &[id, resource, class], sum);
         }
     }
-    families
 }

@@ -220,6 +220,8 @@ pub const CERTIFICATE_EXPIRY: Metric = Metric::new(
     "When the certificate that this replica serves expires, in Unix time.",
 );
 
+/// In the order of the reference page.
+#[cfg(feature = "sandbox")]
 pub const ALL: &[Metric] = &[
     NODES,
     ALLOCATABLE,

@@ -2,29 +2,27 @@
 
 use super::{
     catalog::{EARNED_CLASS_VALID, SHARE, SHARE_USED},
-    family::Family,
+    exposition::Exposition,
 };
 use crate::{
     policy::{World, is_earned_class_usable},
     publish::capacity::shares,
 };
 
-pub fn collect(world: &World) -> [Family; 3] {
-    let mut families = [EARNED_CLASS_VALID, SHARE, SHARE_USED].map(Family::new);
-    let [valid, allowed, used] = &mut families;
+pub fn collect(out: &mut Exposition, world: &World) {
     if world.rules.settings.earned_spot.enabled {
-        valid.add(&[], is_earned_class_usable(&world.rules));
+        out.add(
+            EARNED_CLASS_VALID,
+            &[],
+            is_earned_class_usable(&world.rules),
+        );
     }
-    for (group, share) in shares(
-        world,
-        world.earnings.by_group.clone().into_iter().collect(),
-        jiff::Timestamp::now(),
-    ) {
-        for (family, amounts) in [(&mut *allowed, share.share), (&mut *used, share.used)] {
+    let lent = world.earnings.by_group.clone().into_iter().collect();
+    for (group, share) in shares(world, lent, jiff::Timestamp::now()) {
+        for (metric, amounts) in [(SHARE, share.share), (SHARE_USED, share.used)] {
             for (resource, amount) in amounts {
-                family.add(&[&group, &resource], amount);
+                out.add(metric, &[&group, &resource], amount);
             }
         }
     }
-    families
 }

@@ -5,7 +5,7 @@ mod accounts;
 mod actions;
 pub mod catalog;
 mod earned;
-mod family;
+mod exposition;
 
 mod pools;
 
@@ -14,11 +14,8 @@ use parking_lot::Mutex;
 use prometheus::{CounterVec, GaugeVec, HistogramVec, TextEncoder, core::Collector};
 
 pub use self::actions::PoolActions;
-use crate::{
-    accounting::{Losses, Reading},
-    model::Holder,
-    policy::World,
-};
+use self::{accounts::ReadMeters, exposition::Exposition};
+use crate::policy::World;
 
 pub struct Metrics {
     pub admissions: CounterVec,
@@ -38,6 +35,10 @@ pub struct Metrics {
 
 /// The labels of a series that has none.
 pub const NO_LABELS: &[&str] = &[];
+
+pub fn count(items: impl Iterator) -> u32 {
+    items.count().try_into().unwrap_or(u32::MAX)
+}
 
 impl Default for Metrics {
     fn default() -> Self {
@@ -66,15 +67,18 @@ impl Default for Metrics {
 }
 
 impl Metrics {
+    /// Counts a repair of what somebody else has changed.
+    pub fn note_repair(&self, kind: &str) {
+        self.drift_repairs.with_label_values(&[kind]).inc();
+    }
+
     /// The text for a scrape. `world` is `None` unless this replica leads.
     pub fn render(
         &self,
         world: Option<&World>,
-        read_meters: impl Fn(&Holder) -> (Losses, Vec<Reading>),
+        meters: ReadMeters<'_>,
     ) -> prometheus::Result<String> {
-        self.leader
-            .with_label_values(NO_LABELS)
-            .set(f64::from(world.is_some()));
+        (self.leader.with_label_values(NO_LABELS)).set(world.is_some().into());
         let lasting: [&dyn Collector; 11] = [
             &self.report_writes,
             &self.admissions,
@@ -89,22 +93,18 @@ impl Metrics {
             &self.certificate_expiry,
         ];
         let mut families: Vec<_> = lasting.iter().flat_map(|metric| metric.collect()).collect();
-        let mut text = String::new();
+        let mut out = Exposition::default();
         if let Some(world) = world {
             let (now, mut actions) = (Timestamp::now(), self.actions.lock());
             actions.set_pools(&world.holders());
             families.extend(actions.collect());
             drop(actions);
             families.extend(self.usage_overdue.collect());
-            for family in pools::collect(world, now)
-                .into_iter()
-                .chain([pools::unconfirmed(world, now)])
-                .chain(earned::collect(world))
-                .chain(accounts::collect(world, read_meters))
-            {
-                family.write_to(&mut text);
-            }
+            pools::collect(&mut out, world, now);
+            earned::collect(&mut out, world);
+            accounts::collect(&mut out, world, meters);
         }
+        let mut text = out.into_text();
         families.retain(|family| !family.get_metric().is_empty());
         TextEncoder::new().encode_utf8(&families, &mut text)?;
         Ok(text)

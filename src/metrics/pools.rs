@@ -2,9 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{catalog, family::Family};
+use super::{catalog, count, exposition::Exposition};
 use crate::{
-    api::DedicatedNodePoolStatus,
     model::{Holder, NodeState, Quantity, Room, RuleKey},
     policy::{Class, ManagedNode, World, is_overdue, spot_class_problem},
     publish::status,
@@ -18,99 +17,47 @@ const STATES: [(NodeState, &str); 3] = [
     (NodeState::Cordoned, "cordoned"),
 ];
 
-pub fn collect(world: &World, now: Timestamp) -> [Family; 10] {
-    use catalog::{
-        ALLOCATABLE, BEHIND_GUESTS, BLOCKED, NODES, OVERDUE, READY, SPOT_CLASS_VALID, SPOT_OPEN,
-        UNDER_NOTICE, WAITING_OWNERS,
-    };
-    let mut families = [
-        NODES,
-        ALLOCATABLE,
-        READY,
-        SPOT_OPEN,
-        UNDER_NOTICE,
-        OVERDUE,
-        BLOCKED,
-        BEHIND_GUESTS,
-        SPOT_CLASS_VALID,
-        WAITING_OWNERS,
-    ]
-    .map(Family::new);
-    let [
-        nodes,
-        room,
-        ready,
-        open,
-        noticed,
-        overdue,
-        blocked,
-        behind_guests,
-        class_valid,
-        waiting,
-    ] = &mut families;
-    class_valid.add(&[], spot_class_problem(&world.rules).is_none());
+pub fn collect(out: &mut Exposition, world: &World, now: Timestamp) {
+    let is_class_valid = spot_class_problem(&world.rules).is_none();
+    out.add(catalog::SPOT_CLASS_VALID, &[], is_class_valid);
+    for grant in world.rules.grants() {
+        let nodes = world.unconfirmed_nodes(&grant.name, now);
+        out.add(catalog::UNCONFIRMED, &[&grant.name], count(0..nodes));
+    }
     for holder in world.holders() {
         let id = holder.as_str();
         for (state, label) in STATES {
-            nodes.add(
-                &[id, label],
-                count(world.held_by(&holder).filter(|node| node.state() == state)),
-            );
+            let nodes = world.held_by(&holder).filter(|node| node.state() == state);
+            out.add(catalog::NODES, &[id, label], count(nodes));
         }
         for (resource, amount) in metered_resources(world, &holder) {
-            room.add(&[id, &resource], amount.as_f64());
+            out.add(catalog::ALLOCATABLE, &[id, &resource], amount.as_f64());
         }
         let pool = world.rules.pool(id);
-        open.add(
-            &[id],
-            !pool.is_some_and(|pool| world.spot_availability(pool, now).is_closed()),
-        );
-        if let Some(meta) =
-            pool.and_then(|pool| world.rule_metas.get(&RuleKey::Pool(pool.id.clone())))
+        let is_closed = pool.is_some_and(|pool| world.spot_availability(pool, now).is_closed());
+        out.add(catalog::SPOT_OPEN, &[id], !is_closed);
+        let key = pool.map(|pool| RuleKey::Pool(pool.id.clone()));
+        if let Some(reported) = key.and_then(|key| Some(world.rule_metas.get(&key)?.pool_status()))
         {
-            let reported: DedicatedNodePoolStatus = meta.read_status();
-            ready.add(&[id], status::is_true(&reported.conditions, "Ready"));
-            waiting.add(
-                &[id],
-                count(0..reported.waiting.map_or(0, |waiting| waiting.count)),
-            );
+            let is_ready = status::is_true(&reported.conditions, "Ready");
+            out.add(catalog::READY, &[id], is_ready);
+            let waiting = reported.waiting.map_or(0, |waiting| waiting.count);
+            out.add(catalog::WAITING_OWNERS, &[id], count(0..waiting));
         }
-        let managed_nodes = world.managed_by(&holder, now);
-        blocked.add(
-            &[id],
-            count(
-                managed_nodes
-                    .iter()
-                    .filter(|managed| !status::blockers(world, managed).is_empty()),
-            ),
-        );
-        let pods = managed_nodes.iter().flat_map(|managed| {
-            world
-                .pods
-                .on(&managed.node.name)
-                .map(move |pod| (managed, pod))
-        });
-        let leaving: Vec<_> = pods
+
+        let nodes = world.managed_by(&holder, now);
+        let blocked = (nodes.iter()).filter(|managed| !status::blockers(world, managed).is_empty());
+        out.add(catalog::BLOCKED, &[id], count(blocked));
+        let leaving: Vec<_> = (world.residents(&nodes))
             .filter(|(_, pod)| pod.notice.is_some() || pod.termination.is_some())
             .collect();
-        noticed.add(
-            &[id],
-            count(leaving.iter().filter(|(_, pod)| pod.termination.is_none())),
-        );
-        overdue.add(
-            &[id],
-            count(
-                leaving
-                    .iter()
-                    .filter(|(managed, pod)| is_overdue(managed, pod)),
-            ),
-        );
-        let waits = managed_nodes
-            .iter()
-            .map(|managed| wait_behind_guests(world, managed));
-        behind_guests.add(&[id], waits.fold(0.0, f64::max));
+        let noticed = leaving.iter().filter(|(_, pod)| pod.termination.is_none());
+        out.add(catalog::UNDER_NOTICE, &[id], count(noticed));
+        let overdue = leaving.iter().filter(|(node, pod)| is_overdue(node, pod));
+        out.add(catalog::OVERDUE, &[id], count(overdue));
+        let waits = nodes.iter().map(|node| wait_behind_guests(world, node));
+        out.add(catalog::BEHIND_GUESTS, &[id], waits.fold(0.0, f64::max));
     }
-    families
 }
 
 /// What a holder's nodes have. Kubernetes' own resources come first.
@@ -130,25 +77,7 @@ fn wait_behind_guests(world: &World, managed: &ManagedNode<'_>) -> f64 {
                 && managed.class_of(pod) == Class::Spot
         })
     };
-    let waits = managed
-        .rooms
-        .iter()
-        .filter(has_guests)
-        .map(|room| managed.now.duration_since(room.since).as_secs_f64());
+    let rooms = managed.rooms.iter().filter(has_guests);
+    let waits = rooms.map(|room| managed.now.duration_since(room.since).as_secs_f64());
     waits.fold(0.0, f64::max)
-}
-
-pub fn unconfirmed(world: &World, now: Timestamp) -> Family {
-    let mut family = Family::new(catalog::UNCONFIRMED);
-    for grant in world.rules.grants() {
-        family.add(
-            &[&grant.name],
-            count(0..world.unconfirmed_nodes(&grant.name, now)),
-        );
-    }
-    family
-}
-
-fn count(items: impl Iterator) -> u32 {
-    items.count().try_into().unwrap_or(u32::MAX)
 }

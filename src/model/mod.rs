@@ -32,7 +32,7 @@ pub use self::{
         metadata::{Metadata, OwnerReference, Place, Ticket},
         namespace::Namespace,
         node::{Node, NodeState, Unseen},
-        pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary, Termination, Wait},
+        pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary},
         priority::{MANAGED_BY, Priorities, PriorityClass},
         requests::Unpinned,
         volume::Volume,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use base64::{Engine, engine::general_purpose::STANDARD};
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
@@ -107,18 +108,9 @@ impl Certificates {
             let chain = parse(&self.certificate);
             let (leaf, intermediates) = chain.split_first()?;
             let now = UnixTime::since_unix_epoch(now.as_duration().unsigned_abs());
-            let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider())
-                .build()
-                .ok()?;
-            verifier
-                .verify_server_cert(
-                    leaf,
-                    intermediates,
-                    &ServerName::try_from(name).ok()?,
-                    &[],
-                    now,
-                )
-                .ok()
+            let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider());
+            let (verifier, name) = (verifier.build().ok()?, ServerName::try_from(name).ok()?);
+            (verifier.verify_server_cert(leaf, intermediates, &name, &[], now)).ok()
         };
         verify().is_some()
     }
@@ -165,17 +157,9 @@ pub fn expiry(pem: &str) -> Option<Timestamp> {
 /// The valid certificates in all of `bundles`, each once and in order.
 pub fn merge(bundles: &[&str], now: Timestamp) -> String {
     const END: &str = "-----END CERTIFICATE-----";
-    let mut blocks: Vec<&str> = Vec::new();
-    for block in bundles
-        .iter()
-        .flat_map(|bundle| bundle.split_inclusive(END))
-        .map(str::trim)
-    {
-        if !blocks.contains(&block) && expiry(block).is_some_and(|end| end > now) {
-            blocks.push(block);
-        }
-    }
-    blocks.join("\n") + "\n"
+    let blocks = bundles.iter().flat_map(|all| all.split_inclusive(END));
+    let is_valid = |block: &&str| expiry(block).is_some_and(|end| end > now);
+    blocks.map(str::trim).unique().filter(is_valid).join("\n") + "\n"
 }
 
 #[cfg(test)]

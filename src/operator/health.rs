@@ -11,7 +11,7 @@ use axum::{
 };
 
 use super::Operator;
-use crate::{index::Kind, model::Holder, policy::World};
+use crate::{index::Kind, metrics::count, model::Holder, policy::World};
 
 /// A replica stays ready while the API server is away, or it would come back to find no webhook.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,12 +48,8 @@ async fn readiness(State(operator): State<Arc<Operator>>) -> (StatusCode, &'stat
 }
 
 async fn metrics(State(operator): State<Arc<Operator>>) -> Response {
-    match operator
-        .cache
-        .clone()
-        .on_copy(move |world| scrape(&operator, world))
-        .await
-    {
+    let cache = operator.cache.clone();
+    match cache.on_copy(move |world| scrape(&operator, world)).await {
         Ok(text) => ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }
@@ -62,20 +58,16 @@ async fn metrics(State(operator): State<Arc<Operator>>) -> Response {
 fn scrape(operator: &Operator, world: &World) -> prometheus::Result<String> {
     for &kind in Kind::ALL {
         let (metrics, labels) = (&operator.metrics, [kind.resource.plural]);
-        let unreadable =
-            u32::try_from(operator.cache.count_undecodable(kind) + (kind.count_flawed)(world))
-                .unwrap_or(u32::MAX);
-        metrics
-            .cache_synced
-            .with_label_values(&labels)
-            .set(operator.cache.is_synced(kind).into());
-        metrics
-            .unreadable
-            .with_label_values(&labels)
-            .set(unreadable.into());
+        let is_synced = operator.cache.is_synced(kind);
+        (metrics.cache_synced.with_label_values(&labels)).set(is_synced.into());
+        let unreadable = operator.cache.count_undecodable(kind) + world.count_flawed(kind);
+        (metrics.unreadable.with_label_values(&labels)).set(count(0..unreadable).into());
     }
     let read_meters = |holder: &Holder| {
         (operator.cache).with_logbook(|_, logbook, sure| logbook.stays.meters.read(holder, sure))
     };
-    (operator.metrics).render(operator.leadership.is_valid().then_some(world), read_meters)
+    (operator.metrics).render(
+        operator.leadership.is_valid().then_some(world),
+        &read_meters,
+    )
 }

@@ -66,11 +66,8 @@ impl Lease {
     async fn try_acquire(&self, sighting: &mut (Value, Instant)) -> Result<Option<Value>> {
         let Some(mut lease) = self.client.get::<Value>(self.target()).await? else {
             let lease = json!({"metadata": {"name": NAME}, "spec": {"leaseTransitions": 0}});
-            return self
-                .client
-                .create::<Value>(LEASES.within(&self.namespace), &lease)
-                .await
-                .map(|_| None);
+            let leases = LEASES.within(&self.namespace);
+            return self.client.add(leases, &lease).await.map(|()| None);
         };
         // Silence is timed on our own clock, so the replicas' clocks need not agree.
         if lease["spec"] != sighting.0 {

@@ -65,22 +65,15 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
         .await
         .context("cannot find a cluster; run in a pod, or set KUBECONFIG")?;
     if let Some(Instead::Board { address }) = &arguments.instead {
-        let board = Board::open(
-            Client::new(config)?,
-            &arguments.namespace,
-            Audience::Everybody,
-        )
-        .await?;
+        let client = Client::new(config)?;
+        let board = Board::open(client, &arguments.namespace, Audience::Everybody).await?;
         return board.serve(TcpListener::from_std(address.listen()?)?).await;
     }
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let settling = Duration::from_secs(arguments.settle_seconds.into());
     let operator = Arc::new(Operator {
-        cache: Arc::new(Cache::new(Duration::from_secs(
-            arguments.settle_seconds.into(),
-        ))),
+        cache: Arc::new(Cache::new(settling)),
         arguments,
         client: Client::new(config)?,
         metrics: Arc::default(),
@@ -106,11 +99,8 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
     info!("shutting down");
     let was_ready = operator.health.send_replace(Health::Draining) == Health::Ready;
     if operator.leadership.is_valid() {
-        controller::hand_over(
-            &operator.client.during(operator.leadership.clone()),
-            &operator.cache,
-        )
-        .await;
+        let client = operator.client.during(operator.leadership.clone());
+        controller::hand_over(&client, &operator.cache).await;
     }
     lease.release().await;
     if was_ready {
@@ -129,10 +119,8 @@ async fn follow_and_serve(operator: Arc<Operator>, handle: server::Handle) -> an
     for &kind in Kind::ALL {
         let operator = operator.clone();
         tasks.spawn(async move {
-            operator
-                .cache
-                .follow(&operator.client, kind, &operator.arguments.namespace)
-                .await;
+            let (client, home) = (&operator.client, &operator.arguments.namespace);
+            operator.cache.follow(client, kind, home).await;
         });
     }
     let serve = async {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{anyhow, bail};
 use futures::future::try_join_all;
 use http::StatusCode;
+use itertools::Itertools;
 use tracing::warn;
 
 use super::{Arguments, registration::SECRET};
@@ -42,38 +43,26 @@ pub async fn check(client: &Client, arguments: &Arguments) -> anyhow::Result<()>
 
 async fn find_missing(client: &Client, arguments: &Arguments) -> Result<Vec<String>> {
     let mut missing = Vec::new();
-    let served = match client.text(&format!("/apis/{}", POOLS.api_version())).await {
-        Err(error) if error.is(StatusCode::NOT_FOUND) => String::new(),
-        other => other?,
-    };
-    for resource in CUSTOM_RESOURCES
-        .iter()
-        .filter(|resource| !served.contains(&format!("\"{}\"", resource.plural)))
-    {
-        missing.push(format!(
-            "the CustomResourceDefinition {}.{}",
-            resource.plural, resource.group
-        ));
+    for resource in CUSTOM_RESOURCES {
+        if !client.serves(resource).await? {
+            let name = format!("{}.{}", resource.plural, resource.group);
+            missing.push(format!("the CustomResourceDefinition {name}"));
+        }
     }
-    let rights = rights(arguments)
-        .into_iter()
-        .map(|(verbs, target)| async move {
-            let denied =
-                try_join_all(verbs.into_iter().map(|verb| denied(client, verb, target))).await?;
-            let denied: Vec<_> = denied.into_iter().flatten().collect();
-            Result::<_>::Ok(
-                (!denied.is_empty()).then(|| format!("the right to {} {target}", denied.join("/"))),
-            )
-        });
-    missing.extend(try_join_all(rights).await?.into_iter().flatten());
+    let rights = rights(arguments);
+    let questions = (rights.iter())
+        .map(|(verbs, target)| try_join_all(verbs.iter().map(|verb| client.may(verb, *target))));
+    let answers = try_join_all(questions).await?;
+    for ((verbs, target), allowed) in rights.iter().zip(answers) {
+        let denied = verbs.iter().zip(allowed).filter(|(_, allowed)| !allowed);
+        let denied = denied.map(|(verb, _)| verb).join("/");
+        missing.extend((!denied.is_empty()).then(|| format!("the right to {denied} {target}")));
+    }
     if missing.is_empty() {
         let target = Kind::SETTINGS.target(&arguments.namespace);
         // Defaults would not do: they could make bystanders of pods in the admin's system namespaces.
-        match client
-            .get::<Raw>(target)
-            .await?
-            .map(|raw| Settings::decode(raw.json()))
-        {
+        let stored = client.get::<Raw>(target).await?;
+        match stored.map(|raw| Settings::decode(raw.json())) {
             Some(Ok(_)) => {}
             Some(Err(error)) => missing.push(format!("valid settings in {target} ({error})")),
             None => missing.push(format!(
@@ -83,14 +72,6 @@ async fn find_missing(client: &Client, arguments: &Arguments) -> Result<Vec<Stri
         }
     }
     Ok(missing)
-}
-
-async fn denied(
-    client: &Client,
-    verb: &'static str,
-    target: Target<'_>,
-) -> Result<Option<&'static str>> {
-    Ok((!client.may(verb, target).await?).then_some(verb))
 }
 
 /// The verbs that the operator needs, and on what.

@@ -12,7 +12,6 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use http::StatusCode;
 use jiff::Timestamp;
 use kube::api::Patch;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tracing::{info, warn};
@@ -27,7 +26,7 @@ use crate::{
         Client, NAME, Resource, mirror,
         resource::{MUTATING_WEBHOOKS, SECRETS, VALIDATING_WEBHOOKS},
     },
-    model::OWNER_WEBHOOK,
+    model::{OWNER_WEBHOOK, json::items},
 };
 
 pub const SECRET: &str = "condo-tls";
@@ -55,11 +54,8 @@ impl Mirrors {
     pub(super) async fn follow(&self, operator: &Operator) {
         let client = &operator.client;
         let configuration = |index: usize| {
-            mirror(
-                client,
-                CONFIGURATIONS[index].named(NAME),
-                self.configurations[index].clone(),
-            )
+            let copy = self.configurations[index].clone();
+            mirror(client, CONFIGURATIONS[index].named(NAME), copy)
         };
         tokio::select! {
             () = mirror(client, SECRETS.at(&operator.arguments.namespace, SECRET), self.secret.clone()) => {}
@@ -72,10 +68,8 @@ impl Mirrors {
     pub fn view(&self) -> (Option<View>, impl Future<Output = ()> + use<>) {
         let [mutating, validating] = &self.configurations;
         let mut receivers = [&self.secret, mutating, validating].map(watch::Sender::subscribe);
-        let view = match receivers
-            .each_mut()
-            .map(|receiver| receiver.borrow_and_update().clone())
-        {
+        let present = (receivers.each_mut()).map(|one| one.borrow_and_update().clone());
+        let view = match present {
             [Some(secret), Some(mutating), Some(validating)] => Some(View {
                 secret,
                 configurations: [mutating, validating],
@@ -83,19 +77,11 @@ impl Mirrors {
             _ => None,
         };
         let changed = async move {
-            let _ = futures::future::select_all(
-                receivers
-                    .iter_mut()
-                    .map(|receiver| Box::pin(receiver.changed())),
-            )
-            .await;
+            let changes = receivers.iter_mut().map(|one| Box::pin(one.changed()));
+            let _ = futures::future::select_all(changes).await;
         };
         (view, changed)
     }
-}
-
-fn entries(configuration: &Value) -> impl Iterator<Item = &Value> {
-    configuration["webhooks"].as_array().into_iter().flatten()
 }
 
 impl View {
@@ -104,7 +90,7 @@ impl View {
         let entries = self
             .configurations
             .iter()
-            .flat_map(|configuration| entries(configuration));
+            .flat_map(|one| items(&one["webhooks"]));
         entries
             .map(|entry| decode(&entry["clientConfig"]["caBundle"]))
             .collect()
@@ -134,11 +120,8 @@ pub(super) async fn keep(operator: &Operator, client: &Client) {
             && let Err(error) = keeper.reconcile(operator, client, &view).await
         {
             errors.inc();
-            warn!(
-                controller = "webhooks",
-                error = format!("{error:#}"),
-                "trying again"
-            );
+            let error = format!("{error:#}");
+            warn!(controller = "webhooks", error, "trying again");
             recheck = Duration::from_secs(2);
         }
         // Each write makes the API server compile the entries' conditions again, so batch them.
@@ -162,10 +145,7 @@ impl Keeper {
         let (arguments, now) = (&operator.arguments, Timestamp::now());
         let certificates = Certificates::from_secret(&view.secret);
         // `helm uninstall` deletes the Secret while the operator runs, and it must stay deleted.
-        let is_installed = view
-            .configurations
-            .iter()
-            .any(|configuration| !configuration.is_null());
+        let is_installed = view.configurations.iter().any(|one| !one.is_null());
         if is_installed
             && !arguments.external_certificates
             && let Some(renewed) = certificates.renewed(&arguments.tls_name(), now)?
@@ -184,9 +164,7 @@ impl Keeper {
         } else {
             BTreeSet::new()
         };
-        let bundles: Vec<_> = [&ca]
-            .into_iter()
-            .chain(&earlier)
+        let bundles: Vec<_> = itertools::chain([&ca], &earlier)
             .map(String::as_str)
             .collect();
         let wanted = (
@@ -196,7 +174,7 @@ impl Keeper {
         );
         self.ca = Some((ca, since));
         for (index, configuration) in view.configurations.iter().enumerate() {
-            let stale: Vec<_> = entries(configuration)
+            let stale: Vec<_> = items(&configuration["webhooks"])
                 .filter_map(|entry| entry_patch(entry, &wanted))
                 .collect();
             if stale.is_empty() {
@@ -206,14 +184,10 @@ impl Keeper {
             // A strategic merge leaves these fields ours, so that they survive `helm upgrade`.
             let patch = Patch::Strategic(json!({"webhooks": stale}));
             client
-                .patch::<IgnoredAny>(CONFIGURATIONS[index].named(NAME), &patch)
+                .change(CONFIGURATIONS[index].named(NAME), patch)
                 .await?;
             if self.agreed[index].take().as_ref() == Some(&wanted) {
-                operator
-                    .metrics
-                    .drift_repairs
-                    .with_label_values(&["webhook"])
-                    .inc();
+                operator.metrics.note_repair("webhook");
             }
         }
         Ok(())
@@ -234,11 +208,8 @@ async fn store(
         secret["metadata"]["resourceVersion"] = old["metadata"]["resourceVersion"].clone();
         Patch::Merge(secret)
     };
-    match client
-        .patch::<IgnoredAny>(SECRETS.at(namespace, SECRET), &patch)
-        .await
-    {
-        Ok(_) => info!("issued a certificate"),
+    match client.change(SECRETS.at(namespace, SECRET), patch).await {
+        Ok(()) => info!("issued a certificate"),
         // The watch is about to deliver the newer Secret.
         Err(error) if error.is(StatusCode::CONFLICT) => {}
         Err(error) => return Err(error.into()),

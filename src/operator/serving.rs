@@ -39,9 +39,8 @@ pub(super) async fn serve(
     // The API server keeps connections open, and would lose a request that crossed our closing one.
     let router = router.layer(map_response(move |mut response: Response| {
         if *health.borrow() == Health::Draining {
-            response
-                .headers_mut()
-                .insert(header::CONNECTION, HeaderValue::from_static("close"));
+            let close = HeaderValue::from_static("close");
+            response.headers_mut().insert(header::CONNECTION, close);
         }
         std::future::ready(response)
     }));
@@ -80,16 +79,10 @@ async fn next_certificate(
         let mut recheck = RECHECK;
         let earlier = trusted_since.take();
         if let Some(view) = view {
-            let (offered, bundles, now) = (
-                Certificates::from_secret(&view.secret),
-                view.bundles(),
-                Timestamp::now(),
-            );
-            let is_trusted = |certificates: &Certificates| {
-                bundles
-                    .iter()
-                    .all(|bundle| certificates.is_trusted_by(bundle, &name, now))
-            };
+            let offered = Certificates::from_secret(&view.secret);
+            let (bundles, now) = (view.bundles(), Timestamp::now());
+            let is_trusted =
+                |pair: &Certificates| bundles.iter().all(|ca| pair.is_trusted_by(ca, &name, now));
             let is_new = !offered.certificate.is_empty()
                 && current.is_none_or(|served| served.certificate != offered.certificate);
             match is_new.then(|| offered.server_config()) {
@@ -107,15 +100,9 @@ async fn next_certificate(
                         .map_or_else(Instant::now, |(_, since)| since);
                     recheck = PROPAGATION.saturating_sub(since.elapsed());
                     if recheck.is_zero() || !current.is_some_and(is_trusted) {
-                        let end = expiry(&offered.certificate)
-                            .unwrap_or_default()
-                            .as_duration()
-                            .as_secs_f64();
-                        operator
-                            .metrics
-                            .certificate_expiry
-                            .with_label_values(NO_LABELS)
-                            .set(end);
+                        let end = expiry(&offered.certificate).unwrap_or_default();
+                        let gauge = &operator.metrics.certificate_expiry;
+                        (gauge.with_label_values(NO_LABELS)).set(end.as_duration().as_secs_f64());
                         return (offered, Arc::new(config));
                     }
                     trusted_since = Some((offered, since));

@@ -8,7 +8,10 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{index::Rules, model::NAMESPACE_LABEL};
+use crate::{
+    index::Rules,
+    model::{NAMESPACE_LABEL, json::items},
+};
 
 /// The list changes once in this time in the long run, and a few times in a row after a quiet spell.
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -47,11 +50,8 @@ impl Steering {
 
     /// How long the next change has to wait.
     pub fn pause(&self, now: Instant) -> Duration {
-        let ahead = self
-            .busy_until
-            .unwrap_or(now)
-            .saturating_duration_since(now);
-        ahead.saturating_sub(HEADROOM)
+        let busy_until = self.busy_until.unwrap_or(now);
+        busy_until.saturating_duration_since(now + HEADROOM)
     }
 }
 
@@ -62,10 +62,7 @@ pub fn selector_patch(selector: &Value, ours: &Value) -> Option<Value> {
         term["operator"] == "NotIn"
             || (term["operator"] == "DoesNotExist" && term["key"] != NAMESPACE_LABEL)
     };
-    let terms = selector["matchExpressions"]
-        .as_array()
-        .into_iter()
-        .flatten();
+    let terms = items(&selector["matchExpressions"]);
     let (exclusions, others): (Vec<_>, Vec<_>) = terms.partition(is_exclusion);
     (others != [ours] || !selector["matchLabels"].is_null()).then(
         || json!({"matchLabels": null, "matchExpressions": ([vec![ours], exclusions].concat())}),

@@ -10,7 +10,10 @@ use super::{
     syntax::{self, TaintEdit},
     writer::Writer,
 };
-use crate::api::{self, Effect};
+use crate::{
+    api::{self, Effect},
+    model::text::behind,
+};
 
 const TIERS: [&str; 3] = ["low", "normal", "high"];
 
@@ -232,13 +235,8 @@ impl Taint {
                     existing.key == *key && effect.is_none_or(|effect| existing.effect == effect)
                 };
                 if taints.extract_if(.., is_meant).count() == 0 {
-                    bail!(
-                        "pool {} has no such taint: {key}{}",
-                        self.pool,
-                        effect
-                            .map(|effect| format!(":{effect}"))
-                            .unwrap_or_default()
-                    );
+                    let effect = behind(":", *effect);
+                    bail!("pool {} has no such taint: {key}{effect}", self.pool);
                 }
             }
         }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::bail;
-use http::StatusCode;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -20,7 +19,7 @@ use crate::{
     model::{
         gpu,
         resource::USAGE_REPORTS,
-        text::{amount, count, list, unit},
+        text::{amount, behind, count, list, unit},
     },
     policy::World,
     view::{
@@ -57,7 +56,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         Ok(None) => {
             bail!("the operator has published no capacity; to learn why, run: kubectl condo doctor")
         }
-        Err(error) if error.is(StatusCode::FORBIDDEN) && !error.forbids_impersonation() => {
+        Err(error) if error.lacks_right() => {
             bail!(
                 "you may not read what is free; an admin can allow that with the chart value viewer.enabled"
             )
@@ -77,18 +76,13 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         changed: report.changed.as_ref(),
     };
     if free.offers.is_empty() {
-        let models: BTreeSet<_> = report
-            .offers
-            .iter()
-            .map(|offer| printable(&offer.model))
-            .filter(|model| !model.is_empty())
-            .collect();
-        let known = if models.is_empty() {
-            String::new()
-        } else {
-            format!(" This cluster's models: {}.", list(models))
-        };
-        eprintln!("Nothing like that is free now.{known}");
+        let models = report.offers.iter().map(|offer| printable(&offer.model));
+        let models: BTreeSet<_> = models.filter(|model| !model.is_empty()).collect();
+        let known = (!models.is_empty()).then(|| list(models) + ".");
+        eprintln!(
+            "Nothing like that is free now.{}",
+            behind(" This cluster's models: ", known)
+        );
     }
     session.mention_staleness().await;
     let samples = USAGE_REPORTS.all().labelled(SAMPLE_LABEL);
@@ -125,23 +119,16 @@ fn render(free: &Free<'_>, layout: Layout, now: Timestamp) -> String {
         let part = gpus
             .filter(|(name, _)| !gpu::is_whole(name))
             .and_then(|(name, _)| name.rsplit('/').next());
-        let model = part.unwrap_or(if offer.model.is_empty() {
-            "-"
-        } else {
-            &offer.model
-        });
+        let model = part.or(Some(&*offer.model).filter(|model| !model.is_empty()));
+        let or_dash = |cell: Option<String>| cell.unwrap_or("-".to_owned());
         vec![
             printable(&offer.pool),
-            printable(model),
-            gpus.map_or("-".to_owned(), |(_, gpus)| {
-                format!("{}/{}", gpus.free, gpus.allocatable)
-            }),
-            gpus.map_or("-".to_owned(), |(_, gpus)| {
-                gpus.most_on_one_node.to_string()
-            }),
+            or_dash(model.map(printable)),
+            or_dash(gpus.map(|(_, gpus)| format!("{}/{}", gpus.free, gpus.allocatable))),
+            or_dash(gpus.map(|(_, gpus)| gpus.most_on_one_node.to_string())),
             cores.free.floor().to_string(),
             stay(offer, now),
-            preemptions(offer).map_or("-".to_owned(), |count| count.to_string()),
+            or_dash(preemptions(offer).map(|count| count.to_string())),
         ]
     };
     let mut parts = Vec::new();
@@ -154,39 +141,22 @@ fn render(free: &Free<'_>, layout: Layout, now: Timestamp) -> String {
             [header].into_iter().chain(shown.iter().map(row)).collect(),
         ));
         let hidden = free.offers.len() - shown.len();
-        parts.extend((hidden > 0).then(|| {
-            format!(
-                "({} with less; -o json has them all)\n",
-                count(hidden, "more offer")
-            )
-        }));
+        let more = count(hidden, "more offer");
+        parts.extend((hidden > 0).then(|| format!("({more} with less; -o json has them all)\n")));
         let changed = free
             .changed
             .map(|time| format!(" Last change {}.", age(time.0, now)));
         let key = "GPUS and CPUS are free now, MAX is the most GPUs on one node, and LOST counts the guests preempted in the last 7 days.";
         parts.push(layout.paragraph("", &(key.to_owned() + &changed.unwrap_or_default())));
     }
-    let choosy = shown
-        .iter()
-        .filter(|offer| !offer.required_tolerations.is_empty());
-    parts.push(layout.section(
-        "",
-        "A guest has to tolerate",
-        choosy.map(|offer| {
-            format!(
-                "on {}: {}",
-                offer.pool,
-                offer.required_tolerations.join(", ")
-            )
-        }),
-    ));
-    parts.extend(free.share.as_ref().map(|share| {
-        layout.section(
-            "",
-            &format!("The share of group {}", printable(&share.group)),
-            share_lines(share),
-        )
-    }));
+    let choosy = (shown.iter()).filter(|offer| !offer.required_tolerations.is_empty());
+    let taints =
+        choosy.map(|one| format!("on {}: {}", one.pool, one.required_tolerations.join(", ")));
+    parts.push(layout.section("", "A guest has to tolerate", taints));
+    if let Some(share) = &free.share {
+        let heading = format!("The share of group {}", printable(&share.group));
+        parts.push(layout.section("", &heading, share_lines(share)));
+    }
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }

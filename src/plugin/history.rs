@@ -1,5 +1,6 @@
 //! `kubectl condo history`
 
+use itertools::Itertools;
 use jiff::SignedDuration;
 use serde_json::json;
 
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{Departure, DepartureReport},
-    model::{NAME, PREEMPTED, resource::DEPARTURE_REPORTS},
+    model::{NAME, PREEMPTED, resource::DEPARTURE_REPORTS, text::behind},
 };
 
 #[derive(Debug, clap::Args)]
@@ -40,20 +41,14 @@ pub async fn departures(
     session: &Session,
     subject: Option<&str>,
 ) -> anyhow::Result<Vec<Departure>> {
-    let report: Option<DepartureReport> = session
-        .client
-        .get(DEPARTURE_REPORTS.at(&session.namespace, NAME))
-        .await?;
+    let target = DEPARTURE_REPORTS.at(&session.namespace, NAME);
+    let report: Option<DepartureReport> = session.client.get(target).await?;
     let mut departures = report
         .map(|report| report.spec.departures)
         .unwrap_or_default();
     departures.retain(|entry| {
-        let is_its_workload = |subject: &str| {
-            entry
-                .workload
-                .as_ref()
-                .is_some_and(|name| name.eq_ignore_ascii_case(subject))
-        };
+        let is_its_workload =
+            |subject| (entry.workload.iter()).any(|name| name.eq_ignore_ascii_case(subject));
         subject.is_none_or(|subject| entry.pod == subject || is_its_workload(subject))
     });
     Ok(departures)
@@ -63,10 +58,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     let session = connection.open()?;
     let departures = departures(&session, arguments.subject.as_deref()).await?;
     if departures.is_empty() {
-        let whom = arguments
-            .subject
-            .map(|name| format!(" of {name}"))
-            .unwrap_or_default();
+        let whom = behind(" of ", arguments.subject);
         eprintln!(
             "No preemption or eviction{whom} is on record in namespace {}.",
             session.namespace
@@ -93,28 +85,16 @@ pub fn show(output: Output, departures: &[Departure]) -> anyhow::Result<()> {
                 ]
                 .map(printable)
             });
-            table(
-                "",
-                &[header]
-                    .into_iter()
-                    .chain(rows)
-                    .map(Vec::from)
-                    .collect::<Vec<_>>(),
-            )
+            let all = itertools::chain([header], rows).map(Vec::from);
+            table("", &all.collect_vec())
         }
     })
 }
 
 fn ran(entry: &Departure) -> String {
     let seconds = entry.ran_seconds;
-    format!(
-        "{:#}",
-        SignedDuration::from_secs(if seconds >= 600 {
-            seconds - seconds % 60
-        } else {
-            seconds
-        })
-    )
+    let odd = if seconds >= 600 { seconds % 60 } else { 0 };
+    format!("{:#}", SignedDuration::from_secs(seconds - odd))
 }
 
 fn sentence(entry: &Departure) -> String {
@@ -129,26 +109,14 @@ fn sentence(entry: &Departure) -> String {
         "TolerationExpired" => "its own toleration ran out",
         _ => "it was evicted",
     };
-    let part = |before: &str, text: &Option<String>| {
-        text.as_ref()
-            .map(|text| format!("{before}{text}"))
-            .unwrap_or_default()
-    };
+    let workload = behind(" of ", entry.workload.as_ref());
+    let pool = behind(" in pool ", entry.pool.as_ref());
+    let group = behind(", and gave way to group ", entry.gave_way_to.as_ref());
+    let (pod, time, ran) = (&entry.pod, entry.time.0, ran(entry));
     let lines = [
-        format!(
-            "Pod {}{} lost its place at {}, after {}.",
-            entry.pod,
-            part(" of ", &entry.workload),
-            entry.time.0,
-            ran(entry)
-        ),
+        format!("Pod {pod}{workload} lost its place at {time}, after {ran}."),
         format!("{}: {cause}.", entry.reason),
-        format!(
-            "It was on node {}{}{}.",
-            entry.node,
-            part(" in pool ", &entry.pool),
-            part(", and gave way to group ", &entry.gave_way_to)
-        ),
+        format!("It was on node {}{pool}{group}.", entry.node),
     ];
     lines.map(|line| printable(&line) + "\n").concat()
 }

@@ -11,14 +11,16 @@ use tokio::{
 
 use super::session::{Session, put};
 use crate::{
-    cluster::{self, Client, Raw, resource::PODS},
+    cluster::{
+        self, Client, Raw,
+        resource::{PODS, UNFINISHED},
+    },
     index::Kind,
     model::Name,
     policy::World,
 };
 
 const READ_AHEAD: usize = 2000;
-const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 impl Session {
     /// Like `visit`, but from the API server's cache, which is much faster.

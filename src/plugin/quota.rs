@@ -14,6 +14,7 @@ use super::{
 use crate::{
     advice::quota::{Rescoping, counts_claimed_devices, rescope},
     api::Tier,
+    cluster::unless,
     model::{
         PriorityClass,
         resource::{PRIORITY_CLASSES, QUOTAS},
@@ -117,16 +118,13 @@ fn address(quota: &ResourceQuota) -> [&str; 2] {
 
 /// Leaving out a class that any pod has, or may name, would turn the quotas off.
 async fn check_classes(session: &Session, classes: &[ManagedClass]) -> anyhow::Result<()> {
-    let stored: Vec<PriorityClass> = match session.client.list(PRIORITY_CLASSES.all()).await {
-        Err(error) if error.is(StatusCode::FORBIDDEN) => return Ok(()),
-        stored => stored?,
+    let stored = session.client.list::<PriorityClass>(PRIORITY_CLASSES.all());
+    let Some(stored) = unless(StatusCode::FORBIDDEN, stored.await)? else {
+        return Ok(());
     };
     for class in classes {
         let name = class.name();
-        match (
-            class,
-            stored.iter().find(|other| *other.metadata.name == *name),
-        ) {
+        match (class, stored.iter().find(|one| *one.metadata.name == *name)) {
             (_, Some(stored)) if stored.global_default => bail!(
                 "the PriorityClass {name} is the cluster's default, so a quota that left it out would count no ordinary pod; make another class the default first"
             ),
@@ -163,10 +161,7 @@ async fn apply(session: &Session, quota: &ResourceQuota, change: Rescoping) -> a
     let (client, [namespace, name]) = (&session.client, address(quota));
     if let Some(rest) = &change.rest {
         let [_, other] = address(rest);
-        match client
-            .create::<ResourceQuota>(QUOTAS.within(namespace), &json!(rest))
-            .await
-        {
+        match client.add(QUOTAS.within(namespace), &json!(rest)).await {
             Err(error) if error.is(StatusCode::CONFLICT) => {
                 let existing: Option<ResourceQuota> =
                     client.get(QUOTAS.at(namespace, other)).await?;

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, ensure};
 use http::StatusCode;
+use itertools::Itertools;
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{connection::Connection, files, input::Document, syntax::dns_name};
@@ -14,10 +15,11 @@ use crate::{
     api::{CapacityReport, CapacityReportSpec, keys::POOL_LABEL},
     cluster::{
         self, Client, NAME, Raw, Target,
-        resource::{CAPACITY_REPORTS, LEASES, NAMESPACES, NODES, POOLS},
+        resource::{LEASES, NAMESPACES, NODES, POOLS},
+        unless,
     },
     index::Kind,
-    model::Earnings,
+    model::{Earnings, Namespace},
     policy::World,
     view::{
         MissingRight, Visibility,
@@ -88,7 +90,7 @@ impl Session {
             Err(error) if error.is(StatusCode::NOT_FOUND) => {
                 self.is_installed &= target.resource.group != POOLS.group;
             }
-            Err(error) if error.is(StatusCode::FORBIDDEN) && !error.forbids_impersonation() => {
+            Err(error) if error.lacks_right() => {
                 let mut nearby = target;
                 nearby.namespace = &self.namespace;
                 self.visibility
@@ -163,20 +165,13 @@ impl Session {
         others: impl IntoIterator<Item = &'a str>,
         kinds: &[Kind],
     ) -> anyhow::Result<()> {
-        let mut names: BTreeSet<&str> = [&*self.namespace].into();
-        for name in others.into_iter().filter(|name| dns_name(name).is_ok()) {
-            names.insert(name);
-        }
+        let mut names: BTreeSet<&str> = others.into_iter().collect();
+        names.retain(|name| dns_name(name).is_ok());
+        names.insert(&self.namespace);
         for &kind in kinds {
-            match (self.client)
-                .for_each(kind.resource.all(), |raw| put(world, kind, &raw))
-                .await
-            {
-                Err(error) if error.is(StatusCode::FORBIDDEN) => {}
-                listed => {
-                    listed?;
-                    continue;
-                }
+            let listed = (self.client).for_each(kind.resource.all(), |raw| put(world, kind, &raw));
+            if unless(StatusCode::FORBIDDEN, listed.await)?.is_some() {
+                continue;
             }
             for name in &names {
                 let found: Result<Vec<Raw>, _> = if kind == Kind::NAMESPACE {
@@ -184,13 +179,8 @@ impl Session {
                 } else {
                     self.client.list(kind.resource.within(name)).await
                 };
-                match found {
-                    Err(error) if error.is(StatusCode::FORBIDDEN) => {}
-                    found => {
-                        for raw in found? {
-                            put(world, kind, &raw);
-                        }
-                    }
+                for raw in unless(StatusCode::FORBIDDEN, found)?.unwrap_or_default() {
+                    put(world, kind, &raw);
                 }
             }
         }
@@ -206,10 +196,8 @@ impl Session {
 
     /// The group that a namespace is in, as far as the user can tell.
     pub async fn group_of(&self, namespace: &str) -> anyhow::Result<String> {
-        let stored: Option<Value> = match self.client.get(NAMESPACES.named(namespace)).await {
-            Err(error) if error.is(StatusCode::FORBIDDEN) => None,
-            stored => stored?,
-        };
+        let stored = self.client.get::<Value>(NAMESPACES.named(namespace)).await;
+        let stored = unless(StatusCode::FORBIDDEN, stored)?.flatten();
         let asked = stored.as_ref().and_then(|stored| {
             stored["metadata"]["labels"][POOL_LABEL]
                 .as_str()?
@@ -220,25 +208,16 @@ impl Session {
         else {
             return Ok(namespace.to_owned());
         };
-        let (mut world, pool) = (
-            World::default(),
-            self.client.get::<Raw>(POOLS.at(owner, name)).await,
-        );
-        if let (Ok(Some(pool)), Some(stored)) = (pool, &stored) {
+        let (mut world, pool) = (World::default(), POOLS.at(owner, name));
+        if let (Ok(Some(pool)), Some(stored)) = (self.client.get::<Raw>(pool).await, &stored) {
             put(&mut world, Kind::POOL, &pool);
-            world.apply(
-                Kind::NAMESPACE.decode(&stored.to_string())?,
-                Timestamp::now(),
-            );
+            world.put(Namespace::deserialize(stored)?, Timestamp::now());
         }
         Ok(world.rules.group_of(namespace).to_owned())
     }
 
     pub async fn capacity(&self) -> cluster::Result<Option<CapacityReportSpec>> {
-        let report: Option<CapacityReport> = self
-            .client
-            .get(CAPACITY_REPORTS.named(Earnings::REPORT))
-            .await?;
+        let report: Option<CapacityReport> = self.client.get(Earnings::TARGET).await?;
         Ok(report.map(|report| report.spec))
     }
 
@@ -254,10 +233,7 @@ impl Session {
     /// Adds what each group has earned, if that matters and the user may read it.
     pub async fn load_earnings(&self, world: &mut World) {
         if world.rules.settings.earned_spot.enabled
-            && let Ok(Some(raw)) = self
-                .client
-                .get(CAPACITY_REPORTS.named(Earnings::REPORT))
-                .await
+            && let Ok(Some(raw)) = self.client.get(Earnings::TARGET).await
         {
             put(world, Kind::EARNINGS, &raw);
         }
@@ -275,19 +251,10 @@ impl Session {
 
     /// Goes to standard error, so that it never mixes with data.
     pub fn mention_rights_alone(&self) {
-        let visibility = &self.visibility;
-        if visibility.missing().is_empty() {
-            return;
+        let rights = self.visibility.missing().iter().join(", ");
+        if !rights.is_empty() {
+            eprintln!("Note: this is only what you may see. You lack the right to {rights}.");
         }
-        let rights: Vec<_> = visibility
-            .missing()
-            .iter()
-            .map(ToString::to_string)
-            .collect();
-        eprintln!(
-            "Note: this is only what you may see. You lack the right to {}.",
-            rights.join(", ")
-        );
     }
 
     /// Also says which chart value would give them.

@@ -3,7 +3,10 @@
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use serde_json::{Value, json};
 
-use crate::api::{self, Effect};
+use crate::{
+    api::{self, Effect},
+    model::resource::is_object_name,
+};
 
 const EFFECTS: [Effect; 3] = [
     Effect::NoSchedule,
@@ -22,10 +25,8 @@ pub enum TaintEdit {
 }
 
 pub fn effect(text: &str) -> Result<Effect, String> {
-    match EFFECTS
-        .into_iter()
-        .find(|effect| effect.to_string().eq_ignore_ascii_case(text))
-    {
+    let is_meant = |effect: &Effect| effect.to_string().eq_ignore_ascii_case(text);
+    match EFFECTS.into_iter().find(is_meant) {
         Some(effect) if effect.to_string() == text => Ok(effect),
         Some(effect) => Err(format!("{text:?} is not an effect; did you mean {effect}?")),
         None => Err(format!(
@@ -116,11 +117,7 @@ pub fn selector(text: &str) -> Result<Value, String> {
 
 /// Whole seconds, as in `90s`, `1h30m`, `2d` or `1w`. A day is 24 hours.
 pub fn duration(text: &str) -> Result<SignedDuration, String> {
-    let span = if text == "0" {
-        Ok(Span::new())
-    } else {
-        text.parse()
-    };
+    let span = (if text == "0" { "0s" } else { text }).parse::<Span>();
     let duration = span
         .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
         .ok();
@@ -138,10 +135,8 @@ pub fn time(text: &str) -> Result<Timestamp, String> {
     }
 }
 
-/// Names become parts of URLs.
 pub fn dns_name(text: &str) -> Result<String, &'static str> {
-    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c);
-    (text.starts_with(char::is_alphanumeric) && text.chars().all(is_allowed))
+    is_object_name(text)
         .then(|| text.to_owned())
         .ok_or("a name has only lowercase letters, digits, - and .")
 }

@@ -25,7 +25,7 @@ pub use self::{
     },
     nodes::{
         marks::Marks,
-        plan::{NodePlan, confirm_opening, plan_node},
+        plan::{confirm_opening, plan_node},
         staging::{ControllerManagerLease, TaintImpact, cleared_taints, taint_impact},
     },
     pods::{
@@ -37,7 +37,7 @@ pub use self::{
         ManagedClass, PriorityStep, SpotClassProblem, TierProblem, highest_guest_value,
         is_earned_class_usable, plan_priority_classes, spot_class_problem, tier_problem,
     },
-    rooms::{RoomMemory, RoomPlan, may_need_rooms, plan_rooms, preview_room},
+    rooms::{RoomMemory, may_need_rooms, plan_rooms, preview_room},
     time::{after, whole_second},
     world::{
         Update, World,

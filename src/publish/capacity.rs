@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::usage::{gpus_in, take_bytes, thousandths};
+use super::usage::{take_bytes, thousandths};
 use crate::{
     accounting::offered,
     api::{Amounts, Effect, Offer, Share, SiteSettings, keys::POOL_TAINT},
-    model::{Holder, Node, NodeState, Pod, Taint},
+    model::{Holder, Node, NodeState, Pod, Taint, gpu},
     policy::{
         EffectivePool, World, earned_requests, placement::Simulation, share_of, whole_second,
     },
@@ -40,10 +41,8 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
     let simulation = Simulation::new(world, |_| true);
     for node in nodes {
         let amounts = offered(world, node);
-        let model = amounts
-            .iter()
-            .find_map(|amount| amount.model.as_deref())
-            .unwrap_or_default();
+        let model = amounts.iter().find_map(|amount| amount.model.as_deref());
+        let model = model.unwrap_or_default();
         if offers.len() >= MAX_MODELS && !offers.contains_key(model) {
             continue;
         }
@@ -74,11 +73,8 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
         for amount in &amounts {
             if offer.resources.len() < MAX_NAMES || offer.resources.contains_key(&*amount.resource)
             {
-                offer
-                    .resources
-                    .entry(amount.resource.to_string())
-                    .or_default()
-                    .allocatable += amount.quantity.as_f64();
+                let supply = offer.resources.entry(amount.resource.to_string());
+                supply.or_default().allocatable += amount.quantity.as_f64();
             }
         }
         if !is_open {
@@ -108,7 +104,10 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
 
 /// Leaves out those with the fewest free GPUs, until the rest fit in one object.
 pub fn shorten(offers: &mut Vec<Offer>) {
-    let free_gpus = |offer: &Offer| gpus_in(&offer.resources, |supply| supply.free);
+    let free_gpus = |offer: &Offer| {
+        let gpus = offer.resources.iter().filter(|(name, _)| gpu::is_any(name));
+        gpus.fold(0.0, |sum, (_, supply)| sum + supply.free)
+    };
     offers.sort_by(|a, b| free_gpus(b).total_cmp(&free_gpus(a)));
     *offers = take_bytes(MAX_OFFERS_BYTES, offers.drain(..));
     offers.sort_by(|a, b| (&a.pool, &a.model).cmp(&(&b.pool, &b.model)));
@@ -124,16 +123,10 @@ pub fn shares(
     if !settings.enabled {
         return BTreeMap::new();
     }
-    let mut pods: BTreeMap<&str, Vec<&Pod>> = BTreeMap::new();
-    for pod in world.pods.earned() {
-        pods.entry(world.rules.group_of(&pod.key.namespace))
-            .or_default()
-            .push(pod);
-    }
+    let earned = world.pods.earned().map(AsRef::as_ref);
+    let pods = earned.into_group_map_by(|pod: &&Pod| world.rules.group_of(&pod.key.namespace));
     let others = pods.keys().filter(|group| !lent.contains_key(**group));
-    let others: Vec<_> = others
-        .map(|group| ((*group).to_owned(), Amounts::new()))
-        .collect();
+    let others = (others.sorted()).map(|group| ((*group).to_owned(), Amounts::new()));
     let share = |(group, lent): (String, Amounts)| {
         let used = earned_requests(world, pods.get(&*group).into_iter().flatten().copied(), now);
         let share = Share {

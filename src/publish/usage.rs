@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Serialize;
 
 use crate::{
-    accounting::{MAX_RESOURCES, OTHER, offered, taken},
+    accounting::{MAX_RESOURCES, OTHER, offered, sum_where, taken},
     api::{Amounts, GroupUsage, NodeUsage, PodNotice, PoolUsage, Split, UsageClass},
     model::{Holder, Node, NodeState, gpu},
     policy::{Class, Entitlement, World},
@@ -113,10 +113,8 @@ fn sum_node<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
     let (rules, amounts, mut sums) = (&world.rules, offered(world, node), Sums::default());
     let pool = world.pool_of(&node.name);
     for amount in &amounts {
-        sums.resources
-            .entry(amount.resource.to_string())
-            .or_default()
-            .allocatable += amount.quantity.as_f64();
+        let split = sums.resources.entry(amount.resource.to_string());
+        split.or_default().allocatable += amount.quantity.as_f64();
     }
     for pod in world.pods.on(&node.name) {
         let class = match Entitlement::of_pod(rules, pod).class_on(pool.map(AsRef::as_ref)) {
@@ -124,10 +122,8 @@ fn sum_node<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
             Class::Spot => UsageClass::Spot,
             Class::System | Class::Regular => UsageClass::Other,
         };
-        let (pods, requests) = sums
-            .groups
-            .entry((class, rules.group_of(&pod.key.namespace)))
-            .or_default();
+        let group = rules.group_of(&pod.key.namespace);
+        let (pods, requests) = sums.groups.entry((class, group)).or_default();
         *pods += 1;
         for amount in taken(world, &amounts, pod) {
             let Some(split) = sums.resources.get_mut(&*amount.resource) else {
@@ -148,6 +144,17 @@ fn sum_node<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
     (sums, model.unwrap_or_default().to_owned())
 }
 
+fn figures(split: &mut Split) -> [&mut f64; 5] {
+    let (whole, free) = (&mut split.allocatable, &mut split.free);
+    [
+        whole,
+        &mut split.owner,
+        &mut split.spot,
+        &mut split.other,
+        free,
+    ]
+}
+
 fn add_amounts(sum: &mut Amounts, more: &Amounts, counts: impl Fn(&str) -> bool) {
     for (name, amount) in more.iter().filter(|(name, _)| counts(name)) {
         *sum.entry(name.clone()).or_default() += amount;
@@ -160,11 +167,9 @@ impl Sums<'_> {
             // Each kubelet can invent further names.
             if self.resources.len() < MAX_RESOURCES * 2 || self.resources.contains_key(name) {
                 let sum = self.resources.entry(name.clone()).or_default();
-                sum.allocatable += more.allocatable;
-                sum.owner += more.owner;
-                sum.spot += more.spot;
-                sum.other += more.other;
-                sum.free += more.free;
+                for (sum, more) in figures(sum).into_iter().zip(figures(&mut more.clone())) {
+                    *sum += *more;
+                }
             }
         }
         for (key, (pods, requests)) in &other.groups {
@@ -196,17 +201,8 @@ impl Sums<'_> {
 
     /// Names so many groups, and sums the rest for each class.
     fn finish(mut self, named: usize) -> (BTreeMap<String, Split>, Vec<GroupUsage>) {
-        for split in self.resources.values_mut() {
-            let Split {
-                allocatable,
-                owner,
-                spot,
-                other,
-                free,
-            } = split;
-            for amount in [allocatable, owner, spot, other, free] {
-                *amount = thousandths(*amount);
-            }
+        for amount in self.resources.values_mut().flat_map(figures) {
+            *amount = thousandths(*amount);
         }
         let entry = |((class, group), (pods, requests)): ((UsageClass, &str), _)| GroupUsage {
             group: group.to_owned(),
@@ -214,23 +210,12 @@ impl Sums<'_> {
             pods,
             requests,
         };
-        let mut groups: Vec<_> = self
-            .groups
-            .into_iter()
-            .filter(|_| named > 0)
-            .map(entry)
-            .collect();
-        let size = |usage: &GroupUsage| {
-            (
-                gpus_in(&usage.requests, |amount| *amount),
-                usage.requests.get("cpu").copied().unwrap_or_default(),
-            )
+        let all = self.groups.into_iter().filter(|_| named > 0);
+        let mut groups: Vec<_> = all.map(entry).collect();
+        let by = |counts: fn(&str) -> bool, a: &GroupUsage, b: &GroupUsage| {
+            sum_where(&b.requests, counts).total_cmp(&sum_where(&a.requests, counts))
         };
-        groups.sort_by(|a, b| {
-            size(b)
-                .partial_cmp(&size(a))
-                .unwrap_or(std::cmp::Ordering::Equal)
-        });
+        groups.sort_by(|a, b| by(gpu::is_any, a, b).then(by(|name| name == "cpu", a, b)));
         let mut rest = BTreeMap::<_, (usize, Amounts)>::new();
         for usage in groups.split_off(named.min(groups.len())) {
             let sum = rest.entry((usage.class, OTHER)).or_default();
@@ -238,20 +223,11 @@ impl Sums<'_> {
             add_amounts(&mut sum.1, &usage.requests, |_| true);
         }
         groups.extend(rest.into_iter().map(entry));
-        for amount in groups
-            .iter_mut()
-            .flat_map(|usage| usage.requests.values_mut())
-        {
+        for amount in groups.iter_mut().flat_map(|one| one.requests.values_mut()) {
             *amount = thousandths(*amount);
         }
         (self.resources, groups)
     }
-}
-
-/// Sums one figure over the resources that are GPUs or parts of one.
-pub fn gpus_in<T>(resources: &BTreeMap<String, T>, figure: impl Fn(&T) -> f64) -> f64 {
-    let gpus = resources.iter().filter(|(name, _)| gpu::is_any(name));
-    gpus.fold(0.0, |sum, (_, value)| sum + figure(value))
 }
 
 fn notices(world: &World, nodes: &[&Node]) -> Vec<PodNotice> {

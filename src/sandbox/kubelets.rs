@@ -10,12 +10,11 @@ use http::StatusCode;
 use jiff::Timestamp;
 use kube::api::Patch;
 use kube_runtime::watcher::Event;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::{sync::Semaphore, task::JoinSet};
 
 use crate::cluster::{
-    Client, Raw, Result, by_uid,
+    Client, Raw, Result, Target, by_uid,
     resource::{NODES, PODS},
 };
 
@@ -147,10 +146,8 @@ async fn report_node(client: &Client, node: &Value, ready: &str) -> Result<()> {
     let target = NODES
         .named(text(&node["metadata"]["name"]))
         .subresource("status");
-    client
-        .patch::<IgnoredAny>(target, &Patch::Strategic(json!({"status": status})))
-        .await
-        .map(drop)
+    let patch = Patch::Strategic(json!({"status": status}));
+    client.change(target, patch).await
 }
 
 async fn report_pod(client: &Client, pod: &Value, phase: &str) -> Result<()> {
@@ -179,13 +176,8 @@ async fn report_pod(client: &Client, pod: &Value, phase: &str) -> Result<()> {
         "metadata": {"uid": metadata["uid"]},
         "status": {"phase": phase, "conditions": conditions, "containerStatuses": containers.collect::<Vec<_>>()},
     });
-    let target = PODS
-        .at(text(&metadata["namespace"]), text(&metadata["name"]))
-        .subresource("status");
-    client
-        .patch::<IgnoredAny>(target, &Patch::Strategic(patch))
-        .await
-        .map(drop)
+    let target = target_of(pod).subresource("status");
+    client.change(target, Patch::Strategic(patch)).await
 }
 
 async fn stop_pod(client: &Client, pod: &Value) -> Result<()> {
@@ -195,12 +187,12 @@ async fn stop_pod(client: &Client, pod: &Value) -> Result<()> {
         report_pod(client, pod, "Failed").await?;
     }
     let params = by_uid(text(&metadata["uid"])).grace_period(0);
-    client
-        .delete(
-            PODS.at(text(&metadata["namespace"]), text(&metadata["name"])),
-            &params,
-        )
-        .await
+    client.delete(target_of(pod), &params).await
+}
+
+fn target_of(pod: &Value) -> Target<'_> {
+    let metadata = &pod["metadata"];
+    PODS.at(text(&metadata["namespace"]), text(&metadata["name"]))
 }
 
 pub fn text(value: &Value) -> &str {

@@ -38,12 +38,12 @@ use self::{
     component::{loopback, operator_flags},
     layout::Layout,
 };
-use crate::api;
 use crate::{
     api::keys::SPOT_PRIORITY_CLASS,
     cluster::{
         Client, NAME, Resource,
-        resource::{LEASES, PODS, PRIORITY_CLASSES},
+        resource::{CUSTOM_RESOURCES, LEASES, PODS, PRIORITY_CLASSES},
+        unless,
     },
 };
 
@@ -142,15 +142,10 @@ impl Sandbox {
 
     async fn install(&self, values: &[String]) -> anyhow::Result<()> {
         self.set_values(values).await?;
-        let is_served = async || {
-            self.client
-                .text("/apis/kubecondo.io/v1alpha1")
-                .await
-                .is_ok_and(|list| {
-                    (api::definitions().iter()).all(|(plural, _)| list.contains(plural))
-                })
-        };
-        self.wait_for(Component::Apiserver, is_served).await?;
+        for resource in CUSTOM_RESOURCES {
+            let is_served = async || self.client.serves(resource).await.unwrap_or_default();
+            self.wait_for(Component::Apiserver, is_served).await?;
+        }
         self.start_component(Component::Operator).await
     }
 
@@ -242,14 +237,10 @@ impl Sandbox {
             if component.is_elected() {
                 // The last holder was killed, and its Lease would outlast the sandbox.
                 let release = Patch::Merge(json!({"spec": {"holderIdentity": ""}}));
-                let released = self.client.patch::<Value>(lease, &release).await;
-                released.map(drop).or_else(|error| {
-                    if error.is(StatusCode::NOT_FOUND) {
-                        Ok(())
-                    } else {
-                        Err(error)
-                    }
-                })?;
+                unless(
+                    StatusCode::NOT_FOUND,
+                    self.client.change(lease, release).await,
+                )?;
             }
             let flags = [component.flags(&self.layout), self.added_flags(component)].concat();
             let folder = if component == Component::Operator {

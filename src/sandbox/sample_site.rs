@@ -16,7 +16,7 @@ use crate::{
         API_VERSION, Amounts, Hours, REPORT_VERSION, UsageReportSpec,
         keys::{MONTH_LABEL, POOL_LABEL, SAMPLE_LABEL, SPOT_LABEL},
     },
-    cluster::resource::{CAPACITY_REPORTS, NODES, POOLS},
+    cluster::resource::{NODES, POOLS},
     model::{Earnings, Month, day_of, start_of},
     policy::after,
 };
@@ -122,7 +122,7 @@ pub async fn populate(stage: &Stage<'_>) -> anyhow::Result<()> {
     });
     create(stage, owners.chain(guests)).await?;
     stage
-        .until(CAPACITY_REPORTS.named(Earnings::REPORT), |report| {
+        .until(Earnings::TARGET, |report| {
             report["spec"]["shares"]["astro"].is_object()
         })
         .await?;

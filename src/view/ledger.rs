@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use jiff::{Timestamp, civil::Date};
 
-use super::report::{Dimension, Summary, is_gpu};
+use super::report::Summary;
 use crate::{
-    api::{Amounts, CapacityReportSpec, UsageReport, UsageReportSpec, keys::SAMPLE_LABEL},
-    model::Holder,
+    accounting::sum_where,
+    api::{CapacityReportSpec, UsageReport, UsageReportSpec, keys::SAMPLE_LABEL},
+    model::{Holder, gpu},
 };
 
 /// The GPU-hours of one day, or its core-hours.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, derive_more::AddAssign)]
 pub struct Day {
     pub allocatable: f64,
     pub owner: f64,
@@ -31,6 +32,16 @@ pub enum Unit {
     Core,
 }
 
+impl Unit {
+    pub fn counts(self, resource: &str) -> bool {
+        match self {
+            Self::Gpu => gpu::is_whole(resource),
+            Self::Core => resource == "cpu",
+        }
+    }
+}
+
+#[derive(Default)]
 pub struct MonthDigest {
     pub summary: Summary,
     /// By the group whose machines they are, and the day of the month.
@@ -45,12 +56,9 @@ pub struct Progress(BTreeMap<String, Timestamp>);
 
 impl Progress {
     pub fn add(&mut self, report: &UsageReportSpec) {
-        (self.0).extend(
-            report
-                .counted_until
-                .as_ref()
-                .map(|time| (report.pool.clone(), time.0)),
-        );
+        if let Some(time) = &report.counted_until {
+            self.0.insert(report.pool.clone(), time.0);
+        }
     }
 
     /// The time up to which every figure is whole. `holding` are the pools that have nodes now.
@@ -72,17 +80,6 @@ pub fn is_sample(report: &UsageReport) -> bool {
     (report.metadata.labels.as_ref()).is_some_and(|labels| labels.contains_key(SAMPLE_LABEL))
 }
 
-impl Default for MonthDigest {
-    fn default() -> Self {
-        Self {
-            summary: Summary::new(Dimension::Group),
-            days: BTreeMap::new(),
-            progress: Progress::default(),
-            has_sample_data: false,
-        }
-    }
-}
-
 impl MonthDigest {
     pub fn add(&mut self, report: &UsageReport) {
         let spec = &report.spec;
@@ -94,25 +91,14 @@ impl MonthDigest {
                 continue;
             };
             for unit in [Unit::Gpu, Unit::Core] {
-                let counts = |name: &str| {
-                    if unit == Unit::Gpu {
-                        is_gpu(&[], name)
-                    } else {
-                        name == "cpu"
-                    }
+                let sum = |amounts| sum_where(amounts, |name| unit.counts(name));
+                let key = (spec.group.clone(), unit, date.day());
+                *self.days.entry(key).or_default() += Day {
+                    allocatable: sum(&hours.allocatable),
+                    owner: sum(&hours.owner),
+                    lent: sum(&hours.lent),
+                    other: sum(&hours.other),
                 };
-                let sum = |amounts: &Amounts| {
-                    (amounts.iter().filter(|(name, _)| counts(name)))
-                        .fold(0.0, |sum, (_, hours)| sum + hours)
-                };
-                let day = self
-                    .days
-                    .entry((spec.group.clone(), unit, date.day()))
-                    .or_default();
-                day.allocatable += sum(&hours.allocatable);
-                day.owner += sum(&hours.owner);
-                day.lent += sum(&hours.lent);
-                day.other += sum(&hours.other);
             }
         }
     }
@@ -122,11 +108,7 @@ impl MonthDigest {
         let mut days = BTreeMap::<_, Day>::new();
         for ((owner, of, number), day) in &self.days {
             if *of == unit && day.allocatable > 0.0 && group.is_none_or(|group| group == owner) {
-                let sum = days.entry(*number).or_default();
-                sum.allocatable += day.allocatable;
-                sum.owner += day.owner;
-                sum.lent += day.lent;
-                sum.other += day.other;
+                *days.entry(*number).or_default() += *day;
             }
         }
         days

@@ -1,7 +1,8 @@
 //! Pools, their nodes, and who uses them, from what the operator has published.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde::Serialize;
@@ -28,9 +29,11 @@ pub struct Overview {
     pub missing_rights: Visibility,
 }
 
-#[derive(Serialize)]
+#[derive(educe::Educe, Serialize)]
+#[educe(Default)]
 #[serde(rename_all = "camelCase")]
 pub struct PoolView {
+    #[educe(Default = Holder::Unclaimed)]
     pub id: Holder,
     pub effect: Effect,
     pub ready: bool,
@@ -80,39 +83,20 @@ pub struct Taken {
     pub free: f64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
 pub enum Problem {
+    #[display("{}", _0.message)]
     Condition(Condition),
+    #[display("{}", _0.message)]
     Unavailable(UnavailableNode),
+    #[display("{} {}/{} is kept off by {}", _0.kind, _0.namespace, _0.name, _0.taint)]
     KeptOff(KeptOff),
+    #[display("memberNamespaces: there is no namespace {}", text::list(_0))]
     AbsentMembers(Vec<String>),
+    #[display("{} {}/{} could be preempted by the tier high; give it a PriorityClass", _0.kind, _0.namespace, _0.name)]
     Preemptible(PreemptibleAgent),
+    #[display("The operator has not seen the latest change yet")]
     StaleStatus,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Condition(condition) => f.write_str(&condition.message),
-            Self::Unavailable(node) => f.write_str(&node.message),
-            Self::KeptOff(agent) => write!(
-                f,
-                "{} {}/{} is kept off by {}",
-                agent.kind, agent.namespace, agent.name, agent.taint
-            ),
-            Self::AbsentMembers(names) => write!(
-                f,
-                "memberNamespaces: there is no namespace {}",
-                text::list(names)
-            ),
-            Self::Preemptible(agent) => write!(
-                f,
-                "{} {}/{} could be preempted by the tier high; give it a PriorityClass",
-                agent.kind, agent.namespace, agent.name
-            ),
-            Self::StaleStatus => f.write_str("The operator has not seen the latest change yet"),
-        }
-    }
 }
 
 impl Problem {
@@ -129,7 +113,7 @@ impl Problem {
 
 impl PoolView {
     pub fn new(Rule { meta, spec, .. }: &Rule<Pool>, now: Timestamp) -> Self {
-        let mut status: DedicatedNodePoolStatus = meta.read_status();
+        let mut status = meta.pool_status();
         let asked = spec.as_ref().map(|pool| pool.effect);
         let mut view = Self {
             id: Holder::Pool(meta.pool_id()),
@@ -138,7 +122,7 @@ impl PoolView {
             spot: status.spot.take().unwrap_or_default(),
             node_count: status.node_count,
             waiting: status.waiting.take().unwrap_or_default(),
-            ..Self::unclaimed(PoolUsage::default())
+            ..Self::default()
         };
         match meta.read_usage() {
             Some(usage) => view.show(usage),
@@ -157,24 +141,8 @@ impl PoolView {
     }
 
     pub fn unclaimed(usage: PoolUsage) -> Self {
-        let mut view = Self {
-            id: Holder::Unclaimed,
-            effect: Effect::default(),
-            ready: true,
-            spot: SpotStatus {
-                open: true,
-                ..SpotStatus::default()
-            },
-            problems: Vec::new(),
-            node_count: 0,
-            resources: Shares::new(),
-            groups: Vec::new(),
-            nodes: Vec::new(),
-            notice_count: 0,
-            notices: Vec::new(),
-            waiting: Waiting::default(),
-            changed: None,
-        };
+        let mut view = Self::default();
+        (view.ready, view.spot.open) = (true, true);
         view.show(usage);
         view
     }
@@ -191,13 +159,7 @@ impl PoolView {
         let amounts = (status.allocatable.iter()).filter(|(name, _)| is_reported(name));
         for (name, amount) in amounts {
             let allocatable = amount.parse::<Quantity>().unwrap_or_default().as_f64();
-            self.resources.insert(
-                name.clone(),
-                Share {
-                    allocatable,
-                    taken: None,
-                },
-            );
+            self.resources.entry(name.clone()).or_default().allocatable = allocatable;
         }
         let node = |name: &String| NodeView {
             name: name.clone(),
@@ -223,15 +185,9 @@ impl PoolView {
         }
         self.nodes.retain(|node| !node.state.is_empty());
         let listed: Vec<_> = self.nodes.iter().map(|node| node.name.clone()).collect();
-        for node in usage
-            .nodes
-            .into_iter()
-            .filter(|node| !listed.contains(&node.name))
-        {
-            let mut node = NodeView {
-                groups: Vec::new(),
-                ..NodeView::new(node)
-            };
+        let others = (usage.nodes.into_iter()).filter(|node| !listed.contains(&node.name));
+        for mut node in others.map(NodeView::new) {
+            node.groups.clear();
             for share in node.resources.values_mut() {
                 share.taken = None;
             }
@@ -243,11 +199,8 @@ impl PoolView {
     pub fn resource_names(&self) -> Vec<&str> {
         let mut names: Vec<_> = self.resources.keys().map(String::as_str).collect();
         names.sort_by_key(|name| {
-            (
-                !gpu::is_whole(name),
-                !gpu::is_any(name),
-                !["cpu", "memory"].contains(name),
-            )
+            let is_basic = ["cpu", "memory"].contains(name);
+            (!gpu::is_whole(name), !gpu::is_any(name), !is_basic)
         });
         names
     }
@@ -273,12 +226,7 @@ impl PoolView {
 
     /// Whether guests may come, in a few words that can follow a comma. `time` puts a time in words.
     pub fn terms(&self, time: impl Fn(&Time) -> String) -> String {
-        let until = self
-            .spot
-            .until
-            .as_ref()
-            .map(|until| format!(" until {}", time(until)));
-        let until = until.unwrap_or_default();
+        let until = text::behind(" until ", self.spot.until.as_ref().map(time));
         let terms = match (self.spot.open, &*self.spot.required_tolerations) {
             _ if self.node_count == 0 => "nothing to lend".to_owned(),
             (true, []) => format!("open to spot pods{until}"),
@@ -315,38 +263,27 @@ fn problems(generation: i64, status: DedicatedNodePoolStatus) -> Vec<Problem> {
     });
     // The Ready condition of a pool without nodes already names the first that it lacks.
     let unavailable = (status.unavailable_nodes.into_iter()).skip((status.node_count == 0).into());
-    (failing.map(Problem::Condition))
-        .chain(unavailable.map(Problem::Unavailable))
-        .chain(status.kept_off.into_iter().map(Problem::KeptOff))
-        .chain(
-            Some(status.absent_members)
-                .filter(|names| !names.is_empty())
-                .map(Problem::AbsentMembers),
-        )
-        .chain(
-            status
-                .preemptible_agents
-                .into_iter()
-                .map(Problem::Preemptible),
-        )
-        .chain((generation != status.observed_generation).then_some(Problem::StaleStatus))
-        .collect()
+    let absent = Some(status.absent_members).filter(|names| !names.is_empty());
+    let preemptible = status.preemptible_agents.into_iter();
+    itertools::chain!(
+        failing.map(Problem::Condition),
+        unavailable.map(Problem::Unavailable),
+        status.kept_off.into_iter().map(Problem::KeptOff),
+        absent.map(Problem::AbsentMembers),
+        preemptible.map(Problem::Preemptible),
+        (generation != status.observed_generation).then_some(Problem::StaleStatus),
+    )
+    .collect_vec()
 }
 
 fn shares(resources: BTreeMap<String, Split>) -> Shares {
-    let share = |Split {
-                     allocatable,
-                     owner,
-                     spot,
-                     other,
-                     free,
-                 }| Share {
-        allocatable,
+    let share = |split: Split| Share {
+        allocatable: split.allocatable,
         taken: Some(Taken {
-            owner,
-            spot,
-            other,
-            free,
+            owner: split.owner,
+            spot: split.spot,
+            other: split.other,
+            free: split.free,
         }),
     };
     (resources.into_iter())

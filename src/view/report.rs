@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::{
-    accounting::add_hours,
+    accounting::{add_hours, sum_where},
     api::{Amounts, Hours, UsageReportSpec},
     model::gpu,
 };
@@ -13,7 +13,8 @@ use crate::{
 /// Unclaimed nodes lend under this name.
 pub const NO_GROUP: &str = "(unclaimed)";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 pub enum Dimension {
     #[default]
     Group,
@@ -94,17 +95,10 @@ impl Summary {
     /// `gpus` are the resources that count as GPUs. By default, those that are whole ones do.
     pub fn rows(&self, gpus: &[String]) -> Vec<Row> {
         let row = |(name, Sums { home, away }): (&String, &Sums)| {
-            let sum = |amounts: &Amounts, counts: &dyn Fn(&str) -> bool| {
-                (amounts.iter().filter(|(name, _)| counts(name)))
-                    .fold(0.0, |sum, (_, hours)| sum + hours)
-            };
-            let gpu = |amounts| sum(amounts, &|name| is_gpu(gpus, name));
-            let cpu = |amounts| sum(amounts, &|name| name == "cpu");
-            let pods = if self.by == Dimension::Group {
-                away
-            } else {
-                home
-            };
+            let gpu = |amounts| sum_where(amounts, |name| is_gpu(gpus, name));
+            let cpu = |amounts| sum_where(amounts, |name| name == "cpu");
+            let is_group = self.by == Dimension::Group;
+            let pods = if is_group { away } else { home };
             let columns = [
                 ("owned", &home.allocatable),
                 ("used", &pods.owner),
@@ -133,17 +127,14 @@ impl Summary {
 
     /// Parts of GPUs, which the GPU columns leave out.
     pub fn uncounted(&self, gpus: &[String]) -> BTreeSet<&str> {
-        let names = self
-            .rows
-            .values()
-            .flat_map(|sums| sums.home.allocatable.keys());
+        let names = (self.rows.values()).flat_map(|sums| sums.home.allocatable.keys());
         (names.map(String::as_str))
             .filter(|name| gpu::is_any(name) && !is_gpu(gpus, name))
             .collect()
     }
 }
 
-pub fn is_gpu(named: &[String], resource: &str) -> bool {
+fn is_gpu(named: &[String], resource: &str) -> bool {
     if named.is_empty() {
         gpu::is_whole(resource)
     } else {

@@ -27,46 +27,27 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    pub fn key(&self) -> &'static str {
-        match self.by {
-            Dimension::Group => "group",
-            Dimension::Pool => "pool",
-            Dimension::Model => "model",
-        }
-    }
-
     pub fn json(&self) -> Value {
         let row = |row: &Row| {
             let mut fields = json!(row);
-            fields[self.key()] = json!(row.name);
+            fields[self.by.to_string()] = json!(row.name);
             fields
         };
         let rows: Value = self.rows.iter().map(row).collect();
-        json!({"month": self.month.to_string(), format!("{}s", self.key()): rows})
+        json!({"month": self.month.to_string(), format!("{}s", self.by): rows})
     }
 
     pub fn csv(&self) -> anyhow::Result<String> {
         let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(
-            [self.key()]
-                .into_iter()
-                .chain(COLUMNS.iter().map(|(name, _)| *name)),
-        )?;
+        writer.write_field(self.by.to_string())?;
+        writer.write_record(COLUMNS.map(|(name, _)| name))?;
         for row in &self.rows {
             // A spreadsheet would run a name that begins like a formula.
-            let quote = if row.name.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-                "'"
-            } else {
-                ""
-            };
-            let figures = COLUMNS.iter().map(|(name, figure)| {
-                format!(
-                    "{:.*}",
-                    if name.contains("hours") { 3 } else { 0 },
-                    figure(row)
-                )
-            });
-            writer.write_record([format!("{quote}{}", row.name)].into_iter().chain(figures))?;
+            let is_formula = row.name.starts_with(['=', '+', '-', '@', '\t', '\r']);
+            writer.write_field(format!("{}{}", if is_formula { "'" } else { "" }, row.name))?;
+            let digits = |name: &str| if name.contains("hours") { 3 } else { 0 };
+            let figures = COLUMNS.map(|(name, figure)| format!("{:.*}", digits(name), figure(row)));
+            writer.write_record(figures)?;
         }
         Ok(String::from_utf8(writer.into_inner()?)?)
     }

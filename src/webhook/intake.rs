@@ -9,7 +9,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use crate::model::json::count_values;
 
 /// The API server's largest review, which holds an old and a new object, is about 7 MiB.
-pub const MAX_REVIEW_BYTES: usize = 16 << 20;
+const MAX_REVIEW_BYTES: usize = 16 << 20;
 const MAX_VALUES: usize = 200_000;
 /// Ordinary reviews are a tenth of this, and never wait.
 const SMALL_BYTES: usize = 32 << 10;

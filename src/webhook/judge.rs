@@ -14,8 +14,7 @@ use tracing::warn;
 use super::review::{Answer, Review, User};
 use crate::{
     cluster::{Cache, Client},
-    index::Watched,
-    model::{Manifest, Rule, Ticket, Workload, resource::ACCESS_REVIEWS},
+    model::{Manifest, Ticket, Workload, resource::ACCESS_REVIEWS},
     policy::admission::{self, Decision, Fault, JsonPatch, Request},
 };
 
@@ -63,12 +62,12 @@ impl Judge {
                     .await
             }
             ("DedicatedNodePool", "CREATE" | "UPDATE") => {
-                let (old, new) = rules(review)?;
+                let (old, new) = (review.old_object()?, review.object()?);
                 let (old, new) = (old.as_ref(), &new);
                 self.answer(review, Request::Pool { old, new }).await
             }
             ("NodeGrant", "CREATE" | "UPDATE") => {
-                let (old, new) = rules(review)?;
+                let (old, new) = (review.old_object()?, review.object()?);
                 let (old, new) = (old.as_ref(), &new);
                 self.answer(review, Request::Grant { old, new }).await
             }
@@ -130,9 +129,8 @@ impl Judge {
         }
         drop(world);
         self.cache.with_memory(|world, memory| {
-            let mut decision = settled(admission::review_among(
-                world, memory, namespace, request, now,
-            ));
+            let decision = admission::review_among(world, memory, namespace, request, now);
+            let mut decision = settled(decision);
             let ticket = ticket(&review.uid);
             if !review.dry_run
                 && let Some(pod) = decision.hold(ticket)
@@ -162,10 +160,8 @@ impl Judge {
             "extra": user.extra,
             "resourceAttributes": {"verb": "patch", "resource": "nodes"},
         }});
-        (self
-            .client
-            .create::<Value>(ACCESS_REVIEWS.all(), &question)
-            .await)
+        let answer = self.client.create::<Value>(ACCESS_REVIEWS.all(), &question);
+        (answer.await)
             .inspect_err(|error| warn!(%error, "taking the answer to be no"))
             .is_ok_and(|answer| answer["status"]["allowed"] == true)
     }
@@ -176,16 +172,4 @@ fn ticket(uid: &str) -> Ticket {
     let mut hasher = DefaultHasher::new();
     uid.hash(&mut hasher);
     Ticket(u32::try_from(hasher.finish() >> 32).unwrap_or_default())
-}
-
-/// The old and the new pool or grant.
-fn rules<Spec>(review: &Review<'_>) -> serde_json::Result<(Option<Rule<Spec>>, Rule<Spec>)>
-where
-    Rule<Spec>: Watched,
-{
-    let decode = |json| Rule::decode(json).map_err(serde_json::Error::custom);
-    Ok((
-        review.old_json().map(decode).transpose()?,
-        decode(review.json()?)?,
-    ))
 }

@@ -17,7 +17,6 @@ use axum::{
 use prometheus::{Counter, Histogram};
 use tracing::{Instrument, debug, debug_span, warn};
 
-pub use self::intake::MAX_REVIEW_BYTES;
 use self::{
     intake::{Declined, Intake},
     judge::Judge,

@@ -81,16 +81,13 @@ impl<'a> Review<'a> {
             .ok_or_else(|| serde_json::Error::missing_field("object"))
     }
 
-    pub fn old_json(&self) -> Option<&str> {
-        self.old_object.map(RawValue::get)
-    }
-
     pub fn object<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
         serde_json::from_str(self.json()?)
     }
 
     pub fn old_object<T: DeserializeOwned>(&self) -> serde_json::Result<Option<T>> {
-        self.old_json().map(serde_json::from_str).transpose()
+        let json = self.old_object.map(RawValue::get);
+        json.map(serde_json::from_str).transpose()
     }
 }
 
@@ -106,10 +103,7 @@ impl<'a, O> Review<'a, O> {
     }
 
     pub fn user(&self) -> serde_json::Result<User> {
-        self.user_info.map_or_else(
-            || Ok(User::default()),
-            |raw| serde_json::from_str(raw.get()),
-        )
+        serde_json::from_str(self.user_info.map_or("{}", RawValue::get))
     }
 }
 
@@ -149,10 +143,7 @@ impl Answer {
         Self {
             refusal: decision.refusal().map(|refusal| refusal.to_string()),
             patch,
-            warnings: decision
-                .warnings
-                .iter()
-                .take(MAX_WARNINGS)
+            warnings: (decision.warnings.iter().take(MAX_WARNINGS))
                 .map(ToString::to_string)
                 .collect(),
         }

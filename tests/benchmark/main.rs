@@ -12,6 +12,7 @@ mod support;
 mod admission;
 mod deadline;
 mod devices;
+mod flood;
 mod lending;
 mod limits;
 mod measure;
@@ -19,6 +20,7 @@ mod noop;
 mod overflow;
 mod plugin;
 mod reports;
+mod rounds;
 mod scale;
 mod throughput;
 
@@ -32,7 +34,9 @@ fn main() {
     {
         return noop::serve(port, secret, answer);
     }
-    let sections: [(&str, fn()); 9] = [
+    let sections: [(&str, fn()); 11] = [
+        ("rounds", rounds::run),
+        ("flood", flood::run),
         ("admission", admission::run),
         ("overflow", overflow::run),
         ("lending", lending::run),
@@ -43,10 +47,26 @@ fn main() {
         ("devices", devices::run),
         ("scale", scale::run),
     ];
+    let names = sections.map(|(name, _)| name);
+    if let Some(unknown) = arguments
+        .iter()
+        .find(|argument| !names.contains(&argument.as_str()))
+    {
+        eprintln!(
+            "there is no section {unknown}; choose from {}",
+            names.join(", ")
+        );
+        std::process::exit(2);
+    }
     for (name, run) in sections {
         if arguments.is_empty() || arguments.iter().any(|argument| argument == name) {
             println!("\n== {name}");
             run();
         }
+    }
+    let missed = measure::MISSED.lock();
+    if !missed.is_empty() {
+        eprintln!("\nTargets missed:\n  {}", missed.join("\n  "));
+        std::process::exit(1);
     }
 }

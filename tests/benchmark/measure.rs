@@ -2,6 +2,7 @@ use std::{fs, time::Instant};
 
 use futures::{StreamExt, stream};
 use kube_condo::sandbox::Component;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::support::cluster::{Cluster, block_on, post};
@@ -27,25 +28,38 @@ pub fn report(measure: &str, value: f64, unit: &str) {
     println!("{measure:<72} {value:>9.2} {unit}");
 }
 
-pub fn at_most(measure: &str, value: f64, unit: &str, target: f64) {
+/// The measures that have missed their targets.
+pub static MISSED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+fn judge(measure: &str, value: f64, unit: &str, target: &str, is_met: bool) {
+    let verdict = if is_met { "met" } else { "MISSED" };
     report(
         measure,
         value,
-        &format!(
-            "{unit:<4} target <= {target}: {}",
-            if value <= target { "met" } else { "MISSED" }
-        ),
+        &format!("{unit:<4} target {target}: {verdict}"),
+    );
+    MISSED
+        .lock()
+        .extend((!is_met).then(|| measure.trim().to_owned()));
+}
+
+pub fn at_most(measure: &str, value: f64, unit: &str, target: f64) {
+    judge(
+        measure,
+        value,
+        unit,
+        &format!("<= {target}"),
+        value <= target,
     );
 }
 
 pub fn at_least(measure: &str, value: f64, unit: &str, target: f64) {
-    report(
+    judge(
         measure,
         value,
-        &format!(
-            "{unit:<4} target >= {target}: {}",
-            if value >= target { "met" } else { "MISSED" }
-        ),
+        unit,
+        &format!(">= {target}"),
+        value >= target,
     );
 }
 

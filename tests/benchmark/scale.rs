@@ -205,7 +205,7 @@ impl Site {
             "  to a plain loop of 8 patching clients",
             median(&ratios),
             "x",
-            1.5,
+            if self.size < 5000 { 1.5 } else { 1.2 },
         );
         at_most("  writes for each node", writes, "", 1.0);
         median(&times)
@@ -370,7 +370,7 @@ impl Site {
             "peak memory, through the re-list and the scrapes",
             peak_memory(cluster),
             "MiB",
-            150.0,
+            100.0,
         );
         peak_memory(cluster)
     }

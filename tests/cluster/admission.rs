@@ -1,7 +1,6 @@
 //! What each class of pod is given, and which pods reach the webhook at all.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use kube_condo::webhook::MAX_REVIEW_BYTES;
 
 use crate::{lab::*, support::direct};
 
@@ -267,7 +266,7 @@ fn a_malformed_or_oversized_review_gets_a_clear_answer() {
         &direct::call(&lab, &wrong_type).1,
         &["\"allowed\":false", "cannot read this pod"],
     );
-    let (status, answer) = direct::call(&lab, &vec![b' '; MAX_REVIEW_BYTES + 1]);
+    let (status, answer) = direct::call(&lab, &vec![b' '; (16 << 20) + 1]);
     assert_eq!(status, 413);
     assert_mentions(&answer, &["16 MiB"]);
     assert!(

@@ -71,7 +71,7 @@ fn whatever_the_api_server_accepts_is_read() {
                 .unwrap_or_else(|error| panic!("{error}: {stored}"));
             let mut world = World::default();
             world.apply(change, Timestamp::now());
-            assert_eq!((kind.count_flawed)(&world), 0, "{stored}");
+            assert_eq!(world.count_flawed(kind), 0, "{stored}");
         }
         assert!(
             accepted > rounds() / 30,

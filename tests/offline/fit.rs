@@ -161,7 +161,7 @@ fn a_soft_rule_keeps_the_pod_off_no_node_and_counts_its_neighbours() {
         &pod("lab", "r").spec(json!({"affinity": {"podAntiAffinity": soft}})),
     );
     let crowded = Preference::Neighbours {
-        rule: SoftRule::AntiAffinity { weight: 7 },
+        rule: SoftRule::AntiAffinity(7),
         count: 2,
         topology_key: ZONE.to_owned(),
     };

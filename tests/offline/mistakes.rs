@@ -276,7 +276,7 @@ fn a_node_that_cannot_be_read_whole_is_counted_and_still_tainted() {
         node("a").spec(json!({"taints": [future]})),
         grant("g", &["a"], &["lab"]),
     ]);
-    assert_eq!((Kind::NODE.count_flawed)(&fixture.world), 1);
+    assert_eq!(fixture.world.count_flawed(Kind::NODE), 1);
     fixture.mark("a");
     assert_eq!(
         taints(fixture.get(&node("a"))),

@@ -159,7 +159,8 @@ fn a_grant_that_requires_lending_refuses_a_pool_that_lends_less() {
         ),
     ] {
         let new =
-            Rule::<Pool>::from_json(&pool("lab", "gpus").spec(spec.clone()).to_string()).unwrap();
+            serde_json::from_str::<Rule<Pool>>(&pool("lab", "gpus").spec(spec.clone()).to_string())
+                .unwrap();
         let refusal = review(
             &fixture.world,
             "lab",

@@ -143,7 +143,10 @@ impl Cluster {
             // Most tests should not have to wait for it.
             values: vec!["releaseDelaySeconds=0".to_owned()],
             feature_gates: Vec::from_iter(
-                (Versions::default().kubernetes == "1.34").then(|| DEVICE_GATES.to_owned()),
+                Versions::default()
+                    .kubernetes
+                    .starts_with("1.34")
+                    .then(|| DEVICE_GATES.to_owned()),
             ),
             operator_flags: vec![format!("--settle-seconds={}", settle_seconds())],
             own_binaries: Path::new(env!("CARGO_BIN_EXE_condo-operator"))

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{Finding, rules::is_owners};
 use crate::{
     advice::plan::find_agents,
     api::{
-        DedicatedNodePoolStatus, Effect,
+        Effect,
         keys::{CLOSED_TAINT, POOL_TAINT},
     },
     model::{DaemonSet, Node, ObjectKey, RuleMeta, Taint, tolerates_for_good},
@@ -58,32 +59,17 @@ pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
         findings.insert((object, false), finding);
     }
     // The operator sees every pod, which would take this command a long time.
-    let mut statuses: Vec<DedicatedNodePoolStatus> = world
-        .rule_metas
-        .values()
-        .map(RuleMeta::read_status)
-        .collect();
-    statuses.sort_by(|a, b| b.id.cmp(&a.id));
-    for status in statuses {
+    let statuses = world.rule_metas.values().map(RuleMeta::pool_status);
+    for status in statuses.sorted_by(|a, b| b.id.cmp(&a.id)) {
         for pod in status.kept_off.iter().filter(|agent| agent.kind == "Pod") {
             let pod = ObjectKey::new(&pod.namespace, &pod.name);
-            findings.insert(
-                (format!("Pod/{pod}"), false),
-                Finding::SystemPodKeptOff {
-                    pod,
-                    pool: status.id.clone(),
-                },
-            );
+            let (key, pool) = ((format!("Pod/{pod}"), false), status.id.clone());
+            findings.insert(key, Finding::SystemPodKeptOff { pod, pool });
         }
         for agent in &status.preemptible_agents {
             let object = format!("{}/{}/{}", agent.kind, agent.namespace, agent.name);
-            findings.insert(
-                (object.clone(), true),
-                Finding::AgentPreemptible {
-                    object,
-                    pool: status.id.clone(),
-                },
-            );
+            let (key, pool) = ((object.clone(), true), status.id.clone());
+            findings.insert(key, Finding::AgentPreemptible { object, pool });
         }
     }
     findings.into_values().collect()
@@ -105,7 +91,5 @@ fn untolerated(set: &DaemonSet) -> Vec<String> {
     let lacking = taints.into_iter().filter(|(key, effect)| {
         !tolerates_for_good(&set.tolerations, &Taint::new(key, "any.pool", *effect))
     });
-    let mut keys: Vec<_> = lacking.map(|(key, _)| key.to_owned()).collect();
-    keys.dedup();
-    keys
+    lacking.map(|(key, _)| key.to_owned()).dedup().collect()
 }

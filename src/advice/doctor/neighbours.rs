@@ -7,7 +7,7 @@ use super::Finding;
 use crate::{
     advice::preview::Proposal,
     api::keys::{CLOSED_TAINT, POOL_TAINT},
-    model::{Labels, ObjectKey, Taint, Toleration},
+    model::{Labels, ObjectKey, Taint, Toleration, json::items},
     policy::World,
 };
 
@@ -20,10 +20,6 @@ pub enum Neighbour {
     Descheduler(ObjectKey, Vec<String>),
     /// With its arguments.
     Autoscaler(ObjectKey, Vec<String>),
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {

@@ -1,10 +1,11 @@
 //! Grants and pools that cannot be used, name nothing, or can be misused.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::Finding;
 use crate::{
-    api::{DedicatedNodePoolStatus, UnavailableReason},
+    api::UnavailableReason,
     model::{RuleKey, RuleMeta},
     policy::{World, unprotected_labels},
     view::overview::Problem,
@@ -21,33 +22,20 @@ pub(super) fn is_owners(world: &World, namespace: &str) -> bool {
 
 /// `world` has to have every node and namespace.
 pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
-    let mut invalid: Vec<_> = world
-        .rule_metas
-        .iter()
-        .filter_map(|(key, meta)| Some((key, meta, meta.error.as_ref()?)))
-        .collect();
-    invalid.sort_by_key(|(key, ..)| *key);
-    let mut findings = invalid
-        .into_iter()
-        .map(|(key, meta, error)| Finding::InvalidRule {
-            object: match key {
-                RuleKey::Grant(name) => format!("NodeGrant/{name}"),
-                RuleKey::Pool(_) => {
-                    format!("DedicatedNodePool/{}/{}", meta.namespace, meta.name)
-                }
-            },
-            problem: error.to_string(),
-        })
-        .collect::<Vec<_>>();
+    let mut findings = Vec::new();
+    for (key, meta) in world.rule_metas.iter().sorted_by_key(|(key, _)| *key) {
+        let object = match key {
+            RuleKey::Grant(name) => format!("NodeGrant/{name}"),
+            RuleKey::Pool(_) => format!("DedicatedNodePool/{}/{}", meta.namespace, meta.name),
+        };
+        let problem = meta.error.as_ref().map(ToString::to_string);
+        findings.extend(problem.map(|problem| Finding::InvalidRule { object, problem }));
+    }
     for spec in world.rules.grants() {
         let grant = || spec.name.clone();
         let covered = world.covered_by(&spec.name).count();
-        let nodes: Vec<_> = (spec
-            .nodes
-            .names()
-            .filter(|name| !world.nodes.contains_key(*name))
-            .cloned())
-        .collect();
+        let absent = (spec.nodes.names()).filter(|name| !world.nodes.contains_key(*name));
+        let nodes: Vec<_> = absent.cloned().collect();
         if !nodes.is_empty() {
             findings.push(Finding::GrantNodesAbsent {
                 grant: grant(),
@@ -76,13 +64,8 @@ pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
             });
         }
     }
-    let mut statuses: Vec<DedicatedNodePoolStatus> = world
-        .rule_metas
-        .values()
-        .map(RuleMeta::read_status)
-        .collect();
-    statuses.sort_by(|a, b| a.id.cmp(&b.id));
-    for status in statuses {
+    let statuses = world.rule_metas.values().map(RuleMeta::pool_status);
+    for status in statuses.sorted_by(|a, b| a.id.cmp(&b.id)) {
         // A pool that takes all of a shared grant is meant to find some nodes held.
         let node = (status.unavailable_nodes.into_iter())
             .find(|node| node.reason != UnavailableReason::HeldByAnotherPool);

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Finding;
 use crate::{
     advice::preview::Proposal,
-    model::{Pod, PodAffinity, Resources},
+    model::{Pod, PodAffinity, Resources, json::items},
     policy::{
         World,
         placement::{Obstacle, Simulation, could_run_on},
@@ -28,7 +28,7 @@ pub fn find(
     let replicas = usize::deserialize(&workload.object["spec"]["replicas"]).ok()?;
     let terms = &workload.pod()["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
     // Such a term is about pods that are unlike this one.
-    if (terms.as_array().into_iter().flatten()).any(|term| term["mismatchLabelKeys"].is_array()) {
+    if items(terms).any(|term| term["mismatchLabelKeys"].is_array()) {
         return None;
     }
     // A workload that has no node at all is reported as such.

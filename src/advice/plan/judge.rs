@@ -13,7 +13,7 @@ use super::{Finding, Item, stranded::Stranded};
 use crate::{
     advice::preview::Proposal,
     api::keys::{CLOSED_TAINT, POOL_TAINT},
-    model::Manifest,
+    model::{Manifest, json::items},
     policy::{World, admission::Refusal},
 };
 
@@ -195,16 +195,9 @@ impl Judge {
                 next["spec"][field] = value.clone();
             }
         }
-        let [own, live] = [&next, pod].map(|pod| {
-            pod["spec"]["tolerations"]
-                .as_array()
-                .cloned()
-                .unwrap_or_default()
-        });
-        let added = (live.into_iter()).filter(|toleration| {
-            toleration["key"] != POOL_TAINT && toleration["key"] != CLOSED_TAINT
-        });
-        next["spec"]["tolerations"] = own.into_iter().chain(added).collect();
+        let [own, live] = [&next, pod].map(|pod| items(&pod["spec"]["tolerations"]).cloned());
+        let added = live.filter(|one| one["key"] != POOL_TAINT && one["key"] != CLOSED_TAINT);
+        next["spec"]["tolerations"] = own.chain(added).collect();
         Some(next)
     }
 }

@@ -43,7 +43,7 @@ impl Stranded {
         })
     }
 
-    /// The same for a pod that has not been made.
+    /// Whether a pod that has not been made would be stranded.
     pub fn includes_next(&self, world: &World, pod: Proposal<'_>, now: Timestamp) -> bool {
         let is_placed = |when: &World| {
             let admitted = pod.admit(when, now).ok()?;

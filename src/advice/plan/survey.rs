@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     advice::preview::{Proposal, has_pods},
-    model::{Holder, Invalid, Manifest, Mode, NAME, Name, Pod, PoolId, Settings},
+    model::{Holder, Invalid, Manifest, Mode, NAME, Name, Pod, PoolId, Settings, json::items},
     policy::{Step, World, admission::Fault, plan_pod},
     view::Visibility,
 };
@@ -221,10 +221,7 @@ fn existing<'a>(kind: &'a str, object: &'a Value) -> (String, Proposal<'a>) {
 
 /// A DaemonSet is not placed like the others, and a Job that has ended makes no more.
 fn makes_more_pods(workload: Proposal<'_>) -> bool {
-    let mut conditions = workload.object["status"]["conditions"]
-        .as_array()
-        .into_iter()
-        .flatten();
+    let mut conditions = items(&workload.object["status"]["conditions"]);
     let is_end = |condition: &Value| {
         condition["status"] == "True"
             && (condition["type"] == "Complete" || condition["type"] == "Failed")

@@ -47,11 +47,8 @@ impl Page {
     }
 
     pub fn unavailable(section: &'static str, cause: &str) -> Self {
-        Self::message(
-            section,
-            StatusCode::SERVICE_UNAVAILABLE,
-            &format!("This cannot be shown now: {cause}"),
-        )
+        let text = format!("This cannot be shown now: {cause}");
+        Self::message(section, StatusCode::SERVICE_UNAVAILABLE, &text)
     }
 
     pub fn needs_viewer(section: &'static str) -> Self {
@@ -68,16 +65,8 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn around(
-        &self,
-        Page {
-            title,
-            section,
-            body,
-            changed,
-            ..
-        }: Page,
-    ) -> Markup {
+    pub fn around(&self, page: &Page) -> Markup {
+        let (title, section, body, changed) = (&page.title, page.section, &page.body, page.changed);
         html! {
             (DOCTYPE)
             html lang="en" {

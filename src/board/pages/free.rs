@@ -13,7 +13,7 @@ use crate::{
     api::{CapacityReportSpec, Offer, keys::UNCLAIMED},
     model::{
         gpu::{self, UNKNOWN_MODEL},
-        text::list,
+        text::{behind, list},
     },
     publish::capacity::SHARED,
     view::free::{OfferFilter, by_model, cores_of, gpus_of, offers, preemptions, stay},
@@ -33,11 +33,10 @@ pub fn free(
         model: query.get("model").to_owned(),
     };
     let offers = offers(report, &wanted);
-    let shown = &offers[..if query.get("all").is_empty() {
-        offers.len().min(OFFERS_SHOWN)
-    } else {
-        offers.len()
-    }];
+    let mut shown = offers.clone();
+    if query.get("all").is_empty() {
+        shown.truncate(OFFERS_SHOWN);
+    }
     let chosen = (offers.iter().copied())
         .find(|offer| offer.pool == query.get("pool") && offer.model == query.get("with"));
     let filter = [("gpus", query.get("gpus")), ("model", query.get("model"))];
@@ -59,7 +58,7 @@ pub fn free(
             } @else if offers.is_empty() {
                 p.card { "Nothing like that is free now. " a href="./" { "Show everything" } }
             } @else {
-                (table(shown, &filter, now))
+                (table(&shown, &filter, now))
                 @if shown.len() < offers.len() {
                     p { a href=(link("./", &[filter[0], filter[1], ("all", "1")])) { "Show all " (offers.len()) } }
                 }
@@ -134,27 +133,20 @@ fn manifest(
     gpus: u32,
     namespace: Option<&str>,
 ) -> String {
-    let namespace = namespace
-        .map(|name| format!("\n  namespace: {}", json!(name)))
-        .unwrap_or_default();
+    let namespace = behind("\n  namespace: ", namespace.map(|name| json!(name)));
     let pool = chosen.filter(|offer| ![SHARED, UNCLAIMED].contains(&&*offer.pool));
-    let pool = pool
-        .map(|offer| format!("\n        kubecondo.io/pool: {}", json!(offer.pool)))
-        .unwrap_or_default();
+    let pool = pool.map(|offer| json!(offer.pool));
+    let pool = behind("\n        kubecondo.io/pool: ", pool);
     let keys = (chosen.iter().flat_map(|offer| &offer.required_tolerations))
         .filter_map(|taint| taint.split(['=', ':']).next());
-    let mut tolerations = keys
-        .map(|key| format!("\n        - {{key: {}, operator: Exists}}", json!(key)))
-        .collect::<Vec<_>>()
-        .concat();
-    if !tolerations.is_empty() {
-        tolerations.insert_str(0, "\n      tolerations:");
-    }
+    let toleration = |key| format!("\n        - {{key: {}, operator: Exists}}", json!(key));
+    let tolerations = keys.map(toleration).reduce(|all, next| all + &next);
+    let tolerations = behind("\n      tolerations:", tolerations);
+
     let model =
         chosen.and_then(|offer| Some((json!(offer.model_label.as_ref()?), json!(offer.model))));
-    let model = model
-        .map(|(label, model)| format!("\n      nodeSelector: {{{label}: {model}}}"))
-        .unwrap_or_default();
+    let model = model.map(|(label, model)| format!("{{{label}: {model}}}"));
+    let model = behind("\n      nodeSelector: ", model);
     let gpus = match chosen.or(best).and_then(gpus_of) {
         Some((name, _)) if name.contains('/') => {
             format!("\n              {}: {}", json!(name), gpus.max(1))

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::CapacityReportSpec,
-    model::{Month, day_of, gpu},
+    model::{Month, day_of},
     view::{
         free::group_share,
         ledger::{Day, MonthDigest, Unit},
@@ -53,34 +53,21 @@ pub fn lending(
 ) -> Page {
     let mut rows = digest.summary.rows(&[]);
     let has_gpus = rows.iter().any(|row| row.gpu_hours_owned > 0.0);
-    let unit = if has_gpus && query.get("unit") != "cpu" {
-        Unit::Gpu
+    let (unit, name) = if has_gpus && query.get("unit") != "cpu" {
+        (Unit::Gpu, "GPU-hours")
     } else {
-        Unit::Core
-    };
-    let name = if unit == Unit::Gpu {
-        "GPU-hours"
-    } else {
-        "core-hours"
+        (Unit::Core, "core-hours")
     };
     // Every node is unclaimed for a moment before its pool takes it.
     rows.retain(|row| row.name != NO_GROUP || hours(row, unit)[0] >= 1.0);
     let rank = |row: &Row| hours(row, unit)[2] + hours(row, unit)[3];
     rows.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
     let group = Some(query.get("group")).filter(|group| !group.is_empty());
-    let days = digest.days(
-        group.map(|group| if group == NO_GROUP { "" } else { group }),
-        unit,
-    );
+    let lender = group.map(|group| if group == NO_GROUP { "" } else { group });
+    let days = digest.days(lender, unit);
     let address = |month: Month, group: &str, unit: &str| {
-        link(
-            "lending",
-            &[
-                ("month", &month.to_string()),
-                ("group", group),
-                ("unit", unit),
-            ],
-        )
+        let month = ("month", &*month.to_string());
+        link("lending", &[month, ("group", group), ("unit", unit)])
     };
     let (same_group, same_unit) = (query.get("group"), query.get("unit"));
     let title = |month: Month| month.start().strftime("%B %Y").to_string();
@@ -150,11 +137,8 @@ fn ceiling(most: f64) -> f64 {
 
 fn chart(month: Month, days: &BTreeMap<i8, Day>, unit: &str) -> Markup {
     let length = day_of(month.start()).days_in_month();
-    let top = ceiling(
-        days.values()
-            .map(|day| parts(*day).iter().sum())
-            .fold(0.0, f64::max),
-    );
+    let totals = days.values().map(|day| parts(*day).iter().sum());
+    let top = ceiling(totals.fold(0.0, f64::max));
     let across = |day: i8, within: f64| percent((f64::from(day - 1) + within) / f64::from(length));
     let y = |hours: f64| format!("{:.1}", HEIGHT - hours / top * HEIGHT);
     html! {
@@ -193,25 +177,10 @@ fn table(
     address: impl Fn(&str) -> String,
 ) -> Markup {
     const COLUMNS: [&str; 4] = ["Owned", "Used", "Lent", "Borrowed"];
-    let is_unit = |name: &&String| {
-        if unit == Unit::Gpu {
-            gpu::is_whole(name)
-        } else {
-            *name == "cpu"
-        }
-    };
+    let is_unit = |name: &&String| unit.counts(name);
     let resource =
         (capacity.settings.base.keys().find(is_unit)).filter(|_| capacity.settings.earned_spot);
-    let heading = resource.map(|name| {
-        format!(
-            "Share now, in {}",
-            if name == "cpu" {
-                "cores"
-            } else {
-                words::resource(name)
-            }
-        )
-    });
+    let heading = resource.map(|name| format!("Share now, in {}", words::unit(name)));
     html! {
         div.scroll { table.stack {
             thead { tr {

@@ -1,5 +1,6 @@
 //! One pool: its nodes, who is on them, who waits, who has to leave, and what is reserved.
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 
@@ -28,18 +29,14 @@ pub fn pool(
     names_pods: bool,
     now: Timestamp,
 ) -> Page {
-    let problems: Vec<_> = pool
-        .problems
-        .iter()
-        .filter(|problem| names_pods || !problem.may_name_a_pod())
-        .collect();
+    let problems = (pool.problems.iter()).filter(|one| names_pods || !one.may_name_a_pod());
     let body = html! {
         div #summary data-live {
             p.soft {
                 @if !pool.ready { span.bad { "Not ready. " } }
                 (count(pool.node_count, "node")) ", " (pool.terms(|until| time(until.0))) "."
             }
-            @for problem in problems.iter().take(WINDOWS_LISTED) { p.alert { (problem.to_string()) } }
+            @for problem in problems.take(WINDOWS_LISTED) { p.alert { (problem.to_string()) } }
             (totals(pool))
         }
         div #nodes data-live {
@@ -68,11 +65,7 @@ fn totals(pool: &PoolView) -> Markup {
     else {
         return html! {};
     };
-    let unit = if name == "cpu" {
-        "cores"
-    } else {
-        words::resource(name)
-    };
+    let unit = words::unit(name);
     html! {
         ul.cards.narrow {
             li.card { div.figure { (number(taken.owner)) } span.soft { (unit) " used by owners" } }
@@ -92,18 +85,15 @@ fn class(usage: &GroupUsage) -> &'static str {
 }
 
 fn node_card(node: &NodeView) -> Markup {
-    let gpus: Vec<_> = node
+    let gpus = node
         .resources
         .iter()
         .filter(|(name, _)| gpu::is_any(name))
-        .collect();
+        .collect_vec();
     let in_use = |name: &str| {
         let share = node.resources.get(name)?;
-        Some(format!(
-            "{} of {}",
-            amount(name, share.allocatable - share.taken?.free),
-            amount(name, share.allocatable)
-        ))
+        let used = amount(name, share.allocatable - share.taken?.free);
+        Some(format!("{used} of {}", amount(name, share.allocatable)))
     };
     html! {
         li.card.down[node.state == "offline"] {

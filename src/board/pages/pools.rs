@@ -38,12 +38,6 @@ pub fn pools(pools: &[&PoolView]) -> Page {
             }
         }
     };
-    Page::new(
-        "Pools",
-        pools
-            .iter()
-            .filter_map(|pool| Some(pool.changed.as_ref()?.0))
-            .max(),
-        body,
-    )
+    let changes = pools.iter().flat_map(|pool| &pool.changed);
+    Page::new("Pools", changes.map(|time| time.0).max(), body)
 }

@@ -1,10 +1,11 @@
 //! Cells and bars. Each kind of use has a pattern as well as a colour. Lengths across are percentages,
 //! so that patterns and text keep their size on any screen.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::words::number;
-use crate::view::overview::{Share, Taken};
+use crate::view::overview::Share;
 
 /// The CSS classes, in the order in which they are drawn.
 pub const KINDS: [&str; 4] = ["owner", "guest", "other", "free"];
@@ -38,25 +39,14 @@ pub fn percent(part: f64) -> String {
 }
 
 fn parts(share: Share) -> [f64; 4] {
-    let Taken {
-        owner,
-        spot,
-        other,
-        free,
-    } = share.taken.unwrap_or_default();
-    [owner, spot, other, free]
+    let taken = share.taken.unwrap_or_default();
+    [taken.owner, taken.spot, taken.other, taken.free]
 }
 
 /// Such as `4 owner, 2 guest, 2 free`.
 pub fn in_words(share: Share) -> String {
-    let present = KINDS
-        .iter()
-        .zip(parts(share))
-        .filter(|(_, part)| *part > 0.0);
-    present
-        .map(|(kind, part)| format!("{} {kind}", number(part)))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let present = KINDS.iter().zip(parts(share)).filter(|one| one.1 > 0.0);
+    (present.map(|(kind, part)| format!("{} {kind}", number(part)))).join(", ")
 }
 
 pub fn bar(share: Share) -> Markup {
@@ -84,10 +74,8 @@ pub fn cells(share: Share) -> Markup {
     let all: Vec<u32> = (0..u32::from(u8::MAX))
         .take_while(|cell| f64::from(*cell) < share.allocatable)
         .collect();
-    let (width, height) = (
-        CELL * CELLS_IN_A_ROW,
-        CELL * (all.last().unwrap_or(&0) / CELLS_IN_A_ROW + 1),
-    );
+    let width = CELL * CELLS_IN_A_ROW;
+    let height = CELL * (all.last().unwrap_or(&0) / CELLS_IN_A_ROW + 1);
     html! {
         svg.cells role="img" aria-label=(in_words(share)) width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } {
             @for cell in all {

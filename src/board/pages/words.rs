@@ -43,6 +43,15 @@ pub fn resource(name: &str) -> &str {
     }
 }
 
+/// What this resource is counted in, within a sentence.
+pub fn unit(name: &str) -> &str {
+    if name == "cpu" {
+        "cores"
+    } else {
+        resource(name)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -1,5 +1,6 @@
 //! Keeps the CapacityReport.
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
@@ -7,7 +8,7 @@ use super::store::{Store, Stored};
 use crate::{
     accounting::LendingHistory,
     api::{CapacityReportSpec, REPORT_VERSION, UsageReportSpec, keys::MONTH_LABEL},
-    cluster::resource::{CAPACITY_REPORTS, USAGE_REPORTS},
+    cluster::resource::USAGE_REPORTS,
     model::{Earnings, Holder},
     policy::{World, whole_second},
     publish::{
@@ -48,40 +49,21 @@ impl Capacity {
             return Ok(());
         }
         let settings = store.cache.read().rules.settings.earned_spot.clone();
-        let history = match self
-            .history
-            .take()
-            .filter(|history| history.settings == settings)
-        {
+        let history = match self.history.take().filter(|old| old.settings == settings) {
             Some(history) => history,
             None => read_history(store, LendingHistory::new(settings)).await?,
         };
         let work = move |world: &World| (work_out(world, &history, now), history);
         let (spec, history) = store.cache.on_copy(work).await;
         self.history = Some(history);
-        let target = CAPACITY_REPORTS.named(Earnings::REPORT);
-        let Stored {
-            metadata,
-            spec: old,
-        } = store.read::<CapacityReportSpec>(target).await?;
-        if (CapacityReportSpec {
-            changed: None,
-            ..old
-        }) != spec
-        {
-            let spec = CapacityReportSpec {
-                changed: Some(Time(whole_second(now))),
-                ..spec
-            };
+        let target = Earnings::TARGET;
+        let mut stored = store.read::<CapacityReportSpec>(target).await?;
+        stored.spec.changed = None;
+        if stored.spec != spec {
+            stored.spec = spec;
+            stored.spec.changed = Some(Time(whole_second(now)));
             // It holds nothing that is not worked out afresh, so a later format may be replaced.
-            store
-                .write(
-                    "CapacityReport",
-                    target,
-                    &Stored { metadata, spec },
-                    REPORT_VERSION,
-                )
-                .await?;
+            (store.write("CapacityReport", target, &stored, REPORT_VERSION)).await?;
         }
         self.current = Some((version, now));
         Ok(())
@@ -92,17 +74,11 @@ async fn read_history(
     store: &Store<'_>,
     mut history: LendingHistory,
 ) -> anyhow::Result<LendingHistory> {
-    let months: Vec<_> = history
-        .months(Timestamp::now())
-        .iter()
-        .map(ToString::to_string)
-        .collect();
-    let selector = format!("{MONTH_LABEL} in ({})", months.join(","));
+    let months = history.months(Timestamp::now()).iter().join(",");
+    let selector = format!("{MONTH_LABEL} in ({months})");
     let note = |report: Stored<UsageReportSpec>| history.note(&report.spec);
-    store
-        .client
-        .for_each(USAGE_REPORTS.all().labelled(&selector), note)
-        .await?;
+    let reports = USAGE_REPORTS.all().labelled(&selector);
+    store.client.for_each(reports, note).await?;
     Ok(history)
 }
 

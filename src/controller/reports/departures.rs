@@ -16,22 +16,16 @@ pub const DELAY: SignedDuration = SignedDuration::from_secs(2);
 pub async fn save(store: &Store<'_>, namespace: &str, until: Timestamp) -> anyhow::Result<()> {
     let target = DEPARTURE_REPORTS.at(namespace, NAME);
     let mut report = store.read::<DepartureReportSpec>(target).await?;
-    let new = store
-        .cache
-        .with_logbook(|_, logbook, _| logbook.departures.of(namespace, until));
+    let new = store.logbook(|logbook| logbook.departures.of(namespace, until));
     let merged = merge_departures(&report.spec.departures, new, Timestamp::now());
     if merged != report.spec.departures {
         report.spec.departures = merged;
-        match store
-            .write("DepartureReport", target, &report, report.spec.version)
-            .await
-        {
+        let written = store.write("DepartureReport", target, &report, report.spec.version);
+        match written.await {
             Err(error) if error.downcast_ref().is_some_and(Error::is_namespace_gone) => {}
             written => written?,
         }
     }
-    store
-        .cache
-        .with_logbook(|_, logbook, _| logbook.departures.forget(Some(namespace), until));
+    store.logbook(|logbook| logbook.departures.forget(Some(namespace), until));
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Deletes what has been kept long enough.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -19,31 +20,19 @@ fn text<'a>(metadata: &'a Value, field: &str) -> &'a str {
 pub async fn sweep(store: &Store<'_>) -> anyhow::Result<()> {
     let now = Timestamp::now();
     // A selector cannot compare, so it lists the months past the limit.
-    let expired: Vec<_> = (Month::KEPT..Month::KEPT * 5)
-        .map(|age| Month::of(now).plus(-age).to_string())
-        .collect();
+    let mut expired = (Month::KEPT..Month::KEPT * 5).map(|age| Month::of(now).plus(-age));
     let selector = format!("{MONTH_LABEL} in ({})", expired.join(","));
-    let reports: Vec<Stored<IgnoredAny>> = store
-        .client
-        .list(USAGE_REPORTS.all().labelled(&selector))
-        .await?;
-    for Stored { metadata, .. } in reports {
-        store
-            .delete(USAGE_REPORTS.named(text(&metadata, "name")), &metadata)
-            .await?;
+    let reports = USAGE_REPORTS.all().labelled(&selector);
+    for Stored::<IgnoredAny> { metadata, .. } in store.client.list(reports).await? {
+        let target = USAGE_REPORTS.named(text(&metadata, "name"));
+        store.delete(target, &metadata).await?;
     }
     let mut stale = Vec::new();
     let check = |Stored { metadata, spec }: Stored<DepartureReportSpec>| {
-        stale.extend(
-            merge_departures(&spec.departures, Vec::new(), now)
-                .is_empty()
-                .then_some(metadata),
-        );
+        let kept = merge_departures(&spec.departures, Vec::new(), now);
+        stale.extend(kept.is_empty().then_some(metadata));
     };
-    store
-        .client
-        .for_each(DEPARTURE_REPORTS.all(), check)
-        .await?;
+    (store.client.for_each(DEPARTURE_REPORTS.all(), check)).await?;
     for metadata in stale {
         let target = DEPARTURE_REPORTS.at(text(&metadata, "namespace"), text(&metadata, "name"));
         store.delete(target, &metadata).await?;

@@ -72,7 +72,11 @@ pub async fn run(cx: Arc<Context>) {
 }
 
 async fn write_in_turns(cx: &Context) {
-    let store = Store::new(&cx.client, &cx.cache, Some((&cx.metrics, TURN)));
+    let store = Store {
+        client: &cx.client,
+        cache: &cx.cache,
+        pace: Some((&cx.metrics, TURN)),
+    };
     let mut writer = Writer {
         store,
         began: Timestamp::now(),
@@ -87,20 +91,12 @@ async fn write_in_turns(cx: &Context) {
     loop {
         let (jobs, now) = (writer.jobs(), Timestamp::now());
         let usage = jobs.iter().filter(|(job, _)| matches!(job, Job::Usage(_)));
-        lateness.set(
-            usage
-                .map(|(_, due)| now.duration_since(*due).as_secs_f64())
-                .fold(0.0, f64::max),
-        );
+        let overdue = usage.map(|(_, due)| now.duration_since(*due).as_secs_f64());
+        lateness.set(overdue.fold(0.0, f64::max));
         // One that keeps failing goes to the back each time.
         let turns = jobs.into_iter().map(|(job, due)| {
-            (
-                writer
-                    .failed
-                    .get(&job)
-                    .map_or(due, |time| after(*time, RETRY)),
-                job,
-            )
+            let retry = writer.failed.get(&job).map(|time| after(*time, RETRY));
+            (retry.unwrap_or(due), job)
         });
         let Some(job) = rotation.next(turns.filter(|(due, _)| *due <= now)) else {
             tokio::time::sleep(TURN).await;
@@ -108,12 +104,8 @@ async fn write_in_turns(cx: &Context) {
         };
         if let Err(error) = writer.work(&job).await {
             errors.inc();
-            warn!(
-                controller = "reports",
-                ?job,
-                error = format!("{error:#}"),
-                "trying again"
-            );
+            let error = format!("{error:#}");
+            warn!(controller = "reports", ?job, error, "trying again");
             writer.failed.insert(job, Timestamp::now());
         } else {
             writer.failed.remove(&job);
@@ -144,10 +136,8 @@ impl Writer<'_> {
             jobs.extend(holders.map(|holder| every(Job::Usage(holder.clone()), interval)));
             let waiting = logbook.departures.waiting();
             jobs.extend(waiting.map(|(namespace, first)| {
-                (
-                    Job::Departures(namespace.clone()),
-                    after(first, departures::DELAY).max(self.began),
-                )
+                let due = after(first, departures::DELAY).max(self.began);
+                (Job::Departures(namespace.clone()), due)
             }));
         });
         if self.done.len() + self.first_seen.len() + self.failed.len() > jobs.len() * 2 {
@@ -184,17 +174,15 @@ impl Writer<'_> {
 
 /// Saves all that is unsaved, as fast as it can. With one replica, nobody else knows of it.
 pub async fn hand_over(client: &Client, cache: &Cache) {
-    let store = &Store::new(client, cache, None);
+    let store = &Store {
+        client,
+        cache,
+        pace: None,
+    };
     let jobs: Vec<_> = cache.with_logbook(|world, logbook, _| {
-        let busy = logbook
-            .stays
-            .ended
-            .holders()
-            .filter(|holder| logbook.stays.is_busy(world, holder));
-        let namespaces = logbook
-            .departures
-            .waiting()
-            .map(|(namespace, _)| Job::Departures(namespace.clone()));
+        let (stays, waiting) = (&logbook.stays, logbook.departures.waiting());
+        let busy = (stays.ended.holders()).filter(|holder| stays.is_busy(world, holder));
+        let namespaces = waiting.map(|(namespace, _)| Job::Departures(namespace.clone()));
         busy.cloned().map(Job::Usage).chain(namespaces).collect()
     });
     let saves = stream::iter(jobs).for_each_concurrent(8, |job| async move {
@@ -206,11 +194,8 @@ pub async fn hand_over(client: &Client, cache: &Cache) {
             Job::Capacity | Job::Expiry => Ok(()),
         };
         if let Err(error) = saved {
-            warn!(
-                ?job,
-                error = format!("{error:#}"),
-                "cannot save before handing over"
-            );
+            let error = format!("{error:#}");
+            warn!(?job, error, "cannot save before handing over");
         }
     });
     if tokio::time::timeout(HANDOVER, saves).await.is_err() {

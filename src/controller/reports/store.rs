@@ -5,13 +5,11 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use kube::api::{DeleteParams, Preconditions};
-use serde::{
-    Deserialize, Serialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
+    accounting::Logbook,
     api::{API_VERSION, REPORT_VERSION},
     cluster::{Cache, Client, Target},
     metrics::Metrics,
@@ -21,7 +19,7 @@ pub struct Store<'a> {
     pub client: &'a Client,
     pub cache: &'a Cache,
     /// Where writes are counted, and the pause after each.
-    pace: Option<(&'a Metrics, Duration)>,
+    pub pace: Option<(&'a Metrics, Duration)>,
 }
 
 #[derive(Default, Deserialize)]
@@ -32,19 +30,7 @@ pub struct Stored<Spec> {
     pub spec: Spec,
 }
 
-impl<'a> Store<'a> {
-    pub fn new(
-        client: &'a Client,
-        cache: &'a Cache,
-        pace: Option<(&'a Metrics, Duration)>,
-    ) -> Self {
-        Self {
-            client,
-            cache,
-            pace,
-        }
-    }
-
+impl Store<'_> {
     pub async fn read<Spec: Default + DeserializeOwned>(
         &self,
         target: Target<'_>,
@@ -69,15 +55,16 @@ impl<'a> Store<'a> {
             (json!(target.name), json!(REPORT_VERSION));
         let written = if stored.metadata["resourceVersion"].is_null() {
             let collection = target.resource.within(target.namespace);
-            self.client
-                .create::<IgnoredAny>(collection, &object)
-                .await
-                .map(drop)
+            self.client.add(collection, &object).await
         } else {
             self.client.replace(target, &object).await.map(drop)
         };
         self.pause(target).await;
         Ok(written?)
+    }
+
+    pub fn logbook<T>(&self, work: impl FnOnce(&mut Logbook) -> T) -> T {
+        self.cache.with_logbook(|_, logbook, _| work(logbook))
     }
 
     pub async fn delete(&self, target: Target<'_>, metadata: &Value) -> anyhow::Result<()> {
@@ -93,10 +80,8 @@ impl<'a> Store<'a> {
 
     async fn pause(&self, target: Target<'_>) {
         if let Some((metrics, pause)) = self.pace {
-            metrics
-                .report_writes
-                .with_label_values(&[target.resource.plural])
-                .inc();
+            let labels = [target.resource.plural];
+            metrics.report_writes.with_label_values(&labels).inc();
             tokio::time::sleep(pause).await;
         }
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::store::{Store, Stored};
+use super::store::Store;
 use crate::{
     accounting::count_month,
     api::{UsageReportSpec, keys::MONTH_LABEL},
@@ -23,9 +23,8 @@ pub async fn save(store: &Store<'_>, holder: &Holder) -> anyhow::Result<Vec<Usag
     let now = Timestamp::now();
     let (this, last) = (Month::of(now), Month::of(now).plus(-1));
     let read = async |month| {
-        store
-            .read::<UsageReportSpec>(USAGE_REPORTS.named(&name(holder, month)))
-            .await
+        let name = name(holder, month);
+        (store.read::<UsageReportSpec>(USAGE_REPORTS.named(&name))).await
     };
     let current = read(this).await?;
     // Last month is closed before this one's report is made.
@@ -38,33 +37,20 @@ pub async fn save(store: &Store<'_>, holder: &Holder) -> anyhow::Result<Vec<Usag
         let stays = &logbook.stays;
         // With no report to carry on from, a longer past would have running pods but none that ended.
         let began = after(logbook.began?, -world.rules.settings.usage.interval());
-        Some((
-            stays.spans(world, holder, sure),
-            stays.ended.group_of(holder),
-            began,
-            sure,
-        ))
+        let spans = stays.spans(world, holder, sure);
+        Some((spans, stays.ended.group_of(holder), began, sure))
     }) else {
         return Ok(Vec::new());
     };
-    let carries_on = previous
-        .as_ref()
-        .is_some_and(|previous| previous.spec.counted_until.is_some());
+    let carries_on = previous.iter().any(|old| old.spec.counted_until.is_some());
     let earliest = if carries_on { this.start() } else { began };
     let mut written = Vec::new();
     let reports = (previous.map(|previous| (last, previous, began)).into_iter())
         .chain([(this, current, earliest)]);
-    for (
-        month,
-        Stored {
-            mut metadata,
-            mut spec,
-        },
-        earliest,
-    ) in reports
-    {
+    for (month, mut report, earliest) in reports {
+        let spec = &mut report.spec;
         let (before, version) = (spec.counted_until.clone(), spec.version);
-        count_month(&mut spec, month, &spans, earliest, until);
+        count_month(spec, month, &spans, earliest, until);
         if spec.counted_until == before || spec.days.is_empty() {
             continue;
         }
@@ -72,24 +58,14 @@ pub async fn save(store: &Store<'_>, holder: &Holder) -> anyhow::Result<Vec<Usag
         if spec.group.is_empty() {
             spec.group = group.to_string();
         }
-        metadata["labels"][MONTH_LABEL] = json!(spec.month);
-        let report = Stored { metadata, spec };
-        store
-            .write(
-                "UsageReport",
-                USAGE_REPORTS.named(&name(holder, month)),
-                &report,
-                version,
-            )
-            .await?;
+        report.metadata["labels"][MONTH_LABEL] = json!(spec.month);
+        let name = name(holder, month);
+        (store.write("UsageReport", USAGE_REPORTS.named(&name), &report, version)).await?;
         written.push(report.spec);
     }
     // Whatever lies in the next month waits for the next save.
     store.cache.with_logbook(|world, logbook, _| {
-        logbook
-            .stays
-            .ended
-            .forget(world, Some(holder), until.min(this.end()));
+        (logbook.stays.ended).forget(world, Some(holder), until.min(this.end()));
     });
     Ok(written)
 }

@@ -4,7 +4,11 @@ use serde::Deserialize;
 
 use crate::{
     api::{Amounts, Share},
-    model::Name,
+    model::{
+        Name,
+        resource::{CAPACITY_REPORTS, Target},
+        values::wire::Object,
+    },
 };
 
 /// What each group has earned by lending, as the CapacityReport has it.
@@ -18,20 +22,10 @@ pub struct Earnings {
 impl Earnings {
     /// The name of the one CapacityReport.
     pub const REPORT: &str = "cluster";
+    pub const TARGET: Target<'static> = CAPACITY_REPORTS.at("", Self::REPORT);
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Wire {
-    metadata: WireMetadata,
-    spec: WireSpec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireMetadata {
-    name: Name,
-}
+type Wire = Object<WireSpec>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -40,7 +34,7 @@ struct WireSpec {
 }
 
 impl From<Wire> for Earnings {
-    fn from(Wire { metadata, spec }: Wire) -> Self {
+    fn from(Wire { metadata, spec, .. }: Wire) -> Self {
         Self {
             report: metadata.name,
             by_group: (spec.shares.into_iter())

@@ -1,5 +1,4 @@
-use std::fmt;
-
+use derive_more::Display;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -10,7 +9,7 @@ use crate::api::keys::NOTICE_CONDITION;
 pub const PREEMPTED: &str = "Preempted";
 
 /// Why a pod has to leave. Of two reasons with one deadline, the earlier variant is named.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display)]
 pub enum Reason {
     Trespass,
     Dedicated,
@@ -33,15 +32,10 @@ impl Reason {
     ];
 }
 
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
-
 /// When and why a pod has to leave. It is stored as a pod condition, whose `lastTransitionTime` is `given` and
 /// whose message is `Leaves at <deadline>: <explanation>`. Every later release reads that format.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Display, PartialEq, Eq)]
+#[display("{reason}. {}", self.message())]
 pub struct Notice {
     pub reason: Reason,
     pub given: Timestamp,
@@ -74,11 +68,5 @@ impl Notice {
             "lastTransitionTime": self.given,
             "message": self.message(),
         })
-    }
-}
-
-impl fmt::Display for Notice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}. {}", self.reason, self.message())
     }
 }

@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use crate::{
-    api::PoolUsage,
+    api::{DedicatedNodePoolStatus, PoolUsage},
     model::{Invalid, Name, PoolId},
 };
 
@@ -65,6 +65,10 @@ impl RuleMeta {
         serde_json::from_str(&self.status).unwrap_or_default()
     }
 
+    pub fn pool_status(&self) -> DedicatedNodePoolStatus {
+        self.read_status()
+    }
+
     pub fn read_usage(&self) -> Option<PoolUsage> {
         serde_json::from_str(self.usage.as_ref()?).ok()
     }
@@ -74,18 +78,18 @@ impl RuleMeta {
     }
 }
 
-impl<Spec: RuleSpec> Rule<Spec> {
-    /// Fails only if the object has no readable metadata. A bad spec is noted in `meta.error`.
-    pub fn from_json(json: &str) -> Result<Self, Invalid> {
+/// It fails only if the object has no readable metadata. A bad spec is noted in `meta.error`.
+impl<'de, Spec: RuleSpec> Deserialize<'de> for Rule<Spec> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Wire {
             metadata,
             spec,
             status,
-        } = serde_json::from_str(json)?;
+        } = Wire::deserialize(deserializer)?;
         let edits = (metadata.managed_fields.iter())
             .filter(|manager| manager.subresource.is_none())
             .filter_map(|manager| manager.time);
-        let (status, usage) = split_status(status.map_or("null", RawValue::get));
+        let (status, usage) = split_status(status.as_deref().map_or("null", RawValue::get));
         let mut meta = RuleMeta {
             changed: match metadata.generation {
                 1 => metadata.creation_timestamp,
@@ -101,7 +105,7 @@ impl<Spec: RuleSpec> Rule<Spec> {
             usage,
             error: None,
         };
-        let json = spec.map_or("{}", RawValue::get);
+        let json = spec.as_deref().map_or("{}", RawValue::get);
         let spec = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
             .map_err(|error| invalid_spec(&error))
             .and_then(|written| Spec::new(&meta, written));
@@ -140,12 +144,10 @@ fn invalid_spec(error: &serde_path_to_error::Error<serde_json::Error>) -> Invali
 
 /// Only what Condo decides on is read, so that nothing else can make the object unreadable.
 #[derive(Deserialize)]
-struct Wire<'a> {
+struct Wire {
     metadata: WireMetadata,
-    #[serde(borrow)]
-    spec: Option<&'a RawValue>,
-    #[serde(borrow)]
-    status: Option<&'a RawValue>,
+    spec: Option<Box<RawValue>>,
+    status: Option<Box<RawValue>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -1,5 +1,6 @@
 use std::{collections::BTreeMap, iter::successors};
 
+use itertools::Itertools;
 use jiff::{
     SignedDuration, Timestamp, ToSpan,
     civil::{Date, DateTime, Time},
@@ -39,12 +40,8 @@ struct Entry {
 #[derive(Clone, Debug, PartialEq)]
 enum When {
     Once(Timestamp, Timestamp),
-    Weekly {
-        days: Vec<Day>,
-        from: Time,
-        to: Time,
-        zone: TimeZone,
-    },
+    /// On these days, from one time of day to another.
+    Weekly(Vec<Day>, [Time; 2], TimeZone),
 }
 
 impl Schedule {
@@ -81,14 +78,10 @@ impl Schedule {
         start: Timestamp,
         end: Timestamp,
     ) -> Vec<(Window<'_>, Option<&[String]>)> {
-        let windows = (self.0.iter()).flat_map(|entry| {
-            entry
-                .between(start, end)
-                .map(|window| (window, entry.nodes.as_deref()))
+        let windows = self.0.iter().flat_map(|entry| {
+            (entry.between(start, end)).map(|window| (window, entry.nodes.as_deref()))
         });
-        let mut windows: Vec<_> = windows.collect();
-        windows.sort_by_key(|(window, _)| window.start);
-        windows
+        windows.sorted_by_key(|(window, _)| window.start).collect()
     }
 
     fn entries(&self, node: Option<&str>) -> impl Iterator<Item = &Entry> {
@@ -98,7 +91,7 @@ impl Schedule {
         })
     }
 
-    /// The same, if only the first `budget` of reserved time in each week counts, and each window
+    /// Like `next`, if only the first `budget` of reserved time in each week counts, and each window
     /// costs `lead` more than its length.
     pub fn next_within(
         &self,
@@ -112,17 +105,11 @@ impl Schedule {
         }
         // Once this week's budget is spent, the next window is in the first week that has any.
         let this = week_of(self.next(node, time)?.start.max(time));
-        self.next_in_week(node, this, time, budget, lead)
-            .or_else(|| {
-                let end = this.checked_add(WEEK).ok()?;
-                self.next_in_week(
-                    node,
-                    week_of(self.next(node, end)?.start.max(end)),
-                    time,
-                    budget,
-                    lead,
-                )
-            })
+        let in_week = |week| self.next_in_week(node, week, time, budget, lead);
+        in_week(this).or_else(|| {
+            let end = this.checked_add(WEEK).ok()?;
+            in_week(week_of(self.next(node, end)?.start.max(end)))
+        })
     }
 
     fn next_in_week(
@@ -134,12 +121,9 @@ impl Schedule {
         lead: SignedDuration,
     ) -> Option<Window<'_>> {
         let end = week.checked_add(WEEK).ok()?;
-        let mut windows: Vec<_> = (self.entries(node))
-            .flat_map(|entry| entry.between(week, end))
-            .collect();
-        windows.sort_by_key(|window| window.start);
+        let windows = (self.entries(node)).flat_map(|entry| entry.between(week, end));
         let mut counted = week;
-        for window in windows {
+        for window in windows.sorted_by_key(|window| window.start) {
             let start = window.start.max(counted);
             budget -= lead.min(start.duration_since(counted));
             let length = window.end.min(end).duration_since(start).min(budget);
@@ -169,14 +153,9 @@ impl Schedule {
                     let [start, end] = [start, end].map(|time| time.as_second() - FIRST_MONDAY);
                     once.push((start - lead, end.min(start + 2 * week)));
                 }
-                When::Weekly {
-                    days,
-                    from,
-                    to,
-                    zone,
-                } => {
+                When::Weekly(days, times, zone) => {
                     let [from, to] =
-                        [from, to].map(|time| time.duration_since(Time::midnight()).as_secs());
+                        times.map(|time| time.duration_since(Time::midnight()).as_secs());
                     let length = if to > from {
                         to - from
                     } else {
@@ -240,44 +219,38 @@ impl Entry {
 impl When {
     fn new(reservation: &Reservation) -> Result<Self, (&'static str, String)> {
         let time = |field, text: &str| {
-            Time::strptime("%H:%M", text).map_err(|_| {
-                (
-                    field,
-                    format!("{text:?} is not a time of day; write \"HH:MM\""),
-                )
-            })
+            let problem = format!("{text:?} is not a time of day; write \"HH:MM\"");
+            Time::strptime("%H:%M", text).map_err(|_| (field, problem))
         };
         match (&reservation.start, &reservation.end, &reservation.weekly) {
             (Some(start), Some(end), None) if start.0 < end.0 => Ok(Self::Once(start.0, end.0)),
             (Some(_), Some(_), None) => Err((".end", "end must be after start".to_owned())),
-            (None, None, Some(weekly)) => Ok(Self::Weekly {
-                days: weekly.days.clone(),
-                from: time(".weekly.from", &weekly.from)?,
-                to: time(".weekly.to", &weekly.to)?,
-                zone: TimeZone::get(&weekly.time_zone)
-                    .ok()
-                    .filter(|zone| !zone.is_unknown())
-                    .ok_or_else(|| {
-                        let problem = format!(
+            (None, None, Some(weekly)) => {
+                let times = [
+                    time(".weekly.from", &weekly.from)?,
+                    time(".weekly.to", &weekly.to)?,
+                ];
+                match TimeZone::get(&weekly.time_zone) {
+                    Ok(zone) if !zone.is_unknown() => {
+                        Ok(Self::Weekly(weekly.days.clone(), times, zone))
+                    }
+                    _ => Err((
+                        ".weekly.timeZone",
+                        format!(
                             "unknown time zone {:?}; use an IANA name such as America/New_York or UTC",
                             weekly.time_zone
-                        );
-                        (".weekly.timeZone", problem)
-                    })?,
-            }),
+                        ),
+                    )),
+                }
+            }
             _ => Err(("", "set either both start and end, or weekly".to_owned())),
         }
     }
 
     fn next(&self, time: Timestamp) -> Option<(Timestamp, Timestamp)> {
-        let (days, from, to, zone) = match self {
+        let (days, [from, to], zone) = match self {
             Self::Once(start, end) => return (*end > time).then_some((*start, *end)),
-            Self::Weekly {
-                days,
-                from,
-                to,
-                zone,
-            } => (days, *from, *to, zone),
+            Self::Weekly(days, times, zone) => (days, *times, zone),
         };
         let listed = |date: &Date| {
             let weekday = date.weekday().to_monday_zero_offset();
@@ -285,20 +258,17 @@ impl When {
         };
         // Yesterday's window may run overnight, and next week's may fall into a skipped hour.
         let yesterday = zone.to_datetime(time).date().yesterday().ok()?;
-        let mut windows = yesterday
-            .series(1.day())
-            .take(17)
-            .filter(listed)
-            .filter_map(|date| {
-                let last = if to <= from {
-                    date.tomorrow().ok()?
-                } else {
-                    date
-                };
-                let (start, _) = instants(zone, date.to_datetime(from))?;
-                let (_, end) = instants(zone, last.to_datetime(to))?;
-                Some((start, end))
-            });
+        let dates = yesterday.series(1.day()).take(17).filter(listed);
+        let mut windows = dates.filter_map(|date| {
+            let last = if to <= from {
+                date.tomorrow().ok()?
+            } else {
+                date
+            };
+            let (start, _) = instants(zone, date.to_datetime(from))?;
+            let (_, end) = instants(zone, last.to_datetime(to))?;
+            Some((start, end))
+        });
         windows.find(|(start, end)| start < end && *end > time)
     }
 }

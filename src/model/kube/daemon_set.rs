@@ -20,30 +20,17 @@ impl DaemonSet {
     }
 }
 
-#[derive(Deserialize)]
-struct Wire {
-    metadata: WireMetadata,
-    spec: WireSpec,
-}
+type Wire = crate::model::values::wire::Object<WireSpec>;
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct WireMetadata {
-    deletion_timestamp: Option<String>,
-    namespace: String,
-    name: String,
-    uid: String,
-}
-
-#[derive(Deserialize)]
 struct WireSpec {
     template: Manifest,
 }
 
 impl From<Wire> for DaemonSet {
-    fn from(Wire { metadata, spec }: Wire) -> Self {
+    fn from(Wire { metadata, spec, .. }: Wire) -> Self {
         Self {
-            key: ObjectKey::new(&metadata.namespace, &metadata.name),
+            key: metadata.key(),
             uid: metadata.uid,
             deleting: metadata.deletion_timestamp.is_some(),
             nodes: spec.template.spec.node_constraint(),

@@ -28,11 +28,8 @@ impl LimitRange {
     pub fn breach(&self, spec: &PodSpec) -> Option<Breach> {
         let containers = spec.containers.iter().chain(&spec.init_containers);
         let containers = containers.map(|container| {
-            (
-                format!("container {}", container.name),
-                container.resources.clone(),
-                &self.bounds[0],
-            )
+            let subject = format!("container {}", container.name);
+            (subject, container.resources.clone(), &self.bounds[0])
         });
         let whole = Requirements {
             requests: spec.requests(),
@@ -70,19 +67,7 @@ impl LimitRange {
     }
 }
 
-#[derive(Deserialize)]
-struct Wire {
-    metadata: WireMetadata,
-    #[serde(default)]
-    spec: WireSpec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireMetadata {
-    namespace: String,
-    name: String,
-}
+type Wire = crate::model::values::wire::Object<WireSpec>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -101,9 +86,10 @@ struct WireItem {
 }
 
 impl From<Wire> for LimitRange {
-    fn from(Wire { metadata, spec }: Wire) -> Self {
+    fn from(Wire { metadata, spec, .. }: Wire) -> Self {
+        let of_kind = |kind| (spec.limits.iter().flatten()).filter(move |item| item.r#type == kind);
         let mut defaults = Requirements::default();
-        for item in (spec.limits.iter().flatten()).filter(|item| item.r#type == "Container") {
+        for item in of_kind("Container") {
             // The API server fills a stored range in like this, but one in a file is as it was written.
             for limits in [&item.default, &item.max] {
                 defaults.limits.fill_from(limits);
@@ -114,12 +100,7 @@ impl From<Wire> for LimitRange {
         }
         let bounds = ["Container", "Pod"].map(|kind| {
             let mut bounds = Requirements::default();
-            for item in spec
-                .limits
-                .iter()
-                .flatten()
-                .filter(|item| item.r#type == kind)
-            {
+            for item in of_kind(kind) {
                 bounds.requests.raise_to(&item.min);
                 bounds.limits.fill_from(&item.max);
             }
@@ -127,7 +108,7 @@ impl From<Wire> for LimitRange {
         });
         Self {
             bounds,
-            key: ObjectKey::new(&metadata.namespace, &metadata.name),
+            key: metadata.key(),
             defaults,
         }
     }

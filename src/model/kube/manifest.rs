@@ -267,9 +267,7 @@ impl PodSpec {
     }
 
     pub fn required_terms(&self) -> &[NodeTerm] {
-        let required = self
-            .node_affinity()
-            .and_then(|affinity| affinity.required.as_ref());
+        let required = self.node_affinity().and_then(|all| all.required.as_ref());
         required.map_or(&[], |required| &required.node_selector_terms)
     }
 
@@ -283,15 +281,8 @@ impl PodSpec {
 
     /// The first few, which bounds the work of comparing two pods.
     pub fn host_ports(&self) -> Vec<HostPort> {
-        let sidecars = self
-            .init_containers
-            .iter()
-            .filter(|container| container.restart_policy == "Always");
-        let ports = self
-            .containers
-            .iter()
-            .chain(sidecars)
-            .flat_map(|container| &container.ports);
+        let sidecars = (self.init_containers.iter()).filter(|one| one.restart_policy == "Always");
+        let ports = (self.containers.iter().chain(sidecars)).flat_map(|one| &one.ports);
         let taken = ports.map(|port| HostPort {
             // The API server fills this in for pods, but not for templates.
             number: if self.host_network {
@@ -315,10 +306,7 @@ impl PodSpec {
     }
 
     pub fn claim_names(&self) -> impl Iterator<Item = &str> {
-        let claims = self
-            .volumes
-            .iter()
-            .flat_map(|volume| &volume.persistent_volume_claim);
+        let claims = (self.volumes.iter()).flat_map(|volume| &volume.persistent_volume_claim);
         claims.map(|claim| &*claim.claim_name)
     }
 

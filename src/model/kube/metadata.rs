@@ -1,7 +1,5 @@
 //! What Condo reads of the metadata of a pod or template.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use crate::model::Labels;
@@ -65,23 +63,20 @@ pub enum Place {
 }
 
 /// Marks a pod that has no UID yet, so that the webhook knows it again in the watch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{_0:08x}")]
 pub struct Ticket(pub u32);
 
 impl Metadata {
     /// Its controller, as `Kind/name`. People know a Deployment's ReplicaSet by the Deployment.
     pub(super) fn workload(&self) -> Option<String> {
-        let owner = self
-            .owner_references
-            .iter()
-            .find(|owner| owner.controller)?;
+        let owner = self.owner_references.iter().find(|one| one.controller)?;
         let hash = (self.labels.get("pod-template-hash")).filter(|_| owner.kind == "ReplicaSet");
-        Some(
-            match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
-                Some(name) => format!("Deployment/{name}"),
-                None => format!("{}/{}", owner.kind, owner.name),
-            },
-        )
+        let deployment = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
+        Some(match deployment {
+            Some(name) => format!("Deployment/{name}"),
+            None => format!("{}/{}", owner.kind, owner.name),
+        })
     }
 
     /// Whether it comes from a tool that will send the same manifest again.
@@ -119,11 +114,5 @@ impl Place {
             Self::Pool => "pool",
             Self::Shared => "shared",
         }
-    }
-}
-
-impl fmt::Display for Ticket {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:08x}", self.0)
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     api::keys::{CLOSED_TAINT, NODE_DIGEST_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, POOL_TAINT},
-    model::{Holder, Labels, Name, NodeSet, Record, Resources, Taint},
+    model::{Holder, Labels, Name, NodeSet, Record, Resources, Taint, json::items},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,27 +62,27 @@ pub enum NodeState {
 impl Node {
     pub const OWN_LABELS: [&str; 3] = [NODE_POOL_LABEL, NODE_GRANTED_LABEL, NODE_DIGEST_LABEL];
 
+    /// One that has not joined, and of which nothing else is known.
+    pub fn named(name: &Name) -> Self {
+        Self {
+            name: name.clone(),
+            ..Self::default()
+        }
+    }
+
     /// A node that cannot be read whole is read as far as it takes to mark it.
     pub fn from_json(json: &str) -> serde_json::Result<Self> {
         if let Ok(wire) = serde_json::from_str::<Wire>(json) {
             return Ok(wire.into());
         }
         let whole: Value = serde_json::from_str(json)?;
-        let metadata: Value = [
-            "name",
-            "uid",
-            "resourceVersion",
-            "creationTimestamp",
-            "labels",
-            "annotations",
-        ]
-        .into_iter()
-        .filter_map(|field| Some((field, whole["metadata"].get(field)?.clone())))
-        .collect();
-        let (taints, unread): (Vec<_>, Vec<_>) =
-            (whole["spec"]["taints"].as_array().into_iter().flatten())
-                .cloned()
-                .partition(|taint| Taint::deserialize(taint).is_ok());
+        let fields = "name uid resourceVersion creationTimestamp labels annotations".split(' ');
+        let metadata: Value = fields
+            .filter_map(|field| Some((field, whole["metadata"].get(field)?.clone())))
+            .collect();
+        let (taints, unread): (Vec<_>, Vec<_>) = items(&whole["spec"]["taints"])
+            .cloned()
+            .partition(|taint| Taint::deserialize(taint).is_ok());
         let wire = Wire::deserialize(json!({"metadata": metadata, "spec": {"taints": taints}}))?;
         Ok(Self {
             unread_taints: Some(unread),
@@ -93,11 +93,8 @@ impl Node {
     /// All the taints to write, if those that Condo could read are to be `readable`.
     pub fn taints_to_write(&self, readable: &[Taint]) -> Vec<Value> {
         let unread = self.unread_taints.iter().flatten().cloned();
-        readable
-            .iter()
-            .map(|taint| json!(taint))
-            .chain(unread)
-            .collect()
+        let readable = readable.iter().map(|taint| json!(taint));
+        readable.chain(unread).collect()
     }
 
     /// Whether it is a worker that has none of Condo's marks.
@@ -143,19 +140,13 @@ impl Node {
     /// A label's value, unless Condo wrote it.
     pub fn foreign_label(&self, key: &str) -> Option<&str> {
         let value = self.labels.get(key)?;
-        let recorded = self
-            .record
-            .as_ref()
-            .and_then(|record| record.labels.get(key));
+        let recorded = self.record.as_ref().and_then(|ours| ours.labels.get(key));
         (recorded != Some(value) && !Self::OWN_LABELS.contains(&key)).then_some(value)
     }
 
     /// The taints that Condo did not write.
     pub fn foreign_taints(&self) -> impl Iterator<Item = &Taint> {
-        let recorded = self
-            .record
-            .as_ref()
-            .map_or(&[][..], |record| &record.taints);
+        let recorded = self.record.as_ref().map_or(&[][..], |ours| &ours.taints);
         self.taints.iter().filter(move |taint| {
             taint.key != POOL_TAINT && taint.key != CLOSED_TAINT && !taint.is_in(recorded)
         })
@@ -262,11 +253,7 @@ struct WireCondition {
 
 impl From<Wire> for Node {
     fn from(wire: Wire) -> Self {
-        let Wire {
-            metadata,
-            mut spec,
-            status,
-        } = wire;
+        let (metadata, mut spec, status) = (wire.metadata, wire.spec, wire.status);
         spec.taints.shrink_to_fit();
         let created = metadata.creation_timestamp.unwrap_or_default();
         let text = metadata.annotations.record;

@@ -1,6 +1,6 @@
 //! Kubernetes' rules for what a pod requests, and for its QoS class.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
 use super::manifest::Requirements;
 use crate::model::{Container, PodSpec, Quantity, Resources};
@@ -9,20 +9,12 @@ use crate::model::{Container, PodSpec, Quantity, Resources};
 const QOS_RESOURCES: [&str; 2] = ["memory", "cpu"];
 
 /// A part of a pod that may use more of a resource than it requests.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
 pub enum Unpinned {
+    #[display("container {_0}")]
     Container(String),
-    /// The pod's own `spec.resources`.
+    #[display("the pod's spec.resources")]
     Pod,
-}
-
-impl fmt::Display for Unpinned {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Container(name) => write!(f, "container {name}"),
-            Self::Pod => f.write_str("the pod's spec.resources"),
-        }
-    }
 }
 
 impl Requirements {

@@ -1,7 +1,10 @@
 use serde::Deserialize;
 
 use super::manifest::NodeTerms;
-use crate::model::{Labels, Name, NodeConstraint, ObjectKey};
+use crate::model::{
+    Labels, Name, NodeConstraint, ObjectKey,
+    values::wire::{Identity, Object},
+};
 
 /// A PersistentVolume.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -13,25 +16,12 @@ pub struct Volume {
     pub nodes: NodeConstraint,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Wire {
-    metadata: WireName,
-    spec: WireSpec,
-    status: WireStatus,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireName {
-    namespace: Name,
-    name: Name,
-}
+type Wire = Object<WireSpec, WireStatus>;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct WireSpec {
-    claim_ref: Option<WireName>,
+    claim_ref: Option<Identity>,
     node_affinity: WireAffinity,
 }
 
@@ -48,24 +38,14 @@ struct WireStatus {
 }
 
 impl From<Wire> for Volume {
-    fn from(
-        Wire {
-            metadata,
-            spec,
-            status,
-        }: Wire,
-    ) -> Self {
+    fn from(wire: Wire) -> Self {
         // A released volume still names its old claim, whose name may be in use again.
-        let claim = spec
-            .claim_ref
-            .filter(|_| !matches!(&*status.phase, "Released" | "Failed"));
+        let is_held = !matches!(&*wire.status.phase, "Released" | "Failed");
+        let terms = &wire.spec.node_affinity.required.node_selector_terms;
         Self {
-            name: metadata.name,
-            claim: claim.map(|WireName { namespace, name }| ObjectKey { namespace, name }),
-            nodes: NodeConstraint::new(
-                &Labels::new(),
-                &spec.node_affinity.required.node_selector_terms,
-            ),
+            name: wire.metadata.name,
+            claim: (wire.spec.claim_ref.filter(|_| is_held)).map(|claim| claim.key()),
+            nodes: NodeConstraint::new(&Labels::new(), terms),
         }
     }
 }

@@ -1,5 +1,6 @@
-use std::{borrow::Borrow, fmt};
+use std::borrow::Borrow;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -16,7 +17,7 @@ pub fn digest(text: &str, digits: usize) -> String {
 }
 
 /// A pool's id, which is always a valid label value.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PoolId(Name);
 
 impl PoolId {
@@ -62,15 +63,10 @@ impl Borrow<str> for PoolId {
     }
 }
 
-impl fmt::Display for PoolId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
 /// Who holds a granted node: a pool, or nobody yet.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
+#[display("{}", self.as_str())]
 pub enum Holder {
     Pool(PoolId),
     Unclaimed,
@@ -101,13 +97,12 @@ impl From<Holder> for String {
     }
 }
 
-impl fmt::Display for Holder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_str().fmt(f)
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// Its `Debug` is as short as its `Display`, since that names the object in every log line of a reconcile.
+#[derive(
+    Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, derive_more::Debug, Display,
+)]
+#[debug("{self}")]
+#[display("{namespace}{}{name}", if namespace.is_empty() { "" } else { "/" })]
 pub struct ObjectKey {
     pub namespace: Name,
     pub name: Name,
@@ -127,22 +122,6 @@ impl ObjectKey {
             namespace: Name::default(),
             name: name.clone(),
         }
-    }
-}
-
-impl fmt::Display for ObjectKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &*self.namespace {
-            "" => f.write_str(&self.name),
-            namespace => write!(f, "{namespace}/{}", self.name),
-        }
-    }
-}
-
-/// As short as `Display`, since it names the object in every log line of a reconcile.
-impl fmt::Debug for ObjectKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

@@ -2,6 +2,7 @@ use std::fmt;
 
 /// Why an object cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field}{}{problem}", if field.is_empty() { "" } else { ": " })]
 pub struct Invalid {
     /// The path of the field at fault. It is empty if that is not known.
     pub field: String,
@@ -20,12 +21,5 @@ impl Invalid {
 impl From<serde_json::Error> for Invalid {
     fn from(error: serde_json::Error) -> Self {
         Self::new("", error)
-    }
-}
-
-impl fmt::Display for Invalid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let separator = if self.field.is_empty() { "" } else { ": " };
-        write!(f, "{}{separator}{}", self.field, self.problem)
     }
 }

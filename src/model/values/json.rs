@@ -1,4 +1,11 @@
-//! Finds the structure of JSON text without decoding it.
+//! Looks into JSON that has no type of its own.
+
+use serde_json::Value;
+
+/// The items of a list. Anything else has none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
 
 /// Tells the brackets and commas of a text from the same characters inside its strings.
 #[derive(Default)]

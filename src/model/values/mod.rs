@@ -12,3 +12,4 @@ pub(super) mod taint;
 pub mod text;
 pub(super) mod uid;
 pub(super) mod weight;
+pub(super) mod wire;

@@ -1,9 +1,10 @@
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use jiff::{Timestamp, ToSpan, civil::Date, tz::Offset};
 
 /// A calendar month in UTC.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display)]
+#[display("{}", _0.strftime("%Y-%m"))]
 pub struct Month(Date);
 
 /// The UTC day of an instant.
@@ -43,17 +44,9 @@ impl FromStr for Month {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let date = format!("{text}-01")
-            .parse()
-            .ok()
-            .filter(|_| text.len() == 7);
-        date.map(Self)
+        let date = format!("{text}-01").parse().ok();
+        date.filter(|_| text.len() == 7)
+            .map(Self)
             .ok_or_else(|| format!("{text:?} is not a month; write YYYY-MM, such as 2030-01"))
-    }
-}
-
-impl fmt::Display for Month {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.strftime("%Y-%m").fmt(f)
     }
 }

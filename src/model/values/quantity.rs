@@ -54,6 +54,12 @@ impl Quantity {
     }
 }
 
+impl std::iter::Sum for Quantity {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        amounts.fold(Self::ZERO, Self::plus)
+    }
+}
+
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0:?} is not a quantity; write a number such as 2, 500m or 4Gi")]
 pub struct BadQuantity(String);

@@ -43,6 +43,9 @@ pub const VALIDATING_WEBHOOKS: Resource = Resource::v1(
 );
 pub const VOLUMES: Resource = Resource::v1("", "persistentvolumes");
 
+/// The field selector for the pods that Condo looks at.
+pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
+
 /// Those that the chart's CRDs define.
 pub const CUSTOM_RESOURCES: [Resource; 5] = [
     POOLS,
@@ -69,6 +72,12 @@ pub const WORKLOADS: [(&str, Resource); 8] = [
     ),
     ("StatefulSet", Resource::v1("apps", "statefulsets")),
 ];
+
+/// Whether an object could have this name. Only such a name may become a part of a URL.
+pub fn is_object_name(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c);
+    text.starts_with(char::is_alphanumeric) && text.chars().all(is_allowed) && text.len() <= 253
+}
 
 impl Resource {
     pub const fn v1(group: &'static str, plural: &'static str) -> Self {
@@ -108,7 +117,7 @@ impl Resource {
         self.at("", name)
     }
 
-    pub fn at<'a>(self, namespace: &'a str, name: &'a str) -> Target<'a> {
+    pub const fn at<'a>(self, namespace: &'a str, name: &'a str) -> Target<'a> {
         Target {
             resource: self,
             namespace,
@@ -157,20 +166,11 @@ impl<'a> Target<'a> {
     }
 
     pub fn collection_path(self) -> String {
-        let root = if self.resource.group.is_empty() {
-            "api"
-        } else {
-            "apis"
-        };
-        let scope = match self.namespace {
-            "" => String::new(),
-            namespace => format!("/namespaces/{namespace}"),
-        };
-        format!(
-            "/{root}/{}{scope}/{}",
-            self.resource.api_version(),
-            self.resource.plural
-        )
+        let Resource { group, plural, .. } = self.resource;
+        let root = if group.is_empty() { "api" } else { "apis" };
+        let namespace = Some(self.namespace).filter(|name| !name.is_empty());
+        let scope = super::text::behind("/namespaces/", namespace);
+        format!("/{root}/{}{scope}/{plural}", self.resource.api_version())
     }
 }
 

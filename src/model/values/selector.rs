@@ -1,5 +1,6 @@
 use std::fmt;
 
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 
 use crate::{api, model::Labels};
@@ -44,12 +45,8 @@ impl Requirement {
 
     pub fn accepts(&self, value: Option<&str>) -> bool {
         let listed = || value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
-        let numbers = || {
-            Some((
-                value?.parse::<i64>().ok()?,
-                self.values.first()?.parse().ok()?,
-            ))
-        };
+        let bound = || self.values.first()?.parse::<i64>().ok();
+        let numbers = || value?.parse::<i64>().ok().zip(bound());
         match self.operator {
             Operator::In => listed(),
             Operator::NotIn => !listed(),
@@ -105,34 +102,24 @@ struct WireSelector {
 
 impl From<WireSelector> for Selector {
     fn from(wire: WireSelector) -> Self {
-        Self(
-            equalities(&wire.match_labels)
-                .chain(wire.match_expressions)
-                .collect(),
-        )
+        Self(chain(equalities(&wire.match_labels), wire.match_expressions).collect())
     }
 }
 
 impl From<&api::LabelSelector> for Selector {
     fn from(selector: &api::LabelSelector) -> Self {
-        let expressions = selector
-            .match_expressions
-            .iter()
-            .map(|requirement| Requirement {
-                key: requirement.key.clone(),
-                operator: match requirement.operator {
-                    api::SelectorOperator::In => Operator::In,
-                    api::SelectorOperator::NotIn => Operator::NotIn,
-                    api::SelectorOperator::Exists => Operator::Exists,
-                    api::SelectorOperator::DoesNotExist => Operator::DoesNotExist,
-                },
-                values: requirement.values.clone(),
-            });
-        Self(
-            equalities(&selector.match_labels)
-                .chain(expressions)
-                .collect(),
-        )
+        let written = selector.match_expressions.iter();
+        let expressions = written.map(|requirement| Requirement {
+            key: requirement.key.clone(),
+            operator: match requirement.operator {
+                api::SelectorOperator::In => Operator::In,
+                api::SelectorOperator::NotIn => Operator::NotIn,
+                api::SelectorOperator::Exists => Operator::Exists,
+                api::SelectorOperator::DoesNotExist => Operator::DoesNotExist,
+            },
+            values: requirement.values.clone(),
+        });
+        Self(chain(equalities(&selector.match_labels), expressions).collect())
     }
 }
 
@@ -141,7 +128,7 @@ impl Selector {
         self.0.iter().all(|requirement| requirement.matches(labels))
     }
 
-    /// The same, for labels that are not in a map.
+    /// Like `matches`, for labels that are not in a map.
     pub fn matches_by<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         (self.0.iter()).all(|requirement| requirement.accepts(label(&requirement.key)))
     }
@@ -175,15 +162,8 @@ impl NodeTerm {
         name: &'a str,
         labels: &'a Labels,
     ) -> impl Iterator<Item = &'a Requirement> {
-        let fields = self
-            .match_fields
-            .iter()
-            .filter(move |requirement| !requirement.accepts(Some(name)));
-        fields.chain(
-            self.match_expressions
-                .iter()
-                .filter(|requirement| !requirement.matches(labels)),
-        )
+        let fields = (self.match_fields.iter()).filter(move |field| !field.accepts(Some(name)));
+        fields.chain((self.match_expressions.iter()).filter(|label| !label.matches(labels)))
     }
 
     pub fn matches(&self, name: &str, labels: &Labels) -> bool {
@@ -191,11 +171,7 @@ impl NodeTerm {
     }
 
     pub fn implies(&self, other: &Self) -> bool {
-        let implied = |wanted| {
-            self.match_expressions
-                .iter()
-                .any(|requirement| requirement.implies(wanted))
-        };
+        let implied = |wanted| self.match_expressions.iter().any(|own| own.implies(wanted));
         other.match_expressions.iter().all(implied)
     }
 }
@@ -234,11 +210,7 @@ impl NodeConstraint {
 
     /// Whether every node that it allows meets a term that passes this test.
     pub fn is_bounded_by(&self, bounded: impl Fn(&NodeTerm) -> bool) -> bool {
-        bounded(&self.selector)
-            || self
-                .terms
-                .as_ref()
-                .is_some_and(|terms| terms.iter().all(bounded))
+        bounded(&self.selector) || self.terms.iter().any(|terms| terms.iter().all(&bounded))
     }
 
     /// The values of a label that it is pinned to. Empty if it allows others too.
@@ -251,14 +223,8 @@ impl NodeConstraint {
             Some(pin.values.clone())
         };
         let by_terms = || {
-            Some(
-                self.terms
-                    .iter()
-                    .flatten()
-                    .map(pin)
-                    .collect::<Option<Vec<_>>>()?
-                    .concat(),
-            )
+            let each: Option<Vec<_>> = self.terms.iter().flatten().map(pin).collect();
+            Some(each?.concat())
         };
         pin(&self.selector).or_else(by_terms).unwrap_or_default()
     }

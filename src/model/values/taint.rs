@@ -1,12 +1,14 @@
 use std::{collections::BTreeSet, fmt};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{self, Effect, TolerationOperator, keys::POOL_TAINT, parse_time};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
+#[display("{key}{}{value}:{effect}", if value.is_empty() { "" } else { "=" })]
 pub struct Taint {
     pub key: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -59,13 +61,6 @@ impl Taint {
     }
 }
 
-impl fmt::Display for Taint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let equals = if self.value.is_empty() { "" } else { "=" };
-        write!(f, "{}{equals}{}:{}", self.key, self.value, self.effect)
-    }
-}
-
 /// A toleration as its author spelt it. An empty key or effect is a wildcard, and an empty
 /// operator is `Equal`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -80,6 +75,7 @@ pub struct Toleration {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub effect: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[allow(clippy::struct_field_names, reason = "Kubernetes' name")]
     pub toleration_seconds: Option<i64>,
 }
 
@@ -157,10 +153,7 @@ impl From<&api::Toleration> for Toleration {
         };
         Self {
             value: written.value.clone(),
-            effect: written
-                .effect
-                .map(|effect| effect.to_string())
-                .unwrap_or_default(),
+            effect: written.effect.iter().join(""),
             ..plain
         }
     }
@@ -176,11 +169,8 @@ impl fmt::Display for Toleration {
             ("effect", &self.effect),
         ];
         let set = fields.iter().filter(|(_, value)| !value.is_empty());
-        f.write_str("{")?;
-        for (index, (key, value)) in set.enumerate() {
-            write!(f, "{}{key}: {value}", if index == 0 { "" } else { ", " })?;
-        }
-        f.write_str("}")
+        let mut set = set.map(|(key, value)| format!("{key}: {value}"));
+        write!(f, "{{{}}}", set.join(", "))
     }
 }
 

@@ -2,21 +2,27 @@
 
 use std::fmt::Display;
 
+use itertools::Itertools;
 use jiff::SignedDuration;
 use serde::Serializer;
 
 /// Joins the first few items, and counts the rest.
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<_> = items
+    let shown = items
         .by_ref()
         .take(5)
         .map(|item| item.to_string())
-        .collect();
+        .join(", ");
     match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+        0 => shown,
+        more => format!("{shown} and {more} more"),
     }
+}
+
+/// A part of a sentence with the words that lead up to it, or nothing if there is no such part.
+pub fn behind(words: &str, part: Option<impl Display>) -> String {
+    part.map_or_else(String::new, |part| format!("{words}{part}"))
 }
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -56,14 +62,12 @@ pub fn one<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, 
 }
 
 /// For `serialize_with`: writes a value as its message, or as null.
+#[allow(clippy::ref_option, reason = "serde passes a reference")]
 pub fn optional<S: Serializer>(
     value: &Option<impl Display>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    match value {
-        Some(value) => serializer.collect_str(value),
-        None => serializer.serialize_none(),
-    }
+    serde::Serialize::serialize(&value.as_ref().map(ToString::to_string), serializer)
 }
 
 /// For `serialize_with`: writes each value as its message.

@@ -1,16 +1,15 @@
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use uuid::{Uuid, fmt::Hyphenated};
 
 use crate::model::Name;
 
 /// A pod's UID. The API server makes UUIDs, which take a third of the memory that their text does.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Uid(Form);
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Form {
     Uuid(Uuid),
     /// Any spelling but the API server's, so that a precondition gets back exactly what was read.
@@ -43,15 +42,6 @@ impl From<String> for Uid {
 impl From<Uid> for String {
     fn from(uid: Uid) -> Self {
         uid.to_string()
-    }
-}
-
-impl fmt::Display for Uid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Form::Uuid(uuid) => uuid.fmt(f),
-            Form::Text(text) => text.fmt(f),
-        }
     }
 }
 

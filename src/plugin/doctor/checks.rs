@@ -12,7 +12,7 @@ use crate::{
         neighbours::{self, Neighbour},
         quotas, rules,
     },
-    api::keys::{EARNED_PRIORITY_CLASS, SPOT_LABEL, SPOT_PRIORITY_CLASS},
+    api::keys::SPOT_LABEL,
     cluster::{
         NAME, Resource, Target,
         resource::{
@@ -21,6 +21,7 @@ use crate::{
         },
     },
     index::Kind,
+    model::Manifest,
     plugin::{session::Session, syntax::dns_name},
     policy::World,
     view::MissingRight,
@@ -38,6 +39,8 @@ const DEPLOYMENTS: Resource = Resource::v1("apps", "deployments");
 const CRON_JOBS: Resource = Resource::v1("batch", "cronjobs");
 const ROLE_BINDINGS: Resource = Resource::v1("rbac.authorization.k8s.io", "clusterrolebindings");
 const KARPENTER_POOLS: Resource = Resource::v1("karpenter.sh", "nodepools");
+
+const KUEUE_FLAVORS: Resource = Resource::v1("kueue.x-k8s.io", "resourceflavors");
 
 pub struct Check {
     pub name: &'static str,
@@ -116,10 +119,8 @@ impl<T> Seen<T> {
 
 impl Doctor<'_> {
     fn finish(&mut self, name: &'static str) {
-        let (mut findings, is_whole) = (
-            std::mem::take(&mut self.findings),
-            std::mem::replace(&mut self.is_whole, true),
-        );
+        let mut findings = std::mem::take(&mut self.findings);
+        let is_whole = std::mem::replace(&mut self.is_whole, true);
         findings.sort_by_key(Finding::severity);
         self.checks.push(Check {
             name,
@@ -166,7 +167,7 @@ impl Doctor<'_> {
         match self.session.client.for_each(resource.all(), visit).await {
             Err(error) if error.is(StatusCode::FORBIDDEN) => {
                 // Rights are checked first, even for a kind that does not exist.
-                if resource.group.is_empty() || self.serves(resource).await? {
+                if resource.group.is_empty() || self.session.client.serves(resource).await? {
                     self.lack(MissingRight::ListEverywhere(resource));
                 }
             }
@@ -176,33 +177,17 @@ impl Doctor<'_> {
         Ok(())
     }
 
-    async fn serves(&self, resource: Resource) -> anyhow::Result<bool> {
-        let group: Value = match self
-            .session
-            .client
-            .text(&format!("/apis/{}", resource.api_version()))
-            .await
-        {
-            Err(error) if error.is(StatusCode::NOT_FOUND) => return Ok(false),
-            text => serde_json::from_str(&text?)?,
-        };
-        Ok((group["resources"].as_array().into_iter().flatten())
-            .any(|served| served["name"] == resource.plural))
-    }
-
     /// Returns whether Condo is installed.
     async fn operator(&mut self) -> anyhow::Result<bool> {
         let (home, mut missing) = (self.session.home.clone(), Vec::new());
         for resource in CUSTOM_RESOURCES {
-            if !self.serves(resource).await? {
-                missing.push(Finding::PartMissing(format!(
-                    "The CRD {}.{}",
-                    resource.plural, resource.group
-                )));
+            if !self.session.client.serves(resource).await? {
+                let part = format!("The CRD {}.{}", resource.plural, resource.group);
+                missing.push(Finding::PartMissing(part));
             }
         }
         let is_installed = match self.get::<Value>(CONFIG_MAPS.at(&home, NAME)).await? {
-            Seen::Forbidden => self.serves(POOLS).await?,
+            Seen::Forbidden => self.session.client.serves(POOLS).await?,
             Seen::Readable(Some(_)) => true,
             // Webhooks that outlive the rest go on refusing pods.
             Seen::Readable(None) => {
@@ -220,11 +205,8 @@ impl Doctor<'_> {
         self.findings.extend(missing);
         if let Seen::Readable(lease) = self.get(LEASES.at(&home, NAME)).await? {
             let deployment = self.get(DEPLOYMENTS.at(&home, NAME)).await?.found();
-            self.findings.extend(install::operator(
-                lease.as_ref(),
-                deployment.as_ref(),
-                Timestamp::now(),
-            ));
+            let finding = install::operator(lease.as_ref(), deployment.as_ref(), Timestamp::now());
+            self.findings.extend(finding);
         }
         if self.sees(&[Kind::SETTINGS, Kind::PRIORITY_CLASS]) {
             self.findings.extend(install::settings(&self.world));
@@ -244,20 +226,12 @@ impl Doctor<'_> {
         // Only a call from the API server shows that it can reach the operator and trusts it.
         let own = Some(&*self.session.namespace)
             .filter(|namespace| !self.world.rules.settings.is_system(namespace));
-        let probe = self
-            .session
-            .client
-            .dry_run()
-            .create::<Value>(PODS.within(own.unwrap_or("default")), &probe())
-            .await;
-        let silence = match probe {
-            Ok(pod)
-                if [SPOT_PRIORITY_CLASS, EARNED_PRIORITY_CLASS]
-                    .iter()
-                    .any(|class| pod["spec"]["priorityClassName"] == *class) =>
-            {
-                None
-            }
+        let (client, pods) = (
+            self.session.client.dry_run(),
+            PODS.within(own.unwrap_or("default")),
+        );
+        let silence = match client.create::<Manifest>(pods, &probe()).await {
+            Ok(pod) if pod.spec.has_spot_class() => None,
             Ok(_) => Some("a dry run of a spot pod did not get the spot class".to_owned()),
             Err(error) if error.is_from_silent_webhook() => Some(error.reason()),
             // A quota, a policy or the user's rights stood in the way.
@@ -287,15 +261,9 @@ impl Doctor<'_> {
                 Neighbour::Descheduler(key, maps) => {
                     let mut files = Vec::new();
                     for name in maps.iter().filter(|name| dns_name(name).is_ok()) {
-                        let map: Option<ConfigMap> = self
-                            .get(CONFIG_MAPS.at(&key.namespace, name))
-                            .await?
-                            .found();
-                        files.extend(
-                            map.and_then(|map| map.data)
-                                .unwrap_or_default()
-                                .into_values(),
-                        );
+                        let seen = self.get::<ConfigMap>(CONFIG_MAPS.at(&key.namespace, name));
+                        let data = seen.await?.found().and_then(|map| map.data);
+                        files.extend(data.unwrap_or_default().into_values());
                     }
                     self.findings.extend(neighbours::descheduler(key, &files));
                 }
@@ -308,16 +276,12 @@ impl Doctor<'_> {
         for version in ["v1beta2", "v1beta1"] {
             let flavors = self
                 .list(Resource {
-                    group: "kueue.x-k8s.io",
                     version,
-                    plural: "resourceflavors",
+                    ..KUEUE_FLAVORS
                 })
                 .await?;
-            self.findings.extend(
-                flavors
-                    .iter()
-                    .filter_map(|flavor| neighbours::kueue(&self.world, flavor)),
-            );
+            let check = |flavor| neighbours::kueue(&self.world, flavor);
+            self.findings.extend(flavors.iter().filter_map(check));
             if !flavors.is_empty() {
                 break;
             }

@@ -23,9 +23,11 @@ use super::{
 };
 use crate::{
     advice::{assume, preview::has_pods},
+    cluster::unless,
     index::Kind,
     model::{
         Pod,
+        json::items,
         resource::{PODS, QUOTAS, Resource, WORKLOADS},
     },
     policy::World,
@@ -81,15 +83,11 @@ async fn quotas(
     documents: &[Document],
     written: &[Document],
 ) -> anyhow::Result<Vec<ResourceQuota>> {
-    let (namespaces, mut quotas): (BTreeSet<_>, Vec<ResourceQuota>) = (
-        documents.iter().map(Document::namespace).collect(),
-        Vec::new(),
-    );
+    let namespaces: BTreeSet<_> = documents.iter().map(Document::namespace).collect();
+    let mut quotas: Vec<ResourceQuota> = Vec::new();
     for namespace in namespaces.into_iter().filter(|name| dns_name(name).is_ok()) {
-        match session.client.list(QUOTAS.within(namespace)).await {
-            Err(error) if error.is(StatusCode::FORBIDDEN) => {}
-            listed => quotas.extend(listed?),
-        }
+        let listed = session.client.list(QUOTAS.within(namespace)).await;
+        quotas.extend(unless(StatusCode::FORBIDDEN, listed)?.unwrap_or_default());
     }
     for document in written {
         let new: ResourceQuota = serde_json::from_value(document.value.clone())
@@ -129,27 +127,17 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     if let Some(first) = documents.first() {
         first.namespace().clone_into(&mut session.namespace);
     }
+    let namespace = &session.namespace;
     let existing = match &arguments.pod {
         Some(Named::Workload(kind, resource, name)) => {
-            let stored: Option<Value> = session
-                .client
-                .get(resource.at(&session.namespace, name))
-                .await?;
-            let stored = stored.with_context(|| {
-                format!(
-                    "there is no {kind} {name} in namespace {}",
-                    session.namespace
-                )
-            })?;
+            let stored = session.client.get(resource.at(namespace, name)).await?;
+            let stored = stored
+                .with_context(|| format!("there is no {kind} {name} in namespace {namespace}"))?;
             documents.push(Document::stored(stored));
             None
         }
         Some(Named::Pod(name)) => {
-            let pod = session
-                .client
-                .get(PODS.at(&session.namespace, name))
-                .await?;
-            let namespace = &session.namespace;
+            let pod = session.client.get(PODS.at(namespace, name)).await?;
             if pod.is_none() {
                 let gone = history::departures(&session, Some(name))
                     .await
@@ -164,10 +152,8 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         }
         None => None,
     };
-    let (mut world, now) = (
-        load(&mut session, existing.as_ref(), &documents, &surroundings).await?,
-        Timestamp::now(),
-    );
+    let mut world = load(&mut session, existing.as_ref(), &documents, &surroundings).await?;
+    let now = Timestamp::now();
     let mut question = Question {
         existing,
         proposals: Vec::new(),
@@ -232,11 +218,7 @@ async fn load(
         assume::nodes(&mut world, now);
     }
     let has_volumes = |pod: &Value| {
-        pod["spec"]["volumes"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .any(|volume| volume["persistentVolumeClaim"].is_object())
+        items(&pod["spec"]["volumes"]).any(|one| one["persistentVolumeClaim"].is_object())
     };
     if existing.is_some_and(|pod| pod.spec.has_claims)
         || documents

@@ -7,7 +7,10 @@ use console::style;
 use crate::{
     advice::explain::{Explanation, NearMiss, WayIn},
     index::Kind,
-    model::{Name, text::list},
+    model::{
+        Name,
+        text::{behind, list},
+    },
     plugin::output::{count, section},
     policy::{Class, placement::Fit},
 };
@@ -46,14 +49,8 @@ pub(super) fn render(explanation: &Explanation) -> String {
             .iter()
             .map(|room| format!("on {}, by evicting {}", room.node, list(&room.evicts)));
         parts.push(section("If it has waited 10 s, Condo makes room", room));
-        parts.push(format!(
-            "{}\n",
-            style(format!(
-                "Not modelled: {}.",
-                explanation.not_modelled.join(", ")
-            ))
-            .dim()
-        ));
+        let unknown = format!("Not modelled: {}.", explanation.not_modelled.join(", "));
+        parts.push(format!("{}\n", style(unknown).dim()));
     }
     parts.concat()
 }
@@ -86,33 +83,22 @@ fn answer(explanation: &Explanation) -> Option<String> {
     } else {
         ", as far as you may see"
     };
-    let remedy = match (
-        nodes.iter().filter(|node| !node.victims.is_empty()).count(),
-        &explanation.room,
-    ) {
+    let preempting = nodes.iter().filter(|node| !node.victims.is_empty());
+    let remedy = match (preempting.count(), &explanation.room) {
         (0, None) => String::new(),
         (0, Some(room)) => format!(", but Condo would make room on {}", room.node),
         (preempting, _) => format!(", but on {preempting} after preemption"),
     };
-    (!nodes.is_empty()).then(|| {
-        format!(
-            "It fits on {fitting} of {}{remedy}{caveat}.",
-            count(nodes.len(), "node")
-        )
-    })
+    let all = count(nodes.len(), "node");
+    (!nodes.is_empty()).then(|| format!("It fits on {fitting} of {all}{remedy}{caveat}."))
 }
 
 fn nearest_misses(explanation: &Explanation) -> String {
     let line = |miss: &NearMiss| {
         let fit = explanation.nodes.iter().find(|fit| fit.name == miss.node)?;
-        let others = (!miss.in_the_way.is_empty())
-            .then(|| format!("; in the way: {}", list(&miss.in_the_way)));
-        Some(format!(
-            "Near miss on {}: {}{}\n",
-            miss.node,
-            list(&fit.obstacles),
-            others.unwrap_or_default()
-        ))
+        let others = (!miss.in_the_way.is_empty()).then(|| list(&miss.in_the_way));
+        let (obstacles, others) = (list(&fit.obstacles), behind("; in the way: ", others));
+        Some(format!("Near miss on {}: {obstacles}{others}\n", miss.node))
     };
     explanation.nearest_misses.iter().filter_map(line).collect()
 }
@@ -146,21 +132,18 @@ fn groups(nodes: &[Fit]) -> Vec<String> {
         };
         let accounts = match preempts {
             _ if node.fits => vec![(Outcome::Fits, words(&node.preferences))],
-            Some(preempts) => vec![(
-                Outcome::Preempts,
-                [
+            Some(preempts) => {
+                let lines = [
                     words(&node.obstacles),
                     vec![preempts],
                     words(&node.preferences),
-                ]
-                .concat(),
-            )],
+                ];
+                vec![(Outcome::Preempts, lines.concat())]
+            }
             None if nodes.len() <= FEW => vec![(Outcome::DoesNotFit, words(&node.obstacles))],
             // Five hundred pools would make five hundred groups, so this form names none.
-            None => node
-                .obstacles
-                .iter()
-                .map(|obstacle| (Outcome::DoesNotFit, vec![format!("{obstacle:#}")]))
+            None => (node.obstacles.iter())
+                .map(|obstacle| (Outcome::DoesNotFit, vec![obstacle.in_general()]))
                 .collect(),
         };
         for account in accounts {
@@ -185,12 +168,11 @@ fn groups(nodes: &[Fit]) -> Vec<String> {
             lines.push(format!("{mark} {}", list(names)));
             lines.extend(details.iter().map(|detail| format!("    {detail}")));
         }
-        lines.extend((verdict.len() > MAX_GROUPS).then(|| {
-            format!(
-                "  and {} more such groups; -o json has every node",
-                verdict.len() - MAX_GROUPS
-            )
-        }));
+        if let more @ 1.. = verdict.len().saturating_sub(MAX_GROUPS) {
+            lines.push(format!(
+                "  and {more} more such groups; -o json has every node"
+            ));
+        }
     }
     lines
 }

@@ -7,7 +7,7 @@ use super::{
     text::{CURLY_ADVICE, CURLY_QUOTES},
     tree::{Finding, child},
 };
-use crate::model::Quantity;
+use crate::model::{Quantity, json::items};
 
 /// Fields that hold prose, in which curly quotes are no mistake.
 const PROSE: [&str; 6] = [
@@ -120,11 +120,7 @@ fn problem(error: &ValidationError<'_>, schema: &Value) -> String {
             format!("it has to be {expected}")
         }
         ValidationErrorKind::Enum { options } => {
-            let choices = options
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str);
+            let choices = items(options).filter_map(Value::as_str);
             let choices: Vec<_> = choices.filter(|choice| !choice.is_empty()).collect();
             match nearest(text, choices.iter().copied()) {
                 Some(meant) => format!("{value} is not valid; did you mean {meant}?"),

@@ -14,15 +14,13 @@ use super::{
 };
 use crate::{
     api::{REPORT_VERSION, UsageReport, keys::MONTH_LABEL},
-    cluster::Raw,
     model::{
         Holder, Month, Pool, Rule,
         resource::{POOLS, USAGE_REPORTS},
-        text::list,
+        text::{behind, list},
     },
     view::{
         ledger::{Progress, is_sample},
-        overview::PoolView,
         report::{Dimension, Summary},
         sheet::Sheet,
     },
@@ -36,13 +34,6 @@ enum Layout {
     Yaml,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum By {
-    Group,
-    Pool,
-    Model,
-}
-
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   kubectl condo report
@@ -54,7 +45,7 @@ pub struct Arguments {
     month: Option<Month>,
     /// What each row is about [default: group]
     #[arg(long)]
-    by: Option<By>,
+    by: Option<Dimension>,
 
     /// The resources that are GPUs [default: whole ones, such as nvidia.com/gpu]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
@@ -66,15 +57,10 @@ pub struct Arguments {
 
 pub async fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Result<()> {
     let sheet = from_ledger(arguments, connection).await?;
-    let data = |format| {
-        Output {
-            output: Some(format),
-        }
-        .show(&sheet.json(), String::new)
-    };
+    let data = |output| Output { output }.show(&sheet.json(), String::new);
     match arguments.output {
-        Layout::Json => data(Format::Json),
-        Layout::Yaml => data(Format::Yaml),
+        Layout::Json => data(Some(Format::Json)),
+        Layout::Yaml => data(Some(Format::Yaml)),
         Layout::Table => print(&render::render(&sheet)),
         Layout::Csv => print(&sheet.csv()?),
     }
@@ -83,14 +69,9 @@ pub async fn run(arguments: &Arguments, connection: &Connection) -> anyhow::Resu
 /// The pools that have nodes. The viewer role, which reading the ledger takes, may list them.
 async fn holding_pools(session: &mut Session) -> anyhow::Result<Vec<Holder>> {
     let mut pools = Vec::new();
-    let note = |raw: Raw| {
-        let view =
-            Rule::<Pool>::from_json(raw.json()).map(|rule| PoolView::new(&rule, Timestamp::now()));
-        pools.extend(
-            view.ok()
-                .filter(|view| view.node_count > 0)
-                .map(|view| view.id),
-        );
+    let note = |rule: Rule<Pool>| {
+        let has_nodes = rule.meta.pool_status().node_count > 0;
+        pools.extend(has_nodes.then(|| Holder::Pool(rule.meta.pool_id())));
     };
     session.visit(POOLS.all(), note).await?;
     Ok(pools)
@@ -98,11 +79,7 @@ async fn holding_pools(session: &mut Session) -> anyhow::Result<Vec<Holder>> {
 
 async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::Result<Sheet> {
     let month = arguments.month.unwrap_or(Month::of(Timestamp::now()));
-    let by = match arguments.by {
-        Some(By::Pool) => Dimension::Pool,
-        Some(By::Model) => Dimension::Model,
-        Some(By::Group) | None => Dimension::Group,
-    };
+    let by = arguments.by.unwrap_or_default();
     let (mut session, selector) = (connection.open()?, format!("{MONTH_LABEL}={month}"));
     let group = match &connection.namespace {
         Some(namespace) => Some(session.group_of(namespace).await?),
@@ -124,11 +101,9 @@ async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::
             progress.add(&spec);
         }
     };
-    match (session.client)
-        .for_each(USAGE_REPORTS.all().labelled(&selector), add)
-        .await
-    {
-        Err(error) if error.is(StatusCode::FORBIDDEN) && !error.forbids_impersonation() => {
+    let reports = USAGE_REPORTS.all().labelled(&selector);
+    match session.client.for_each(reports, add).await {
+        Err(error) if error.lacks_right() => {
             bail!(
                 "you may not read the ledger; an admin can allow that with the chart value viewer.enabled"
             )
@@ -146,9 +121,7 @@ async fn from_ledger(arguments: &Arguments, connection: &Connection) -> anyhow::
     match progress.until(holding_pools(&mut session).await?.into_iter(), &capacity) {
         _ if rows.is_empty() => eprintln!(
             "The ledger has nothing for {month}{}.",
-            group
-                .map(|group| format!(" on group {group}"))
-                .unwrap_or_default()
+            behind(" on group ", group)
         ),
         Some(time) if time < month.end() => eprintln!("Counted until {time:.0}."),
         _ => {}

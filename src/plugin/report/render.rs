@@ -1,52 +1,37 @@
 //! A report as a table.
 
+use itertools::{Itertools, chain};
+
 use crate::{
     plugin::output::{printable, table},
     view::{
-        report::{Dimension, Row},
+        report::Dimension,
         sheet::{COLUMNS, Sheet},
     },
 };
 
 pub fn render(sheet: &Sheet) -> String {
-    let month = sheet.month;
     let part = |unit: &str| {
-        let columns = ["owned", "used", "lent", "borrowed", "cut_short"]
-            .into_iter()
-            .filter_map(|word| {
-                let (_, figure) = COLUMNS
-                    .iter()
-                    .find(|(name, _)| *name == format!("{unit}_hours_{word}"))?;
-                (word != "borrowed" || sheet.by == Dimension::Group)
-                    .then(|| (word.replace('_', " "), *figure))
-            });
-        format!(
-            "{}-hours in {month}\n{}",
-            unit.to_uppercase(),
-            with_columns(sheet, columns)
-        )
+        let mut columns = Vec::new();
+        for word in ["owned", "used", "lent", "borrowed", "cut_short"] {
+            let name = format!("{unit}_hours_{word}");
+            if let Some((_, figure)) = COLUMNS.iter().find(|(other, _)| *other == name)
+                && (word != "borrowed" || sheet.by == Dimension::Group)
+            {
+                columns.push((word.replace('_', " "), figure));
+            }
+        }
+        let headings = columns.iter().map(|(heading, _)| heading.clone());
+        let header = chain([sheet.by.to_string()], headings).map(|word| word.to_uppercase());
+        let rows = sheet.rows.iter().map(|row| {
+            let figures = columns.iter().map(|(_, of)| format!("{:.2}", of(row)));
+            chain([printable(&row.name)], figures).collect()
+        });
+        let table = table("", &chain([header.collect()], rows).collect_vec());
+        format!("{}-hours in {}\n{table}", unit.to_uppercase(), sheet.month)
     };
     match sheet.by {
         Dimension::Model => part("gpu"),
         _ => format!("{}\n{}", part("gpu"), part("cpu")),
     }
-}
-
-fn with_columns(sheet: &Sheet, columns: impl Iterator<Item = (String, fn(&Row) -> f64)>) -> String {
-    let (headings, figures): (Vec<_>, Vec<_>) = columns.unzip();
-    let header = [sheet.key().to_owned()]
-        .into_iter()
-        .chain(headings)
-        .map(|heading| heading.to_uppercase());
-    let rows = sheet.rows.iter().map(|row| {
-        let figures = figures.iter().map(|figure| format!("{:.2}", figure(row)));
-        [printable(&row.name)].into_iter().chain(figures).collect()
-    });
-    table(
-        "",
-        &[header.collect()]
-            .into_iter()
-            .chain(rows)
-            .collect::<Vec<_>>(),
-    )
 }

@@ -11,9 +11,9 @@ use super::{
 };
 use crate::{
     api::PoolUsage,
-    cluster::{Raw, resource::POOLS},
+    cluster::resource::POOLS,
     index::Kind,
-    model::{Holder, Pool, Rule},
+    model::{Holder, Pool, Rule, text::behind},
     view::overview::{Overview, PoolView},
 };
 
@@ -48,14 +48,9 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     complete(&mut session, &mut pools, wants_all).await?;
     session.mention_missing_rights();
     session.mention_staleness().await;
-    let scope = if arguments.all_namespaces {
-        String::new()
-    } else {
-        format!(
-            " in namespace {}; -A shows all namespaces",
-            session.namespace
-        )
-    };
+    let scope = (!arguments.all_namespaces)
+        .then(|| format!("{}; -A shows all namespaces", session.namespace));
+    let scope = behind(" in namespace ", scope);
     match &arguments.pool {
         Some(pool) if pools.is_empty() => bail!("there is no pool {pool}{scope}"),
         None if pools.is_empty() => eprintln!("No pools found{scope}."),
@@ -115,13 +110,8 @@ async fn list(
             && wanted.is_none_or(|wanted| wanted == meta.name || wanted == meta.pool_id().as_str())
     };
     let mut pools = Vec::new();
-    let visit = |raw: Raw| {
-        let rule = Rule::<Pool>::from_json(raw.json()).ok();
-        pools.extend(
-            rule.filter(is_wanted)
-                .map(|rule| PoolView::new(&rule, Timestamp::now())),
-        );
-    };
+    let visit =
+        |rule| pools.extend(is_wanted(&rule).then(|| PoolView::new(&rule, Timestamp::now())));
     session.visit(POOLS.within(namespace), visit).await?;
     Ok(pools)
 }

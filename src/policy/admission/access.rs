@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Fault, Mutation, Reach, Warning, mutation::fence_terms, review::Review};
+use super::{
+    Fault, Mutation, Reach, Warning, fault::Overreach, mutation::fence_terms, review::Review,
+};
 use crate::{
     api::{
         Effect,
@@ -129,10 +131,7 @@ impl Review<'_> {
         let names_future_pools = |requirement: &Requirement| {
             requirement.key == NODE_POOL_LABEL
                 && requirement.operator == Operator::In
-                && requirement
-                    .values
-                    .iter()
-                    .all(|id| PoolId::belongs_to(id, self.namespace))
+                && (requirement.values.iter()).all(|id| PoolId::belongs_to(id, self.namespace))
         };
         if nodes.is_bounded_by(|term| {
             term.match_expressions.iter().any(names_future_pools)
@@ -144,29 +143,21 @@ impl Review<'_> {
             passes_every_taint(toleration)
                 || toleration_fault(&self.entitlement, self.namespace, toleration).is_some()
         };
-        let tolerations: Vec<_> = self
-            .spec
-            .tolerations()
-            .iter()
-            .filter(reaches)
-            .cloned()
-            .collect();
+        let written = self.spec.tolerations().iter();
+        let tolerations: Vec<_> = written.filter(reaches).cloned().collect();
         if !tolerations.is_empty() {
-            self.faults.push(Fault::DaemonSetReach {
+            self.faults.push(Fault::DaemonSetReach(Overreach {
                 tolerations,
                 nodes,
                 requests: self.spec.requests(),
-            });
+            }));
         }
     }
 }
 
 /// A node that has not joined has no labels yet, so only a grant that names it can be judged.
 fn future_assignment(rules: &Rules, name: &str) -> Assignment {
-    let node = Node {
-        name: name.into(),
-        ..Node::default()
-    };
+    let node = Node::named(&name.into());
     let is_named =
         (rules.grants_over(&node).iter()).any(|grant| matches!(grant.nodes, NodeSet::Named(_)));
     if is_named {

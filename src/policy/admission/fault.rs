@@ -103,15 +103,8 @@ pub enum Fault {
     },
     #[error(
         "with the toleration {} this DaemonSet would run on other groups' nodes, present or future; remove it, or select your own pool by the node label node-restriction.kubernetes.io/condo-pool, or have it applied by an admin who may patch nodes",
-        list(tolerations)
-    )]
-    DaemonSetReach {
-        tolerations: Vec<Toleration>,
-        /// Part of the fault, so that an update which moves the DaemonSet is judged anew.
-        nodes: NodeConstraint,
-        /// Likewise for one that makes its pods larger.
-        requests: Resources,
-    },
+        list(&.0.tolerations) )]
+    DaemonSetReach(Overreach),
     /// An error would fail open, so a pod that cannot be read is refused.
     #[error("Condo cannot read this pod: {0}")]
     Unreadable(Invalid),
@@ -157,43 +150,33 @@ impl Fault {
     /// Whether an object that had the fault `old` may keep this one through an update.
     pub(super) fn is_no_worse_than(&self, old: &Self) -> bool {
         match (self, old) {
-            (
-                Self::DaemonSetReach {
-                    tolerations,
-                    nodes,
-                    requests,
-                },
-                Self::DaemonSetReach {
-                    tolerations: old_tolerations,
-                    nodes: old_nodes,
-                    requests: old_requests,
-                },
-            ) => {
-                tolerations == old_tolerations
-                    && nodes == old_nodes
-                    && requests.fits_in(old_requests)
+            (Self::DaemonSetReach(new), Self::DaemonSetReach(old)) => {
+                (&new.tolerations, &new.nodes) == (&old.tolerations, &old.nodes)
+                    && new.requests.fits_in(&old.requests)
             }
             _ => self == old,
         }
     }
 }
 
-/// The nodes that a toleration opens.
+/// The nodes and requests are part of the fault, so that an update which moves the DaemonSet or
+/// makes its pods larger is judged anew.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reach {
-    EveryPool,
-    Unclaimed,
-    Pool(PoolId),
+pub struct Overreach {
+    pub tolerations: Vec<Toleration>,
+    pub nodes: NodeConstraint,
+    pub requests: Resources,
 }
 
-impl fmt::Display for Reach {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::EveryPool => f.write_str("every pool"),
-            Self::Unclaimed => f.write_str("unclaimed nodes"),
-            Self::Pool(id) => write!(f, "pool {id}"),
-        }
-    }
+/// The nodes that a toleration opens.
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+pub enum Reach {
+    #[display("every pool")]
+    EveryPool,
+    #[display("unclaimed nodes")]
+    Unclaimed,
+    #[display("pool {_0}")]
+    Pool(PoolId),
 }
 
 /// The first few faults of an object that has at least one.

@@ -32,17 +32,16 @@ pub use self::{
     fault::{Fault, Reach, Refusal},
     json_patch::JsonPatch,
     mutation::Mutation,
-    size::Oversize,
     warning::Warning,
 };
 use super::{AdmissionMemory, World};
-use crate::model::{Grant, Manifest, Node, PodSpec, Pool, Rule, Template};
 use crate::{
     api::{
         Affinity,
         keys::{AFFINITY_LABEL, POOL_LABEL, SPOT_LABEL},
     },
     index::Rules,
+    model::{Grant, Manifest, Node, PodSpec, Pool, Rule, Template},
 };
 
 /// An object that is being created or changed.
@@ -80,7 +79,7 @@ pub fn review(world: &World, namespace: &str, request: Request<'_>, now: Timesta
     review_among(world, &AdmissionMemory::default(), namespace, request, now)
 }
 
-/// The same, beside the pods that have just been admitted.
+/// Decides on a request, beside the pods that have just been admitted.
 pub fn review_among(
     world: &World,
     memory: &AdmissionMemory,

@@ -1,7 +1,5 @@
 //! The changes that admission can make. `patch.rs` turns them into a JSON patch.
 
-use std::fmt;
-
 use crate::{
     api::keys::{
         GUARANTEED_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, PLACEMENT_ANNOTATION, SPOT_LABEL,
@@ -13,36 +11,49 @@ use crate::{
     },
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
 pub enum Mutation {
+    #[display("priorityClassName {_0}")]
     SetPriorityClass(String),
-    /// Leaves the pod with the cluster's default priority.
+    #[display("the default priority, in place of its class")]
     ClearPriorityClass,
+    #[display("annotation {PLACEMENT_ANNOTATION}: {}, as it was found {}room on its pool", _0.as_str(), if *_0 == Place::Pool { "" } else { "no " })]
     Place(Place),
+    #[display("annotation {TICKET_ANNOTATION}: {_0}")]
     Ticket(Ticket),
     /// Labels the pod for the chart's policy, which refuses it unless it is Guaranteed.
+    #[display("label {GUARANTEED_LABEL}: {_0}")]
     RequireGuarantee(PoolId),
+    #[display("toleration {_0}")]
     Tolerate(Toleration),
+    #[display("required node affinity to pool {}", list(_0))]
     RequirePools(Vec<PoolId>),
+    #[display("preferred node affinity to pool {}", list(_0))]
     PreferPools(Vec<PoolId>),
+    #[display(
+        "required node affinity away from pool {}, which does not lend to its namespace",
+        list(_0)
+    )]
     AvoidPools(Vec<PoolId>),
     /// Confines the pod to nodes that are not granted, or are in these pools.
+    #[display("a fence: required node affinity away from other groups' nodes")]
     Fence(Vec<PoolId>),
     /// `path` is under `spec`, with `/` between its parts.
-    CapGrace {
-        path: String,
-        seconds: i64,
-    },
+    #[display("{} cut to {seconds}", path.replace('/', "."))]
+    CapGrace { path: String, seconds: i64 },
+    #[display("a preference to balance zones")]
     BalanceZones,
+    #[display("a preference to spread over zones")]
     SpreadOverZones,
+    #[display("a preference to spread over nodes")]
     SpreadOverNodes,
+    #[display("a preference to fill one node first")]
     FillOneNode,
+    #[display("no default spreading")]
     DisableDefaultSpreading,
     /// All the taints and labels of a node that is registering.
-    MarkNode {
-        taints: Vec<Taint>,
-        labels: Labels,
-    },
+    #[display("the taints {}", list(taints))]
+    MarkNode { taints: Vec<Taint>, labels: Labels },
 }
 
 impl Mutation {
@@ -121,48 +132,5 @@ pub(super) fn peers() -> Requirement {
     Requirement {
         operator: Operator::NotIn,
         ..Requirement::one_of(SPOT_LABEL, ["true"])
-    }
-}
-
-impl fmt::Display for Mutation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::SetPriorityClass(name) => write!(f, "priorityClassName {name}"),
-            Self::ClearPriorityClass => f.write_str("the default priority, in place of its class"),
-            Self::Place(Place::Pool) => write!(
-                f,
-                "annotation {PLACEMENT_ANNOTATION}: pool, as it was found room on its pool"
-            ),
-            Self::Place(Place::Shared) => write!(
-                f,
-                "annotation {PLACEMENT_ANNOTATION}: shared, as it was found no room on its pool"
-            ),
-            Self::Ticket(ticket) => write!(f, "annotation {TICKET_ANNOTATION}: {ticket}"),
-            Self::RequireGuarantee(pool) => write!(f, "label {GUARANTEED_LABEL}: {pool}"),
-            Self::Tolerate(toleration) => write!(f, "toleration {toleration}"),
-            Self::RequirePools(pools) => {
-                write!(f, "required node affinity to pool {}", list(pools))
-            }
-            Self::PreferPools(pools) => {
-                write!(f, "preferred node affinity to pool {}", list(pools))
-            }
-            Self::AvoidPools(pools) => write!(
-                f,
-                "required node affinity away from pool {}, which does not lend to its namespace",
-                list(pools)
-            ),
-            Self::Fence(_) => {
-                f.write_str("a fence: required node affinity away from other groups' nodes")
-            }
-            Self::CapGrace { path, seconds } => {
-                write!(f, "{} cut to {seconds}", path.replace('/', "."))
-            }
-            Self::BalanceZones => f.write_str("a preference to balance zones"),
-            Self::SpreadOverZones => f.write_str("a preference to spread over zones"),
-            Self::SpreadOverNodes => f.write_str("a preference to spread over nodes"),
-            Self::FillOneNode => f.write_str("a preference to fill one node first"),
-            Self::DisableDefaultSpreading => f.write_str("no default spreading"),
-            Self::MarkNode { taints, .. } => write!(f, "the taints {}", list(taints)),
-        }
     }
 }

@@ -27,11 +27,8 @@ impl<'a> DeviceDemand<'a> {
     /// At first no device is taken, but for those that stay so whichever pods leave the node.
     pub fn new(snapshot: &'a Snapshot, node: &Node, pods: &[&'a Pod]) -> Self {
         let index = &snapshot.devices;
-        if index.classes.is_empty()
-            && pods
-                .iter()
-                .all(|pod| claims_of(index, pod).next().is_none())
-        {
+        let mut claims = pods.iter().flat_map(|pod| claims_of(index, pod));
+        if index.classes.is_empty() && claims.next().is_none() {
             return Self::default();
         }
         let inventory = Inventory::new(index, node);
@@ -42,23 +39,17 @@ impl<'a> DeviceDemand<'a> {
                 match resolved {
                     Resolved::Claim(claim) if claim.is_allocated => drop(in_use.insert(&claim.key)),
                     Resolved::Claim(claim) if !seen.insert(&claim.key) => {}
-                    _ => {
-                        if let Some(spec) = resolved.spec() {
-                            demand.resources.extend(
-                                spec.requests
-                                    .iter()
-                                    .flatten()
-                                    .map(|request| index.resource_of(&request.class)),
-                            );
-                            ways.push(inventory.ways(spec));
-                        }
+                    _ if let Some(spec) = resolved.spec() => {
+                        let classes = spec.requests.iter().flatten().map(|one| &one.class);
+                        (demand.resources).extend(classes.map(|class| index.resource_of(class)));
+                        ways.push(inventory.ways(spec));
                     }
+                    _ => {}
                 }
             }
             for (name, amount) in pod.spec.requests.iter() {
-                if let Some(class) = index
-                    .class_serving(name)
-                    .filter(|_| is_served_by_devices(index, node, name))
+                if let Some(class) = index.class_serving(name)
+                    && is_served_by_devices(index, node, name)
                 {
                     demand.resources.insert(class.resource());
                     let need = Need {
@@ -73,24 +64,17 @@ impl<'a> DeviceDemand<'a> {
             return demand;
         }
         // Claims that need no device of this node would only deepen the search.
-        ways.retain(|ways| {
-            !ways
-                .iter()
-                .any(|way| way.iter().all(|need| need.count == 0))
-        });
+        ways.retain(|ways| (ways.iter()).all(|way| way.iter().any(|need| need.count > 0)));
         demand.ways = ways.into();
         demand.taken = vec![false; inventory.devices.len()];
-        demand.claims = index
-            .claims_on(&node.name)
-            .iter()
+        let claims = index.claims_on(&node.name).iter();
+        demand.claims = claims
             .map(|claim| (&**claim, inventory.held_by(claim)))
             .collect();
         demand.take(|claim| {
             claim.has_other_users
                 || in_use.contains(&claim.key)
-                || pods
-                    .iter()
-                    .any(|pod| pod.node.is_some() && claim.pods.contains(&pod.uid))
+                || (pods.iter()).any(|pod| pod.node.is_some() && claim.pods.contains(&pod.uid))
                 || is_being_bound(snapshot, claim, pods)
         });
         demand
@@ -103,12 +87,8 @@ impl<'a> DeviceDemand<'a> {
 
     fn take(&mut self, stays: impl Fn(&Claim) -> bool) -> bool {
         let mut any = false;
-        for number in self
-            .claims
-            .iter()
-            .filter(|(claim, _)| stays(claim))
-            .flat_map(|(_, devices)| devices)
-        {
+        let staying = self.claims.iter().filter(|(claim, _)| stays(claim));
+        for number in staying.flat_map(|(_, devices)| devices) {
             (self.taken[*number], any) = (true, true);
         }
         any
@@ -125,13 +105,8 @@ impl<'a> DeviceDemand<'a> {
 }
 
 pub fn claims_of<'a>(index: &'a Devices, pod: &'a Pod) -> impl Iterator<Item = Resolved<'a>> {
-    let entries = pod
-        .scheduling
-        .iter()
-        .flat_map(|scheduling| &scheduling.device_claims);
-    entries
-        .take(Devices::MAX_CLAIMS)
-        .filter_map(|entry| index.resolve(&pod.key.namespace, entry))
+    let entries = pod.device_claims().iter().take(Devices::MAX_CLAIMS);
+    entries.filter_map(|entry| index.resolve(&pod.key.namespace, entry))
 }
 
 /// Whether a container's request for this resource gets DRA devices on this node.
@@ -142,13 +117,8 @@ pub fn is_served_by_devices(index: &Devices, node: &Node, resource: &str) -> boo
 /// The scheduler reserves a claim before it binds the pod. A claim of pods that have gone is about to be freed.
 fn is_being_bound(snapshot: &Snapshot, claim: &Claim, newcomers: &[&Pod]) -> bool {
     let mut pending = snapshot.pods.pending_in(&claim.key.namespace);
-    let has_resident = claim
-        .node
-        .iter()
-        .flat_map(|node| snapshot.pods.on(node))
-        .any(|pod| claim.pods.contains(&pod.uid));
-    !has_resident
-        && pending.any(|pod| {
-            claim.pods.contains(&pod.uid) && newcomers.iter().all(|new| new.uid != pod.uid)
-        })
+    let mut residents = claim.node.iter().flat_map(|node| snapshot.pods.on(node));
+    let is_new = |pod: &Pod| newcomers.iter().any(|new| new.uid == pod.uid);
+    !residents.any(|pod| claim.pods.contains(&pod.uid))
+        && pending.any(|pod| claim.pods.contains(&pod.uid) && !is_new(pod))
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use super::{Obstacle, Preference, Simulation, preferences::Preferences};
+use super::{Obstacle, Placement, Preference, Simulation, preferences::Preferences};
 use crate::{
     index::Snapshot,
     model::{Name, Node, ObjectKey, Pod, text},
@@ -78,11 +78,7 @@ pub fn on_every_node(snapshot: &Snapshot, pod: &Pod) -> Vec<Fit> {
             name: node.name.clone(),
             fits: obstacles.is_empty(),
             obstacles,
-            victims: way
-                .iter()
-                .flat_map(|way| &way.leaving)
-                .map(|victim| victim.key.clone())
-                .collect(),
+            victims: way.as_ref().map(Placement::victims).unwrap_or_default(),
             displaces_unseen: way.is_some_and(|way| way.displaces_unseen),
             preferences: if is_in_reach {
                 preferences.on(node)

@@ -1,10 +1,13 @@
 //! What a pod holds on its node, or needs of one.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use crate::{
     index::Snapshot,
-    model::{Pod, Quantity, Resources, device::Allocated},
+    model::{
+        Pod, Quantity, Resources,
+        device::{Allocated, Claim},
+    },
 };
 
 /// The least that a node has to have for a pending pod: its requests, and the devices that it claims.
@@ -15,25 +18,19 @@ pub fn least_needed<'a>(snapshot: &Snapshot, pod: &'a Pod) -> Cow<'a, Resources>
 /// The DRA devices that a bound pod holds beyond its requests. A claim that several pods share
 /// counts for the first of them.
 pub fn devices_of<'a>(snapshot: &'a Snapshot, pod: &'a Pod) -> impl Iterator<Item = &'a Allocated> {
-    let claims = pod.node.iter().flat_map(move |node| {
-        snapshot
-            .devices
-            .claims_on(node)
-            .iter()
-            .filter(move |claim| {
-                let is_first = || {
-                    let first = snapshot
-                        .pods
-                        .on(node)
-                        .find(|other| claim.pods.contains(&other.uid));
-                    first.is_none_or(|first| first.uid == pod.uid)
-                };
-                !claim.serves_request
-                    && claim.pods.contains(&pod.uid)
-                    && (claim.pods.len() == 1 || is_first())
-            })
-    });
-    claims.flat_map(|claim| &claim.devices)
+    pod.node.iter().flat_map(move |node| {
+        let is_its_own = move |claim: &&Arc<Claim>| {
+            let mut users = snapshot
+                .pods
+                .on(node)
+                .filter(|other| claim.pods.contains(&other.uid));
+            !claim.serves_request
+                && claim.pods.contains(&pod.uid)
+                && (claim.pods.len() == 1 || users.next().is_none_or(|first| first.uid == pod.uid))
+        };
+        let claims = snapshot.devices.claims_on(node).iter();
+        claims.filter(is_its_own).flat_map(|claim| &claim.devices)
+    })
 }
 
 /// What a bound pod holds, or a pending one would, with devices under the names of their classes.

@@ -1,6 +1,6 @@
 //! One node's DRA devices, and the ways in which they could serve a claim.
 
-use std::collections::HashSet;
+use itertools::Itertools;
 
 use crate::{
     index::Devices,
@@ -61,10 +61,7 @@ impl<'a> Inventory<'a> {
                 set >> place & 1 == 1 && (takes_tainted || !device.is_tainted)
             })
         });
-        is_candidate
-            .enumerate()
-            .filter_map(|(number, is)| is.then_some(number))
-            .collect()
+        is_candidate.positions(|is| is).collect()
     }
 
     fn need(&self, request: &DeviceRequest) -> Need {
@@ -93,37 +90,27 @@ impl<'a> Inventory<'a> {
     pub fn ways(&self, spec: &ClaimSpec) -> Vec<Way> {
         let mut ways: Vec<Vec<(&DeviceRequest, Need)>> = vec![Vec::new()];
         for alternatives in &spec.requests {
-            let choices = alternatives
-                .iter()
-                .map(|request| vec![(request, self.need(request))]);
-            ways = combine(
-                &ways,
-                &choices
-                    .filter(|choice| choice[0].1.is_possible())
-                    .collect::<Vec<_>>(),
-            );
+            let choices = alternatives.iter().map(|one| vec![(one, self.need(one))]);
+            let possible = choices.filter(|choice| choice[0].1.is_possible());
+            let pairs = ways.iter().cartesian_product(possible.collect_vec());
+            ways = pairs
+                .map(|(way, choice)| [&way[..], &choice].concat())
+                .take(MAX_WAYS)
+                .collect();
         }
         for constraint in &spec.constraints {
             let Some(name) = &constraint.match_attribute else {
                 continue;
             };
-            let mut seen = HashSet::new();
-            let values: Vec<_> = (0..self.devices.len())
-                .filter_map(|number| self.attribute(number, name))
-                .filter(|value| seen.insert(*value))
-                .collect();
-            let narrowed = ways.iter().flat_map(|way| {
-                values.iter().map(|value| {
-                    let mut way = way.clone();
-                    for (_, need) in way
-                        .iter_mut()
-                        .filter(|(request, _)| constraint.covers(request))
-                    {
-                        need.candidates
-                            .retain(|number| self.attribute(*number, name) == Some(value));
-                    }
-                    way
-                })
+            let values = (0..self.devices.len()).filter_map(|number| self.attribute(number, name));
+            let pairs = ways.iter().cartesian_product(values.unique().collect_vec());
+            let narrowed = pairs.map(|(way, value)| {
+                let mut way = way.clone();
+                for (_, need) in way.iter_mut().filter(|(one, _)| constraint.covers(one)) {
+                    need.candidates
+                        .retain(|number| self.attribute(*number, name) == Some(value));
+                }
+                way
             });
             ways = narrowed
                 .filter(|way| way.iter().all(|(_, need)| need.is_possible()))
@@ -138,16 +125,9 @@ impl<'a> Inventory<'a> {
     pub fn held_by(&self, claim: &Claim) -> Vec<usize> {
         let is_held = |(slice, place): &(&Slice, usize)| {
             let name = (&slice.devices[*place].name, &slice.pool, &slice.driver);
-            claim
-                .devices
-                .iter()
-                .any(|held| (&held.device, &held.pool, &held.driver) == name)
+            (claim.devices.iter()).any(|held| (&held.device, &held.pool, &held.driver) == name)
         };
-        self.devices
-            .iter()
-            .enumerate()
-            .filter_map(|(number, device)| is_held(device).then_some(number))
-            .collect()
+        self.devices.iter().positions(is_held).collect()
     }
 }
 
@@ -155,16 +135,6 @@ impl Need {
     fn is_possible(&self) -> bool {
         self.count <= self.candidates.len()
     }
-}
-
-/// Each of `ways` with each of `choices`.
-fn combine<T: Clone>(ways: &[Vec<T>], choices: &[Vec<T>]) -> Vec<Vec<T>> {
-    let pairs = ways.iter().flat_map(|way| {
-        choices
-            .iter()
-            .map(move |choice| [&way[..], choice].concat())
-    });
-    pairs.take(MAX_WAYS).collect()
 }
 
 /// Whether each claim has a way that can be met along with the others'. The search gives up after

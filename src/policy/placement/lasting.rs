@@ -4,7 +4,7 @@ use super::{Obstacle, claims_of, least_needed};
 use crate::{
     api::Effect,
     index::{Resolved, Snapshot},
-    model::{Node, ObjectKey, Pod, Taint},
+    model::{Node, NodeTerm, ObjectKey, Pod, Taint},
 };
 
 /// Whether the node would take the pod if it were empty.
@@ -36,9 +36,7 @@ pub fn lasting_obstacles(snapshot: &Snapshot, node: &Node, pod: &Pod) -> Vec<Obs
             obstacles.push(obstacle);
         }
     }
-    let Some(scheduling) = &pod.scheduling else {
-        return obstacles;
-    };
+    let scheduling = pod.scheduling();
     let unmatched = (scheduling.node_selector.iter())
         .filter(|(key, value)| node.labels.get(*key) != Some(value));
     obstacles.extend(unmatched.map(|(key, value)| Obstacle::NodeSelector {
@@ -46,38 +44,30 @@ pub fn lasting_obstacles(snapshot: &Snapshot, node: &Node, pod: &Pod) -> Vec<Obs
         value: value.clone(),
     }));
     let terms = &scheduling.required_nodes;
-    if !terms
-        .iter()
-        .any(|term| term.matches(&node.name, &node.labels))
-    {
-        obstacles.extend(
-            (1..)
-                .zip(terms)
-                .map(|(number, term)| Obstacle::NodeAffinity {
-                    term: number,
-                    unmet: term.unmet(&node.name, &node.labels).next().cloned(),
-                }),
-        );
+    let is_met = |term: &NodeTerm| term.matches(&node.name, &node.labels);
+    if !terms.iter().any(is_met) {
+        for (term, written) in (1..).zip(terms) {
+            obstacles.push(
+                match written.unmet(&node.name, &node.labels).next().cloned() {
+                    Some(unmet) => Obstacle::NodeAffinity { term, unmet },
+                    None => Obstacle::EmptyTerm { term },
+                },
+            );
+        }
     }
     let unreachable = scheduling.volume_claims.iter().filter(|claim| {
         let volume = snapshot.volume_of(&ObjectKey::new(&pod.key.namespace, claim));
         volume.is_some_and(|volume| !volume.nodes.allows(&node.name, &node.labels))
     });
     obstacles.extend(unreachable.cloned().map(|claim| Obstacle::Volume { claim }));
-    obstacles.extend(
-        claims_of(&snapshot.devices, pod).filter_map(|resolved| match resolved {
-            Resolved::Missing(name) => Some(Obstacle::ClaimMissing {
-                claim: name.to_owned(),
-            }),
-            Resolved::Claim(claim)
-                if claim.node.as_ref().is_some_and(|other| *other != node.name) =>
-            {
-                Some(Obstacle::ClaimElsewhere {
-                    claim: claim.key.name.clone(),
-                })
+    for resolved in claims_of(&snapshot.devices, pod) {
+        match resolved {
+            Resolved::Missing(name) => obstacles.push(Obstacle::ClaimMissing(name.to_owned())),
+            Resolved::Claim(claim) if claim.node.iter().any(|other| *other != node.name) => {
+                obstacles.push(Obstacle::ClaimElsewhere(claim.key.name.clone()));
             }
-            _ => None,
-        }),
-    );
+            _ => {}
+        }
+    }
     obstacles
 }

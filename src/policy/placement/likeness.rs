@@ -1,9 +1,11 @@
 //! Which pods are alike, so that an answer for one of them serves for all.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
+
+use itertools::Itertools;
 
 use super::claims_of;
 use crate::{
@@ -31,11 +33,8 @@ impl Likeness {
             Resolved::Claim(claim) if claim.is_allocated => (None, Some(claim.key.clone())),
             other => (other.spec().cloned(), None),
         });
-        let volumes = (pod
-            .scheduling
-            .iter()
-            .flat_map(|scheduling| &scheduling.volume_claims))
-        .filter_map(|claim| snapshot.volume_of(&ObjectKey::new(&pod.key.namespace, claim)));
+        let volumes = (pod.scheduling().volume_claims.iter())
+            .filter_map(|claim| snapshot.volume_of(&ObjectKey::new(&pod.key.namespace, claim)));
         Self {
             namespace: pod.key.namespace.clone(),
             node: pod.node.clone(),
@@ -54,11 +53,8 @@ impl Likeness {
 
 /// The snapshot shares equal parts between pods, so their addresses tell most pods to be alike
 /// without a look at the parts, which can be large.
-fn addresses(pod: &Pod) -> (*const SpecSummary, Option<*const Scheduling>) {
-    (
-        Arc::as_ptr(&pod.spec),
-        pod.scheduling.as_ref().map(Arc::as_ptr),
-    )
+fn addresses(pod: &Pod) -> (*const SpecSummary, *const Scheduling) {
+    (Arc::as_ptr(&pod.spec), pod.scheduling())
 }
 
 /// Sorts pods into kinds. Each kind has its oldest pod first, and the kinds are in that order too.
@@ -69,17 +65,10 @@ pub fn group_alike<'a>(snapshot: &'a Snapshot, mut pods: Vec<&'a Pod>) -> Vec<Ve
     if pods.is_empty() {
         return Vec::new();
     }
-    let mut seen = HashSet::new();
-    let authors = (pods
-        .iter()
-        .copied()
-        .chain(snapshot.pods.repelling().map(AsRef::as_ref)))
-    .filter(|pod| seen.insert(addresses(pod)));
-    let keys: BTreeSet<_> = authors
-        .flat_map(Pod::selected_keys)
-        .chain([POOL_LABEL])
-        .collect();
-
+    let repelling = snapshot.pods.repelling().map(AsRef::as_ref);
+    let authors = (pods.iter().copied().chain(repelling)).unique_by(|pod| addresses(pod));
+    let mut keys: BTreeSet<_> = authors.flat_map(Pod::selected_keys).collect();
+    keys.insert(POOL_LABEL);
     pods.sort_by_key(|pod| pod.created);
     let (mut by_address, mut by_likeness, mut by_labels) =
         (HashMap::new(), HashMap::new(), HashMap::new());
@@ -88,16 +77,14 @@ pub fn group_alike<'a>(snapshot: &'a Snapshot, mut pods: Vec<&'a Pod>) -> Vec<Ve
         let likeness = *by_address
             .entry((&pod.key.namespace, &pod.node, addresses(pod)))
             .or_insert_with(|| {
-                let next = by_likeness.len();
-                *by_likeness
-                    .entry(Likeness::of(snapshot, pod))
-                    .or_insert(next)
+                let (likeness, next) = (Likeness::of(snapshot, pod), by_likeness.len());
+                *by_likeness.entry(likeness).or_insert(next)
             });
-        let labels: Vec<_> = pod
+        let labels = pod
             .labels
             .iter()
             .filter(|(key, _)| keys.contains(key))
-            .collect();
+            .collect_vec();
         let number = *by_labels.entry((likeness, labels)).or_insert(kinds.len());
         match kinds.get_mut(number) {
             Some(kind) => kind.push(pod),

@@ -1,24 +1,26 @@
 //! Why no node of a pool could take a pod, even if it were empty.
 
-use std::fmt;
-
 use crate::{
     api::keys::{CLOSED_TAINT, POOL_TAINT},
     index::Snapshot,
     model::{Node, NodeConstraint, Resources, Taint, Toleration, text::list},
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
 pub enum Misfit {
+    #[display("it holds no node")]
     NoNodes,
+    #[display("none matches the pod's node selector and affinity")]
     NoneSelected,
+    #[display("none is large enough for {_0}")]
     TooLarge(Resources),
     /// The taints of the node that has the fewest in the way.
+    #[display("the pod does not tolerate the taint {}", list(_0))]
     Tainted(Vec<Taint>),
 }
 
 impl Misfit {
-    /// `needed` is what one node has to have, and `tolerations` are all that the pod has or gets.
+    /// `needed` is what one node has to have, and `repels` says which taints keep the pod off.
     pub fn find<'a>(
         snapshot: &Snapshot,
         nodes: impl Iterator<Item = &'a Node>,
@@ -26,42 +28,34 @@ impl Misfit {
         needed: &Resources,
         repels: impl Fn(&Taint) -> bool,
     ) -> Option<Self> {
-        let (mut has_nodes, mut is_selected, mut fewest) = (false, false, None::<Vec<&Taint>>);
+        let mut nearest = Self::NoNodes;
         for node in nodes {
-            has_nodes = true;
+            let fits = || {
+                needed.fits_in(&node.allocatable)
+                    || needed.fits_in(&snapshot.devices.allocatable(node))
+            };
             if !constraint.allows(&node.name, &node.labels) {
-                continue;
-            }
-            is_selected = true;
-            if !needed.fits_in(&node.allocatable)
-                && !needed.fits_in(&snapshot.devices.allocatable(node))
-            {
-                continue;
-            }
-            let repelling: Vec<_> = (node.taints.iter())
-                .filter(|taint| is_lasting(taint) && repels(taint))
-                .collect();
-            if repelling.is_empty() {
-                return None;
-            }
-            if fewest
-                .as_ref()
-                .is_none_or(|fewest| repelling.len() < fewest.len())
-            {
-                fewest = Some(repelling);
+                if nearest == Self::NoNodes {
+                    nearest = Self::NoneSelected;
+                }
+            } else if fits() {
+                let repelling = node
+                    .taints
+                    .iter()
+                    .filter(|taint| is_lasting(taint) && repels(taint));
+                let taints: Vec<_> = repelling
+                    .map(|taint| taint.with_effect(taint.effect))
+                    .collect();
+                match &nearest {
+                    _ if taints.is_empty() => return None,
+                    Self::Tainted(fewest) if fewest.len() <= taints.len() => {}
+                    _ => nearest = Self::Tainted(taints),
+                }
+            } else if matches!(nearest, Self::NoNodes | Self::NoneSelected) {
+                nearest = Self::TooLarge(needed.clone());
             }
         }
-        Some(match fewest {
-            Some(taints) => Self::Tainted(
-                taints
-                    .iter()
-                    .map(|taint| taint.with_effect(taint.effect))
-                    .collect(),
-            ),
-            None if is_selected => Self::TooLarge(needed.clone()),
-            None if has_nodes => Self::NoneSelected,
-            None => Self::NoNodes,
-        })
+        Some(nearest)
     }
 
     /// What to do about it, beside giving up on the pool.
@@ -83,17 +77,4 @@ impl Misfit {
 /// Kubernetes' own taints report a node's health, and Condo sees to its own.
 fn is_lasting(taint: &Taint) -> bool {
     !taint.is_node_condition() && ![POOL_TAINT, CLOSED_TAINT].contains(&&*taint.key)
-}
-
-impl fmt::Display for Misfit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoNodes => f.write_str("it holds no node"),
-            Self::NoneSelected => f.write_str("none matches the pod's node selector and affinity"),
-            Self::TooLarge(requests) => write!(f, "none is large enough for {requests}"),
-            Self::Tainted(taints) => {
-                write!(f, "the pod does not tolerate the taint {}", list(taints))
-            }
-        }
-    }
 }

@@ -16,20 +16,11 @@ use crate::{
 struct Domains<'a>(BTreeMap<&'a str, HashMap<&'a str, Vec<&'a Pod>>>);
 
 impl<'a> Domains<'a> {
-    fn add(
-        &mut self,
-        topology_keys: impl IntoIterator<Item = &'a str>,
-        pod: &'a Pod,
-        node: &'a Node,
-    ) {
-        for key in topology_keys {
+    fn add(&mut self, keys: impl IntoIterator<Item = &'a str>, pod: &'a Pod, node: &'a Node) {
+        for key in keys {
             if let Some(domain) = node.label(key) {
-                self.0
-                    .entry(key)
-                    .or_default()
-                    .entry(domain)
-                    .or_default()
-                    .push(pod);
+                let domains = self.0.entry(key).or_default();
+                domains.entry(domain).or_default().push(pod);
             }
         }
     }
@@ -90,13 +81,8 @@ pub fn repel_each_other(snapshot: &Snapshot, one: (&Pod, &Node), other: (&Pod, &
 }
 
 pub fn share_a_port(one: &Pod, other: &Pod) -> bool {
-    (one.spec.host_ports.iter()).any(|port| {
-        other
-            .spec
-            .host_ports
-            .iter()
-            .any(|taken| port.collides_with(taken))
-    })
+    let mut pairs = itertools::iproduct!(&one.spec.host_ports, &other.spec.host_ports);
+    pairs.any(|(port, taken)| port.collides_with(taken))
 }
 
 /// The other bound pods that the rules of `pod` could be about, each with its node.
@@ -206,11 +192,8 @@ impl<'a> Neighbours<'a> {
 
     fn note_avoidance(&mut self, other: &'a Pod, node: &'a Node) {
         self.comparisons += self.pod.spec.anti_affinity.len();
-        self.avoided.add(
-            Self::topology_keys(self.snapshot, self.pod, other),
-            other,
-            node,
-        );
+        let keys = Self::topology_keys(self.snapshot, self.pod, other);
+        self.avoided.add(keys, other, node);
     }
 
     fn note_objection(&mut self, other: &'a Pod, node: &'a Node) {
@@ -235,11 +218,7 @@ impl<'a> Neighbours<'a> {
                 bound.0.is_empty() && self.attracts(self.pod) && node.label(key).is_some();
             has_one(bound) || (is_first && (promised.0.is_empty() || has_one(promised)))
         };
-        let terms = self
-            .pod
-            .required_affinity()
-            .iter()
-            .filter(|_| self.pod.node.is_none());
+        let terms = (self.pod.required_affinity().iter()).filter(|_| self.pod.node.is_none());
         let skewed = self.skews.iter().filter(move |skew| !skew.allows(node));
         (terms.filter(move |term| !is_met(&term.topology_key)))
             .map(|term| Obstacle::PodAffinity {

@@ -30,32 +30,17 @@ impl<'a> Preferences<'a> {
             rules.push((rule, key, domains));
         };
         if let Some(scheduling) = &pod.scheduling {
-            let attracting = (scheduling.pod_affinity.preferred.iter().flatten()).map(|soft| {
-                (
-                    SoftRule::Affinity {
-                        weight: soft.weight,
-                    },
-                    &soft.pod_affinity_term,
-                )
-            });
-            let repelling = (scheduling.preferred_anti_affinity.iter()).map(|soft| {
-                (
-                    SoftRule::AntiAffinity {
-                        weight: soft.weight,
-                    },
-                    &soft.pod_affinity_term,
-                )
-            });
+            let attracting = (scheduling.pod_affinity.preferred.iter().flatten())
+                .map(|soft| (SoftRule::Affinity(soft.weight), &soft.pod_affinity_term));
+            let repelling = (scheduling.preferred_anti_affinity.iter())
+                .map(|soft| (SoftRule::AntiAffinity(soft.weight), &soft.pod_affinity_term));
             for (rule, term) in attracting.chain(repelling) {
                 add(rule, &term.topology_key, &|other| {
                     is_about(snapshot, term, pod, other)
                 });
             }
-            for soft in scheduling
-                .spread
-                .iter()
-                .filter(|one| one.when_unsatisfiable == "ScheduleAnyway")
-            {
+            let spread = scheduling.spread.iter();
+            for soft in spread.filter(|one| one.when_unsatisfiable == "ScheduleAnyway") {
                 add(SoftRule::Spread, &soft.topology_key, &|other| {
                     other.key.namespace == pod.key.namespace
                         && other.is_selected_by(soft.label_selector.as_ref())
@@ -66,16 +51,16 @@ impl<'a> Preferences<'a> {
     }
 
     pub fn on(&self, node: &Node) -> Vec<Preference> {
-        let met = (self
+        let met = self
             .pod
-            .scheduling
+            .scheduling()
+            .preferred_nodes
             .iter()
-            .flat_map(|scheduling| &scheduling.preferred_nodes))
-        .filter(|preferred| preferred.preference.matches(&node.name, &node.labels))
-        .map(|preferred| Preference::NodeAffinity {
-            weight: preferred.weight,
-            term: preferred.preference.clone(),
-        });
+            .filter(|preferred| preferred.preference.matches(&node.name, &node.labels))
+            .map(|preferred| Preference::NodeAffinity {
+                weight: preferred.weight,
+                term: preferred.preference.clone(),
+            });
         let discouraging = node.taints.iter().filter(|taint| {
             taint.effect == Effect::PreferNoSchedule
                 && first_match(&self.pod.spec.tolerations, taint).is_none()

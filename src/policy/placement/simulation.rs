@@ -7,6 +7,8 @@ use std::{
     rc::Rc,
 };
 
+use itertools::Itertools;
+
 use super::{Neighbours, Obstacle, Space, claims_of, held_by, lasting_obstacles, share_a_port};
 use crate::{
     index::{Resolved, Shared, Snapshot},
@@ -34,9 +36,8 @@ pub struct Simulation<'a> {
 }
 
 /// What one node has been promised to.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Promises<'a> {
-    node: &'a Node,
     /// The pods whose place the scheduler keeps. They take room like residents that stay.
     nominated: Vec<&'a Pod>,
     placed: Vec<&'a Pod>,
@@ -71,6 +72,10 @@ fn is_among(pods: &[&Pod], pod: &Pod) -> bool {
 }
 
 impl<'a> Placement<'a> {
+    pub fn victims(&self) -> Vec<ObjectKey> {
+        self.leaving.iter().map(|pod| pod.key.clone()).collect()
+    }
+
     /// Has this resident leave too, whether or not it is in the way.
     pub fn also_evict(&mut self, resident: &'a Pod) {
         for pods in [&mut self.leaving, &mut self.rivals] {
@@ -89,27 +94,12 @@ impl<'a> Simulation<'a> {
             effort: Rc::default(),
         };
         for pod in snapshot.pods.nominated().filter(|pod| counts(pod)) {
-            if let Some(node) = pod
-                .nominated_node()
-                .and_then(|name| snapshot.nodes.get(name))
-            {
-                simulation.promises_mut(node).nominated.push(pod);
+            if let Some(node) = pod.nominated_node() {
+                let promises = simulation.promises.entry(node).or_default();
+                promises.nominated.push(pod);
             }
         }
         simulation
-    }
-
-    fn promises_mut(&mut self, node: &'a Node) -> &mut Promises<'a> {
-        let none = || Promises {
-            node,
-            nominated: vec![],
-            placed: vec![],
-            leaving: vec![],
-            rivals: vec![],
-        };
-        self.promises
-            .entry(&node.name)
-            .or_insert_with(|| none().into())
     }
 
     fn on(&self, node: &Node, part: for<'b> fn(&'b Promises<'a>) -> &'b [&'a Pod]) -> &[&'a Pod] {
@@ -159,9 +149,10 @@ impl<'a> Simulation<'a> {
 
     pub fn candidate(&self, pod: &'a Pod) -> Candidate<'a> {
         let mut neighbours = Neighbours::required(self.snapshot, pod);
-        for promises in self.promises.values() {
-            for other in promises.nominated.iter().chain(&promises.placed) {
-                neighbours.expect(other, promises.node);
+        for (name, promises) in &self.promises {
+            let expected = promises.nominated.iter().chain(&promises.placed);
+            for (other, node) in expected.cartesian_product(self.snapshot.nodes.get(*name)) {
+                neighbours.expect(other, node);
             }
         }
         self.effort.update(|effort| effort + neighbours.comparisons);
@@ -176,9 +167,7 @@ impl<'a> Simulation<'a> {
 
     /// All that keeps the pod off the node if nobody leaves for it.
     pub fn obstacles(&self, candidate: &Candidate<'a>, node: &'a Node) -> Vec<Obstacle> {
-        let Candidate {
-            pod, neighbours, ..
-        } = candidate;
+        let (pod, neighbours) = (candidate.pod, &candidate.neighbours);
         let occupants = self.occupants(node, Some(pod));
         let mut space = Space::new(self.snapshot, node, &[pod], &occupants);
         if let Some(unseen) = &node.unseen {
@@ -202,12 +191,8 @@ impl<'a> Simulation<'a> {
         node: &'a Node,
         worth: impl Fn(&'a Pod) -> Option<W>,
     ) -> Option<Placement<'a>> {
-        let Candidate {
-            pod,
-            neighbours,
-            weight,
-        } = candidate;
-        self.effort.update(|effort| effort + weight);
+        let (pod, neighbours) = (candidate.pod, &candidate.neighbours);
+        self.effort.update(|effort| effort + candidate.weight);
         let is_allowed = match &pod.node {
             Some(bound_to) => *bound_to == node.name,
             None => lasting_obstacles(self.snapshot, node, pod).is_empty(),
@@ -218,16 +203,12 @@ impl<'a> Simulation<'a> {
         }
         let placed = self.on(node, |promises| &promises.placed);
         let newcomers = [placed, &[pod]].concat();
-        let (mut movable, mut staying) = (
-            Vec::new(),
-            self.on(node, |promises| &promises.nominated).to_vec(),
-        );
-        for resident in self.residents(node, &newcomers) {
-            match worth(resident) {
-                Some(worth) => {
-                    movable.push((self.is_leaving(node, resident), Reverse(worth), resident))
-                }
-                None => staying.push(resident),
+        let mut staying = self.on(node, |promises| &promises.nominated).to_vec();
+        let mut movable = Vec::new();
+        for one in self.residents(node, &newcomers) {
+            match worth(one) {
+                Some(worth) => movable.push((self.is_leaving(node, one), Reverse(worth), one)),
+                None => staying.push(one),
             }
         }
         movable.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
@@ -241,10 +222,7 @@ impl<'a> Simulation<'a> {
         }
         let space_beside = |staying| Space::new(self.snapshot, node, &newcomers, staying);
         let mut space = Some(space_beside(&staying)).filter(Space::is_enough)?;
-        let displaces_unseen = node
-            .unseen
-            .as_ref()
-            .is_some_and(|unseen| !space.keep_sum(&unseen.guests));
+        let displaces_unseen = node.unseen.iter().any(|pods| !space.keep_sum(&pods.guests));
         if displaces_unseen {
             space = space_beside(&staying);
         }
@@ -278,7 +256,7 @@ impl<'a> Simulation<'a> {
         for claim in self.claims(pod) {
             self.claim_nodes.insert(claim, &node.name);
         }
-        let promises = self.promises_mut(node);
+        let promises = self.promises.entry(&node.name).or_default();
         promises.placed.push(pod);
         promises.leaving.clone_from(&placement.leaving);
         promises.rivals.clone_from(&placement.rivals);
@@ -299,7 +277,7 @@ impl<'a> Simulation<'a> {
             return Vec::new();
         };
         let (mut candidate, mut placed) = (self.candidate(first), Vec::new());
-        let (mut ranked, mut unranked) = (BTreeSet::new(), Vec::from_iter(0..hosts.len()));
+        let (mut ranked, mut unranked) = (BTreeSet::new(), (0..hosts.len()).collect_vec());
         let mut may_rank = true;
         for &pod in pods {
             candidate.pod = pod;

@@ -49,13 +49,10 @@ impl<'a> Space<'a> {
             let sum = |pods: &[&Pod]| {
                 pods.iter()
                     .map(|pod| demand(pod, resource))
-                    .fold(Quantity::ZERO, Quantity::plus)
+                    .sum::<Quantity>()
             };
-            let unseen = node
-                .unseen
-                .as_ref()
-                .map(|unseen| unseen.lasting.get(resource));
-            let taken = sum(staying).plus(unseen.unwrap_or_default());
+            let unseen = node.unseen.iter().map(|pods| pods.lasting.get(resource));
+            let taken = sum(staying).plus(unseen.sum());
             Supply {
                 resource,
                 wanted: sum(newcomers),
@@ -107,33 +104,27 @@ impl<'a> Space<'a> {
     }
 
     pub fn shortages(&self) -> impl Iterator<Item = Obstacle> {
-        let short = self
-            .supplies
-            .iter()
-            .filter(|supply| supply.wanted > supply.free)
-            .map(|supply| {
-                let (resource, requested) = (supply.resource.to_owned(), supply.wanted);
-                match self.node.allocatable.get(supply.resource) {
-                    allocatable if allocatable < requested => Obstacle::TooSmall {
-                        resource,
-                        requested,
-                        allocatable,
-                    },
-                    _ => Obstacle::Full {
-                        resource,
-                        requested,
-                    },
-                }
-            });
+        let short = self.supplies.iter().filter(|one| one.wanted > one.free);
+        let short = short.map(|supply| {
+            let (resource, requested) = (supply.resource.to_owned(), supply.wanted);
+            match self.node.allocatable.get(supply.resource) {
+                allocatable if allocatable < requested => Obstacle::TooSmall {
+                    resource,
+                    requested,
+                    allocatable,
+                },
+                _ => Obstacle::Full {
+                    resource,
+                    requested,
+                },
+            }
+        });
         short.chain((!self.devices.is_met()).then(|| {
-            Obstacle::Devices {
-                resources: self
-                    .devices
-                    .resources
-                    .iter()
-                    .map(ToString::to_string)
-                    .collect(),
-                are_in_use: self.devices.could_ever_be_met(),
+            let wanted = self.devices.resources.iter().map(ToString::to_string);
+            if self.devices.could_ever_be_met() {
+                Obstacle::DevicesInUse(wanted.collect())
+            } else {
+                Obstacle::DevicesLacking(wanted.collect())
             }
         }))
     }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
+
 use crate::{
     index::Snapshot,
     model::{Node, NodeConstraint, Pod, SpreadConstraint},
@@ -40,11 +42,7 @@ impl<'a> Counts<'a> {
 
     /// How many more pods the domain has than the emptiest.
     fn skew(&self, domain: &str, min_domains: usize) -> usize {
-        let least = self
-            .domains
-            .keys()
-            .next()
-            .filter(|_| self.by_domain.len() >= min_domains);
+        let least = (self.domains.keys().next()).filter(|_| self.by_domain.len() >= min_domains);
         (self.by_domain.get(domain).unwrap_or(&0)).saturating_sub(*least.unwrap_or(&0))
     }
 }
@@ -59,13 +57,10 @@ impl<'a> Skew<'a> {
                 bound: Counts::default(),
                 expected: Counts::default(),
             };
-            let mut by_node = HashMap::<_, usize>::new();
             let near = snapshot.pods.in_namespace(&pod.key.namespace);
-            for other in near
+            let by_node = near
                 .filter(|other| other.node.is_some() && other.uid != pod.uid && skew.counts(other))
-            {
-                *by_node.entry(other.node.as_ref()).or_default() += 1;
-            }
+                .counts_by(|other| other.node.as_ref());
             for node in snapshot.nodes.values() {
                 if let Some(domain) = skew.counted_domain(node) {
                     skew.bound
@@ -80,28 +75,19 @@ impl<'a> Skew<'a> {
 
     /// The node's domain, unless the constraint leaves the node out.
     fn counted_domain(&self, node: &'a Node) -> Option<&'a str> {
-        let Self {
-            pod, constraint, ..
-        } = self;
-        let is_counted = pod
-            .hard_spread()
-            .all(|one| node.label(&one.topology_key).is_some())
+        let (pod, constraint) = (self.pod, self.constraint);
+        let has_label = |one: &SpreadConstraint| node.label(&one.topology_key).is_some();
+        let is_counted = pod.hard_spread().all(has_label)
             && (constraint.node_affinity_policy == "Ignore"
                 || self.allowed.allows(&node.name, &node.labels))
             && (constraint.node_taints_policy != "Honor"
-                || !node
-                    .taints
-                    .iter()
-                    .any(|taint| taint.repels(&pod.spec.tolerations)));
+                || !(node.taints.iter()).any(|taint| taint.repels(&pod.spec.tolerations)));
         node.label(&constraint.topology_key).filter(|_| is_counted)
     }
 
     fn counts(&self, other: &Pod) -> bool {
         let agrees = |key: &String| {
-            self.pod
-                .labels
-                .get(key)
-                .is_none_or(|value| other.labels.get(key) == Some(value))
+            (self.pod.labels.get(key)).is_none_or(|value| other.labels.get(key) == Some(value))
         };
         other.key.namespace == self.pod.key.namespace
             && other.termination.is_none()
@@ -116,16 +102,11 @@ impl<'a> Skew<'a> {
     }
 
     pub fn allows(&self, node: &Node) -> bool {
-        let SpreadConstraint {
-            topology_key,
-            min_domains,
-            max_skew,
-            ..
-        } = self.constraint;
-        node.label(topology_key).is_some_and(|domain| {
+        let rule = self.constraint;
+        node.label(&rule.topology_key).is_some_and(|domain| {
             let skews =
-                [&self.bound, &self.expected].map(|counts| counts.skew(domain, *min_domains));
-            skews[0].max(skews[1]) + usize::from(self.counts(self.pod)) <= *max_skew
+                [&self.bound, &self.expected].map(|counts| counts.skew(domain, rule.min_domains));
+            skews[0].max(skews[1]) + usize::from(self.counts(self.pod)) <= rule.max_skew
         })
     }
 }

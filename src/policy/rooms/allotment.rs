@@ -1,6 +1,8 @@
 //! Which waiting owner gets which node.
 
-use std::collections::HashSet;
+use std::{cmp::Ordering, iter::zip};
+
+use itertools::Itertools;
 
 use super::{
     host::{Bid, Cost, Host},
@@ -28,11 +30,8 @@ pub fn allot<'h, 'a>(
     bid: impl Fn(&Simulation<'a>, &Candidate<'a>, &'h Host<'a>) -> Bid<'a> + Copy,
 ) -> Allotment<'h, 'a> {
     let place = |simulation: &mut Simulation<'a>, kind: &Kind<'a>| -> Vec<_> {
-        let placed = simulation.place_alike(&kind.pods, hosts, bid);
-        placed
-            .into_iter()
-            .map(|(host, placement)| (placement.pod, host))
-            .collect()
+        let placed = simulation.place_alike(&kind.pods, hosts, bid).into_iter();
+        placed.map(|(host, way)| (way.pod, host)).collect()
     };
     let (mut all, limit) = (Vec::new(), simulation.effort() + MAX_EFFORT);
     for level in kinds.chunk_by(|a, b| a.priority == b.priority) {
@@ -46,29 +45,22 @@ pub fn allot<'h, 'a>(
         let tried = &level[..small_first.len()];
         if tried.first().map(|kind| &kind.size) != tried.last().map(|kind| &kind.size) {
             let mut other = before.clone();
-            let mut large_first: Vec<_> = tried
+            let mut large_first = tried
                 .iter()
                 .rev()
                 .map(|kind| place(&mut other, kind))
-                .collect();
+                .collect_vec();
             large_first.reverse();
             let cost = |after: &Simulation<'a>, allotment: &Allotment<'h, 'a>| {
-                let mut seen = HashSet::new();
-                let used = allotment
-                    .iter()
-                    .flatten()
-                    .filter(|(_, host)| seen.insert(&host.node().name));
-                used.map(|(_, host)| host.cost(&before, after.leaving(host.node())))
+                let used = allotment.iter().flatten().map(|(_, host)| host);
+                (used.unique_by(|host| &host.node().name))
+                    .map(|host| host.cost(&before, after.leaving(host.node())))
                     .sum::<Cost>()
             };
-            let gains = || {
-                large_first
-                    .iter()
-                    .zip(&small_first)
-                    .map(|(new, old)| new.len().cmp(&old.len()))
-            };
-            if gains().all(std::cmp::Ordering::is_ge)
-                && (gains().any(std::cmp::Ordering::is_gt)
+            let gains =
+                || zip(&large_first, &small_first).map(|(new, old)| new.len().cmp(&old.len()));
+            if gains().all(Ordering::is_ge)
+                && (gains().any(Ordering::is_gt)
                     || cost(&other, &large_first) < cost(&simulation, &small_first))
             {
                 (simulation, small_first) = (other, large_first);

@@ -1,6 +1,8 @@
 //! A node on which room can be made, and what it costs to evict each pod there.
 
-use std::{cell::OnceCell, iter::Sum};
+use std::cell::OnceCell;
+
+use derive_more::{Add, Sum};
 
 use crate::{
     api::{Effect, keys::CLOSED_TAINT},
@@ -12,28 +14,16 @@ use crate::{
 };
 
 /// What it costs to evict some pods. The fields are in order of importance.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Add, Sum)]
 pub struct Cost {
     pub bystanders: usize,
     /// Guests with the earned class, which are the last to lose their place.
     earned: usize,
     /// Seconds of running, weighted by millionths of the node.
-    work: u64,
+    work: u128,
     evictions: usize,
     /// With those that are on their way out already.
     pods: usize,
-}
-
-impl Sum for Cost {
-    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
-        costs.fold(Self::default(), |sum, cost| Self {
-            bystanders: sum.bystanders + cost.bystanders,
-            earned: sum.earned + cost.earned,
-            work: sum.work.saturating_add(cost.work),
-            evictions: sum.evictions + cost.evictions,
-            pods: sum.pods + cost.pods,
-        })
-    }
 }
 
 impl Cost {
@@ -69,11 +59,8 @@ impl<'a> Host<'a> {
             prices: OnceCell::new(),
             managed,
         };
-        world
-            .managed_by(holder, now)
-            .into_iter()
-            .map(host)
-            .collect()
+        let nodes = world.managed_by(holder, now);
+        nodes.into_iter().map(host).collect()
     }
 
     pub fn node(&self) -> &'a Node {
@@ -97,23 +84,16 @@ impl<'a> Host<'a> {
         reason = "the cast saturates, and only the order matters"
     )]
     fn work_out_price(&self, victim: &Pod) -> Cost {
-        let (held, allocatable) = (
-            held_by(self.world, victim),
-            self.world.devices.allocatable(self.node()),
-        );
-        let shares = held
-            .iter()
+        let held = held_by(self.world, victim);
+        let allocatable = self.world.devices.allocatable(self.node());
+        let shares = (held.iter())
             .map(|(name, amount)| (amount.as_f64() / allocatable.get(name).as_f64()).min(1.0));
-        let seconds = self
-            .managed
-            .now
-            .duration_since(victim.bound)
-            .as_secs_f64()
-            .max(1.0);
+        let run = self.managed.now.duration_since(victim.bound);
+        let seconds = run.as_secs_f64().max(1.0);
         let cost = Cost {
             bystanders: (self.managed.class_of(victim) != Class::Spot).into(),
             earned: victim.spec.earned_class.into(),
-            work: (shares.fold(0.0, f64::max) * seconds * 1e6) as u64,
+            work: (shares.fold(0.0, f64::max) * seconds * 1e6) as u128,
             evictions: 1,
             pods: 1,
         };
@@ -125,11 +105,8 @@ impl<'a> Host<'a> {
     }
 
     fn price(&self, resident: &Pod) -> Option<Cost> {
-        let found = self
-            .prices()
-            .iter()
-            .find(|(pod, _)| std::ptr::eq(*pod, resident));
-        found.map(|(_, cost)| *cost)
+        let mut prices = self.prices().iter();
+        Some(prices.find(|(pod, _)| std::ptr::eq(*pod, resident))?.1)
     }
 
     /// What it adds to the simulation's promises if these pods leave.
@@ -153,32 +130,23 @@ impl<'a> Host<'a> {
         }
         let worth = |resident: &Pod| {
             // A choice that was made before is kept if it still serves, so that no more pods go than need to.
-            let was_chosen = self
-                .rooms
-                .iter()
-                .any(|room| room.leaving.contains(&resident.uid));
-            Some((
-                resident.termination.is_none(),
-                !was_chosen,
-                self.price(resident)?,
-            ))
+            let was_chosen = (self.rooms.iter()).any(|room| room.leaving.contains(&resident.uid));
+            let is_running = resident.termination.is_none();
+            Some((is_running, !was_chosen, self.price(resident)?))
         };
         let placement = simulation.try_on(candidate, self.node(), worth)?;
         Some((self.cost(simulation, &placement.leaving), placement))
     }
 
-    /// The same, if every guest leaves.
+    /// The way onto this node if every guest leaves.
     pub fn bid_without_guests(
         &self,
         simulation: &Simulation<'a>,
         candidate: &Candidate<'a>,
     ) -> Bid<'a> {
         let (_, mut placement) = self.bid(simulation, candidate)?;
-        for (guest, _) in self
-            .prices()
-            .iter()
-            .filter(|(_, cost)| cost.bystanders == 0)
-        {
+        let prices = self.prices().iter();
+        for (guest, _) in prices.filter(|(_, cost)| cost.bystanders == 0) {
             placement.also_evict(guest);
         }
         Some((self.cost(simulation, &placement.leaving), placement))

@@ -18,7 +18,7 @@ pub(super) use self::waiting::{is_being_cleared, owner_of};
 use self::{
     host::{Host, cheapest},
     round::Round,
-    waiting::{may_have_room, waiting_kinds},
+    waiting::{may_have_room, resizing_in, waiting_kinds},
 };
 use super::{Entitlement, World, placement::Simulation};
 use crate::model::{Holder, Name, ObjectKey, Pod, Room, Uid};
@@ -53,16 +53,9 @@ impl RoomMemory {
 /// Whether a round could have anything to do. This is cheap enough to ask under the cache's lock.
 pub fn may_need_rooms(world: &World, holder: &Holder) -> bool {
     world.rules.pool(holder.as_str()).is_some_and(|pool| {
-        let is_resizing = |pod: &Pod| {
-            pod.node
-                .as_ref()
-                .is_some_and(|node| world.pool_of(node) == Some(pool))
-        };
         world.pending_in_namespaces_of(pool).next().is_some()
-            || world.pods.resizing().any(|pod| is_resizing(pod))
-            || world
-                .held_by(holder)
-                .any(|node| !world.rooms_on(&node.name).is_empty())
+            || resizing_in(world, pool).next().is_some()
+            || (world.held_by(holder)).any(|node| !world.rooms_on(&node.name).is_empty())
     })
 }
 
@@ -93,12 +86,5 @@ pub fn preview_room(world: &World, pod: &Pod, now: Timestamp) -> Option<(Name, V
     let candidate = simulation.candidate(pod);
     let (host, _, placement) = cheapest(&hosts, |host| host.bid(&simulation, &candidate))
         .filter(|_| may_have_room(pod))?;
-    Some((
-        host.node().name.clone(),
-        placement
-            .leaving
-            .iter()
-            .map(|pod| pod.key.clone())
-            .collect(),
-    ))
+    Some((host.node().name.clone(), placement.victims()))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
@@ -57,11 +58,7 @@ impl<'a> Overtakers<'a> {
             other.size.resource == size.resource
                 && other.size.amount < size.amount
                 && other.nodes.iter().any(|name| **name != node.name)
-                && other
-                    .pod
-                    .wait
-                    .as_ref()
-                    .is_some_and(|wait| wait.since <= due)
+                && other.pod.wait.iter().any(|wait| wait.since <= due)
                 && could_run_on(world, node, other.pod)
         })
     }
@@ -79,12 +76,10 @@ pub struct OtherPools<'a> {
 impl<'a> OtherPools<'a> {
     pub fn new(world: &'a World, pod: &'a Pod, here: &Holder, now: Timestamp) -> Self {
         let pools = Entitlement::of_pod(&world.rules, pod).pools().into_iter();
-        let others = pools
-            .map(|pool| pool.holder())
-            .filter(|holder| holder != here);
-        let hosts: Vec<_> = others
+        let others = pools.map(|pool| pool.holder()).filter(|one| one != here);
+        let hosts = others
             .flat_map(|holder| Host::all(world, &holder, now))
-            .collect();
+            .collect_vec();
         let begun = hosts.iter().flat_map(|host| {
             (host.rooms.iter().filter(|room| room.closes_node()))
                 .map(|room| (&room.uid, host.managed.holder()))
@@ -98,10 +93,7 @@ impl<'a> OtherPools<'a> {
             cheapest(idle, |host| host.bid(&simulation, &candidate))
                 .map(|(host, cost, _)| (cost, host.managed.holder()))
         });
-        let whole = hosts
-            .iter()
-            .flat_map(|host| host.rooms)
-            .filter(|room| room.whole_node);
+        let whole = (hosts.iter().flat_map(|host| host.rooms)).filter(|room| room.whole_node);
         Self {
             begun: begun.collect(),
             cleared_for: whole.map(|room| &room.uid).collect(),

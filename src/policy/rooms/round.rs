@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use itertools::{Itertools, chain};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
@@ -51,9 +52,7 @@ pub struct Round<'h, 'a> {
 }
 
 fn uids(pods: &[&Pod]) -> Vec<Uid> {
-    let mut uids: Vec<_> = pods.iter().map(|pod| pod.uid.clone()).collect();
-    uids.sort();
-    uids
+    pods.iter().map(|pod| pod.uid.clone()).sorted().collect()
 }
 
 /// When the scheduler's head start ends.
@@ -109,12 +108,9 @@ impl<'h, 'a> Round<'h, 'a> {
 
     /// A room ends when its owner is bound or gone, or could no longer fit there.
     pub fn carry_on(&mut self, kinds: &[Kind<'a>]) {
-        let mut standing = HashMap::<_, Vec<_>>::new();
-        for host in self.hosts {
-            for room in host.rooms {
-                standing.entry(&room.uid).or_default().push((host, room));
-            }
-        }
+        let rooms =
+            (self.hosts.iter()).flat_map(|host| host.rooms.iter().map(move |room| (host, room)));
+        let standing = rooms.into_group_map_by(|(_, room)| &room.uid);
         for kind in kinds.iter().filter(|_| !standing.is_empty()) {
             let mut candidate = None;
             for &pod in &kind.pods {
@@ -124,10 +120,8 @@ impl<'h, 'a> Round<'h, 'a> {
                     }
                     self.cleared_for.extend(room.whole_node.then_some(&pod.uid));
                     if room.in_vain {
-                        self.failures
-                            .entry(&pod.uid)
-                            .or_default()
-                            .push((&host.node().name, room.clone()));
+                        let failures = self.failures.entry(&pod.uid).or_default();
+                        failures.push((&host.node().name, room.clone()));
                     } else if !self.served.contains(&pod.uid) {
                         let candidate =
                             candidate.get_or_insert_with(|| self.simulation.candidate(pod));
@@ -168,11 +162,8 @@ impl<'h, 'a> Round<'h, 'a> {
             (room.free_since, room.in_vain) = (Some(free_since), end <= self.now);
             if room.in_vain {
                 self.plan.news.push((name.clone(), room.clone()));
-                return self
-                    .failures
-                    .entry(&pod.uid)
-                    .or_default()
-                    .push((name, room));
+                let failures = self.failures.entry(&pod.uid).or_default();
+                return failures.push((name, room));
             }
             self.wake_at(end);
         }
@@ -191,24 +182,18 @@ impl<'h, 'a> Round<'h, 'a> {
         for kind in kinds {
             let mut candidate = None;
             for &pod in &kind.pods {
-                let index = (pod
-                    .nominated_node()
-                    .filter(|_| !self.served.contains(&pod.uid)))
-                .and_then(|name| {
-                    self.hosts
-                        .binary_search_by_key(&name, |host| &host.node().name)
-                        .ok()
-                });
-                let Some(index) = index else { continue };
+                let name = (pod.nominated_node()).filter(|_| !self.served.contains(&pod.uid));
+                let find =
+                    |name| (self.hosts).binary_search_by_key(&name, |host| &host.node().name);
+                let Some(Ok(index)) = name.map(find) else {
+                    continue;
+                };
                 let candidate = candidate.get_or_insert_with(|| self.simulation.candidate(pod));
                 candidate.pod = pod;
                 // A pod whose victims have gone fits as things are, and is watched like any such pod.
                 if let Some((_, placement)) = self.hosts[index].bid(&self.simulation, candidate)
                     && !placement.leaving.is_empty()
-                    && placement
-                        .leaving
-                        .iter()
-                        .all(|victim| victim.termination.is_some())
+                    && (placement.leaving.iter()).all(|victim| victim.termination.is_some())
                 {
                     self.promise(candidate, &placement);
                 }
@@ -222,30 +207,18 @@ impl<'h, 'a> Round<'h, 'a> {
         for kind in kinds {
             let mut pods = kind.pods.clone();
             pods.retain(|pod| !self.served.contains(&pod.uid));
-            let may_clear = !kind
-                .pods
-                .iter()
-                .any(|pod| self.cleared_for.contains(&pod.uid));
+            let may_clear = !(kind.pods.iter()).any(|pod| self.cleared_for.contains(&pod.uid));
             if let Some(pod) = self.long_refused(&pods) {
                 refused.extend((may_clear && is_curable(pod)).then_some(pod));
                 continue;
             }
-            let mut failed: Vec<_> = pods
-                .extract_if(.., |pod| self.failures.contains_key(&pod.uid))
-                .collect();
-            refused.extend(
-                failed
-                    .extract_if(.., |pod| may_clear && is_curable(pod))
-                    .next(),
-            );
+            let has_failed = |pod: &mut &Pod| self.failures.contains_key(&pod.uid);
+            let mut failed: Vec<_> = pods.extract_if(.., has_failed).collect();
+            refused.extend((failed.extract_if(.., |pod| may_clear && is_curable(pod))).next());
             failed.retain(|pod| self.failures[&pod.uid].len() < MAX_FAILURES);
             // A pod that has had a room in vain is not tried on that node again, and so is unlike the rest.
-            let parts = failed
-                .into_iter()
-                .map(|pod| vec![pod])
-                .chain([pods])
-                .filter(|pods| !pods.is_empty());
-            unserved.extend(parts.map(|pods| Kind {
+            let parts = failed.into_iter().map(|pod| vec![pod]).chain([pods]);
+            unserved.extend(parts.filter(|pods| !pods.is_empty()).map(|pods| Kind {
                 pods,
                 size: kind.size.clone(),
                 ..*kind
@@ -264,10 +237,8 @@ impl<'h, 'a> Round<'h, 'a> {
             .min_by_key(|(since, _)| *since)
             .filter(|(since, _)| self.patience_ends(*since) <= self.now)?;
         // In a busy Job the same pod can seem to fit in each round, while its siblings get the room.
-        let mut residents = self
-            .hosts
-            .iter()
-            .flat_map(|host| self.world.pods.on(&host.node().name));
+        let mut residents =
+            (self.hosts.iter()).flat_map(|host| self.world.pods.on(&host.node().name));
         if residents.any(|other| {
             other.bound > since
                 && other.key.namespace == pod.key.namespace
@@ -287,11 +258,8 @@ impl<'h, 'a> Round<'h, 'a> {
     }
 
     fn has_space_on_record(&self, host: &Host<'a>) -> bool {
-        self.rooms
-            .get(&host.node().name)
-            .map_or(0, Vec::len)
-            .max(host.rooms.len())
-            < MAX_ROOMS
+        let planned = self.rooms.get(&host.node().name).map_or(0, Vec::len);
+        planned.max(host.rooms.len()) < MAX_ROOMS
     }
 
     pub fn begin_rooms(&mut self, kinds: &[Kind<'a>]) {
@@ -314,10 +282,8 @@ impl<'h, 'a> Round<'h, 'a> {
         if tried.len() < kinds.len() {
             self.plan.memory.cursor = tried.end % kinds.len();
             self.wake_at(after(self.now, AGAIN));
-            let others = kinds[..tried.start]
-                .iter()
-                .chain(&kinds[tried.end..])
-                .flat_map(|kind| &kind.pods);
+            let others =
+                chain(&kinds[..tried.start], &kinds[tried.end..]).flat_map(|kind| &kind.pods);
             let known = others
                 .filter_map(|pod| Some((pod.uid.clone(), *self.memory.fits_since.get(&pod.uid)?)));
             self.plan.memory.fits_since.extend(known);
@@ -340,9 +306,8 @@ impl<'h, 'a> Round<'h, 'a> {
             };
             let fits = placement.leaving.is_empty();
             if let Some(other) = others.better(pod, cost).filter(|_| !fits) {
-                self.plan
-                    .referrals
-                    .extend((!self.plan.referrals.contains(other)).then(|| other.clone()));
+                let referrals = &mut self.plan.referrals;
+                referrals.extend((!referrals.contains(other)).then(|| other.clone()));
                 self.wake_at(after(self.now, AGAIN));
                 continue;
             }
@@ -360,10 +325,7 @@ impl<'h, 'a> Round<'h, 'a> {
                 self.plan.memory.fits_since.insert(pod.uid.clone(), since);
                 self.wake_at(self.patience_ends(since));
                 self.promise(&mut candidate, &placement);
-            } else if self
-                .overtakers
-                .would_take(self.world, &kind.size, host.node(), due(pod))
-            {
+            } else if (self.overtakers).would_take(self.world, &kind.size, host.node(), due(pod)) {
                 self.wake_at(after(self.now, AGAIN));
             } else if self.has_space_on_record(host) {
                 self.begin_room(&mut candidate, &placement, false);
@@ -402,10 +364,7 @@ impl<'h, 'a> Round<'h, 'a> {
             }
             let mut candidate = self.simulation.candidate(pod);
             let others = OtherPools::new(self.world, pod, &self.pool.holder(), self.now);
-            let open = self
-                .hosts
-                .iter()
-                .filter(|host| self.has_space_on_record(host));
+            let open = (self.hosts.iter()).filter(|host| self.has_space_on_record(host));
             let bid = |host: &Host<'a>| {
                 (host.bid_without_guests(&self.simulation, &candidate))
                     .filter(|(_, way)| !way.leaving.is_empty())
@@ -427,11 +386,10 @@ impl<'h, 'a> Round<'h, 'a> {
             let mut rooms = self.rooms.remove(&host.node().name).unwrap_or_default();
             // A larger pod that leaves for a later owner can make room for an earlier one too.
             let needed = uids(self.simulation.leaving(host.node()));
-            for room in rooms
-                .iter_mut()
-                .filter(|room| room.leaving.iter().any(|uid| !needed.contains(uid)))
-            {
-                room.leaving.clone_from(&needed);
+            for room in &mut rooms {
+                if room.leaving.iter().any(|uid| !needed.contains(uid)) {
+                    room.leaving.clone_from(&needed);
+                }
             }
             rooms.sort_by(|a, b| (a.since, &a.owner).cmp(&(b.since, &b.owner)));
             if rooms != host.rooms {

@@ -67,17 +67,9 @@ pub fn owner_of<'a>(
     room: &Room,
     pod: Option<&'a Pod>,
 ) -> Option<&'a Pod> {
-    pod.filter(|pod| {
-        let is_here = pod
-            .node
-            .as_ref()
-            .is_none_or(|node| *node == managed.node.name);
-        pod.uid == room.uid
-            && is_here
-            && managed
-                .pool()
-                .is_some_and(|pool| waits_for(managed.rules, pool, pod))
-    })
+    let (pod, pool) = pod.zip(managed.pool())?;
+    let is_here = pod.node.iter().all(|node| *node == managed.node.name);
+    (pod.uid == room.uid && is_here && waits_for(managed.rules, pool, pod)).then_some(pod)
 }
 
 /// Whether Condo or the scheduler is making room on this node. A guest that came past the scheduler
@@ -91,24 +83,20 @@ pub fn is_being_cleared(world: &World, pool: &Pool, node: &str) -> bool {
         || world.pods.nominated().any(|pod| is_coming(pod))
 }
 
+/// The pods on the pool's nodes whose resize waits for room.
+pub fn resizing_in<'a>(world: &'a World, pool: &'a Pool) -> impl Iterator<Item = &'a Pod> {
+    let pool_of = |pod: &Pod| Some(&world.pool_of(pod.node.as_ref()?)?.id);
+    (world.pods.resizing().map(AsRef::as_ref)).filter(move |pod| pool_of(pod) == Some(&pool.id))
+}
+
 /// The highest priority comes first. Then come the smallest, since the scheduler gives room to the
 /// first pod that it is enough for, whatever pod it was meant for.
 pub fn waiting_kinds<'a>(world: &'a World, pool: &'a Pool) -> Vec<Kind<'a>> {
-    let resizing = (world.pods.resizing()).filter(|pod| {
-        pod.node
-            .as_ref()
-            .and_then(|node| world.pool_of(node))
-            .is_some_and(|other| other.id == pool.id)
-    });
-    let pods = world
-        .pending_in_namespaces_of(pool)
-        .chain(resizing)
-        .map(AsRef::as_ref);
+    let pending = world.pending_in_namespaces_of(pool).map(AsRef::as_ref);
+    let pods = pending.chain(resizing_in(world, pool));
     let kind = |pods: Vec<&'a Pod>| {
         let pod = pods[0];
-        let selectors = world
-            .devices
-            .count_selectors(&pod.key.namespace, pod.device_claims());
+        let selectors = (world.devices).count_selectors(&pod.key.namespace, pod.device_claims());
         (waits_for(&world.rules, pool, pod) && selectors <= MAX_SELECTORS).then(|| Kind {
             priority: pod.spec.priority,
             size: Size::of(world, pod),

@@ -7,8 +7,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::node_index::NodeIndex;
-use crate::index::Shared;
-use crate::model::{Name, Node};
+use crate::{
+    index::Shared,
+    model::{Name, Node},
+};
 
 const LEAST_NODES: usize = 5;
 
@@ -53,7 +55,7 @@ impl Brake {
         self.would_apply(grant, self.taking.get(grant).len())
     }
 
-    /// The same, if the grant took this many shared nodes.
+    /// Whether the grant would need its confirmation if it took this many shared nodes.
     pub fn would_apply(&self, grant: &str, taken: usize) -> bool {
         !self.waiting.get(grant).is_empty()
             || (taken >= LEAST_NODES && taken * 2 > self.shared.len())

@@ -10,8 +10,9 @@
 //! if that pod is on the pool's node already, it counts as an owner there. It has the pool's
 //! consent and tolerates its taint, so evicting it would serve nobody.
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::sync::Arc;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,8 @@ use crate::{
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
+#[derive(derive_more::Display)]
+#[display("{}", self.as_str())]
 pub enum Class {
     System,
     Spot,
@@ -47,13 +50,8 @@ pub fn daemon_set_members(snapshot: &Snapshot, pool: &Pool) -> Vec<String> {
             .any(|(_, set)| set.tolerations.iter().any(names_pool))
     };
     let known = pool.daemon_set_members.iter().map(String::as_str);
-    let members: BTreeSet<_> = snapshot
-        .rules
-        .members_of(pool)
-        .chain(known)
-        .filter(has_one)
-        .collect();
-    members.into_iter().map(str::to_owned).collect()
+    let members = snapshot.rules.members_of(pool).chain(known).filter(has_one);
+    members.sorted().dedup().map(str::to_owned).collect()
 }
 
 /// What one pod's rights follow from.
@@ -215,11 +213,5 @@ impl Class {
             Self::Owner => "owner",
             Self::Regular => "regular",
         }
-    }
-}
-
-impl fmt::Display for Class {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_str().fmt(f)
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::index::Shared;
 use crate::{
-    index::Delta,
+    index::{Delta, Shared},
     model::{Name, ObjectKey},
 };
 
@@ -44,7 +43,7 @@ impl Journal {
                 node: Some(node), ..
             } => self.push(Entry::Residents(node.clone())),
             Delta::Node(name, _) | Delta::Devices(Some(name)) => {
-                self.push(Entry::Node(name.clone()))
+                self.push(Entry::Node(name.clone()));
             }
             Delta::Settings
             | Delta::Rule { .. }

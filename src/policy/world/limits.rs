@@ -1,6 +1,9 @@
 //! What is wrong with a well-formed pool or grant.
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
+
+use derive_more::Display;
+use itertools::chain;
 
 use super::availability::charged_lead;
 use crate::{
@@ -13,76 +16,53 @@ use crate::{
 const MAX_RESERVED_NODES: usize = 64;
 
 /// One way in which a pool breaks a grant's limits.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord)]
+#[display("{field}: {}NodeGrant {grant} {excess}", excess.lead_in())]
 pub struct Violation {
     field: &'static str,
     grant: Name,
     excess: Excess,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Each message goes on from the grant's name.
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord)]
 enum Excess {
-    Effect {
-        effect: Effect,
-        allowed: Vec<Effect>,
-    },
-    ShortNotice {
-        seconds: u32,
-        least: u32,
-    },
+    #[display(
+        "does not allow {_0}; use {}, or ask an admin to add it to limits.effects",
+        list(_1)
+    )]
+    Effect(Effect, Vec<Effect>),
+    #[display("allows; set at least {least}")]
+    ShortNotice { seconds: u32, least: u32 },
+    #[display("does not allow the key {_0}; remove it, or ask an admin to add it to limits.keys")]
     Key(String),
+    #[display(
+        "does not allow evicting bystanders; use Stay, or ask an admin to add NoExecute to limits.effects"
+    )]
     Yield,
+    #[display(
+        "requires lending to everybody; remove this field, or ask an admin to remove limits.lending"
+    )]
     NoLending,
-    ShortRun {
-        least: u32,
-    },
-    LongReservations {
-        hours: u64,
-        most: u32,
-    },
-    Tier {
-        tier: Tier,
-        most: Tier,
-    },
+    #[display("lets guests stay for longer; set at least {least}")]
+    ShortRun { least: u32 },
+    #[display("allows {most}; shorten them, or remove those that are over")]
+    LongReservations { hours: u64, most: u32 },
+    #[display(
+        "does not allow the tier {tier}; use {most}, or ask an admin to raise limits.maxPriority"
+    )]
+    Tier { tier: Tier, most: Tier },
 }
 
-impl fmt::Display for Violation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { field, grant, .. } = self;
-        match &self.excess {
-            Excess::Effect { effect, allowed } => write!(
-                f,
-                "{field}: NodeGrant {grant} does not allow {effect}; use {}, or ask an admin to add it to limits.effects",
-                list(allowed)
+impl Excess {
+    /// The words before the grant's name.
+    fn lead_in(&self) -> String {
+        match self {
+            Self::ShortNotice { seconds, .. } => format!("{seconds} is less notice than "),
+            Self::LongReservations { hours, .. } => format!(
+                "with any notice beyond 5 minutes, they come to {hours} hours in one week, and "
             ),
-            Excess::ShortNotice { seconds, least } => write!(
-                f,
-                "{field}: {seconds} is less notice than NodeGrant {grant} allows; set at least {least}"
-            ),
-            Excess::Yield => write!(
-                f,
-                "{field}: NodeGrant {grant} does not allow evicting bystanders; use Stay, or ask an admin to add NoExecute to limits.effects"
-            ),
-            Excess::Tier { tier, most } => write!(
-                f,
-                "{field}: NodeGrant {grant} does not allow the tier {tier}; use {most}, or ask an admin to raise limits.maxPriority"
-            ),
-            Excess::NoLending => write!(
-                f,
-                "{field}: NodeGrant {grant} requires lending to everybody; remove this field, or ask an admin to remove limits.lending"
-            ),
-            Excess::ShortRun { least } => write!(
-                f,
-                "{field}: NodeGrant {grant} lets guests stay for longer; set at least {least}"
-            ),
-            Excess::LongReservations { hours, most } => write!(
-                f,
-                "{field}: with any notice beyond 5 minutes, they come to {hours} hours in one week, and NodeGrant {grant} allows {most}; shorten them, or remove those that are over"
-            ),
-            Excess::Key(key) => write!(
-                f,
-                "{field}: NodeGrant {grant} does not allow the key {key}; remove it, or ask an admin to add it to limits.keys"
-            ),
+            _ => String::new(),
         }
     }
 }
@@ -98,18 +78,11 @@ impl EffectivePool {
             .map(|taint| ("spec.taints", taint.effect))
             .chain([("spec.effect", pool.effect)])
             .filter(|(_, effect)| !self.allows_effect(*effect))
-            .map(|(field, effect)| {
-                let allowed = limits.effects.clone();
-                (field, Excess::Effect { effect, allowed })
-            });
-        let (seconds, least) = (
-            pool.eviction.toleration_seconds,
-            limits.min_toleration_seconds,
-        );
-        let notice = (seconds < least).then_some((
-            "spec.eviction.tolerationSeconds",
-            Excess::ShortNotice { seconds, least },
-        ));
+            .map(|(field, effect)| (field, Excess::Effect(effect, limits.effects.clone())));
+        let seconds = pool.eviction.toleration_seconds;
+        let least = limits.min_toleration_seconds;
+        let short = Excess::ShortNotice { seconds, least };
+        let notice = (seconds < least).then_some(("spec.eviction.tolerationSeconds", short));
         let keys = (pool.extra_keys().filter(|(_, key)| !self.allows_key(key)))
             .map(|(field, key)| (field, Excess::Key(key.clone())));
         let yields = (pool.eviction.bystanders == Bystanders::Yield && !self.bystanders_yield())
@@ -123,12 +96,14 @@ impl EffectivePool {
         .into_iter()
         .filter(|(_, tier)| *tier > most.max(Tier::Normal))
         .map(|(field, tier)| (field, Excess::Tier { tier, most }));
-        (effects
-            .chain(notice)
-            .chain(yields)
-            .chain(keys)
-            .chain(tiers)
-            .chain(self.lending_excesses(pool)))
+        chain!(
+            effects,
+            notice,
+            yields,
+            keys,
+            tiers,
+            self.lending_excesses(pool)
+        )
         .map(|(field, excess)| Violation {
             field,
             grant: self.grant.name.clone(),
@@ -136,9 +111,7 @@ impl EffectivePool {
         })
         .collect()
     }
-}
 
-impl EffectivePool {
     fn lending_excesses(&self, pool: &Pool) -> Vec<(&'static str, Excess)> {
         let Some(lending) = self.grant.limits.lending else {
             return Vec::new();
@@ -146,20 +119,12 @@ impl EffectivePool {
         let least = lending.min_run_seconds;
         let reserved = lending.max_reserved_hours_per_week.and_then(|most| {
             let named: BTreeSet<_> = pool.schedule.nodes().map(String::as_str).collect();
-            let nodes = named
-                .into_iter()
-                .take(MAX_RESERVED_NODES)
-                .map(Some)
-                .chain([None]);
+            let nodes = named.into_iter().take(MAX_RESERVED_NODES).map(Some);
             let lead = charged_lead(self.notice());
-            let busiest = nodes
-                .map(|node| pool.schedule.busiest_week(node, lead))
-                .max()?;
-            let hours = busiest.as_secs().unsigned_abs().div_ceil(3600);
-            (hours > most.into()).then_some((
-                "spec.reservations",
-                Excess::LongReservations { hours, most },
-            ))
+            let weeks = chain(nodes, [None]).map(|node| pool.schedule.busiest_week(node, lead));
+            let hours = weeks.max()?.as_secs().unsigned_abs().div_ceil(3600);
+            let excess = Excess::LongReservations { hours, most };
+            (hours > most.into()).then_some(("spec.reservations", excess))
         });
         let others = [
             (pool.spot == SpotPolicy::Deny).then_some(("spec.spot.policy", Excess::NoLending)),
@@ -187,13 +152,8 @@ pub fn pool_violations(world: &World, pool: &Arc<Pool>) -> BTreeSet<Violation> {
         let present = world
             .covered_by(&grant.name)
             .filter(|node| pool.nodes.contains(node));
-        let future = grant.nodes.names().filter(|name| {
-            let node = Node {
-                name: (*name).clone(),
-                ..Node::default()
-            };
-            !world.nodes.contains_key(*name) && pool.nodes.contains(&node)
-        });
+        let absent = (grant.nodes.names()).filter(|name| !world.nodes.contains_key(*name));
+        let future = absent.filter(|name| pool.nodes.contains(&Node::named(name)));
         // A node that an older grant covers too is under that grant's limits.
         let before = seen.len();
         seen.extend(present.map(|node| &node.name).chain(future));
@@ -203,12 +163,7 @@ pub fn pool_violations(world: &World, pool: &Arc<Pool>) -> BTreeSet<Violation> {
     }
     // With no node to go by, a pool is at fault only if no grant would take it.
     if seen.is_empty() && grants.iter().all(|grant| !violations(grant).is_empty()) {
-        found.extend(
-            grants
-                .first()
-                .into_iter()
-                .flat_map(|grant| violations(grant)),
-        );
+        found.extend(grants.iter().take(1).flat_map(|grant| violations(grant)));
     }
     found
 }

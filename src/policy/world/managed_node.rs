@@ -41,7 +41,7 @@ pub struct ManagedNode<'a> {
     pub rooms: Vec<Room>,
     /// Our taints once staging is over, without those that somebody else has set.
     pub taints: Vec<Taint>,
-    /// Our extra labels, likewise.
+    /// Our extra labels, without those that somebody else has set.
     pub labels: Labels,
     pub conflicts: Vec<Conflict>,
 }
@@ -165,7 +165,7 @@ impl<'a> ManagedNode<'a> {
             .filter(|taint| taint.effect == Effect::NoExecute)
     }
 
-    /// Those that do not stand yet.
+    /// Our NoExecute taints that do not stand yet.
     pub fn staged_taints(&self) -> impl Iterator<Item = &Taint> {
         self.evicting_taints()
             .filter(|taint| !taint.is_in(&self.node.taints))

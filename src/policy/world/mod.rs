@@ -15,28 +15,31 @@ pub(super) mod touched;
 
 use std::{
     collections::{BTreeSet, HashMap},
-    ops::Deref,
     sync::Arc,
 };
 
 use jiff::Timestamp;
 
 use self::{
-    assignment::assign, brake::Brake, journal::Journal, node_index::NodeIndex,
-    slow_writes::SlowWrites, touched::Touched,
+    assignment::assign,
+    brake::Brake,
+    journal::Journal,
+    node_index::NodeIndex,
+    slow_writes::SlowWrites,
+    touched::Touched::{self, Everything},
 };
 use super::{Assignment, EffectivePool, ManagedNode, Outage, SpotAvailability, time::seconds};
-use crate::index::Shared;
 use crate::{
     api::Lending,
-    index::{Change, Delta, Expiry, Snapshot, Watched},
+    index::{Change, Delta, Expiry, Shared, Snapshot, Watched},
     model::{Holder, Name, Node, Pod, Pool, Resources, Room, RuleKey},
 };
 
 /// Assignments are kept up to date change by change, so that no decision has to work them out.
 /// A clone is cheap, like that of the snapshot.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, derive_more::Deref)]
 pub struct World {
+    #[deref]
     snapshot: Snapshot,
     /// Granted nodes only: the assignment, and every grant that covers the node.
     assignments: Shared<HashMap<Name, (Assignment, Vec<Name>)>>,
@@ -60,14 +63,6 @@ pub struct Update {
     pub nodes: Vec<Name>,
     /// Unless it is about a pod, a claim or a DaemonSet: the pools and grants that it could show in.
     pub touched: Touched,
-}
-
-impl Deref for World {
-    type Target = Snapshot;
-
-    fn deref(&self) -> &Snapshot {
-        &self.snapshot
-    }
 }
 
 impl World {
@@ -107,10 +102,7 @@ impl World {
     fn needs_no_delay(&self, key: &RuleKey) -> bool {
         let deletions = &self.rules.deletions;
         let is_empty = |holder: Holder| {
-            let mut away = deletions
-                .nodes
-                .values()
-                .filter_map(|(node, _)| node.last_holder());
+            let mut away = (deletions.nodes.values()).filter_map(|(node, _)| node.last_holder());
             self.held.get(&holder).is_empty() && !away.any(|other| other == holder)
         };
         deletions.rules.contains_key(key)
@@ -122,11 +114,8 @@ impl World {
         self.journal.record(&delta);
         let (nodes, touched) = match &delta {
             Delta::Node(name, old) => {
-                let before = self.standing(name);
-                (
-                    self.follow_node(name),
-                    self.touched_by_node(name, old.as_deref(), &before),
-                )
+                let (before, nodes) = (self.standing(name), self.follow_node(name));
+                (nodes, self.touched_by_node(name, old.as_deref(), &before))
             }
             Delta::Pod(old, new) => {
                 self.slow_writes.see_pod(old.as_deref(), new.as_deref());
@@ -143,29 +132,19 @@ impl World {
                 ..
             } => (
                 self.reassign(self.affected_by(key, *readability_changed)),
-                Touched::Everything,
+                Everything,
             ),
-            Delta::Started => {
-                let frozen = (self.assignments.iter())
-                    .filter(|(_, (assignment, _))| matches!(assignment, Assignment::Frozen(_)));
-                (
-                    self.reassign(frozen.map(|(name, _)| name.clone()).collect()),
-                    Touched::Everything,
-                )
-            }
+            Delta::Started => (self.reassign(self.frozen().collect()), Everything),
             Delta::Namespace(pools) => {
                 let nodes = (pools.iter()).flat_map(|id| self.held.get(&Holder::Pool(id.clone())));
-                (nodes.cloned().collect(), Touched::Everything)
+                (nodes.cloned().collect(), Everything)
             }
-            Delta::Settings => (
-                self.assignments.keys().cloned().collect(),
-                Touched::Everything,
-            ),
-            Delta::Devices(Some(node)) => (
-                Vec::new(),
-                Touched::Rules(self.standing(node).pool().into_iter().collect()),
-            ),
-            Delta::Devices(None) | Delta::Steering => (Vec::new(), Touched::Everything),
+            Delta::Settings => (self.assignments.keys().cloned().collect(), Everything),
+            Delta::Devices(Some(node)) => {
+                let pool = self.standing(node).pool();
+                (Vec::new(), Touched::Rules(pool.into_iter().collect()))
+            }
+            Delta::Devices(None) | Delta::Steering => (Vec::new(), Everything),
             Delta::RuleStatus(_) | Delta::DaemonSet(_) | Delta::Claim { .. } => Default::default(),
         };
         Update {
@@ -182,15 +161,17 @@ impl World {
             let before = self.standing(&name);
             self.reassign([name.clone()].into());
             if before.pool().as_ref() == Some(key) || before != self.standing(&name) {
-                touched.add(self.touched_by_node(
-                    &name,
-                    self.nodes.get(&name).map(AsRef::as_ref),
-                    &before,
-                ));
+                let node = self.nodes.get(&name).map(AsRef::as_ref);
+                touched.add(self.touched_by_node(&name, node, &before));
                 nodes.push(name);
             }
         }
         (nodes, touched)
+    }
+
+    fn frozen(&self) -> impl Iterator<Item = Name> {
+        let is_frozen = |name: &&Name| matches!(self.assignment(name), Assignment::Frozen(_));
+        self.assignments.keys().filter(is_frozen).cloned()
     }
 
     fn follow_node(&mut self, name: &Name) -> Vec<Name> {
@@ -217,6 +198,11 @@ impl World {
         (self.assignments.get(node)).map_or(&Assignment::Ungranted, |(assignment, _)| assignment)
     }
 
+    /// Who holds the node that a pod is bound to.
+    pub fn holder_of(&self, pod: &Pod) -> Option<Holder> {
+        self.assignment(pod.node.as_ref()?).holder()
+    }
+
     /// The pool that holds a node, even if the node is frozen.
     pub fn pool_of(&self, node: &str) -> Option<&Arc<Pool>> {
         self.rules.pool(self.assignment(node).holder()?.as_str())
@@ -239,16 +225,10 @@ impl World {
 
     /// A node's rooms as they were last planned. They do not outlast its holder.
     pub fn rooms_on(&self, node: &str) -> &[Room] {
-        let planned = self
-            .planned_rooms
-            .get(node)
-            .map(|(holder, rooms)| (holder, rooms));
+        let planned = (self.planned_rooms.get(node)).map(|(holder, rooms)| (holder, rooms));
         let recorded = || {
-            self.nodes
-                .get(node)?
-                .record
-                .as_ref()
-                .map(|record| (&record.holder, &record.rooms))
+            let record = self.nodes.get(node)?.record.as_ref()?;
+            Some((&record.holder, &record.rooms))
         };
         match planned.or_else(recorded) {
             Some((holder, rooms))
@@ -292,11 +272,8 @@ impl World {
 
     /// How many nodes wait for this grant's confirmation.
     pub fn unconfirmed_nodes(&self, grant: &str, now: Timestamp) -> usize {
-        let may_wait = |node: &&Arc<Node>| {
-            node.record
-                .as_ref()
-                .is_none_or(|record| record.unconfirmed.is_some())
-        };
+        let may_wait =
+            |node: &&Arc<Node>| node.record.iter().all(|ours| ours.unconfirmed.is_some());
         (self.covered_by(grant).filter(may_wait))
             .filter_map(|node| self.managed_node(&node.name, now)?.unconfirmed)
             .filter(|waits_for| **waits_for == *grant)
@@ -321,6 +298,14 @@ impl World {
         (self.held_by(holder))
             .filter_map(|node| self.managed_node(&node.name, now))
             .collect()
+    }
+
+    /// The pods on these nodes, each with its node.
+    pub fn residents<'a, 'n>(
+        &'a self,
+        nodes: &'a [ManagedNode<'n>],
+    ) -> impl Iterator<Item = (&'a ManagedNode<'n>, &'a Pod)> {
+        (nodes.iter()).flat_map(|one| self.pods.on(&one.node.name).map(move |pod| (one, &**pod)))
     }
 
     /// The pending pods of a pool's namespace and of its members, whether or not they ask for it.
@@ -352,14 +337,8 @@ impl World {
     pub fn spot_availability<'a>(&self, pool: &'a Pool, now: Timestamp) -> SpotAvailability<'a> {
         let longest_notice = self.terms_of(pool).map(EffectivePool::notice).max();
         let notice = longest_notice.unwrap_or(seconds(pool.eviction.toleration_seconds.into()));
-        SpotAvailability::new(
-            pool,
-            None,
-            notice,
-            self.lending(pool),
-            &self.rules.settings,
-            now,
-        )
+        let (lending, settings) = (self.lending(pool), &self.rules.settings);
+        SpotAvailability::new(pool, None, notice, lending, settings, now)
     }
 
     fn terms_of(&self, pool: &Pool) -> impl Iterator<Item = &EffectivePool> {
@@ -396,17 +375,13 @@ impl World {
             RuleKey::Grant(name) => {
                 let mut affected = self.covered.get(name).clone();
                 if let Some(grant) = self.rules.grant(name) {
-                    let nodes = self
-                        .nodes
-                        .values()
-                        .filter(|node| grant.nodes.contains(node));
+                    let nodes = self.nodes.values().filter(|one| grant.nodes.contains(one));
                     affected.extend(nodes.map(|node| node.name.clone()));
                 }
                 // Nodes that were frozen for want of this grant need not be under it any more.
-                let frozen = (self.rules.deletions.started.iter())
-                    .flat_map(|_| self.assignments.iter())
-                    .filter(|(_, (assignment, _))| matches!(assignment, Assignment::Frozen(_)));
-                affected.extend(frozen.map(|(node, _)| node.clone()));
+                if self.rules.deletions.started.is_some() {
+                    affected.extend(self.frozen());
+                }
                 affected
             }
             RuleKey::Pool(id) => {
@@ -428,10 +403,8 @@ impl World {
     }
 
     fn unassign(&mut self, name: &Name) {
-        let (old, grants) = self
-            .assignments
-            .remove(name)
-            .unwrap_or((Assignment::Ungranted, Vec::new()));
+        let known = self.assignments.remove(name);
+        let (old, grants) = known.unwrap_or((Assignment::Ungranted, Vec::new()));
         if let Some(holder) = old.holder() {
             self.held.remove(&holder, name);
         }

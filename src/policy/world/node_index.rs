@@ -7,14 +7,9 @@ use std::{
 use crate::{index::Shared, model::Name};
 
 /// The names of nodes, filed under keys such as their holders. No key is kept without a node.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, educe::Educe)]
+#[educe(Default)]
 pub struct NodeIndex<K>(Shared<HashMap<K, Shared<BTreeSet<Name>>>>);
-
-impl<K> Default for NodeIndex<K> {
-    fn default() -> Self {
-        Self(Shared::default())
-    }
-}
 
 impl<K: Clone + Eq + Hash> NodeIndex<K> {
     pub fn add(&mut self, key: &K, node: &Name) {

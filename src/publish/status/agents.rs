@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::MAX_LISTED;
 use crate::{
-    api::{Blocker, DedicatedNodePoolStatus, KeptOff, PreemptibleAgent, Tier},
+    api::{Blocker, KeptOff, PreemptibleAgent, Tier},
     model::{DaemonSet, Node, ObjectKey, Pod, Pool, PoolId, RuleKey, RuleMeta, Taint},
     policy::{
         Class, ManagedNode, TaintImpact, World, daemon_set_members,
@@ -18,35 +19,23 @@ use crate::{
 /// DaemonSets that would run on the node but for our taints, and system pods there that could not
 /// come back. A node agent is a DaemonSet in any namespace but another group's.
 pub fn kept_off(world: &World, managed: &ManagedNode<'_>) -> BTreeSet<KeptOff> {
-    let node = managed.node;
-    let sets = world
-        .daemon_sets
-        .values()
-        .filter_map(|set| set_kept_off(world, managed, set));
-    let pods = world.pods.on(&node.name).filter_map(|pod| {
+    let sets = (world.daemon_sets.values()).filter_map(|set| set_kept_off(world, managed, set));
+    let pods = world.pods.on(&managed.node.name).filter_map(|pod| {
         if pod.spec.daemon_set.is_some()
             || pod.spec.mirror
             || managed.class_of(pod) != Class::System
         {
             return None;
         }
-        let taint = managed
-            .taints
-            .iter()
-            .find(|taint| taint.repels(&pod.spec.tolerations))?;
+        let taint = (managed.taints.iter()).find(|taint| taint.repels(&pod.spec.tolerations))?;
         Some(entry("Pod", &pod.key, taint))
     });
     sets.chain(pods).collect()
 }
 
 fn set_kept_off(world: &World, managed: &ManagedNode<'_>, set: &DaemonSet) -> Option<KeptOff> {
-    let (node, taint) = (
-        managed.node,
-        managed
-            .taints
-            .iter()
-            .find(|taint| set.is_repelled_by(taint))?,
-    );
+    let node = managed.node;
+    let taint = managed.taints.iter().find(|one| set.is_repelled_by(one))?;
     let would_run = set.nodes.allows(&node.name, &node.labels)
         && !node.foreign_taints().any(|taint| set.is_repelled_by(taint));
     (would_run && !is_other_groups(world, managed, &set.key.namespace))
@@ -59,14 +48,13 @@ pub fn pools_that_misstate(
     keys: &BTreeSet<ObjectKey>,
     now: Timestamp,
 ) -> BTreeSet<PoolId> {
-    let sets: Vec<_> = keys
+    let sets = keys
         .iter()
         .filter_map(|key| world.daemon_sets.get(key))
-        .collect();
+        .collect_vec();
     let misstates = |pool: &&Arc<Pool>| {
         let meta = world.rule_metas.get(&RuleKey::Pool(pool.id.clone()));
-        let mut stored: DedicatedNodePoolStatus =
-            meta.map(RuleMeta::read_status).unwrap_or_default();
+        let mut stored = meta.map(RuleMeta::pool_status).unwrap_or_default();
         // A list that is cut short has no place for what comes after its last entry.
         let last = stored.kept_off.get(MAX_LISTED - 1).cloned();
         (stored.kept_off).retain(|agent| {
@@ -74,21 +62,14 @@ pub fn pools_that_misstate(
                 && keys.contains(&ObjectKey::new(&agent.namespace, &agent.name))
         });
         let nodes = world.managed_by(&pool.holder(), now);
-        let present = nodes.iter().flat_map(|managed| {
-            sets.iter()
-                .filter_map(|set| set_kept_off(world, managed, set))
-        });
-        let present: BTreeSet<_> = present
+        let present: BTreeSet<_> = itertools::iproduct!(&nodes, &sets)
+            .filter_map(|(managed, set)| set_kept_off(world, managed, set))
             .filter(|agent| last.as_ref().is_none_or(|last| agent <= last))
             .collect();
         !present.iter().eq(&stored.kept_off)
             || stored.daemon_set_members != daemon_set_members(world, pool)
     };
-    let pools = world
-        .rules
-        .pools()
-        .filter(|_| !keys.is_empty())
-        .filter(misstates);
+    let pools = (world.rules.pools()).filter(|pool| !keys.is_empty() && misstates(pool));
     pools.map(|pool| pool.id.clone()).collect()
 }
 
@@ -126,10 +107,8 @@ pub(super) fn helpers_kept_off(world: &World, nodes: &[ManagedNode<'_>]) -> Vec<
     let our_taint = |pod: &Pod, managed: &ManagedNode<'_>| {
         let is_ours = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Taint(taint) if taint.is_in(&managed.taints));
         let taint = (managed.taints.iter()).find(|taint| taint.repels(&pod.spec.tolerations))?;
-        (lasting_obstacles(world, managed.node, pod)
-            .iter()
-            .all(is_ours))
-        .then(|| taint.clone())
+        let obstacles = lasting_obstacles(world, managed.node, pod);
+        obstacles.iter().all(is_ours).then(|| taint.clone())
     };
     let has_another_node = |pod: &Pod| {
         let takes = |node: &Node| lasting_obstacles(world, node, pod).is_empty();

@@ -11,6 +11,15 @@ use crate::{
 /// `Ok` is true and `Err` is false, each with a reason and a message.
 pub type State = Result<(&'static str, String), (&'static str, String)>;
 
+#[expect(clippy::unnecessary_wraps, reason = "it pairs with `fails`")]
+pub fn holds(reason: &'static str, message: &str) -> State {
+    Ok((reason, message.to_owned()))
+}
+
+pub fn fails(reason: &'static str, message: &str) -> State {
+    Err((reason, message.to_owned()))
+}
+
 /// Builds conditions that keep their transition time for as long as their status holds.
 pub struct Conditions {
     old: Vec<Condition>,

@@ -2,11 +2,14 @@ use jiff::Timestamp;
 
 use super::{
     MAX_LISTED,
-    conditions::{Conditions, State, invalid, marking},
+    conditions::{Conditions, State, holds, invalid, marking},
 };
 use crate::{
     api::{GrantedNode, NodeGrantStatus},
-    model::{Grant, Holder, NodeSet, RuleKey, RuleMeta, text::list},
+    model::{
+        Grant, Holder, NodeSet, RuleKey, RuleMeta,
+        text::{behind, list},
+    },
     policy::{World, unprotected_labels},
 };
 
@@ -32,27 +35,17 @@ pub fn grant_status(world: &World, meta: &RuleMeta, now: Timestamp) -> NodeGrant
         .map(|grant| world.rules.namespaces.absent(&grant.namespaces))
         .unwrap_or_default();
     let ready = match &meta.error {
-        Some(error) => Err(invalid(
-            error,
-            !world
-                .rules
-                .unreadable
-                .contains_key(&RuleKey::Grant(meta.name.as_str().into())),
-        )),
+        Some(error) => {
+            let key = RuleKey::Grant(meta.name.as_str().into());
+            Err(invalid(error, !world.rules.unreadable.contains_key(&key)))
+        }
         None if let Some(marking) = marking(&managed_nodes) => Err(marking),
         None => {
-            let mention = |heading, names: Vec<String>| match &*names {
-                [] => String::new(),
-                names => format!(". {heading}: {}", list(names)),
-            };
-            let (nodes, namespaces) = (
-                mention("Left out", skipped),
-                mention("No such namespace", absent),
-            );
-            Ok((
-                "Marked",
-                format!("Every node that it covers is marked{nodes}{namespaces}"),
-            ))
+            let some = |names: Vec<String>| (!names.is_empty()).then(|| list(names));
+            let nodes = behind(". Left out: ", some(skipped));
+            let namespaces = behind(". No such namespace: ", some(absent));
+            let message = format!("Every node that it covers is marked{nodes}{namespaces}");
+            Ok(("Marked", message))
         }
     };
     conditions.set("Ready", ready);
@@ -62,10 +55,10 @@ pub fn grant_status(world: &World, meta: &RuleMeta, now: Timestamp) -> NodeGrant
     if let Some(grant) = grant.filter(|grant| matches!(grant.nodes, NodeSet::Selected(_))) {
         let state = match unprotected_labels(grant).into_iter().next() {
             Some(label) => Err(("KubeletMaySetLabel", label.to_string())),
-            None => Ok((
+            None => holds(
                 "Protected",
-                "No kubelet may set the labels that it selects on".to_owned(),
-            )),
+                "No kubelet may set the labels that it selects on",
+            ),
         };
         conditions.set("SelectorProtected", state);
     }
@@ -88,14 +81,9 @@ pub fn grant_status(world: &World, meta: &RuleMeta, now: Timestamp) -> NodeGrant
 
 fn confirmation(world: &World, grant: &Grant, now: Timestamp) -> State {
     if world.unconfirmed_nodes(&grant.name, now) == 0 {
-        return Ok((
-            "Confirmed",
-            "No node waits for an admin's confirmation".to_owned(),
-        ));
+        return holds("Confirmed", "No node waits for an admin's confirmation");
     }
     let request = grant.request_for_confirmation(world.covered_by(&grant.name).count());
-    Err((
-        "NeedsConfirmation",
-        format!("It needs confirming: {request}"),
-    ))
+    let message = format!("It needs confirming: {request}");
+    Err(("NeedsConfirmation", message))
 }

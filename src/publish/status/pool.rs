@@ -1,20 +1,24 @@
 use std::collections::BTreeSet;
 
+use itertools::{Itertools, chain};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
     MAX_LISTED, WaitingOwners,
     agents::{blockers, helpers_kept_off, kept_off, preemptible},
-    conditions::{Conditions, State, invalid, is_true, marking},
+    conditions::{Conditions, State, fails, holds, invalid, is_true, marking},
     unavailable::{no_nodes, unavailable},
 };
 use crate::{
     api::{Blocker, DedicatedNodePoolStatus, Effect, SpotStatus, Tier},
-    model::{Holder, Pod, Pool, RuleMeta, text::list},
+    model::{
+        Holder, Pool, RuleMeta,
+        text::{behind, list},
+    },
     policy::{
-        Class, ManagedNode, SpotAvailability, TaintImpact, World, after, daemon_set_members,
-        spot_class_problem, taint_impact, tier_problem, whole_second,
+        Class, EffectivePool, ManagedNode, SpotAvailability, TaintImpact, World, after,
+        daemon_set_members, spot_class_problem, taint_impact, tier_problem, whole_second,
     },
 };
 
@@ -28,7 +32,7 @@ pub fn pool_status(
     waiting: &WaitingOwners<'_>,
     now: Timestamp,
 ) -> (DedicatedNodePoolStatus, Option<Timestamp>) {
-    let old: DedicatedNodePoolStatus = meta.read_status();
+    let old = meta.pool_status();
     // A restarted operator sees every namespace anew, and Ready must not flicker for that.
     let settling = if is_true(&old.conditions, "Ready") {
         SignedDuration::ZERO
@@ -106,32 +110,23 @@ pub fn pool_status(
     }
     status.spot = Some(spot);
     status.conditions = conditions.new;
-    let wake = availability
-        .next_check()
-        .into_iter()
-        .chain(
-            managed_nodes
-                .iter()
-                .filter_map(|managed| managed.spot?.next_check()),
-        )
-        .chain(steered_from.filter(|from| *from > now))
-        .chain(group_wake);
-    (status, wake.min())
+    let spots = chain(
+        [availability],
+        managed_nodes.iter().filter_map(|one| one.spot),
+    );
+    let checks = spots.filter_map(|spot| spot.next_check());
+    let steering = steered_from.filter(|from| *from > now);
+    (status, chain!(checks, steering, group_wake).min())
 }
 
 fn name_agents(world: &World, nodes: &[ManagedNode<'_>], status: &mut DedicatedNodePoolStatus) {
-    let kept_off: BTreeSet<_> = (nodes.iter().flat_map(|managed| kept_off(world, managed)))
-        .chain(helpers_kept_off(world, nodes))
-        .collect();
-    status.kept_off = kept_off.into_iter().take(MAX_LISTED).collect();
-    status.blockers = (nodes.iter().flat_map(|managed| blockers(world, managed)))
-        .take(MAX_LISTED)
-        .collect();
-    let agents: BTreeSet<_> = nodes
-        .iter()
-        .flat_map(|managed| preemptible(world, managed))
-        .collect();
-    status.preemptible_agents = agents.into_iter().take(MAX_LISTED).collect();
+    let kept_off = nodes.iter().flat_map(|managed| kept_off(world, managed));
+    let kept_off = kept_off.chain(helpers_kept_off(world, nodes));
+    status.kept_off = kept_off.sorted().dedup().take(MAX_LISTED).collect();
+    let blockers = nodes.iter().flat_map(|managed| blockers(world, managed));
+    status.blockers = blockers.take(MAX_LISTED).collect();
+    let agents = nodes.iter().flat_map(|managed| preemptible(world, managed));
+    status.preemptible_agents = agents.sorted().dedup().take(MAX_LISTED).collect();
 }
 
 /// Returns when a namespace that has just joined the group will be named. `named` are those that were before.
@@ -161,19 +156,18 @@ fn name_members(
 }
 
 fn tiers_available(world: &World) -> State {
-    let problems: Vec<_> = (Tier::ALL.into_iter())
-        .filter_map(|tier| {
-            Some(format!(
-                "The tier {tier} is refused: {}",
-                tier_problem(&world.rules, tier)?
-            ))
-        })
-        .collect();
-    if problems.is_empty() {
-        Ok((
-            "Available",
-            "Pods that are confined to the pool get an owner class".to_owned(),
+    let problem = |tier| {
+        Some(format!(
+            "The tier {tier} is refused: {}",
+            tier_problem(&world.rules, tier)?
         ))
+    };
+    let problems: Vec<_> = Tier::ALL.into_iter().filter_map(problem).collect();
+    if problems.is_empty() {
+        holds(
+            "Available",
+            "Pods that are confined to the pool get an owner class",
+        )
     } else {
         Err(("TierUnusable", problems.join(". ")))
     }
@@ -183,15 +177,15 @@ fn readiness(managed_nodes: &[ManagedNode<'_>], is_steered: bool) -> State {
     if let Some(marking) = marking(managed_nodes) {
         Err(marking)
     } else if !is_steered {
-        Err((
+        fails(
             "NotSteering",
-            "The webhook does not steer this namespace's pods yet".to_owned(),
-        ))
+            "The webhook does not steer this namespace's pods yet",
+        )
     } else {
-        Ok((
+        holds(
             "Dedicated",
-            "Its nodes are marked, and new pods are steered".to_owned(),
-        ))
+            "Its nodes are marked, and new pods are steered",
+        )
     }
 }
 
@@ -233,17 +227,13 @@ fn spot_availability(
     availability: SpotAvailability<'_>,
     spot: &SpotStatus,
 ) -> State {
-    let until = spot
-        .until
-        .as_ref()
-        .map(|time| format!(" until {}", time.0))
-        .unwrap_or_default();
+    let until = behind(" until ", spot.until.as_ref().map(|time| time.0));
     let until = match &*spot.closed_nodes {
         [] => until,
         nodes => format!("{until}, except on {}", list(nodes)),
     };
     if availability.is_denied() {
-        Err(("Denied", "spot.policy is Deny".to_owned()))
+        fails("Denied", "spot.policy is Deny")
     } else if let Some(window) = availability.window.filter(|_| availability.is_reserved()) {
         Err((
             "Reserved",
@@ -268,15 +258,13 @@ fn spot_availability(
 /// A pod keeps the priority that it was created with, so a lower default leaves earlier guests level with owners.
 fn guests_preemptible(world: &World, managed_nodes: &[ManagedNode<'_>]) -> State {
     let default = world.rules.priorities.default_value();
-    let level = managed_nodes.iter().flat_map(|managed| {
-        let pods = world.pods.on(&managed.node.name);
-        pods.filter(|pod| managed.is_level_with_owners(pod))
-    });
+    let level =
+        (world.residents(managed_nodes)).filter(|(managed, pod)| managed.is_level_with_owners(pod));
     match level.count() {
-        0 => Ok((
+        0 => holds(
             "Preemptible",
-            "Every guest has a lower priority than owners".to_owned(),
-        )),
+            "Every guest has a lower priority than owners",
+        ),
         count => Err((
             "PriorityNotBelowDefault",
             format!(
@@ -287,14 +275,11 @@ fn guests_preemptible(world: &World, managed_nodes: &[ManagedNode<'_>]) -> State
 }
 
 fn within_limits(managed_nodes: &[ManagedNode<'_>]) -> State {
-    let mut grants = BTreeSet::new();
-    let violations: BTreeSet<_> = managed_nodes
-        .iter()
-        .filter(|managed| grants.insert(&managed.effective.grant.name))
-        .flat_map(|managed| managed.effective.violations())
-        .collect();
+    let terms = managed_nodes.iter().map(|managed| managed.effective);
+    let by_grant = terms.unique_by(|effective| &effective.grant.name);
+    let violations: BTreeSet<_> = by_grant.flat_map(EffectivePool::violations).collect();
     if violations.is_empty() {
-        Ok(("WithinLimits", "It keeps to its grants' limits".to_owned()))
+        holds("WithinLimits", "It keeps to its grants' limits")
     } else {
         Err((
             "Clamped",
@@ -304,15 +289,12 @@ fn within_limits(managed_nodes: &[ManagedNode<'_>]) -> State {
 }
 
 fn marks_applied(managed_nodes: &[ManagedNode<'_>]) -> State {
-    let conflicts: Vec<_> = managed_nodes
+    let conflicts = managed_nodes
         .iter()
         .flat_map(|managed| &managed.conflicts)
-        .collect();
+        .collect_vec();
     if conflicts.is_empty() {
-        Ok((
-            "NoConflict",
-            "No extra label or taint is in conflict".to_owned(),
-        ))
+        holds("NoConflict", "No extra label or taint is in conflict")
     } else {
         Err((
             "Conflict",
@@ -325,21 +307,15 @@ fn marks_applied(managed_nodes: &[ManagedNode<'_>]) -> State {
 }
 
 fn drained(world: &World, managed_nodes: &[ManagedNode<'_>], blockers: &[Blocker]) -> State {
-    let bystanders = managed_nodes.iter().flat_map(|managed| {
-        let is_bystander = move |pod: &Pod| {
-            let set = world.daemon_set_of(pod);
-            let class = managed.class_of(pod);
-            let is_stranger = managed.excludes(class);
-            class != Class::Owner
-                && !managed.never_evicts(pod, set)
-                && (managed.evicting_taints()).any(|taint| {
-                    is_stranger || taint_impact(managed, pod, set, taint) == TaintImpact::Pending
-                })
-        };
-        world
-            .pods
-            .on(&managed.node.name)
-            .filter(move |pod| is_bystander(pod))
+    let bystanders = world.residents(managed_nodes).filter(|(managed, pod)| {
+        let set = world.daemon_set_of(pod);
+        let class = managed.class_of(pod);
+        let is_stranger = managed.excludes(class);
+        class != Class::Owner
+            && !managed.never_evicts(pod, set)
+            && (managed.evicting_taints()).any(|taint| {
+                is_stranger || taint_impact(managed, pod, set, taint) == TaintImpact::Pending
+            })
     });
     let count = bystanders.count();
     let unconfirmed = managed_nodes
@@ -353,11 +329,7 @@ fn drained(world: &World, managed_nodes: &[ManagedNode<'_>], blockers: &[Blocker
     } else if count > 0 {
         Err(("BystandersLeaving", format!("Pods still to leave: {count}")))
     } else if !blockers.is_empty() {
-        let pods = list(
-            blockers
-                .iter()
-                .map(|pod| format!("{}/{}", pod.namespace, pod.name)),
-        );
+        let pods = list((blockers.iter()).map(|pod| format!("{}/{}", pod.namespace, pod.name)));
         Err((
             "Blocked",
             format!(
@@ -368,15 +340,14 @@ fn drained(world: &World, managed_nodes: &[ManagedNode<'_>], blockers: &[Blocker
         .iter()
         .any(|managed| managed.staged_taints().next().is_some())
     {
-        Err((
+        fails(
             "Staging",
-            "NoExecute waits until the controller manager has seen every pod's tolerations"
-                .to_owned(),
-        ))
+            "NoExecute waits until the controller manager has seen every pod's tolerations",
+        )
     } else {
-        Ok((
+        holds(
             "Drained",
-            "The NoExecute taints stand, and no bystander is left".to_owned(),
-        ))
+            "The NoExecute taints stand, and no bystander is left",
+        )
     }
 }

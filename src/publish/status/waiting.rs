@@ -7,7 +7,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use crate::{
     api::{WaitReason, Waiting, WaitingPod},
-    model::{Holder, Name, Pod, PoolId, text::list},
+    model::{
+        Holder, Name, Pod, PoolId,
+        text::{behind, list},
+    },
     policy::{
         Entitlement, World, after,
         placement::{Misfit, group_alike, least_needed},
@@ -29,7 +32,7 @@ pub struct WaitingOwners<'a> {
 
 /// When a pending pod begins to count as waiting.
 pub fn waits_from(pod: &Pod) -> Timestamp {
-    if pod.wait.is_some() || pod.is_gated() {
+    if pod.wait.is_some() || pod.scheduling().is_gated {
         Timestamp::MIN
     } else {
         after(pod.created, PATIENCE)
@@ -63,10 +66,8 @@ pub fn waiting_owners<'a>(world: &'a World, id: &PoolId, now: Timestamp) -> Wait
 }
 
 fn never_fits(world: &World, pod: &Pod) -> Option<Rc<str>> {
-    let (entitlement, constraint) = (
-        Entitlement::of_pod(&world.rules, pod),
-        pod.node_constraint(),
-    );
+    let entitlement = Entitlement::of_pod(&world.rules, pod);
+    let constraint = pod.node_constraint();
     let confining = entitlement.confining_pools(&constraint);
     let is_confined = !confining.is_empty();
     let pools = if is_confined {
@@ -83,17 +84,9 @@ fn never_fits(world: &World, pod: &Pod) -> Option<Rc<str>> {
     if !is_confined && cause == Misfit::NoneSelected {
         return None;
     }
-    let remedy = cause
-        .remedy(is_confined)
-        .map(|remedy| format!("; {remedy}"));
+    let remedy = behind("; ", cause.remedy(is_confined));
     let pools = list(pools.iter().map(|pool| &pool.id));
-    Some(
-        format!(
-            "No node of pool {pools} could ever fit this pod: {cause}{}",
-            remedy.unwrap_or_default()
-        )
-        .into(),
-    )
+    Some(format!("No node of pool {pools} could ever fit this pod: {cause}{remedy}").into())
 }
 
 impl<'a> WaitingOwners<'a> {
@@ -125,22 +118,12 @@ impl<'a> WaitingOwners<'a> {
 
 fn reason(world: &World, holder: &Holder, pod: &Pod) -> (WaitReason, String) {
     let Some(wait) = &pod.wait else {
-        return if pod.is_gated() {
-            (
-                WaitReason::Gated,
-                "A scheduling gate holds it back".to_owned(),
-            )
-        } else {
-            let name =
-                (pod.scheduling.as_ref()).and_then(|scheduling| scheduling.scheduler.as_deref());
-            (
-                WaitReason::NoScheduler,
-                format!(
-                    "The scheduler {} has not answered",
-                    name.unwrap_or("default-scheduler")
-                ),
-            )
-        };
+        if pod.scheduling().is_gated {
+            return (WaitReason::Gated, "A scheduling gate holds it back".into());
+        }
+        let name = (pod.scheduling().scheduler.as_deref()).unwrap_or("default-scheduler");
+        let message = format!("The scheduler {name} has not answered");
+        return (WaitReason::NoScheduler, message);
     };
     let has_room = |node: &&Name| {
         (world.rooms_on(node).iter()).any(|room| room.uid == pod.uid && room.closes_node())
@@ -148,18 +131,12 @@ fn reason(world: &World, holder: &Holder, pod: &Pod) -> (WaitReason, String) {
     let cleared = (wait.nominated.as_ref())
         .or_else(|| world.held_by(holder).map(|node| &node.name).find(has_room));
     if let Some(node) = cleared {
-        return (
-            WaitReason::MakingRoom,
-            format!("Other pods are leaving node {node} for it"),
-        );
+        let message = format!("Other pods are leaving node {node} for it");
+        return (WaitReason::MakingRoom, message);
     }
 
     // The rest is about preemption and devices, and says the same again.
-    let words = pod
-        .scheduler_message()
-        .and_then(|words| words.split(". ").next());
-    (
-        WaitReason::Unschedulable,
-        words.unwrap_or("No node has room for it").to_owned(),
-    )
+    let words = pod.scheduler_message().unwrap_or("No node has room for it");
+    let first = words.split(". ").next().unwrap_or(words);
+    (WaitReason::Unschedulable, first.to_owned())
 }

@@ -204,15 +204,13 @@ impl From<WireSpec> for ClaimSpec {
                 has_tolerations: !wire.tolerations.is_empty(),
             }
         };
-        let requests = devices
-            .requests
-            .into_iter()
-            .map(|request| match request.exactly {
-                Some(only) => vec![convert(request.name, only)],
-                None => (request.first_available.into_iter())
-                    .map(|one| convert(format!("{}/{}", request.name, one.name), one))
-                    .collect(),
-            });
+        let written = devices.requests.into_iter();
+        let requests = written.map(|request| match request.exactly {
+            Some(only) => vec![convert(request.name, only)],
+            None => (request.first_available.into_iter())
+                .map(|one| convert(format!("{}/{}", request.name, one.name), one))
+                .collect(),
+        });
         Self {
             requests: requests.collect(),
             constraints: devices.constraints,
@@ -221,58 +219,26 @@ impl From<WireSpec> for ClaimSpec {
 }
 
 impl From<Wire> for Claim {
-    fn from(
-        Wire {
-            metadata,
-            spec,
-            status,
-        }: Wire,
-    ) -> Self {
+    fn from(wire: Wire) -> Self {
+        let (metadata, spec, status) = (wire.metadata, wire.spec, wire.status);
         let is_allocated = status.allocation.is_some();
         let allocation = status.allocation.unwrap_or_default();
-        let mut fields = allocation
-            .node_selector
-            .node_selector_terms
-            .iter()
-            .flat_map(|term| &term.match_fields);
-        let results = allocation
-            .devices
-            .results
-            .into_iter()
-            .filter(|result| !result.admin_access);
-        let devices = results.map(
-            |WireResult {
-                 request,
-                 driver,
-                 pool,
-                 device,
-                 ..
-             }| {
-                let request = spec
-                    .requests
-                    .iter()
-                    .flatten()
-                    .find(|other| other.name == request);
-                let class = request
-                    .map(|request| request.class.clone())
-                    .unwrap_or_default();
-                Allocated {
-                    driver,
-                    pool,
-                    device,
-                    class,
-                }
-            },
-        );
-        let (pods, others): (Vec<_>, Vec<_>) = status
-            .reserved_for
-            .into_iter()
-            .partition(|user| user.resource == "pods");
+        let terms = &allocation.node_selector.node_selector_terms;
+        let mut fields = terms.iter().flat_map(|term| &term.match_fields);
+        let results = allocation.devices.results.into_iter();
+        let devices = results.filter(|result| !result.admin_access).map(|result| {
+            let request = (spec.requests.iter().flatten()).find(|one| one.name == result.request);
+            Allocated {
+                driver: result.driver,
+                pool: result.pool,
+                device: result.device,
+                class: request.map(|one| one.class.clone()).unwrap_or_default(),
+            }
+        });
+        let (pods, others): (Vec<_>, Vec<_>) =
+            (status.reserved_for.into_iter()).partition(|user| user.resource == "pods");
         let mut claim = Self {
-            key: ObjectKey {
-                namespace: metadata.namespace,
-                name: metadata.name,
-            },
+            key: ObjectKey::new(&metadata.namespace, &metadata.name),
             is_allocated,
             node: fields
                 .find_map(|field| field.values.first())

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::selector::DeviceSelector;
-use crate::model::{Name, lenient_time};
+use crate::model::{Name, values::wire::Object};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "Wire")]
@@ -26,20 +26,7 @@ impl DeviceClass {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Wire {
-    metadata: WireMetadata,
-    spec: WireSpec,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct WireMetadata {
-    name: Name,
-    #[serde(deserialize_with = "lenient_time")]
-    creation_timestamp: Option<Timestamp>,
-}
+type Wire = Object<WireSpec>;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -49,7 +36,7 @@ struct WireSpec {
 }
 
 impl From<Wire> for DeviceClass {
-    fn from(Wire { metadata, spec }: Wire) -> Self {
+    fn from(Wire { metadata, spec, .. }: Wire) -> Self {
         Self {
             name: metadata.name,
             created: metadata.creation_timestamp.unwrap_or_default(),

@@ -114,11 +114,7 @@ fn is_simple(expression: &IdedExpr, depth: u16, may_loop: bool) -> bool {
                     .iter()
                     .all(|part| is_simple(part, depth, false))
         }
-        Expr::Call(call) => call
-            .args
-            .iter()
-            .chain(call.target.as_deref())
-            .all(is_part_simple),
+        Expr::Call(call) => (call.args.iter().chain(call.target.as_deref())).all(is_part_simple),
         Expr::List(list) => list.elements.iter().all(is_part_simple),
         Expr::Select(select) => is_part_simple(&select.operand),
         Expr::Map(_) | Expr::Struct(_) => false,
@@ -132,23 +128,16 @@ fn device(source: &str, driver: &str, traits: &[Arc<Trait>]) -> Value {
     let mut attributes: HashMap<&str, HashMap<&str, Value>> =
         literals.map(|domain| (domain, HashMap::new())).collect();
     let mut capacity = attributes.clone();
-    for Trait {
-        domain,
-        name,
-        value,
-    } in traits.iter().map(AsRef::as_ref)
-    {
-        let (domains, value) = match value {
+    let opaque = |amount| Value::Opaque(Arc::new(Ordered::Quantity(amount)));
+    for one in traits {
+        let (domains, value) = match &one.value {
             TraitValue::Bool(flag) => (&mut attributes, Value::Bool(*flag)),
             TraitValue::Int(number) => (&mut attributes, Value::Int(*number)),
             TraitValue::Text(text) => (&mut attributes, text.as_str().into()),
             TraitValue::Version(text) => (&mut attributes, version(text).unwrap_or(Value::Null)),
-            TraitValue::Capacity(amount) => (
-                &mut capacity,
-                Value::Opaque(Arc::new(Ordered::Quantity(*amount))),
-            ),
+            TraitValue::Capacity(amount) => (&mut capacity, opaque(*amount)),
         };
-        domains.entry(domain).or_default().insert(name, value);
+        (domains.entry(&one.domain).or_default()).insert(&one.name, value);
     }
     HashMap::from([
         ("driver", Value::from(driver)),
@@ -177,9 +166,7 @@ fn unsupported() -> ExecutionError {
 
 fn version(text: &str) -> ResolveResult {
     let parts: Option<Vec<u64>> = text.split('.').map(|part| part.parse().ok()).collect();
-    let parts = parts
-        .and_then(|parts| parts.try_into().ok())
-        .ok_or_else(unsupported)?;
+    let parts = (parts.and_then(|parts| parts.try_into().ok())).ok_or_else(unsupported)?;
     Ok(Value::Opaque(Arc::new(Ordered::Version(parts))))
 }
 

@@ -1,5 +1,6 @@
 use std::{collections::BTreeMap, sync::Arc};
 
+use itertools::Itertools;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
@@ -7,7 +8,7 @@ use super::{
     selector::DeviceSelector,
     traits::{Trait, TraitValue},
 };
-use crate::model::{Name, Quantity};
+use crate::model::{Name, Quantity, values::wire::Object};
 
 /// Kubernetes allows no more in one slice.
 const MAX_DEVICES: usize = DeviceSet::BITS as usize;
@@ -79,25 +80,16 @@ impl Slice {
     }
 
     fn devices_where(&self, test: impl Fn(&Device) -> bool) -> DeviceSet {
-        (self
-            .devices
-            .iter()
-            .enumerate()
-            .filter(|(_, device)| test(device)))
-        .fold(0, |set, (index, _)| set | 1 << index)
+        let places = self.devices.iter().positions(test);
+        places.fold(0, |set, place| set | 1 << place)
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Wire {
-    metadata: WireName,
-    spec: WireSpec,
-}
+type Wire = Object<WireSpec>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct WireName {
+struct WirePool {
     name: Name,
     generation: i64,
 }
@@ -106,7 +98,7 @@ struct WireName {
 #[serde(rename_all = "camelCase", default)]
 struct WireSpec {
     driver: Name,
-    pool: WireName,
+    pool: WirePool,
     node_name: Option<Name>,
     devices: Vec<WireDevice>,
 }
@@ -151,9 +143,7 @@ impl WireDevice {
                 .or(wire.version.map(TraitValue::Version));
             Some((name, value?))
         });
-        let capacity = self
-            .capacity
-            .into_iter()
+        let capacity = (self.capacity.into_iter())
             .map(|(name, wire)| (name, TraitValue::Capacity(wire.value)));
         let mut traits: Vec<_> = (attributes.chain(capacity))
             .map(|(name, value)| Arc::new(Trait::new(driver, &name, value)))
@@ -162,9 +152,7 @@ impl WireDevice {
         Device {
             name: self.name,
             traits,
-            is_tainted: self
-                .taints
-                .iter()
+            is_tainted: (self.taints.iter())
                 .any(|taint| ["NoSchedule", "NoExecute"].contains(&&*taint.effect)),
             is_shareable: self.allow_multiple_allocations,
         }
@@ -172,7 +160,7 @@ impl WireDevice {
 }
 
 impl From<Wire> for Slice {
-    fn from(Wire { metadata, spec }: Wire) -> Self {
+    fn from(Wire { metadata, spec, .. }: Wire) -> Self {
         let devices = spec.devices.into_iter().take(MAX_DEVICES);
         let mut devices: Vec<_> = devices
             .map(|device| device.into_device(&spec.driver))

@@ -2,8 +2,9 @@
 
 mod stored;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use itertools::chain;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
@@ -14,6 +15,7 @@ use crate::{
         HostPort, Labels, Manifest, Metadata, Name, NodeConstraint, NodeTerm, Notice, ObjectKey,
         Place, PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Resources, Selector, Ticket,
         Toleration, Uid,
+        resource::{PODS, Target},
     },
 };
 
@@ -47,7 +49,7 @@ pub struct Pod {
     pub notice: Option<Box<Notice>>,
     /// The `evict-at` annotation, which anybody may have edited.
     pub shown_deadline: Option<Box<str>>,
-    /// Likewise only for show.
+    /// The `placement` annotation. Anybody may have edited that too, so it is only for show.
     pub place: Option<Place>,
     pub ticket: Option<Ticket>,
 }
@@ -60,7 +62,7 @@ pub struct Pod {
     reason = "independent facts about a pod"
 )]
 pub struct SpecSummary {
-    /// Either of the two.
+    /// Whether it has the spot class or the earned class.
     pub spot_class: bool,
     pub earned_class: bool,
     pub mirror: bool,
@@ -161,6 +163,10 @@ impl Pod {
         }
     }
 
+    pub fn target(&self) -> Target<'_> {
+        PODS.at(&self.key.namespace, &self.key.name)
+    }
+
     /// A second delete with less grace can make the first look later than it was, so the time is
     /// taken from an earlier version of the pod.
     pub fn remember_first_delete(&mut self, earlier: &Self) {
@@ -191,35 +197,29 @@ impl Pod {
         self.node_constraint().pinned_values(NODE_POOL_LABEL)
     }
 
-    /// Once it is bound, the cache no longer knows of any.
-    pub fn node_constraint(&self) -> NodeConstraint {
-        let constraint = (self.scheduling.as_ref()).map(|scheduling| {
-            NodeConstraint::new(&scheduling.node_selector, &scheduling.required_nodes)
-        });
-        constraint.unwrap_or_default()
+    /// Once the pod is bound, the cache has dropped all this, and the answer is empty.
+    pub fn scheduling(&self) -> &Scheduling {
+        static NONE: LazyLock<Scheduling> = LazyLock::new(Scheduling::default);
+        self.scheduling.as_deref().unwrap_or(&NONE)
     }
 
-    pub fn is_gated(&self) -> bool {
-        self.scheduling
-            .as_ref()
-            .is_some_and(|scheduling| scheduling.is_gated)
+    pub fn node_constraint(&self) -> NodeConstraint {
+        let scheduling = self.scheduling();
+        NodeConstraint::new(&scheduling.node_selector, &scheduling.required_nodes)
     }
 
     /// Whether the cache has dropped a part of it, for its size.
     pub fn is_abridged(&self) -> bool {
-        self.spec.abridged_from.is_some()
-            || (self.scheduling.as_ref()).is_some_and(|scheduling| scheduling.is_abridged)
+        self.spec.abridged_from.is_some() || self.scheduling().is_abridged
     }
 
     /// Whether it names a scheduler other than the default one.
     pub fn has_other_scheduler(&self) -> bool {
-        (self.scheduling.as_ref()).is_some_and(|scheduling| scheduling.scheduler.is_some())
+        self.scheduling().scheduler.is_some()
     }
 
     pub fn device_claims(&self) -> &[PodClaim] {
-        self.scheduling
-            .as_ref()
-            .map_or(&[], |scheduling| &scheduling.device_claims)
+        &self.scheduling().device_claims
     }
 
     pub fn has_device_claims(&self) -> bool {
@@ -242,63 +242,49 @@ impl Pod {
     }
 
     pub fn required_affinity(&self) -> &[PodAffinityTerm] {
-        (self.scheduling.as_ref()).map_or(&[], |scheduling| &scheduling.pod_affinity.required)
+        &self.scheduling().pod_affinity.required
     }
 
     pub fn hard_spread(&self) -> impl Iterator<Item = &SpreadConstraint> {
-        let all = self
-            .scheduling
-            .iter()
-            .flat_map(|scheduling| &scheduling.spread);
+        let all = self.scheduling().spread.iter();
         all.filter(|constraint| constraint.when_unsatisfiable == "DoNotSchedule")
     }
 
     /// The keys of the pod labels that its required rules look at.
     pub fn selected_keys(&self) -> impl Iterator<Item = &str> {
-        let terms = self
-            .required_affinity()
-            .iter()
-            .chain(&self.spec.anti_affinity);
-        let selectors = (terms.map(|term| &term.label_selector))
-            .chain(self.hard_spread().map(|spread| &spread.label_selector));
-        let keys = selectors
-            .flatten()
+        let terms = chain(self.required_affinity(), &self.spec.anti_affinity);
+        let selectors = (terms.flat_map(|term| &term.label_selector))
+            .chain(self.hard_spread().flat_map(|spread| &spread.label_selector));
+        let selected = selectors
             .flat_map(|selector| &selector.0)
-            .map(|requirement| &requirement.key);
-        keys.chain(
-            self.hard_spread()
-                .flat_map(|spread| &spread.match_label_keys),
-        )
-        .map(String::as_str)
+            .map(|one| &one.key);
+        let matched = self.hard_spread().flat_map(|one| &one.match_label_keys);
+        selected.chain(matched).map(String::as_str)
     }
 
     fn pod_terms(&self) -> impl Iterator<Item = &PodAffinityTerm> {
-        let until_bound = self.scheduling.iter().flat_map(|scheduling| {
-            let preferred = (scheduling.pod_affinity.preferred.iter().flatten())
-                .chain(&scheduling.preferred_anti_affinity)
-                .map(|preferred| &preferred.pod_affinity_term);
-            scheduling.pod_affinity.required.iter().chain(preferred)
-        });
-        until_bound.chain(&self.spec.anti_affinity)
+        let scheduling = self.scheduling();
+        let preferred = (scheduling.pod_affinity.preferred.iter().flatten())
+            .chain(&scheduling.preferred_anti_affinity)
+            .map(|preferred| &preferred.pod_affinity_term);
+        chain!(
+            self.required_affinity(),
+            preferred,
+            &self.spec.anti_affinity
+        )
     }
 
     /// Whether any of its pod affinities picks namespaces by their labels.
     pub fn selects_namespaces(&self) -> bool {
-        (self
-            .pod_terms()
-            .filter_map(|term| term.namespace_selector.as_ref()))
-        .any(|selector| !selector.0.is_empty())
+        let mut selectors = self.pod_terms().flat_map(|term| &term.namespace_selector);
+        selectors.any(|selector| !selector.0.is_empty())
     }
 
     /// Whether any of its pod affinities is about pods of other namespaces.
     pub fn looks_beyond_its_namespace(&self) -> bool {
-        self.pod_terms().any(|term| {
-            term.namespace_selector.is_some()
-                || term
-                    .namespaces
-                    .iter()
-                    .any(|name| **name != *self.key.namespace)
-        })
+        let is_other = |name: &String| **name != *self.key.namespace;
+        self.pod_terms()
+            .any(|term| term.namespace_selector.is_some() || term.namespaces.iter().any(is_other))
     }
 }
 
@@ -356,17 +342,13 @@ impl Scheduling {
 impl PodLabels {
     /// No valid key or value holds `=` or `,`.
     fn new(labels: &Labels) -> Self {
-        let parts = labels
-            .iter()
-            .flat_map(|(key, value)| [key, "=", value, ","]);
+        let parts = labels.iter().flat_map(|(key, text)| [key, "=", text, ","]);
         Self(parts.collect::<String>().into())
     }
 
     pub(super) fn only_ours(&self) -> Self {
-        let pool = self
-            .get(POOL_LABEL)
-            .map(|value| (POOL_LABEL.to_owned(), value.to_owned()));
-        Self::new(&pool.into_iter().collect())
+        let pool = (self.get(POOL_LABEL)).map(|value| format!("{POOL_LABEL}={value},"));
+        Self(pool.unwrap_or_default().into())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {

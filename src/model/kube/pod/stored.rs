@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use itertools::chain;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -100,10 +101,7 @@ impl WireStatus {
         Some(Wait {
             since,
             nominated: self.nominated_node_name.clone(),
-            lacks_volume: condition
-                .message
-                .to_lowercase()
-                .contains("persistentvolumeclaim"),
+            lacks_volume: (condition.message.to_lowercase()).contains("persistentvolumeclaim"),
         })
     }
 
@@ -120,20 +118,13 @@ impl WireStatus {
             wanted.requests.raise_to(&actual.requests);
             wanted.requests.raise_to(allocated);
         };
-        let sizes: HashMap<_, _> = (self
-            .container_statuses
-            .iter()
-            .chain(&self.init_container_statuses))
-        .filter_map(|size| {
-            Some((
-                &size.name,
-                (size.resources.as_ref()?, &size.allocated_resources),
-            ))
-        })
-        .collect();
+        let sizes = chain(&self.container_statuses, &self.init_container_statuses);
+        let sizes: HashMap<_, _> = sizes.map(|size| (&size.name, size)).collect();
         for container in spec.containers_mut() {
-            if let Some((actual, allocated)) = sizes.get(&container.name) {
-                apply(&mut container.resources, actual, allocated);
+            if let Some(size) = sizes.get(&container.name)
+                && let Some(actual) = &size.resources
+            {
+                apply(&mut container.resources, actual, &size.allocated_resources);
             }
         }
         if let Some(actual) = &self.resources
@@ -153,11 +144,7 @@ impl WireStatus {
 
 impl From<Wire> for Pod {
     fn from(wire: Wire) -> Self {
-        let Wire {
-            metadata,
-            mut spec,
-            status,
-        } = wire;
+        let (metadata, mut spec, status) = (wire.metadata, wire.spec, wire.status);
         status.apply_sizes(&mut spec);
         let key = ObjectKey::new(&metadata.namespace, &metadata.name);
         let created = metadata.creation_timestamp.unwrap_or_default();
@@ -172,23 +159,13 @@ impl From<Wire> for Pod {
             spec,
         };
         let mut pod = Self::from_manifest(key, manifest, created);
-        if let Some(waiting) = status.condition("PodScheduled", "False")
-            && let Some(scheduling) = &mut pod.scheduling
-        {
-            let message = Some(waiting.message.clone()).filter(|message| !message.is_empty());
-            Arc::make_mut(scheduling).scheduler_message = message;
-        }
-        if let Some(scheduling) = pod
-            .scheduling
-            .as_mut()
-            .filter(|_| !status.resource_claim_statuses.is_empty())
-        {
-            let made: HashMap<_, _> = status
-                .resource_claim_statuses
-                .iter()
-                .map(|made| (&made.name, &made.claim))
-                .collect();
-            for entry in &mut Arc::make_mut(scheduling).device_claims {
+        if let Some(scheduling) = pod.scheduling.as_mut().map(Arc::make_mut) {
+            let waiting = status.condition("PodScheduled", "False");
+            let message = waiting.map(|waiting| waiting.message.clone());
+            scheduling.scheduler_message = message.filter(|message| !message.is_empty());
+            let made = status.resource_claim_statuses.iter();
+            let made: HashMap<_, _> = made.map(|made| (&made.name, &made.claim)).collect();
+            for entry in &mut scheduling.device_claims {
                 if let Some(claim) = made.get(&entry.name) {
                     (entry.claim, entry.template) = ((*claim).clone(), None);
                 }
