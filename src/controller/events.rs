@@ -1,7 +1,12 @@
 //! Kubernetes Events, sent in the background and dropped rather than waited for. kube-runtime's
 //! recorder would fold Events with different messages, and so hide a new deadline.
 
-use std::{collections::HashSet, fmt::Display, sync::Arc};
+use std::{
+    collections::HashSet,
+    fmt::Display,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use http::StatusCode;
@@ -23,6 +28,8 @@ use crate::{
 const BACKLOG: usize = 4096;
 /// How many Events are sent at once.
 const WIDTH: usize = 2;
+/// How long an Event gives way to a mass of other writes.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -70,6 +77,7 @@ pub struct QueuedEvent {
     namespace: String,
     node: Option<Name>,
     json: String,
+    since: Instant,
 }
 
 pub struct Events {
@@ -128,6 +136,7 @@ impl Events {
             namespace: namespace.unwrap_or("default").to_owned(),
             node: subject.node.cloned(),
             json: event.to_string(),
+            since: Instant::now(),
         };
         if self.outbox.try_send(queued).is_err() {
             sent.remove(&id);
@@ -138,6 +147,9 @@ impl Events {
 pub async fn send(cx: Arc<Context>, mut outbox: mpsc::Receiver<QueuedEvent>) {
     let cx = &cx;
     let send = |queued: QueuedEvent| async move {
+        while cx.is_swamped() && queued.since.elapsed() < PATIENCE {
+            tokio::time::sleep(PATIENCE / 50).await;
+        }
         let event = serde_json::from_str(&queued.json).unwrap_or_default();
         let created = cx.client.add(EVENTS.within(&queued.namespace), &event);
         if let Err(error) = unless(StatusCode::CONFLICT, created.await) {

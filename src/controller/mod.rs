@@ -68,6 +68,11 @@ struct Context {
 }
 
 impl Context {
+    /// Whether so many nodes and pods wait that other writes would hold them up.
+    fn is_swamped(&self) -> bool {
+        self.nodes.backlog() + self.pods.backlog() > 16
+    }
+
     /// See [`Cache::on_copy`].
     async fn on_copy<T: Send + 'static>(
         self: &Arc<Self>,

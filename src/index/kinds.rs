@@ -170,7 +170,8 @@ impl Watched for Node {
             differs
         });
         let uid = self.uid.clone();
-        let old = snapshot.nodes.insert(name.clone(), Arc::new(self));
+        // A clone lacks the spare capacity that decoding leaves, which is a fifth of a node.
+        let old = snapshot.nodes.insert(name.clone(), Arc::new(self.clone()));
         // After a new list, this can be the only sign that the node was deleted and registered again.
         if let Some(old) = old.clone().filter(|old| old.uid != uid && !uid.is_empty()) {
             snapshot.remember_node(old, now);

@@ -58,6 +58,10 @@ impl Processes {
             .env_clear()
             // It trades the control plane's memory for speed.
             .envs(env::var_os("GOGC").map(|value| ("GOGC", value)))
+            .env(
+                "GLIBC_TUNABLES",
+                include_str!("../../charts/condo/files/glibc-tunables").trim(),
+            )
             .env("KUBECONFIG", kubeconfig);
         command.process_group(self.watchdog.id().try_into()?);
         command

@@ -31,7 +31,7 @@ pub const UNCLAIMED: &str = "kubecondo.io/pool=unclaimed:NoSchedule";
 
 static IDLE: Mutex<Vec<Cluster>> = Mutex::new(Vec::new());
 /// Each control plane takes half a gigabyte, and a machine may have a hundred test threads.
-static TURNS: Semaphore = Semaphore::const_new(6);
+static TURNS: Semaphore = Semaphore::const_new(8);
 static STARTED: AtomicUsize = AtomicUsize::new(0);
 
 pub fn pool_a() -> Target<'static> {

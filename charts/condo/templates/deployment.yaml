@@ -52,6 +52,9 @@ spec:
             - --external-certificates
             {{- end }}
           env:
+            {{- /* Without these, each thread keeps the memory of the largest scrape or list that it has handled. */}}
+            - name: GLIBC_TUNABLES
+              value: {{ .Files.Get "files/glibc-tunables" | trim | quote }}
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef:

@@ -24,6 +24,8 @@ use crate::{
 };
 
 const TURN: Duration = Duration::from_millis(250);
+/// How long a report gives way to a mass of other writes. It costs the API server as much as dozens of those.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(15);
 const RETRY: SignedDuration = SignedDuration::from_secs(3);
 const EXPIRY_INTERVAL: SignedDuration = SignedDuration::from_hours(24);
 /// A leader that is shutting down may write for about this long without renewing its Lease.
@@ -87,7 +89,7 @@ async fn write_in_turns(cx: &Context) {
     };
     let errors = cx.metrics.reconcile_errors.with_label_values(&["reports"]);
     let lateness = cx.metrics.usage_overdue.with_label_values(NO_LABELS);
-    let mut rotation = Rotation::default();
+    let (mut rotation, mut busy_since) = (Rotation::default(), None);
     loop {
         let (jobs, now) = (writer.jobs(), Timestamp::now());
         let usage = jobs.iter().filter(|(job, _)| matches!(job, Job::Usage(_)));
@@ -98,7 +100,9 @@ async fn write_in_turns(cx: &Context) {
             let retry = writer.failed.get(&job).map(|time| after(*time, RETRY));
             (retry.unwrap_or(due), job)
         });
-        let Some(job) = rotation.next(turns.filter(|(due, _)| *due <= now)) else {
+        busy_since = cx.is_swamped().then(|| busy_since.unwrap_or(now));
+        let gives_way = busy_since.is_some_and(|since| now < after(since, PATIENCE));
+        let Some(job) = rotation.next(turns.filter(|(due, _)| *due <= now && !gives_way)) else {
             tokio::time::sleep(TURN).await;
             continue;
         };
