@@ -1,6 +1,8 @@
 //! What has happened and is not in a report yet. Every replica keeps this, so a new leader has what
 //! the last one did not get to save.
 
+use std::collections::HashSet;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
@@ -10,7 +12,7 @@ use super::{
 };
 use crate::{
     index::Delta,
-    model::{Holder, Pod, Reason, RuleKey},
+    model::{Holder, Pod, Reason, RuleKey, Uid},
     policy::{Class, Departure, Entitlement, Update, World, after, departure},
 };
 
@@ -26,6 +28,8 @@ pub struct Logbook {
     pub began: Option<Timestamp>,
     pub stays: Stays,
     pub departures: Departures,
+    /// The pods that lost their place before `began`. A replay shows each of them several times.
+    recovered: HashSet<Uid>,
     freshness: CacheFreshness,
     devices_changed: bool,
     recounted: Timestamp,
@@ -143,6 +147,7 @@ impl Logbook {
         let time = known.unwrap_or(began);
         if let Some(departure) =
             Departure::of(pod, time).filter(|_| time <= began && !self.departures.has(pod))
+            && self.recovered.insert(pod.uid.clone())
         {
             self.departures.add(world, pod, &departure, time);
             if known.is_some() {

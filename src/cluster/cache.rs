@@ -185,7 +185,7 @@ impl Cache {
         let mut world = self.world.write();
         let known = world.nodes.get(&node.name);
         if known.is_some_and(|known| known.uid == node.uid)
-            && !is_behind(&world, &node.name, node.resource_version.parse().ok())
+            && !has_version(&world, &node.name, node.resource_version.parse().ok())
         {
             self.apply_to(&mut world, Change::put(node));
         }
@@ -260,12 +260,16 @@ impl Cache {
                     }
                 }
                 Some(Event::Apply(raw)) => {
-                    let change = self.decode(kind, &raw);
-                    let mut world = self.world.write();
-                    let is_stale =
-                        kind == Kind::NODE && is_behind(&world, &raw.key().name, raw.version());
-                    if let Some(change) = change.filter(|_| !is_stale) {
-                        self.apply_to(&mut world, change);
+                    let is_known = |world: &World| {
+                        kind == Kind::NODE && has_version(world, &raw.key().name, raw.version())
+                    };
+                    if !is_known(&self.read())
+                        && let Some(change) = self.decode(kind, &raw)
+                    {
+                        let mut world = self.world.write();
+                        if !is_known(&world) {
+                            self.apply_to(&mut world, change);
+                        }
                     }
                 }
                 Some(Event::Delete(raw)) => self.remove(kind, raw.key()),
@@ -364,8 +368,8 @@ impl Cache {
     }
 }
 
-/// Whether the cache has a newer version of a node, as it can after `offer`.
-fn is_behind(world: &World, name: &str, version: Option<u64>) -> bool {
+/// Whether the cache has this version of a node or a newer one, as it can after `offer`.
+fn has_version(world: &World, name: &str, version: Option<u64>) -> bool {
     let known = world.nodes.get(name).map(|node| &node.resource_version);
-    version.is_some() && version < known.and_then(|known| known.parse().ok())
+    version.is_some() && version <= known.and_then(|known| known.parse().ok())
 }

@@ -99,7 +99,7 @@ pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> an
         reread: Reread::default(),
         large_pods: Semaphore::new(2),
         needless_steps: Mutex::default(),
-        nodes: WorkQueue::new("nodes", 8),
+        nodes: WorkQueue::new("nodes", 24),
         pods: WorkQueue::new("pods", 32),
         statuses: WorkQueue::new("status", 2),
         unanswered: WorkQueue::new("unanswered", 1),

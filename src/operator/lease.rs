@@ -95,9 +95,11 @@ impl Lease {
 
     /// Renews until somebody else holds the Lease. While renewals fail, leadership lapses by itself.
     pub async fn keep(&self, held: Value) {
-        let mut known = Some(held);
+        let (mut known, mut next) = (Some(held), sleep(RENEWAL));
         loop {
-            sleep(if known.is_some() { RENEWAL } else { RETRY }).await;
+            if known.is_some() { next } else { sleep(RETRY) }.await;
+            // It runs from now, so that a slow answer does not put off the next renewal.
+            next = sleep(RENEWAL);
             let lease = match known.take() {
                 Some(lease) => Ok(Some(lease)),
                 None => self.client.get(self.target()).await,

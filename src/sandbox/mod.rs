@@ -411,6 +411,6 @@ pub async fn fetch(url: String) -> anyhow::Result<String> {
     let url: http::Uri = url.parse()?;
     let server = format!("http://{}", url.authority().context("the URL has no host")?);
     Ok(Client::new(kube::Config::new(server.parse()?))?
-        .text(url.path())
+        .text(url.path_and_query().map_or("/", |path| path.as_str()))
         .await?)
 }

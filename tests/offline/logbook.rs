@@ -450,6 +450,12 @@ fn a_loss_that_a_new_leader_recovers_counts_once_whether_or_not_the_last_one_sav
             fixture.logbook.recover(&fixture.world, &last_seen);
         }
         assert_eq!(fixture.logbook.departures.of("guest", fixture.now).len(), 1);
+        // The history is saved while the replay goes on.
+        fixture
+            .logbook
+            .departures
+            .forget(Some("guest"), fixture.now);
+        fixture.logbook.recover(&fixture.world, &last_seen);
         assert_eq!(
             reports.save(&mut fixture, "lab.gpus")["total"]["preemptions"],
             1

@@ -585,6 +585,7 @@ fn owners_that_seem_to_fit_and_are_refused_cost_the_guests_of_the_cheapest_node_
             "1 Insufficient cpu, 1 node(s) didn't find available persistent volumes to bind",
             &[],
         ),
+        ("1 Insufficient cpu, 1 node(s) lack a licence", &[]),
         ("the gang is not complete", &[]),
     ] {
         let mut fixture = site(json!({}), &[]);
@@ -606,6 +607,53 @@ fn owners_that_seem_to_fit_and_are_refused_cost_the_guests_of_the_cheapest_node_
         );
         assert!(fixture.closed().is_empty());
     }
+}
+
+#[test]
+fn a_clearing_that_is_cut_short_is_not_followed_by_another() {
+    let mut fixture = site(json!({}), &[]);
+    for node in ["a", "b"] {
+        fixture.put(guest(node, node, "1"));
+        fixture.pass(100);
+    }
+    fixture.put(unschedulable(owner("p", "1"), fixture.now));
+    assert_eq!(play(&mut fixture, 5), ["b"]);
+    fixture.put(owner("labmate", "4").node_name("b"));
+    assert_eq!(play(&mut fixture, 30), [""; 0]);
+    assert!(fixture.closed().is_empty());
+}
+
+#[test]
+fn no_bystander_goes_for_an_owner_that_seems_to_fit_elsewhere() {
+    let bystander = pod("other", "db").node_name("a").cpu("4");
+    let mut fixture = site(json!({"eviction": {"bystanders": "Yield"}}), &[&bystander]);
+    fixture.put(unschedulable(owner("p", "1"), fixture.now));
+    assert_eq!(play(&mut fixture, 30), [""; 0]);
+}
+
+#[test]
+fn a_large_owner_is_not_put_off_by_a_small_one_that_came_well_after_it() {
+    let mut fixture = full();
+    fixture.put_waiting(owner("large", "4").on("a"));
+    fixture.pass(60);
+    assert_eq!(
+        fixture.wait_for_room([owner("small", "1").on("a")]),
+        ["a-old", "a-young"]
+    );
+}
+
+#[test]
+fn a_nominated_owner_keeps_its_place_after_its_victims_have_gone() {
+    let mut fixture = full();
+    for name in ["a-old", "a-young"] {
+        fixture.remove(&guest(name, "a", "2"));
+    }
+    let nominated = owner("large", "4").with(json!({"status": {"nominatedNodeName": "a"}}));
+    assert!(
+        fixture
+            .wait_for_room([nominated, owner("small", "1").on("a")])
+            .is_empty()
+    );
 }
 
 #[test]

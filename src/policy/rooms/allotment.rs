@@ -22,7 +22,7 @@ pub type Allotment<'h, 'a> = Vec<Vec<(&'a Pod, &'h Host<'a>)>>;
 /// `kinds` are in their order. The answer is shorter if the round runs out of effort.
 ///
 /// Small pods that go first can take a part of every node, and leave none for a large one. So the
-/// pods of each priority are also tried the largest first, and that is kept if it is no worse for anybody.
+/// pods of each turn are also tried the largest first, and that is kept if it is no worse for anybody.
 pub fn allot<'h, 'a>(
     mut simulation: Simulation<'a>,
     hosts: &'h [Host<'a>],
@@ -34,7 +34,7 @@ pub fn allot<'h, 'a>(
         placed.map(|(host, way)| (way.pod, host)).collect()
     };
     let (mut all, limit) = (Vec::new(), simulation.effort() + MAX_EFFORT);
-    for level in kinds.chunk_by(|a, b| a.priority == b.priority) {
+    for level in kinds.chunk_by(|a, b| a.turn == b.turn) {
         let (before, mut small_first) = (simulation.clone(), Vec::new());
         for kind in level {
             if simulation.effort() >= limit {

@@ -1,6 +1,9 @@
 //! The steps of one round of planning for one pool.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, HashMap, HashSet},
+};
 
 use itertools::{Itertools, chain};
 use jiff::{SignedDuration, Timestamp};
@@ -11,7 +14,7 @@ use super::{
     host::{Host, cheapest},
     rivalry::{OtherPools, Overtakers},
     verdict::eviction_might_cure,
-    waiting::{Kind, owner_of, waits_for},
+    waiting::{Kind, due, owner_of, waits_for},
 };
 use crate::{
     model::{Name, Pod, Pool, Room, Uid},
@@ -22,8 +25,6 @@ use crate::{
     },
 };
 
-/// How long the scheduler has to itself, and a second for the rounding of its time.
-const HEAD_START: SignedDuration = seconds(11);
 /// How long free room is kept for an owner that does not come.
 const PATIENCE: SignedDuration = seconds(30);
 /// After this many rooms in vain, more would only cost more guests their work.
@@ -53,13 +54,6 @@ pub struct Round<'h, 'a> {
 
 fn uids(pods: &[&Pod]) -> Vec<Uid> {
     pods.iter().map(|pod| pod.uid.clone()).sorted().collect()
-}
-
-/// When the scheduler's head start ends.
-fn due(pod: &Pod) -> Timestamp {
-    pod.wait
-        .as_ref()
-        .map_or(Timestamp::MAX, |wait| after(wait.since, HEAD_START))
 }
 
 fn is_curable(pod: &Pod) -> bool {
@@ -106,6 +100,21 @@ impl<'h, 'a> Round<'h, 'a> {
         self.served.insert(&placement.pod.uid);
     }
 
+    /// Keeps the place of a pod that has fitted `since` then, with nobody in its way.
+    fn expect(
+        &mut self,
+        candidate: &mut Candidate<'a>,
+        placement: &Placement<'a>,
+        since: Timestamp,
+    ) {
+        self.plan
+            .memory
+            .fits_since
+            .insert(placement.pod.uid.clone(), since);
+        self.wake_at(self.patience_ends(since));
+        self.promise(candidate, placement);
+    }
+
     /// A room ends when its owner is bound or gone, or could no longer fit there.
     pub fn carry_on(&mut self, kinds: &[Kind<'a>]) {
         let rooms =
@@ -119,7 +128,9 @@ impl<'h, 'a> Round<'h, 'a> {
                         continue;
                     }
                     self.cleared_for.extend(room.whole_node.then_some(&pod.uid));
-                    if room.in_vain {
+                    if room.in_vain && room.free_since.is_none() {
+                        self.remember_clearing(host, room);
+                    } else if room.in_vain {
                         let failures = self.failures.entry(&pod.uid).or_default();
                         failures.push((&host.node().name, room.clone()));
                     } else if !self.served.contains(&pod.uid) {
@@ -131,6 +142,20 @@ impl<'h, 'a> Round<'h, 'a> {
                 }
             }
         }
+    }
+
+    /// A clearing that was cut short still counts as the pod's one. The node is not to blame for it.
+    fn remember_clearing(&mut self, host: &Host<'a>, room: &Room) {
+        let marker = Room {
+            leaving: Vec::new(),
+            free_since: None,
+            in_vain: true,
+            ..room.clone()
+        };
+        self.rooms
+            .entry(&host.node().name)
+            .or_default()
+            .push(marker);
     }
 
     fn keep_room(
@@ -146,6 +171,9 @@ impl<'h, 'a> Round<'h, 'a> {
             Host::bid
         };
         let Some((cost, placement)) = bid(host, &self.simulation, candidate) else {
+            if old.whole_node {
+                self.remember_clearing(host, old);
+            }
             return;
         };
         let (pod, name) = (placement.pod, &host.node().name);
@@ -190,11 +218,22 @@ impl<'h, 'a> Round<'h, 'a> {
                 };
                 let candidate = candidate.get_or_insert_with(|| self.simulation.candidate(pod));
                 candidate.pod = pod;
+                let Some((_, placement)) = self.hosts[index].bid(&self.simulation, candidate)
+                else {
+                    continue;
+                };
                 // A pod whose victims have gone fits as things are, and is watched like any such pod.
-                if let Some((_, placement)) = self.hosts[index].bid(&self.simulation, candidate)
-                    && !placement.leaving.is_empty()
-                    && (placement.leaving.iter()).all(|victim| victim.termination.is_some())
-                {
+                let since = self
+                    .memory
+                    .fits_since
+                    .get(&pod.uid)
+                    .copied()
+                    .unwrap_or(self.now);
+                if placement.leaving.is_empty() {
+                    if self.now < self.patience_ends(since) {
+                        self.expect(candidate, &placement, since);
+                    }
+                } else if (placement.leaving.iter()).all(|victim| victim.termination.is_some()) {
                     self.promise(candidate, &placement);
                 }
             }
@@ -207,14 +246,26 @@ impl<'h, 'a> Round<'h, 'a> {
         for kind in kinds {
             let mut pods = kind.pods.clone();
             pods.retain(|pod| !self.served.contains(&pod.uid));
-            let may_clear = !(kind.pods.iter()).any(|pod| self.cleared_for.contains(&pod.uid));
+            let is_first = !(kind.pods.iter()).any(|pod| self.cleared_for.contains(&pod.uid));
+            let (world, here, now) = (self.world, self.pool.holder(), self.now);
+            let others = LazyCell::new(|| OtherPools::new(world, kind.pods[0], &here, now));
+            let may_clear = |pod: &Pod| is_first && is_curable(pod) && !others.has_tried(pod);
             if let Some(pod) = self.long_refused(&pods) {
-                refused.extend((may_clear && is_curable(pod)).then_some(pod));
+                refused.extend(may_clear(pod).then_some(pod));
                 continue;
             }
             let has_failed = |pod: &mut &Pod| self.failures.contains_key(&pod.uid);
             let mut failed: Vec<_> = pods.extract_if(.., has_failed).collect();
-            refused.extend((failed.extract_if(.., |pod| may_clear && is_curable(pod))).next());
+            let can_clear = |pod| {
+                self.cheapest_clearing(&self.simulation.candidate(pod))
+                    .is_some()
+            };
+            let first = failed.iter().position(|pod| may_clear(pod));
+            refused.extend(
+                first
+                    .filter(|at| can_clear(failed[*at]))
+                    .map(|at| failed.remove(at)),
+            );
             failed.retain(|pod| self.failures[&pod.uid].len() < MAX_FAILURES);
             // A pod that has had a room in vain is not tried on that node again, and so is unlike the rest.
             let parts = failed.into_iter().map(|pod| vec![pod]).chain([pods]);
@@ -322,9 +373,7 @@ impl<'h, 'a> Round<'h, 'a> {
                 let since = known
                     .filter(|since| self.patience_ends(*since) > self.now)
                     .unwrap_or(self.now);
-                self.plan.memory.fits_since.insert(pod.uid.clone(), since);
-                self.wake_at(self.patience_ends(since));
-                self.promise(&mut candidate, &placement);
+                self.expect(&mut candidate, &placement, since);
             } else if (self.overtakers).would_take(self.world, &kind.size, host.node(), due(pod)) {
                 self.wake_at(after(self.now, AGAIN));
             } else if self.has_space_on_record(host) {
@@ -354,6 +403,15 @@ impl<'h, 'a> Round<'h, 'a> {
         self.promise(candidate, placement);
     }
 
+    fn cheapest_clearing(&self, candidate: &Candidate<'a>) -> Option<Placement<'a>> {
+        let open = (self.hosts.iter()).filter(|host| self.has_space_on_record(host));
+        let bid = |host: &Host<'a>| {
+            (host.bid_without_guests(&self.simulation, candidate))
+                .filter(|(cost, way)| cost.bystanders == 0 && !way.leaving.is_empty())
+        };
+        cheapest(open, bid).map(|(.., placement)| placement)
+    }
+
     /// Bounds what it costs an owner when the model is wrong: a guest may hold something that the
     /// model cannot see, so all guests leave one node.
     pub fn clear_whole_nodes(&mut self, refused: &[&'a Pod]) {
@@ -363,14 +421,7 @@ impl<'h, 'a> Round<'h, 'a> {
                 return self.wake_at(after(self.now, AGAIN));
             }
             let mut candidate = self.simulation.candidate(pod);
-            let others = OtherPools::new(self.world, pod, &self.pool.holder(), self.now);
-            let open = (self.hosts.iter()).filter(|host| self.has_space_on_record(host));
-            let bid = |host: &Host<'a>| {
-                (host.bid_without_guests(&self.simulation, &candidate))
-                    .filter(|(_, way)| !way.leaving.is_empty())
-            };
-            if let Some((_, _, placement)) = cheapest(open, bid).filter(|_| !others.has_tried(pod))
-            {
+            if let Some(placement) = self.cheapest_clearing(&candidate) {
                 let failures = self.failures.entry(&pod.uid).or_default();
                 failures.retain(|(name, _)| **name != placement.node.name);
                 self.begin_room(&mut candidate, &placement, true);

@@ -11,13 +11,28 @@ const CURABLE: [&str; 8] = [
     "max volume count",
     "no available disk",
 ];
-/// Reasons that the model knows nothing of. They would explain why a node that seems to fit does not.
-const BLIND_SPOTS: [&str; 2] = ["available persistent volumes", "free storage"];
+/// Its reasons for nodes that the model rules out too.
+const MODELLED: [&str; 7] = [
+    "untolerated taint",
+    "affinity",
+    "unschedulable",
+    "node name",
+    "didn't satisfy plugin",
+    "prefilter",
+    "not available on the node",
+];
 
 /// Whether evicting guests might get the pod a node. In doubt nobody is evicted.
 pub fn eviction_might_cure(message: &str) -> bool {
     // What follows the first sentence is about preemption.
-    let reasons = message.split(". ").next().unwrap_or_default();
-    let names_any = |words: &[&str]| words.iter().any(|word| reasons.contains(word));
-    names_any(&CURABLE) && !names_any(&BLIND_SPOTS)
+    let reasons = || {
+        message
+            .split(". ")
+            .take(1)
+            .flat_map(|first| first.split(", "))
+    };
+    let is_among = |words: &[&str], reason: &str| words.iter().any(|word| reason.contains(word));
+    // The message does not say which node has which reason, so an unknown one may be the real cause.
+    reasons().any(|reason| is_among(&CURABLE, reason))
+        && reasons().all(|reason| is_among(&CURABLE, reason) || is_among(&MODELLED, reason))
 }

@@ -2,15 +2,20 @@
 
 use std::cmp::Reverse;
 
+use jiff::{SignedDuration, Timestamp};
+
 use crate::{
     index::Rules,
     model::{Pod, Pool, Quantity, Room},
     policy::{
         Class, Entitlement, ManagedNode, World,
         placement::{group_alike, least_needed},
+        time::{after, seconds},
     },
 };
 
+/// How long the scheduler has to itself, and a second for the rounding of its time.
+const HEAD_START: SignedDuration = seconds(11);
 /// A pod with more device selectors would take too long to try on every node.
 const MAX_SELECTORS: usize = 32;
 
@@ -18,8 +23,17 @@ const MAX_SELECTORS: usize = 32;
 #[derive(Clone)]
 pub struct Kind<'a> {
     pub pods: Vec<&'a Pod>,
-    pub priority: i32,
+    pub turn: Turn,
     pub size: Size,
+}
+
+/// The highest priority comes first, and then the oldest. A pod shares its turn with those that begin
+/// to wait during its head start, and the time is when that ends.
+pub type Turn = (Reverse<i32>, Timestamp);
+
+/// When the scheduler's head start ends.
+pub fn due(pod: &Pod) -> Timestamp {
+    (pod.wait.as_ref()).map_or(Timestamp::MAX, |wait| after(wait.since, HEAD_START))
 }
 
 /// What a pod needs of its scarcest resource: its devices if it has any, or else its cores.
@@ -89,7 +103,7 @@ pub fn resizing_in<'a>(world: &'a World, pool: &'a Pool) -> impl Iterator<Item =
     (world.pods.resizing().map(AsRef::as_ref)).filter(move |pod| pool_of(pod) == Some(&pool.id))
 }
 
-/// The highest priority comes first. Then come the smallest, since the scheduler gives room to the
+/// Within a turn the smallest come first, since the scheduler gives room to the
 /// first pod that it is enough for, whatever pod it was meant for.
 pub fn waiting_kinds<'a>(world: &'a World, pool: &'a Pool) -> Vec<Kind<'a>> {
     let pending = world.pending_in_namespaces_of(pool).map(AsRef::as_ref);
@@ -98,13 +112,20 @@ pub fn waiting_kinds<'a>(world: &'a World, pool: &'a Pool) -> Vec<Kind<'a>> {
         let pod = pods[0];
         let selectors = (world.devices).count_selectors(&pod.key.namespace, pod.device_claims());
         (waits_for(&world.rules, pool, pod) && selectors <= MAX_SELECTORS).then(|| Kind {
-            priority: pod.spec.priority,
+            turn: (Reverse(pod.spec.priority), due(pod)),
             size: Size::of(world, pod),
             pods,
         })
     };
     let alike = group_alike(world, pods.filter(|pod| is_waiting(pod)).collect());
     let mut kinds: Vec<_> = alike.into_iter().filter_map(kind).collect();
-    kinds.sort_by_cached_key(|kind| (Reverse(kind.priority), kind.size.clone()));
+    kinds.sort_by_key(|kind| kind.turn);
+    for next in 1..kinds.len() {
+        let (priority, due) = kinds[next - 1].turn;
+        if kinds[next].turn <= (priority, after(due, HEAD_START)) {
+            kinds[next].turn = (priority, due);
+        }
+    }
+    kinds.sort_by(|a, b| (a.turn, &a.size).cmp(&(b.turn, &b.size)));
     kinds
 }
