@@ -2706,6 +2706,8 @@ spec:
             - --log-format=json
             - --log-level=info
           env:
+            - name: GLIBC_TUNABLES
+              value: "glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=131072"
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef:

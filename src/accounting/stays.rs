@@ -23,8 +23,8 @@ pub struct Stays {
     nodes: HashMap<Name, Tenure>,
     pub ended: Ended,
     pub meters: Meters,
-    sizes: Interner<[Amount]>,
-    holdings: Interner<Holding>,
+    sizes: Interner<Arc<[Amount]>>,
+    holdings: Interner<Arc<Holding>>,
 }
 
 /// One node under one holder, with one size.

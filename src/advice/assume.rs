@@ -1,6 +1,6 @@
 //! Fills in what a snapshot lacks, because the user may not read it or there is no cluster.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{
     index::{Kind, Watched},
     model::{
-        Grant, Invalid, MANAGED_BY, Node, NodeSet, ObjectKey, Operator, Pool, PoolId,
+        Grant, Invalid, MANAGED_BY, Name, Node, NodeSet, ObjectKey, Operator, Pool, PoolId,
         PriorityClass, Rule, RuleMeta, Settings,
     },
     policy::{PriorityStep, World, plan_priority_classes},
@@ -46,7 +46,7 @@ pub fn classes(world: &mut World, now: Timestamp) {
             class
                 .metadata
                 .labels
-                .insert(MANAGED_BY.0.to_owned(), MANAGED_BY.1.to_owned());
+                .insert(MANAGED_BY.0.into(), MANAGED_BY.1.into());
             world.put(class, now);
         }
     }
@@ -115,7 +115,7 @@ pub fn nodes(world: &mut World, now: Timestamp) {
     }
 }
 
-fn node_for(grant: &Grant, pool: &Pool, taken: &mut BTreeSet<Arc<str>>) -> Option<Node> {
+fn node_for(grant: &Grant, pool: &Pool, taken: &mut BTreeSet<Name>) -> Option<Node> {
     let mut node = Node::default();
     for set in [&grant.nodes, &pool.nodes] {
         let NodeSet::Selected(selector) = set else {
@@ -124,7 +124,7 @@ fn node_for(grant: &Grant, pool: &Pool, taken: &mut BTreeSet<Arc<str>>) -> Optio
         for one in &selector.0 {
             if matches!(one.operator, Operator::In | Operator::Exists) {
                 let value = one.values.first().cloned().unwrap_or_default();
-                node.labels.insert(one.key.clone(), value);
+                node.labels.insert((&one.key).into(), value.into());
             }
         }
     }

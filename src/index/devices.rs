@@ -24,9 +24,9 @@ pub struct Devices {
     pub(super) claims: Shared<HashMap<ObjectKey, Arc<Claim>>>,
     claims_by_node: Shared<HashMap<Name, Vec<Arc<Claim>>>>,
     pub(super) templates: Shared<HashMap<ObjectKey, Arc<ClaimSpec>>>,
-    names: Interner<str>,
-    traits: Interner<Trait>,
-    specs: Interner<ClaimSpec>,
+    names: Interner<Name>,
+    traits: Interner<Arc<Trait>>,
+    specs: Interner<Arc<ClaimSpec>>,
 }
 
 /// What one of a pod's `resourceClaims` stands for.

@@ -1,28 +1,46 @@
 use std::{collections::HashSet, hash::Hash, sync::Arc};
 
+use crate::model::Name;
+
+/// A pointer that counts its clones.
+pub trait Counted: Clone + Eq + Hash {
+    fn is_shared(&self) -> bool;
+}
+
+impl<T: ?Sized + Eq + Hash> Counted for Arc<T> {
+    fn is_shared(&self) -> bool {
+        Self::strong_count(self) > 1
+    }
+}
+
+impl Counted for Name {
+    fn is_shared(&self) -> bool {
+        Self::strong_count(self) > Some(1)
+    }
+}
+
 /// Makes equal values share one allocation.
 #[derive(Debug, educe::Educe)]
 #[educe(Default)]
-pub struct Interner<T: ?Sized> {
-    values: HashSet<Arc<T>>,
+pub struct Interner<T> {
+    values: HashSet<T>,
     sweep_at: usize,
 }
 
 /// A clone starts empty, since most are of snapshots that are only read.
-impl<T: ?Sized> Clone for Interner<T> {
+impl<T> Clone for Interner<T> {
     fn clone(&self) -> Self {
         Self::default()
     }
 }
 
-impl<T: ?Sized + Eq + Hash> Interner<T> {
-    pub fn share(&mut self, value: &mut Arc<T>) {
+impl<T: Counted> Interner<T> {
+    pub fn share(&mut self, value: &mut T) {
         if let Some(known) = self.values.get(value) {
-            *value = known.clone();
-            return;
+            return value.clone_from(known);
         }
         if self.values.len() >= self.sweep_at {
-            self.values.retain(|value| Arc::strong_count(value) > 1);
+            self.values.retain(T::is_shared);
             self.sweep_at = self.values.len() * 2 + 64;
         }
         self.values.insert(value.clone());

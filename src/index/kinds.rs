@@ -170,6 +170,7 @@ impl Watched for Node {
             differs
         });
         let uid = self.uid.clone();
+        snapshot.share_parts(&mut self);
         // A clone lacks the spare capacity that decoding leaves, which is a fifth of a node.
         let old = snapshot.nodes.insert(name.clone(), Arc::new(self.clone()));
         // After a new list, this can be the only sign that the node was deleted and registered again.
@@ -197,7 +198,7 @@ impl Watched for Namespace {
             labels.retain(|key, _| key == POOL_LABEL);
         }
         // The API server adds this one, so a Namespace in a file may lack it.
-        labels.insert(NAMESPACE_LABEL.to_owned(), name.to_string());
+        labels.insert(NAMESPACE_LABEL.into(), name.clone());
         set_namespace(snapshot, &name, Some(labels))
     }
 

@@ -39,7 +39,7 @@ impl Rules {
         self.namespaces
             .labels(namespace)?
             .get(POOL_LABEL)
-            .map(String::as_str)
+            .map(Name::as_str)
     }
 
     /// The pool that a Namespace asks for on behalf of its pods, if that pool takes them.

@@ -1,14 +1,10 @@
-use std::{
-    borrow::Borrow,
-    cmp::Ordering,
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use super::{Shared, interner::Interner};
 use crate::model::{Name, ObjectKey, Pod, PodLabels, Scheduling, SpecSummary};
 
-type Set = Shared<BTreeSet<Keyed>>;
+/// In the order of their keys. A tree would take three times the memory.
+type Set = Shared<Vec<Arc<Pod>>>;
 
 /// Every unfinished pod, by namespace and by node. Each index holds only a pointer for a pod.
 #[derive(Clone, Debug, Default)]
@@ -20,27 +16,31 @@ pub struct Pods {
     resizing: Set,
     repelling: Set,
     earned: Set,
-    names: Interner<str>,
-    labels: Interner<PodLabels>,
-    specs: Interner<SpecSummary>,
-    schedulings: Interner<Scheduling>,
+    names: Interner<Name>,
+    labels: Interner<Arc<PodLabels>>,
+    specs: Interner<Arc<SpecSummary>>,
+    schedulings: Interner<Arc<Scheduling>>,
 }
 
 fn each<'a>(sets: impl IntoIterator<Item = &'a Set>) -> impl Iterator<Item = &'a Arc<Pod>> {
-    sets.into_iter()
-        .flat_map(|set| set.iter())
-        .map(|keyed| &keyed.0)
+    sets.into_iter().flat_map(|set| set.iter())
+}
+
+fn find(set: &Set, key: &ObjectKey) -> Result<usize, usize> {
+    set.binary_search_by(|pod| pod.key.cmp(key))
 }
 
 fn of_namespace<'a>(set: &'a Set, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Pod>> {
-    (set.range::<ObjectKey, _>(ObjectKey::new(namespace, "")..)
-        .map(|keyed| &keyed.0))
-    .take_while(move |pod| *pod.key.namespace == *namespace)
+    let first = set.partition_point(|pod| *pod.key.namespace < *namespace);
+    set[first..]
+        .iter()
+        .take_while(move |pod| *pod.key.namespace == *namespace)
 }
 
 impl Pods {
     pub fn get(&self, key: &ObjectKey) -> Option<&Arc<Pod>> {
-        Some(&self.by_namespace.get(&key.namespace)?.get(key)?.0)
+        let set = self.by_namespace.get(&key.namespace)?;
+        Some(&set[find(set, key).ok()?])
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Pod>> {
@@ -127,7 +127,8 @@ impl Pods {
         }
         let pod = Arc::new(pod);
         for set in self.sets_of(&pod) {
-            set.insert(Keyed(pod.clone()));
+            let (Ok(place) | Err(place)) = find(set, &pod.key);
+            set.insert(place, pod.clone());
         }
         pod
     }
@@ -135,7 +136,9 @@ impl Pods {
     pub(super) fn remove(&mut self, key: &ObjectKey) -> Option<Arc<Pod>> {
         let pod = self.get(key)?.clone();
         for set in self.sets_of(&pod) {
-            set.remove(key);
+            if let Ok(place) = find(set, key) {
+                set.remove(place);
+            }
         }
         let indexes = [
             (&mut self.by_namespace, Some(&key.namespace)),
@@ -149,33 +152,3 @@ impl Pods {
         Some(pod)
     }
 }
-
-/// A pod that compares as its key does.
-#[derive(Clone, Debug)]
-struct Keyed(Arc<Pod>);
-
-impl Borrow<ObjectKey> for Keyed {
-    fn borrow(&self) -> &ObjectKey {
-        &self.0.key
-    }
-}
-
-impl Ord for Keyed {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.key.cmp(&other.0.key)
-    }
-}
-
-impl PartialOrd for Keyed {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Keyed {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.key == other.0.key
-    }
-}
-
-impl Eq for Keyed {}

@@ -5,7 +5,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Devices, Rules, Shared, pods::Pods};
+use super::{Devices, Rules, Shared, interner::Interner, pods::Pods};
 use crate::model::{
     DaemonSet, Earnings, Grant, Invalid, LimitRange, Name, Node, ObjectKey, Pod, PodSpec, Pool,
     PoolId, Rule, RuleKey, RuleMeta, Volume,
@@ -28,6 +28,8 @@ pub struct Snapshot {
     /// Only volumes that are bound and tied to some nodes, by their PersistentVolumeClaim.
     volumes: Shared<HashMap<ObjectKey, Arc<Volume>>>,
     pub(super) claims_by_volume: Shared<HashMap<Name, ObjectKey>>,
+    names: Interner<Name>,
+    patterns: Interner<Arc<[String]>>,
 }
 
 /// What a change to a snapshot touched.
@@ -64,6 +66,24 @@ pub enum Delta {
 }
 
 impl Snapshot {
+    /// Most of a node's labels and of its record are the same as those of other nodes.
+    pub(super) fn share_parts(&mut self, node: &mut Node) {
+        let mut share = |mut name| {
+            self.names.share(&mut name);
+            name
+        };
+        let labels = std::mem::take(&mut node.labels).into_iter();
+        node.labels = labels
+            .map(|(key, value)| (share(key), share(value)))
+            .collect();
+        if let Some(record) = &mut node.record {
+            self.patterns.share(&mut record.admits);
+            if let Some(earlier) = &mut record.earlier {
+                self.patterns.share(&mut earlier.admits);
+            }
+        }
+    }
+
     pub fn volume_of(&self, claim: &ObjectKey) -> Option<&Volume> {
         self.volumes.get(claim).map(AsRef::as_ref)
     }

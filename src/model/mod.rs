@@ -4,7 +4,7 @@ mod condo;
 mod kube;
 mod values;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
@@ -55,8 +55,9 @@ pub use self::{
     },
 };
 
-pub type Name = Arc<str>;
-pub type Labels = BTreeMap<String, String>;
+/// It is half the size of an `Arc<str>`, and each pod has several.
+pub type Name = arcstr::ArcStr;
+pub type Labels = BTreeMap<Name, Name>;
 
 /// The name of the ConfigMap, the Lease, the Service and both webhook configurations.
 pub const NAME: &str = "condo";

@@ -63,9 +63,9 @@ impl Pool {
         (self.created, &self.id)
     }
 
-    pub fn extra_keys(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        let taints = self.taints.iter().map(|taint| ("spec.taints", &taint.key));
-        taints.chain(self.labels.keys().map(|key| ("spec.labels", key)))
+    pub fn extra_keys(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let taints = self.taints.iter().map(|taint| ("spec.taints", &*taint.key));
+        taints.chain(self.labels.keys().map(|key| ("spec.labels", &**key)))
     }
 }
 
@@ -84,7 +84,11 @@ impl RuleSpec for Pool {
             taints: (spec.taints.iter())
                 .map(|taint| Taint::new(&taint.key, &taint.value, taint.effect))
                 .collect(),
-            labels: spec.labels,
+            labels: (spec
+                .labels
+                .into_iter()
+                .map(|(key, value)| (key.into(), value.into())))
+            .collect(),
             listed_members: spec.member_namespaces.into_iter().collect(),
             member_selector: spec.member_selector.as_ref().map(Selector::from),
             affinity: spec.placement.affinity,

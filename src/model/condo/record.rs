@@ -1,4 +1,4 @@
-use std::ops::Not;
+use std::{ops::Not, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -15,8 +15,8 @@ pub struct Record {
     pub since: Timestamp,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub joined: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub admits: Vec<String>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub admits: Arc<[String]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier: Option<Period>,
     /// The grant that took this node and has yet to be confirmed.
@@ -40,8 +40,8 @@ pub struct Period {
     #[serde(default, skip_serializing_if = "Not::not")]
     pub joined: bool,
     /// Patterns of the namespaces, beside the present holder's, whose pods had that right.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub admits: Vec<String>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub admits: Arc<[String]>,
 }
 
 impl Record {

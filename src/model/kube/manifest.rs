@@ -24,7 +24,7 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.metadata.labels.get(key).map(String::as_str)
+        self.metadata.labels.get(key).map(AsRef::as_ref)
     }
 }
 

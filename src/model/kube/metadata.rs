@@ -72,7 +72,8 @@ impl Metadata {
     pub(super) fn workload(&self) -> Option<String> {
         let owner = self.owner_references.iter().find(|one| one.controller)?;
         let hash = (self.labels.get("pod-template-hash")).filter(|_| owner.kind == "ReplicaSet");
-        let deployment = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
+        let deployment =
+            hash.and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-'));
         Some(match deployment {
             Some(name) => format!("Deployment/{name}"),
             None => format!("{}/{}", owner.kind, owner.name),

@@ -105,7 +105,7 @@ impl Node {
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.get(key).map(String::as_str)
+        self.labels.get(key).map(Name::as_str)
     }
 
     /// This goes by labels alone, because a kubelet can register with any taint, but not with these labels.
@@ -127,7 +127,10 @@ impl Node {
     pub fn last_holder(&self) -> Option<Holder> {
         match &self.record {
             Some(record) => Some(record.holder.clone()),
-            None => self.labels.get(NODE_POOL_LABEL).cloned().map(Holder::from),
+            None => self
+                .label(NODE_POOL_LABEL)
+                .map(str::to_owned)
+                .map(Holder::from),
         }
     }
 

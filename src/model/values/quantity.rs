@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer};
 
+use crate::model::Name;
+
 /// A non-negative amount, in thousandths of its unit, rounded up as Kubernetes does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity(u128);
@@ -142,21 +144,36 @@ impl<'de> Deserialize<'de> for Quantity {
     }
 }
 
-/// Amounts by resource name.
+/// Amounts, in the order of their resources' names.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-pub struct Resources(BTreeMap<String, Quantity>);
+#[serde(from = "BTreeMap<Name, Quantity>")]
+pub struct Resources(Vec<(Name, Quantity)>);
+
+impl From<BTreeMap<Name, Quantity>> for Resources {
+    fn from(amounts: BTreeMap<Name, Quantity>) -> Self {
+        Self(amounts.into_iter().collect())
+    }
+}
 
 impl Resources {
+    fn find(&self, resource: &str) -> Result<usize, usize> {
+        (self.0).binary_search_by(|(name, _)| name.as_str().cmp(resource))
+    }
+
     pub fn get(&self, resource: &str) -> Quantity {
-        self.0.get(resource).copied().unwrap_or_default()
+        self.find(resource)
+            .map_or(Quantity::ZERO, |at| self.0[at].1)
     }
 
     pub fn has(&self, resource: &str) -> bool {
-        self.0.contains_key(resource)
+        self.find(resource).is_ok()
     }
 
     pub fn set(&mut self, resource: &str, amount: Quantity) {
-        self.0.insert(resource.to_owned(), amount);
+        match self.find(resource) {
+            Ok(at) => self.0[at].1 = amount,
+            Err(at) => self.0.insert(at, (resource.into(), amount)),
+        }
     }
 
     pub fn increase(&mut self, resource: &str, amount: Quantity) {
@@ -196,10 +213,7 @@ impl Resources {
 
     fn merge(&mut self, other: &Self, combine: fn(Quantity, Quantity) -> Quantity) {
         for (name, amount) in other.iter() {
-            match self.0.get_mut(name) {
-                Some(present) => *present = combine(*present, amount),
-                None => self.set(name, combine(Quantity::ZERO, amount)),
-            }
+            self.set(name, combine(self.get(name), amount));
         }
     }
 }

@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use itertools::chain;
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,7 @@ impl Requirement {
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.accepts(labels.get(&self.key).map(String::as_str))
+        self.accepts(labels.get(&*self.key).map(AsRef::as_ref))
     }
 
     /// Whether whatever meets this requirement is sure to meet `other`.
@@ -82,10 +82,10 @@ impl fmt::Display for Requirement {
     }
 }
 
-fn equalities(labels: &Labels) -> impl Iterator<Item = Requirement> {
+fn equalities<S: AsRef<str>>(labels: &BTreeMap<S, S>) -> impl Iterator<Item = Requirement> {
     labels
         .iter()
-        .map(|(key, value)| Requirement::one_of(key, [value]))
+        .map(|(key, value)| Requirement::one_of(key.as_ref(), [value.as_ref()]))
 }
 
 /// A label selector. An empty one matches everything.

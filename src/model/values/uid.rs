@@ -1,3 +1,5 @@
+use std::num::NonZeroU64;
+
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use uuid::{Uuid, fmt::Hyphenated};
@@ -11,7 +13,9 @@ pub struct Uid(Form);
 
 #[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Form {
-    Uuid(Uuid),
+    /// In halves, of which one is never zero, so that the enum needs no tag.
+    #[display("{}", Uuid::from_u64_pair(_0.get(), *_1))]
+    Uuid(NonZeroU64, u64),
     /// Any spelling but the API server's, so that a precondition gets back exactly what was read.
     Text(Name),
 }
@@ -26,8 +30,9 @@ impl From<&str> for Uid {
     fn from(text: &str) -> Self {
         let is_canonical =
             text.len() == Hyphenated::LENGTH && !text.contains(|c: char| c.is_ascii_uppercase());
-        Self(match Uuid::try_parse(text) {
-            Ok(uuid) if is_canonical => Form::Uuid(uuid),
+        let (high, low) = Uuid::try_parse(text).unwrap_or_default().as_u64_pair();
+        Self(match NonZeroU64::new(high) {
+            Some(high) if is_canonical => Form::Uuid(high, low),
             _ => Form::Text(text.into()),
         })
     }
@@ -52,7 +57,7 @@ mod tests {
     #[test]
     fn every_spelling_is_written_back_as_it_was_read() {
         let usual = "0f8fad5b-d9cb-469f-a165-70867728950e";
-        assert!(matches!(Uid::from(usual).0, Form::Uuid(_)));
+        assert!(matches!(Uid::from(usual).0, Form::Uuid(..)));
         for text in [
             usual,
             &usual.to_uppercase(),

@@ -36,7 +36,7 @@ pub fn review(rules: &Rules, node: &Node, now: Timestamp) -> Decision {
     });
     let taints = node.foreign_taints().cloned().chain(standard).collect();
     let mut labels = node.labels.clone();
-    labels.insert(NODE_GRANTED_LABEL.to_owned(), "true".to_owned());
+    labels.insert(NODE_GRANTED_LABEL.into(), "true".into());
     decision
         .mutations
         .push(Mutation::MarkNode { taints, labels });

@@ -145,8 +145,8 @@ impl Marks {
         let missing = wanted
             .iter()
             .filter(|(key, value)| node.labels.get(*key) != Some(value));
-        (stale.map(|key| (key.clone(), Value::Null)))
-            .chain(missing.map(|(key, value)| (key.clone(), json!(value))))
+        (stale.map(|key| (key.to_string(), Value::Null)))
+            .chain(missing.map(|(key, value)| (key.to_string(), json!(value))))
             .collect()
     }
 
@@ -169,7 +169,7 @@ impl Marks {
 
 fn labels_of(record: &Record) -> Labels {
     let mut labels = record.labels.clone();
-    labels.insert(NODE_POOL_LABEL.to_owned(), record.holder.to_string());
-    labels.insert(NODE_GRANTED_LABEL.to_owned(), "true".to_owned());
+    labels.insert(NODE_POOL_LABEL.into(), record.holder.as_str().into());
+    labels.insert(NODE_GRANTED_LABEL.into(), "true".into());
     labels
 }

@@ -40,8 +40,8 @@ pub fn lasting_obstacles(snapshot: &Snapshot, node: &Node, pod: &Pod) -> Vec<Obs
     let unmatched = (scheduling.node_selector.iter())
         .filter(|(key, value)| node.labels.get(*key) != Some(value));
     obstacles.extend(unmatched.map(|(key, value)| Obstacle::NodeSelector {
-        key: key.clone(),
-        value: value.clone(),
+        key: key.to_string(),
+        value: value.to_string(),
     }));
     let terms = &scheduling.required_nodes;
     let is_met = |term: &NodeTerm| term.matches(&node.name, &node.labels);

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     api::{Bystanders, Effect, Eviction},
     index::Rules,
-    model::{Grant, Holder, Node, Pool, Record, RuleKey, Settings, Taint, pattern_matches},
+    model::{Grant, Holder, Name, Node, Pool, Record, RuleKey, Settings, Taint, pattern_matches},
     policy::{SpotAvailability, time::seconds},
 };
 
@@ -161,7 +161,7 @@ impl EffectivePool {
             })
     }
 
-    pub fn extra_labels(&self) -> impl Iterator<Item = (&String, &String)> {
+    pub fn extra_labels(&self) -> impl Iterator<Item = (&Name, &Name)> {
         let labels = self.pool.iter().flat_map(|pool| &pool.labels);
         labels.filter(|(key, _)| self.allows_key(key))
     }

@@ -84,7 +84,7 @@ impl EffectivePool {
         let short = Excess::ShortNotice { seconds, least };
         let notice = (seconds < least).then_some(("spec.eviction.tolerationSeconds", short));
         let keys = (pool.extra_keys().filter(|(_, key)| !self.allows_key(key)))
-            .map(|(field, key)| (field, Excess::Key(key.clone())));
+            .map(|(field, key)| (field, Excess::Key(key.to_owned())));
         let yields = (pool.eviction.bystanders == Bystanders::Yield && !self.bystanders_yield())
             .then_some(("spec.eviction.bystanders", Excess::Yield));
         let most = limits.max_priority;

@@ -133,7 +133,7 @@ impl<'a> ManagedNode<'a> {
                 Some(other) if other == value => {}
                 Some(other) => self.conflicts.push(Conflict::Label {
                     node: node.name.clone(),
-                    key: key.clone(),
+                    key: key.to_string(),
                     value: other.to_owned(),
                 }),
             }

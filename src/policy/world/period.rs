@@ -1,6 +1,8 @@
 //! Since when a node has had its present holder and members. That is the line between a bystander,
 //! which came by right, and a trespasser.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
@@ -47,7 +49,7 @@ impl History {
         outage: Option<Outage>,
         now: Timestamp,
     ) -> Self {
-        let admits = admits(rules, effective);
+        let admits: Arc<[_]> = admits(rules, effective).into();
         let still_admitted = |old: &String| admits.iter().any(|new| pattern_matches(new, old));
         let (began, earlier) = match rules.record_of(node) {
             Some(record)
@@ -113,14 +115,15 @@ fn summarize(record: &Record) -> Option<Period> {
     let mut period = record.earlier.clone().unwrap_or(Period {
         since: record.since,
         joined: record.joined,
-        admits: Vec::new(),
+        admits: Arc::default(),
     });
-    period.admits.extend_from_slice(&record.admits);
+    let mut admits = [&*period.admits, &*record.admits].concat();
     if let Holder::Pool(id) = &record.holder {
-        period.admits.push(id.namespace()?.to_owned());
+        admits.push(id.namespace()?.to_owned());
     }
-    period.admits.sort();
-    period.admits.dedup();
+    admits.sort();
+    admits.dedup();
+    period.admits = admits.into();
     let admits_all = period
         .admits
         .iter()

@@ -48,7 +48,7 @@ pub struct Pod {
     pub disruption: Option<Disruption>,
     pub notice: Option<Box<Notice>>,
     /// The `evict-at` annotation, which anybody may have edited.
-    pub shown_deadline: Option<Box<str>>,
+    pub shown_deadline: Option<Name>,
     /// The `placement` annotation. Anybody may have edited that too, so it is only for show.
     pub place: Option<Place>,
     pub ticket: Option<Ticket>,
