@@ -27,12 +27,14 @@ def break_promises(cluster: Cluster, judge: Judge) -> None:
     expect(pod("max-run"), "has the notice")
 
     spare = Key("NodeGrant", "spare")
+    # Deleting the grant would open its node only after the release delay.
+    cluster.patch([cluster.latest(spare)], {"spec": {"nodeNames": ["absent"], "nodeSelector": None}})
+    expect(pod("waiting-regular"), "got onto spare")
     doomed = [pod("regular"), pod("reserved"), spare]
     cluster.kubectl([cluster.latest(key) for key in doomed], "delete", "--wait=false")
     expect(pod("regular"), "was deleted without notice")
     expect(pod("reserved"), "was deleted before its deadline")
     expect(spare, "is gone")
-    expect(pod("waiting-regular"), "got onto spare")
 
     physics = Key("DedicatedNodePool", "pool", "physics")
     cluster.patch([cluster.latest(physics)], {"spec": {"spot": {"policy": "Allow"}}})
