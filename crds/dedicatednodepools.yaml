@@ -1093,6 +1093,7 @@ spec:
                           - MakingRoom
                           - Unschedulable
                           - NoScheduler
+                          - NeverPreempts
                           type: string
                         since:
                           description: When it was created.

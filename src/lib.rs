@@ -63,6 +63,11 @@ pub mod publish;
 mod publish;
 #[cfg(feature = "sandbox")]
 #[doc(hidden)]
+pub mod server;
+#[cfg(not(feature = "sandbox"))]
+mod server;
+#[cfg(feature = "sandbox")]
+#[doc(hidden)]
 pub mod view;
 #[cfg(not(feature = "sandbox"))]
 mod view;

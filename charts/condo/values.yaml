@@ -71,6 +71,14 @@ viewer:
 board:
   enabled: false
   resources: {}
+  networkPolicy:
+    enabled: true
+    from: []
+
+networkPolicy:
+  enabled: false
+  webhookFrom: []
+  metricsFrom: []
 
 serviceMonitor:
   enabled: false

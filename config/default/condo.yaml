@@ -1687,6 +1687,7 @@ spec:
                           - MakingRoom
                           - Unschedulable
                           - NoScheduler
+                          - NeverPreempts
                           type: string
                         since:
                           description: When it was created.
@@ -2789,8 +2790,7 @@ metadata:
 # The three pod entries exclude each other, so a pod costs one call at most. Their order matters, because an entry's
 # condition sees the patches of those before it.
 webhooks:
-  # Tolerations that could reach somebody else's nodes, and classes that only Condo gives: the only new pods that wait
-  # for the operator.
+  # Pods that ask something of Condo, or could reach somebody else's nodes: the only new pods that wait for the operator.
   - name: pod-guard.kubecondo.io
     failurePolicy: Fail
     admissionReviewVersions: [v1]
@@ -2824,18 +2824,35 @@ webhooks:
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) &&
           {'': true}['a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove some']) ||
-          (object.spec.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned'])
-          : (object.spec.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned']) ||
-          object.spec.?tolerations.orValue([]).exists(t,
-            t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
-            (object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
-            !((object.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
-              ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')))) &&
-          !(request.userInfo.username.startsWith('system:node:') ||
+          (has(object.spec.priorityClassName) && object.spec.priorityClassName in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned'])
+          : (has(object.spec.priorityClassName) && object.spec.priorityClassName in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned']) ||
+          ((has(object.spec.priorityClassName) && object.spec.priorityClassName in ['spot-low-priority', 'condo-spot-earned']) ||
+            ((has(object.metadata.labels) && (
+            'kubecondo.io/spot' in object.metadata.labels ||
+            'kubecondo.io/pool' in object.metadata.labels ||
+            'kubecondo.io/affinity' in object.metadata.labels ||
+            'kubecondo.io/priority' in object.metadata.labels)) ||
+            has(object.spec.nodeName) ||
+            (has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+            r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+            (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace)))) ||
+            object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', 'kubecondo.io/pool', 'kubecondo.io/closed'])) && !(request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
-            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))))
-  # Spot pods, pods with our labels, and pods that would get past a taint without naming it.
+            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) &&
+            ((has(object.metadata.labels) && (
+            'kubecondo.io/spot' in object.metadata.labels ||
+            'kubecondo.io/pool' in object.metadata.labels ||
+            'kubecondo.io/affinity' in object.metadata.labels ||
+            'kubecondo.io/priority' in object.metadata.labels)) ||
+            object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
+            (has(object.spec.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.'))) ||
+            ((has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+            r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+            (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace)))) ||
+            (has(object.spec.nodeName) || object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule'])) &&
+            !(!has(object.spec.nodeName) && (request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username == 'system:kube-controller-manager') && (object.spec.?hostNetwork.orValue(false) || object.spec.?priorityClassName.orValue('').startsWith('system-')))) &&
+            !authorizer.group('').resource('nodes').check('patch').allowed())))
+  # Pods that would get past a taint without naming it, and that the cluster may need to start.
   - name: pod-asks.kubecondo.io
     failurePolicy: Ignore
     admissionReviewVersions: [v1]
@@ -2861,31 +2878,47 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
-          !(object.spec.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned']) &&
-          (((object.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned']) ||
-            object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
-            object.metadata.?labels[?'kubecondo.io/pool'].hasValue() ||
-            object.metadata.?labels[?'kubecondo.io/affinity'].hasValue() ||
-            object.metadata.?labels[?'kubecondo.io/priority'].hasValue() ||
-            has(object.spec.nodeName) ||
-            object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '')) &&
-          !object.spec.?tolerations.orValue([]).exists(t,
-            t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
-            (object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
-            !((object.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
-              ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')))) &&
+          (((has(object.spec.nodeName) || object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule'])) ||
+          (has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+            r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+            (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace))))) &&
           !(request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) ||
-          ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
-            ((object.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned']) || object.spec.?tolerations.orValue([]).exists(t,
-            t.?key.orValue('') == 'kubecondo.io/pool' && has(t.value) && !t.value.startsWith(request.namespace + '.'))) &&
+          ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) && object.spec.?tolerations.orValue([]).exists(t,
+            t.?key.orValue('') == 'kubecondo.io/pool' && has(t.value) && !t.value.startsWith(request.namespace + '.')) &&
             (request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
-            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))))
-  # Owners' other pods. The operator keeps a namespaceSelector here that lists the groups' namespaces. Until it
-  # first runs there is none, so the condition is what spares the system namespaces.
+            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))))) &&
+          !((has(object.spec.priorityClassName) && object.spec.priorityClassName in ['spot-low-priority', 'condo-spot-earned']) ||
+            ((has(object.metadata.labels) && (
+            'kubecondo.io/spot' in object.metadata.labels ||
+            'kubecondo.io/pool' in object.metadata.labels ||
+            'kubecondo.io/affinity' in object.metadata.labels ||
+            'kubecondo.io/priority' in object.metadata.labels)) ||
+            has(object.spec.nodeName) ||
+            (has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+            r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+            (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace)))) ||
+            object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', 'kubecondo.io/pool', 'kubecondo.io/closed'])) && !(request.userInfo.username.startsWith('system:node:') ||
+            ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
+            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) &&
+            ((has(object.metadata.labels) && (
+            'kubecondo.io/spot' in object.metadata.labels ||
+            'kubecondo.io/pool' in object.metadata.labels ||
+            'kubecondo.io/affinity' in object.metadata.labels ||
+            'kubecondo.io/priority' in object.metadata.labels)) ||
+            object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
+            (has(object.spec.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.'))) ||
+            ((has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+            r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+            (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace)))) ||
+            (has(object.spec.nodeName) || object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule'])) &&
+            !(!has(object.spec.nodeName) && (request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username == 'system:kube-controller-manager') && (object.spec.?hostNetwork.orValue(false) || object.spec.?priorityClassName.orValue('').startsWith('system-')))) &&
+            !authorizer.group('').resource('nodes').check('patch').allowed())) &&
+          !(has(object.spec.priorityClassName) && object.spec.priorityClassName in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned'])
+  # Owners' other pods. The operator keeps a namespaceSelector here that lists the groups' namespaces, and any that is
+  # near its limit on memory. Until it first runs there is none, so the condition is what spares the system namespaces.
   - name: pod-owner.kubecondo.io
     failurePolicy: Ignore
     admissionReviewVersions: [v1]
@@ -2906,21 +2939,32 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
-          !(object.spec.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned']) &&
+          !(has(object.spec.priorityClassName) && object.spec.priorityClassName in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned']) &&
           !(request.namespace in ["kube-system","condo-system"]) &&
-          !((object.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned']) ||
-            object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
-            object.metadata.?labels[?'kubecondo.io/pool'].hasValue() ||
-            object.metadata.?labels[?'kubecondo.io/affinity'].hasValue() ||
-            object.metadata.?labels[?'kubecondo.io/priority'].hasValue() ||
+          !((has(object.spec.priorityClassName) && object.spec.priorityClassName in ['spot-low-priority', 'condo-spot-earned']) ||
+            ((has(object.metadata.labels) && (
+            'kubecondo.io/spot' in object.metadata.labels ||
+            'kubecondo.io/pool' in object.metadata.labels ||
+            'kubecondo.io/affinity' in object.metadata.labels ||
+            'kubecondo.io/priority' in object.metadata.labels)) ||
             has(object.spec.nodeName) ||
-            object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '')) &&
-          !object.spec.?tolerations.orValue([]).exists(t,
-            t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
-            (object.metadata.?labels[?'kubecondo.io/spot'].hasValue() ||
-            !((object.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
-              ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')))) &&
+            (has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+            r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+            (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace)))) ||
+            object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', 'kubecondo.io/pool', 'kubecondo.io/closed'])) && !(request.userInfo.username.startsWith('system:node:') ||
+            ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
+            object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) &&
+            ((has(object.metadata.labels) && (
+            'kubecondo.io/spot' in object.metadata.labels ||
+            'kubecondo.io/pool' in object.metadata.labels ||
+            'kubecondo.io/affinity' in object.metadata.labels ||
+            'kubecondo.io/priority' in object.metadata.labels)) ||
+            object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
+            (has(object.spec.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.'))) ||
+            (has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+            r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+            (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace)))) ||
+            (has(object.spec.nodeName) || object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule'])))) &&
           !(request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))
@@ -2983,14 +3027,12 @@ webhooks:
           (size(object.spec.?tolerations.orValue([])) > 100
             ? object.spec.tolerations != oldObject.spec.?tolerations.orValue([])
             : object.spec.?tolerations.orValue([]).exists(t,
-            t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
-            !((object.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
-              ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')) &&
+            (t.?key.orValue('') == '' || t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
+            (has(object.spec.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.'))) &&
             !(t in oldObject.spec.?tolerations.orValue([])))) &&
           !(request.userInfo.username == 'system:serviceaccount:condo-system:condo')
-  # Keyless tolerations are common in infrastructure, so this entry fails open.
-  - name: update-keyless.kubecondo.io
+  # The scheduler cannot preempt a guest that has been padded to the store's limit.
+  - name: update-size.kubecondo.io
     failurePolicy: Ignore
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -2999,7 +3041,7 @@ webhooks:
       service:
         namespace: "condo-system"
         name: condo
-        path: /update-keyless
+        path: /update-size
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -3014,12 +3056,11 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
-          (size(object.spec.?tolerations.orValue([])) <= 100 &&
-            object.spec.?tolerations.orValue([]).exists(t,
-            t.?key.orValue('') == '' && !(t in oldObject.spec.?tolerations.orValue([])))) &&
+          (has(object.spec.priorityClassName) && object.spec.priorityClassName in ['spot-low-priority', 'condo-spot-earned']) &&
+          !(request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username == 'system:kube-controller-manager') &&
           !(request.userInfo.username == 'system:serviceaccount:condo-system:condo')
-  # A DaemonSet's pods pass unchecked, so this is their pod-guard.
-  - name: daemonset-guard.kubecondo.io
+  # The pod-guard of the pods that can pass unchecked.
+  - name: workload-guard.kubecondo.io
     failurePolicy: Fail
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -3028,12 +3069,24 @@ webhooks:
       service:
         namespace: "condo-system"
         name: condo
-        path: /daemonset-guard
+        path: /workload-guard
     rules:
       - apiGroups: [apps]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [daemonsets]
+        resources: [daemonsets, deployments, replicasets, statefulsets]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [cronjobs, jobs]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [replicationcontrollers]
+      - apiGroups: [apps.openshift.io]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deploymentconfigs]
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -3043,16 +3096,23 @@ webhooks:
       - name: wanted
         expression: |-
           !request.namespace.startsWith("openshift-") &&
-          object.spec.template.spec.?tolerations.orValue([]).exists(t,
-            t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
-            !((object.spec.template.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
-              ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')) &&
-            (request.operation == 'CREATE' ||
-            !(t in oldObject.spec.template.spec.?tolerations.orValue([])) ||
-            ((oldObject.spec.template.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
-              ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.'))))
+          !(request.userInfo.username in [
+            'system:serviceaccount:kube-system:deployment-controller',
+            'system:serviceaccount:kube-system:cronjob-controller',
+            'system:kube-controller-manager']) &&
+          (request.operation == 'CREATE' || (request.kind.kind == 'CronJob'
+            ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
+            : object.spec.?template != oldObject.spec.?template)) &&
+          ([(has(object.spec.jobTemplate) ? object.spec.jobTemplate.spec : object.spec).?template.?spec.orValue({})].exists(s,
+            request.kind.kind == 'DaemonSet'
+            ? (has(s.nodeName) || s.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule'])) ||
+            (has(s.affinity) && s.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+            r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+            (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace)))) ||
+            s.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
+            (has(s.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.')))
+            : !has(s.nodeName) && (s.?hostNetwork.orValue(false) || s.?priorityClassName.orValue('').startsWith('system-')) && (has(s.nodeName) || s.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule']))) &&
+            !authorizer.group('').resource('nodes').check('patch').allowed())
   # Shows a template's faults at kubectl apply. What a controller is told about its pods reaches nobody.
   - name: workloads.kubecondo.io
     failurePolicy: Ignore
@@ -3096,19 +3156,19 @@ webhooks:
             'system:kube-controller-manager']) &&
           ((request.operation == 'CREATE' || (request.kind.kind == 'CronJob'
             ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
-            : object.spec.?template != oldObject.spec.?template)) ||
-          (request.operation == 'UPDATE' && object.metadata.?labels[?'kubecondo.io/spot'].hasValue() &&
-            !oldObject.metadata.?labels[?'kubecondo.io/spot'].hasValue())) &&
-          !(request.kind.kind == 'DaemonSet' && object.spec.template.spec.?tolerations.orValue([]).exists(t,
-            t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
-            !((object.spec.template.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
-              ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')) &&
-            (request.operation == 'CREATE' ||
-            !(t in oldObject.spec.template.spec.?tolerations.orValue([])) ||
-            ((oldObject.spec.template.spec.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
-              ? t.key == 'kubecondo.io/pool'
-              : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.')))))
+            : object.spec.?template != oldObject.spec.?template))
+          ? !([(has(object.spec.jobTemplate) ? object.spec.jobTemplate.spec : object.spec).?template.?spec.orValue({})].exists(s,
+            request.kind.kind == 'DaemonSet'
+            ? (has(s.nodeName) || s.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule'])) ||
+            (has(s.affinity) && s.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+            r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+            (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace)))) ||
+            s.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
+            (has(s.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.')))
+            : !has(s.nodeName) && (s.?hostNetwork.orValue(false) || s.?priorityClassName.orValue('').startsWith('system-')) && (has(s.nodeName) || s.?tolerations.orValue([]).exists(t, t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule']))) &&
+            !authorizer.group('').resource('nodes').check('patch').allowed())
+          : (request.operation == 'UPDATE' && object.metadata.?labels[?'kubecondo.io/spot'].hasValue() &&
+            !oldObject.metadata.?labels[?'kubecondo.io/spot'].hasValue()))
   # What a schema cannot know, such as a grant's limits. The controller clamps a pool that gets past.
   - name: resources.kubecondo.io
     failurePolicy: Ignore
@@ -3125,6 +3185,76 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [dedicatednodepools, nodegrants]
+  # Claims count towards their namespace's limit on memory. Those that Kubernetes makes for a pod make no call.
+  - name: claims.kubecondo.io
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        namespace: "condo-system"
+        name: condo
+        path: /claims
+    rules:
+      - apiGroups: [resource.k8s.io]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [resourceclaims, resourceclaimtemplates]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","condo-system"]
+    matchConditions:
+      - name: wanted
+        expression: |-
+          !request.namespace.startsWith("openshift-") &&
+          !(request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username == 'system:kube-controller-manager') &&
+          request.userInfo.username != 'system:kube-scheduler'
+---
+# Source: condo/templates/daemon-pod-policy.yaml
+# Anybody can write an owner reference, or have a DaemonSet adopt a pod. So Condo knows the pods that a DaemonSet really
+# made by its controller's label, together with the term that ties a pod to one node. Nobody else may give a pod both.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: condo-daemon-pods
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [pods]
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-generation, operator: Exists}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","condo-system"]
+  matchConditions:
+    - name: wanted
+      expression: |-
+        !request.namespace.startsWith("openshift-") &&
+        !(request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'])
+  variables:
+    - name: marked
+      expression: |-
+        [object, oldObject].map(pod, pod != null && dyn(pod).metadata.?labels[?'pod-template-generation'].hasValue() &&
+        dyn(pod).spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).exists(term, has(term.matchFields)))
+  validations:
+    - expression: "!variables.marked[0] || variables.marked[1] || authorizer.group('').resource('nodes').check('patch').allowed()"
+      message: this pod would pass for one that a DaemonSet made; remove the label pod-template-generation
+      reason: Forbidden
 ---
 # Source: condo/templates/qos-policy.yaml
 # A pod's QoS class is known only after every webhook has changed it. So Condo labels the pods of a pool that has
@@ -3225,6 +3355,20 @@ spec:
           size(variables.pod.affinity.?nodeAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) > 1000)
       message: a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove some
       reason: Forbidden
+---
+# Source: condo/templates/daemon-pod-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: condo-daemon-pods
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  policyName: condo-daemon-pods
+  validationActions: [Deny]
 ---
 # Source: condo/templates/qos-policy.yaml
 apiVersion: admissionregistration.k8s.io/v1

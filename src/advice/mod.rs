@@ -8,3 +8,4 @@ pub mod plan;
 pub mod preview;
 pub mod quota;
 pub mod reported;
+pub mod writers;

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::{
-    api::core::v1::{ResourceQuota, ResourceQuotaSpec, ScopedResourceSelectorRequirement},
+    api::core::v1::{
+        ResourceQuota, ResourceQuotaSpec, ScopeSelector, ScopedResourceSelectorRequirement,
+    },
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 
 use crate::api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS};
 
 const SCOPE: &str = "PriorityClass";
-const SUFFIX: &str = "-unscoped";
+/// Every pod takes room in the control plane, wherever it runs, so this limit has to count them all.
+const COUNT: &str = "pods";
 const MAX_NAME: usize = 253;
 
 #[derive(Debug, PartialEq)]
@@ -42,7 +45,8 @@ pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Opt
         .collect();
     let names_its_classes =
         about_classes().any(|term| ["In", "DoesNotExist"].contains(&&*term.operator));
-    let is_right = missing.is_empty() && !counted.iter().any(is_left_out);
+    let spares_count = rest.contains_key(COUNT) && classes.iter().chain(counted).any(is_left_out);
+    let is_right = hard.is_empty() || (missing.is_empty() && !counted.iter().any(is_left_out));
     let limits_guests = |term: &&mut ScopedResourceSelectorRequirement| {
         let has = |class| term.values.iter().flatten().any(|value| value == class);
         term.scope_name == SCOPE
@@ -60,8 +64,22 @@ pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Opt
         };
         return Some(Rescoping { spec, rest: None });
     }
-    if hard.is_empty() || is_right || names_its_classes {
+    if (is_right && !spares_count) || names_its_classes {
         return None;
+    }
+    let unscoped = ResourceQuotaSpec {
+        hard: Some(rest),
+        scope_selector: counting(
+            old.scope_selector.clone().unwrap_or_default(),
+            &[classes, counted].concat(),
+        ),
+        scopes: old.scopes.clone(),
+    };
+    if hard.is_empty() {
+        return Some(Rescoping {
+            spec: unscoped,
+            rest: None,
+        });
     }
     match (terms.iter_mut()).find(|term| term.scope_name == SCOPE && term.operator == "NotIn") {
         Some(term) => term.values.get_or_insert_default().extend(missing),
@@ -71,32 +89,37 @@ pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Opt
             values: Some(missing),
         }),
     }
-    for values in
-        (terms.iter_mut().filter(|term| term.scope_name == SCOPE)).flat_map(|term| &mut term.values)
-    {
-        values.retain(|value| !counted.contains(&&**value));
-    }
-    terms.retain(|term| term.operator != "NotIn" || term.values.iter().flatten().next().is_some());
+    // A quota that was split before has a part of the usual name already.
+    let suffix = if spares_count { "-pods" } else { "-unscoped" };
     let name = quota.metadata.name.as_deref().unwrap_or_default();
-    let stem = name[..name.len().min(MAX_NAME - SUFFIX.len())].trim_end_matches(['.', '-']);
-    let rest = (!rest.is_empty()).then(|| ResourceQuota {
+    let stem = name[..name.len().min(MAX_NAME - suffix.len())].trim_end_matches(['.', '-']);
+    let rest = (unscoped.hard.iter().any(|rest| !rest.is_empty())).then(|| ResourceQuota {
         metadata: ObjectMeta {
-            name: Some(format!("{stem}{SUFFIX}")),
+            name: Some(format!("{stem}{suffix}")),
             namespace: quota.metadata.namespace.clone(),
             ..ObjectMeta::default()
         },
-        spec: Some(ResourceQuotaSpec {
-            hard: Some(rest),
-            ..old.clone()
-        }),
+        spec: Some(unscoped),
         status: None,
     });
     let spec = ResourceQuotaSpec {
         hard: Some(hard),
-        scope_selector: Some(selector),
+        scope_selector: counting(selector, counted),
         scopes: old.scopes.clone(),
     };
     Some(Rescoping { spec, rest })
+}
+
+/// The selector, without leaving these classes out. `None` if it then selects every pod.
+fn counting(mut selector: ScopeSelector, classes: &[&str]) -> Option<ScopeSelector> {
+    let terms = selector.match_expressions.as_mut()?;
+    for values in
+        (terms.iter_mut().filter(|term| term.scope_name == SCOPE)).flat_map(|term| &mut term.values)
+    {
+        values.retain(|value| !classes.contains(&&**value));
+    }
+    terms.retain(|term| term.operator != "NotIn" || term.values.iter().flatten().next().is_some());
+    (!terms.is_empty()).then_some(selector)
 }
 
 /// Whether a quota's limits on pods apply to one of this class, or with `None` to one of no class.
@@ -105,7 +128,9 @@ pub fn counts(quota: &ResourceQuota, class: Option<&str>) -> bool {
         .spec
         .iter()
         .flat_map(|spec| spec.hard.iter().flatten());
-    limits.any(|(name, _)| takes_scope(name)) && covers_class(quota, class)
+    // A limit on the count is meant for everybody, unless its quota is for certain classes.
+    limits.any(|(name, _)| takes_scope(name) || (name == COUNT && !covers_class(quota, None)))
+        && covers_class(quota, class)
 }
 
 /// Whether its scopes let it apply to a pod of this class.
@@ -139,7 +164,7 @@ fn takes_scope(resource: &str) -> bool {
     let bare = ["requests.", "limits."]
         .iter()
         .find_map(|prefix| resource.strip_prefix(prefix));
-    ["pods", "cpu", "memory"].contains(&bare.unwrap_or(resource))
+    ["cpu", "memory"].contains(&bare.unwrap_or(resource))
         || (bare.is_some_and(|name| name.contains('/'))
             && !resource.contains(".storageclass.storage.k8s.io/")
             && !counts_claimed_devices(resource))

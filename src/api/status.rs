@@ -113,6 +113,7 @@ pub enum WaitReason {
     MakingRoom,
     Unschedulable,
     NoScheduler,
+    NeverPreempts,
 }
 
 /// A node that a pool wants but does not hold.

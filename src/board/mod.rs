@@ -14,7 +14,10 @@ use tokio::{
 
 pub use self::site::Audience;
 use self::site::Site;
-use crate::cluster::Client;
+use crate::{
+    cluster::Client,
+    server::{Limits, Server},
+};
 
 pub struct Board(Arc<Site>);
 
@@ -30,8 +33,13 @@ impl Board {
             signal(SignalKind::interrupt())?,
             signal(SignalKind::terminate())?,
         );
+        let server = Server {
+            router: routes::router(self.0.clone()),
+            limits: Limits::BOARD,
+            tls: None,
+        };
         tokio::select! {
-            served = axum::serve(listener, routes::router(self.0.clone())) => Ok(served?),
+            () = server.run(listener, std::future::pending()) => Ok(()),
             () = self.0.follow() => anyhow::bail!("the board has stopped following the cluster"),
             _ = interrupt.recv() => Ok(()),
             _ = terminate.recv() => Ok(()),

@@ -66,9 +66,9 @@ async fn confirm_cleared(cx: &Context, node: &Name, candidates: &[Taint]) -> Res
         let world = cx.cache.read();
         let harmless = cleared_taints(&world, node, [&pod], Timestamp::now());
         // The wait for the controller manager covered only the pods that the cache had shown.
-        let pod = pod.abridged();
+
         let known = world.pods.get(&pod.key);
-        let is_known = pod.finished || known.is_some_and(|known| known.spec == pod.spec);
+        let is_known = pod.finished || known.is_some_and(|known| known.has_spec_of(&pod));
         cleared.retain(|taint| is_known && taint.is_in(&harmless));
     };
     let residents = PODS.all().filtered(&selector);

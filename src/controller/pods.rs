@@ -10,8 +10,8 @@ use tracing::info;
 use super::{Context, Outcome, conditions::set_condition, removal, unless_gone, work_queue::Lane};
 use crate::{
     api::keys::{EVICT_AT_ANNOTATION, NOTICE_CONDITION},
-    cluster::Result,
-    model::{Notice, ObjectKey, Pod, Toleration, text::list},
+    cluster::{Error, Result},
+    model::{Notice, ObjectKey, Pod, PoolId, Toleration, text::list},
     policy::{PodPlan, Step, World, plan_pod},
 };
 
@@ -25,6 +25,7 @@ pub fn push_if_due(cx: &Context, world: &World, pod: &Pod) {
     let PodPlan { step, wake } = plan_from_cache(world, pod);
     match (step.filter(|step| !is_needless(cx, pod, step)), wake) {
         (Some(Step::ReportStranded), _) => report_stranded(cx, pod),
+        (Some(Step::ReportOutranking(pool)), _) => report_outranking(cx, pod, &pool),
         (Some(_), _) => queue().push(pod.key.clone(), Lane::Normal),
         (None, Some(time)) => queue().push_at(pod.key.clone(), time),
         (None, None) => {}
@@ -61,7 +62,7 @@ pub async fn reconcile(cx: Arc<Context>, key: ObjectKey) -> Outcome {
     let Some(mut pod) = cx.client.get::<Pod>(cached.target()).await? else {
         return Ok(None);
     };
-    pod.remember_first_delete(&cached);
+    pod.remember(&cached);
     let set = cx.fresh_daemon_set(&pod).await?;
     let PodPlan { step, wake } = plan_pod(&cx.cache.read(), &pod, set.as_ref(), Timestamp::now());
     if let (None, Step::Tolerate(_), Some(hash)) = (&step, &expected, cached.spec.abridged_from) {
@@ -80,6 +81,10 @@ pub async fn reconcile(cx: Arc<Context>, key: ObjectKey) -> Outcome {
             report_stranded(cx, &pod);
             Ok(())
         }
+        Some(Step::ReportOutranking(pool)) => {
+            report_outranking(cx, &pod, &pool);
+            Ok(())
+        }
         Some(Step::Announce(notice)) => announce(cx, &pod, &notice).await,
         Some(Step::Withdraw) => withdraw(cx, &pod).await,
         Some(Step::Remove(_)) => {
@@ -95,6 +100,13 @@ fn report_stranded(cx: &Context, pod: &Pod) {
         "This pod can run only in pool {pools}, which no longer exists; create the pool again, or delete the pod"
     );
     cx.events.warn(pod, "PoolGone", message);
+}
+
+fn report_outranking(cx: &Context, pod: &Pod, pool: &PoolId) {
+    let message = format!(
+        "This pod is kept off pool {pool}, since its priority is above its limit there and cannot be changed; delete the pod, and its successor gets one that is allowed"
+    );
+    cx.events.warn(pod, "PriorityTooHigh", message);
 }
 
 async fn tolerate(cx: &Context, pod: &Pod, tolerations: &[Toleration]) -> Result<()> {
@@ -119,6 +131,14 @@ async fn announce(cx: &Context, pod: &Pod, notice: &Notice) -> Result<()> {
         }
         other => other,
     };
+    let written = match written {
+        // Its author has padded it to the store's limit, and hears of the notice by the Event alone.
+        _ if pod.is_notice_unwritten || written.as_ref().is_err_and(Error::is_too_large) => {
+            cx.cache.keep_notice(pod, Some(notice));
+            Ok(())
+        }
+        other => other,
+    };
     // Even a write that timed out may have landed.
     if pod.notice.is_none() && cx.cache.note_notice(pod, notice) {
         cx.pods.push(pod.key.clone(), Lane::Urgent);
@@ -133,6 +153,9 @@ async fn announce(cx: &Context, pod: &Pod, notice: &Notice) -> Result<()> {
 async fn withdraw(cx: &Context, pod: &Pod) -> Result<()> {
     let condition = json!({"type": NOTICE_CONDITION, "$patch": "delete"});
     let shown = json!({EVICT_AT_ANNOTATION: null});
+    if pod.is_notice_unwritten {
+        cx.cache.keep_notice(pod, None);
+    }
     set_condition(&cx.client, pod, condition, shown).await?;
     if let Some(notice) = &pod.notice {
         info!(pod = %pod.key, "withdrew notice");

@@ -11,7 +11,7 @@ use super::{
     Context, Outcome, conditions::set_condition, in_millis, reread::READING_AGE, unless_gone,
 };
 use crate::{
-    cluster::{Result, by_uid, resource::PODS},
+    cluster::{Error, Result, by_uid, resource::PODS},
     model::{DaemonSet, Node, Pod, Reason},
     policy::{Removal, confirm_removal},
 };
@@ -27,24 +27,32 @@ pub async fn remove(cx: &Context, pod: &Pod, set: Option<&DaemonSet>) -> Outcome
     let (rules, node) = tokio::try_join!(cx.fresh_rules(since), cx.fresh_node(name, since))?;
     let Some(node) = node else { return Ok(None) };
     let owner = fresh_owner(cx, &node, pod).await?;
-    let Some((removal, holder)) =
-        confirm_removal(&rules, &node, pod, set, owner.as_ref(), Timestamp::now())
-    else {
+    let crowding = cx.cache.read().crowding(&node);
+    let Some((removal, holder)) = confirm_removal(
+        &rules,
+        (&node, crowding),
+        pod,
+        set,
+        owner.as_ref(),
+        Timestamp::now(),
+    ) else {
         return Ok(Some(in_millis(CACHE_LAG_MILLIS)));
     };
     unless_gone(match removal {
-        Removal::Evict { grace, allowance } => match evict(cx, pod, grace).await {
-            Err(error) if error.is_held_by_budget() => {
-                let seconds = allowance.as_secs();
-                let message = format!(
-                    "A disruption budget holds this pod, for at most {seconds} s past its deadline"
-                );
-                cx.events.warn(pod, "EvictionDelayed", message);
-                cx.pods.retry_in(pod.key.clone(), BUDGET_RETRY_MILLIS);
-                Ok(())
+        Removal::Evict { grace, allowance } => {
+            match even_if_padded(cx, pod, || evict(cx, pod, grace)).await {
+                Err(error) if error.is_held_by_budget() => {
+                    let seconds = allowance.as_secs();
+                    let message = format!(
+                        "A disruption budget holds this pod, for at most {seconds} s past its deadline"
+                    );
+                    cx.events.warn(pod, "EvictionDelayed", message);
+                    cx.pods.retry_in(pod.key.clone(), BUDGET_RETRY_MILLIS);
+                    Ok(())
+                }
+                other => other,
             }
-            other => other,
-        },
+        }
         Removal::Delete { grace } => disrupt(cx, pod, grace).await,
         Removal::Force => force(cx, pod).await.inspect(|()| {
             cx.metrics.actions.lock().note_forced_delete(&holder);
@@ -107,7 +115,8 @@ async fn disrupt(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
         "message": pod.notice.as_ref().map(|notice| &notice.explanation),
         "lastTransitionTime": Timestamp::now(),
     });
-    match set_condition(&cx.client, pod, condition, json!({})).await {
+    let mark = || set_condition(&cx.client, pod, condition.clone(), json!({}));
+    match even_if_padded(cx, pod, mark).await {
         // A pod that is padded to the store's size limit must not stay for want of a condition.
         Err(error) if !error.is_too_large() => Err(error),
         _ => delete(cx, pod, grace).await,
@@ -126,5 +135,38 @@ async fn force(cx: &Context, pod: &Pod) -> Result<()> {
 }
 
 async fn delete(cx: &Context, pod: &Pod, grace: SignedDuration) -> Result<()> {
-    cx.client.delete(pod.target(), &options(pod, grace)).await
+    let options = options(pod, grace);
+    even_if_padded(cx, pod, || cx.client.delete(pod.target(), &options)).await
+}
+
+/// A delete is a write too, and fails for a pod that its author has padded to the store's limit.
+/// The pod has to go, so it loses what can be taken away, the parts that matter least first.
+async fn even_if_padded<F: Future<Output = Result<()>>>(
+    cx: &Context,
+    pod: &Pod,
+    write: impl Fn() -> F,
+) -> Result<()> {
+    let mut cuts = [
+                ("", json!({"metadata": {"annotations": null, "managedFields": [{}]}})),
+        ("status", json!({"metadata": {"labels": null}, "status": {"containerStatuses": null, "initContainerStatuses": null}})),
+        ("", json!({"metadata": {"finalizers": null, "ownerReferences": null}})),
+        ("status", json!({"status": {"conditions": null}})),
+    ]
+    .into_iter();
+    loop {
+        let outcome = write().await;
+        let is_padded = outcome.as_ref().is_err_and(Error::is_too_large);
+        let Some((part, mut cut)) = cuts.next().filter(|_| is_padded) else {
+            return outcome;
+        };
+        cut["metadata"]["uid"] = json!(pod.uid);
+        match cx
+            .client
+            .change(pod.target().subresource(part), Patch::Merge(cut))
+            .await
+        {
+            Err(error) if !error.is_too_large() => return Err(error),
+            _ => info!(pod = %pod.key, "cut down a pod that is too large to remove"),
+        }
+    }
 }

@@ -1,8 +1,10 @@
 //! The kinds of dynamic resource allocation, which clusters serve from Kubernetes 1.34.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
-use super::{Delta, Snapshot, Watched};
+use super::{Delta, Snapshot, Watched, footprints::Charge};
 use crate::model::{
     ObjectKey,
     device::{Claim, ClaimTemplate, DeviceClass, Slice},
@@ -41,20 +43,31 @@ impl Watched for Slice {
     }
 }
 
+fn take_claim(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Arc<Claim>> {
+    let old = snapshot.devices.remove_claim(key)?;
+    snapshot.footprints.remove(&Charge::claim(&old));
+    Some(old)
+}
+
 impl Watched for Claim {
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
-        let old = snapshot.devices.remove_claim(&self.key);
+        let old = take_claim(snapshot, &self.key);
         let is_changed = old.as_deref() != Some(&self);
         let delta = Delta::Claim {
             namespace: self.key.namespace.clone(),
             node: self.node.clone().or_else(|| old?.node.clone()),
         };
-        snapshot.devices.insert_claim(self);
+        // Those that hold devices are no more than the devices.
+        if self.devices.is_empty() && snapshot.leaves_out("ResourceClaim", &self.key.namespace) {
+            return Some(delta);
+        }
+        let new = snapshot.devices.insert_claim(self);
+        snapshot.footprints.add(&Charge::claim(&new));
         is_changed.then_some(delta)
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
-        let old = snapshot.devices.remove_claim(key)?;
+        let old = take_claim(snapshot, key)?;
         Some(Delta::Claim {
             namespace: key.namespace.clone(),
             node: old.node.clone(),
@@ -67,13 +80,20 @@ impl Watched for Claim {
 }
 
 impl Watched for ClaimTemplate {
-    fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
-        snapshot.devices.put_template(self);
+    fn put(mut self, snapshot: &mut Snapshot, now: Timestamp) -> Option<Delta> {
+        Self::remove(snapshot, &self.key, now);
+        if !snapshot.leaves_out("ResourceClaimTemplate", &self.key.namespace) {
+            snapshot.devices.put_template(&mut self);
+            snapshot
+                .footprints
+                .add(&Charge::template(&self.key, &self.spec));
+        }
         None
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
-        snapshot.devices.templates.remove(key);
+        let old = snapshot.devices.templates.remove(key)?;
+        snapshot.footprints.remove(&Charge::template(key, &old));
         None
     }
 

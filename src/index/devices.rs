@@ -221,7 +221,7 @@ impl Devices {
     }
 
     /// Adds a claim whose key is not present.
-    pub(super) fn insert_claim(&mut self, mut claim: Claim) {
+    pub(super) fn insert_claim(&mut self, mut claim: Claim) -> Arc<Claim> {
         self.specs.share(&mut claim.spec);
         for one in &mut claim.devices {
             let names = [&mut one.driver, &mut one.pool, &mut one.device];
@@ -235,11 +235,13 @@ impl Devices {
                 .or_default()
                 .push(claim.clone());
         }
-        self.claims.insert(claim.key.clone(), claim);
+        self.claims.insert(claim.key.clone(), claim.clone());
+        claim
     }
 
-    pub(super) fn put_template(&mut self, mut template: ClaimTemplate) {
+    pub(super) fn put_template(&mut self, template: &mut ClaimTemplate) {
         self.specs.share(&mut template.spec);
-        self.templates.insert(template.key, template.spec);
+        self.templates
+            .insert(template.key.clone(), template.spec.clone());
     }
 }

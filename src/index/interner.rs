@@ -1,6 +1,9 @@
 use std::{collections::HashSet, hash::Hash, sync::Arc};
 
-use crate::model::Name;
+use crate::model::{Name, weight};
+
+/// Values that nothing uses any more are dropped before they can add up to more than this.
+const SWEEP_BYTES: usize = 4 << 20;
 
 /// A pointer that counts its clones.
 pub trait Counted: Clone + Eq + Hash {
@@ -25,6 +28,7 @@ impl Counted for Name {
 pub struct Interner<T> {
     values: HashSet<T>,
     sweep_at: usize,
+    added_bytes: usize,
 }
 
 /// A clone starts empty, since most are of snapshots that are only read.
@@ -39,7 +43,9 @@ impl<T: Counted> Interner<T> {
         if let Some(known) = self.values.get(value) {
             return value.clone_from(known);
         }
-        if self.values.len() >= self.sweep_at {
+        self.added_bytes += weight(value);
+        if self.values.len() >= self.sweep_at || self.added_bytes > SWEEP_BYTES {
+            self.added_bytes = 0;
             self.values.retain(T::is_shared);
             self.sweep_at = self.values.len() * 2 + 64;
         }

@@ -5,9 +5,10 @@ use std::{mem, sync::Arc};
 use jiff::Timestamp;
 
 use super::{
-    Delta, Kind,
+    Delta, Kind, Load,
     Scope::{Filtered, Ours, OursAtHome},
     Snapshot, Watched,
+    footprints::Charge,
 };
 use crate::{
     api::keys::POOL_LABEL,
@@ -250,14 +251,27 @@ impl Watched for DaemonSet {
         Ok(serde_json::from_str::<Self>(json)?.abridged())
     }
 
-    fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
+    fn put(self, snapshot: &mut Snapshot, now: Timestamp) -> Option<Delta> {
         let key = self.key.clone();
-        let old = snapshot.daemon_sets.insert(key.clone(), self.into());
-        (old.as_ref() != snapshot.daemon_sets.get(&key)).then_some(Delta::DaemonSet(key))
+        if snapshot
+            .daemon_sets
+            .get(&key)
+            .is_some_and(|old| **old == self)
+        {
+            return None;
+        }
+        let removed = Self::remove(snapshot, &key, now);
+        if snapshot.leaves_out(Kind::DAEMON_SET.name, &key.namespace) {
+            return removed;
+        }
+        snapshot.footprints.add(&Charge::daemon_set(&self));
+        snapshot.daemon_sets.insert(key.clone(), self.into());
+        Some(Delta::DaemonSet(key))
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
-        snapshot.daemon_sets.remove(key)?;
+        let old = snapshot.daemon_sets.remove(key)?;
+        snapshot.footprints.remove(&Charge::daemon_set(&old));
         Some(Delta::DaemonSet(key.clone()))
     }
 
@@ -293,27 +307,40 @@ impl Watched for Pod {
     }
 
     fn put(mut self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
-        let pods = &mut snapshot.pods;
-        if let Some(old) = pods.get(&self.key) {
-            self.remember_first_delete(old);
+        if let Some(old) = snapshot.pods.get(&self.key) {
+            self.remember(old);
+            if **old == self {
+                return None;
+            }
         }
-        if pods.get(&self.key).is_some_and(|old| **old == self) {
-            return None;
+        let old = take_pod(snapshot, &self.key);
+        if self.node.is_none() && snapshot.leaves_out(Kind::POD.name, &self.key.namespace) {
+            return old.map(|old| Delta::Pod(Some(old), None));
         }
-        let old = pods.remove(&self.key);
+        if snapshot.load(&self.key.namespace) == Load::Overfull {
+            self = self.bare();
+        }
         let is_trivial = old.iter().any(|old| self.differs_only_in_remarks(old));
-        let new = (!self.finished).then(|| pods.insert(self));
+        let new = (!self.finished).then(|| snapshot.pods.insert(self));
+        if let Some(new) = &new {
+            snapshot.footprints.add(&Charge::pod(new));
+        }
         (!is_trivial).then_some(Delta::Pod(old, new))
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
-        let old = snapshot.pods.remove(key)?;
-        Some(Delta::Pod(Some(old), None))
+        Some(Delta::Pod(Some(take_pod(snapshot, key)?), None))
     }
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
         snapshot.pods.all().map(|pod| pod.key.clone())
     }
+}
+
+fn take_pod(snapshot: &mut Snapshot, key: &ObjectKey) -> Option<Arc<Pod>> {
+    let old = snapshot.pods.remove(key)?;
+    snapshot.footprints.remove(&Charge::pod(&old));
+    Some(old)
 }
 
 impl Watched for SteeredNamespaces {

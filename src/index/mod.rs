@@ -2,6 +2,7 @@
 
 mod device_kinds;
 mod devices;
+mod footprints;
 mod interner;
 mod kind;
 mod kinds;
@@ -15,6 +16,7 @@ mod shared;
 mod snapshot;
 
 pub use devices::{Devices, Resolved};
+pub use footprints::Load;
 pub use interner::Interner;
 use kind::Scope;
 pub use kind::{Change, Kind, Watched};

@@ -59,7 +59,9 @@ impl Rules {
     pub fn has_room_for(&self, pool: &Pool) -> bool {
         let all = self.pools_in(&pool.namespace);
         let others = all.iter().filter(|other| other.id != pool.id);
-        others.map(|other| other.weight).sum::<usize>() + pool.weight <= Pool::NAMESPACE_BUDGET
+        others.clone().count() < Pool::MAX_CACHED
+            && others.map(|other| other.weight).sum::<usize>() + pool.weight
+                <= Pool::NAMESPACE_BUDGET
     }
 
     pub fn grant(&self, name: &str) -> Option<&Arc<Grant>> {

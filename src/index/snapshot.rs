@@ -5,7 +5,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Devices, Rules, Shared, interner::Interner, pods::Pods};
+use super::{Devices, Load, Rules, Shared, footprints::Footprints, interner::Interner, pods::Pods};
 use crate::model::{
     DaemonSet, Earnings, Grant, Invalid, LimitRange, Name, Node, ObjectKey, Pod, PodSpec, Pool,
     PoolId, Rule, RuleKey, RuleMeta, Volume,
@@ -21,6 +21,7 @@ pub struct Snapshot {
     pub(super) limit_ranges: Shared<BTreeMap<ObjectKey, LimitRange>>,
     pub pods: Pods,
     pub devices: Devices,
+    pub footprints: Footprints,
     pub earnings: Shared<Earnings>,
     pub daemon_sets: Shared<BTreeMap<ObjectKey, Arc<DaemonSet>>>,
     /// The namespaces whose pods reach the webhook for steering, and since when that is known.
@@ -66,6 +67,29 @@ pub enum Delta {
 }
 
 impl Snapshot {
+    /// System namespaces have no limit.
+    pub fn load(&self, namespace: &str) -> Load {
+        match self.footprints.load(namespace) {
+            Load::Light => Load::Light,
+            _ if self.rules.settings.is_system(namespace) => Load::Light,
+            load => load,
+        }
+    }
+
+    /// Whether a namespace has no room for one more object. If so, notes that it has to be listed again.
+    pub(super) fn leaves_out(&mut self, kind: &'static str, namespace: &Name) -> bool {
+        let is_overfull = self.load(namespace) == Load::Overfull;
+        if is_overfull {
+            self.footprints.set_left_out(namespace, kind, true);
+        }
+        is_overfull
+    }
+
+    /// Notes whether the objects of a kind that were left out of a namespace have still to be listed.
+    pub fn set_left_out(&mut self, namespace: &Name, kind: &'static str, is_so: bool) {
+        self.footprints.set_left_out(namespace, kind, is_so);
+    }
+
     /// Most of a node's labels and of its record are the same as those of other nodes.
     pub(super) fn share_parts(&mut self, node: &mut Node) {
         let mut share = |mut name| {
@@ -156,6 +180,14 @@ impl Snapshot {
             let excess = new.spec.take_if(|pool| !self.rules.has_room_for(pool));
             if excess.is_some() {
                 new.meta.error = Some(Invalid::new("spec", Pool::OVER_BUDGET));
+            }
+            let unusable =
+                (self.rules.unreadable.values()).filter(|other| **other == new.meta.namespace);
+            if new.spec.is_none()
+                && !self.rule_metas.contains_key(&key)
+                && unusable.count() >= Pool::MAX_CACHED
+            {
+                return Delta::RuleStatus(key);
             }
             // A pool that was made again has no status yet, and must not forget its former members.
             if let Some((old, pool)) = old.as_ref().zip(new.spec.as_mut())

@@ -209,6 +209,11 @@ pub const UNREADABLE: Metric = Metric::new(
     &["kind"],
     "Objects that this replica cannot read, or can read only in part.",
 );
+pub const NAMESPACE_BYTES: Metric = Metric::new(
+    "condo_namespace_memory_bytes",
+    &["tenant"],
+    "For each namespace that is above 36 MiB, what its objects take of this replica's memory. From 48 MiB its new pods are refused.",
+);
 pub const UNCONFIRMED: Metric = Metric::new(
     "condo_grant_unconfirmed_nodes",
     &["grant"],
@@ -256,5 +261,6 @@ pub const ALL: &[Metric] = &[
     LEADER,
     CACHE_SYNCED,
     UNREADABLE,
+    NAMESPACE_BYTES,
     CERTIFICATE_EXPIRY,
 ];

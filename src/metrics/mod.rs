@@ -29,6 +29,7 @@ pub struct Metrics {
     pub leader: GaugeVec,
     pub cache_synced: GaugeVec,
     pub unreadable: GaugeVec,
+    pub namespace_bytes: GaugeVec,
     pub certificate_expiry: GaugeVec,
     pub actions: Mutex<PoolActions>,
 }
@@ -54,6 +55,7 @@ impl Default for Metrics {
             leader: catalog::LEADER.gauge(),
             cache_synced: catalog::CACHE_SYNCED.gauge(),
             unreadable: catalog::UNREADABLE.gauge(),
+            namespace_bytes: catalog::NAMESPACE_BYTES.gauge(),
             certificate_expiry: catalog::CERTIFICATE_EXPIRY.gauge(),
             actions: Mutex::default(),
         };
@@ -79,7 +81,7 @@ impl Metrics {
         meters: ReadMeters<'_>,
     ) -> prometheus::Result<String> {
         (self.leader.with_label_values(NO_LABELS)).set(world.is_some().into());
-        let lasting: [&dyn Collector; 11] = [
+        let lasting: [&dyn Collector; 12] = [
             &self.report_writes,
             &self.admissions,
             &self.admission_duration,
@@ -90,6 +92,7 @@ impl Metrics {
             &self.leader,
             &self.cache_synced,
             &self.unreadable,
+            &self.namespace_bytes,
             &self.certificate_expiry,
         ];
         let mut families: Vec<_> = lasting.iter().flat_map(|metric| metric.collect()).collect();

@@ -4,8 +4,8 @@ use clap::{Parser, Subcommand, ValueEnum};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
-use super::server::Address;
 use crate::cluster::NAME;
+use crate::server::Address;
 
 /// Keeps granted nodes marked, answers admission reviews, and evicts on time.
 ///

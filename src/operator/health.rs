@@ -1,6 +1,6 @@
 //! `/healthz`, `/readyz` and `/metrics`.
 
-use std::sync::Arc;
+use std::{future::pending, sync::Arc};
 
 use axum::{
     Router,
@@ -10,8 +10,16 @@ use axum::{
     routing::get,
 };
 
+use tokio::sync::Mutex;
+
 use super::Operator;
-use crate::{index::Kind, metrics::count, model::Holder, policy::World};
+use crate::{
+    index::Kind,
+    metrics::count,
+    model::Holder,
+    policy::World,
+    server::{Limits, Server},
+};
 
 /// A replica stays ready while the API server is away, or it would come back to find no webhook.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,15 +32,23 @@ pub enum Health {
 }
 
 pub async fn serve(operator: Arc<Operator>) -> anyhow::Result<()> {
-    let listener = operator.arguments.metrics_address.listen()?;
+    let listener = operator.arguments.metrics_address.listen().await?;
+    let turn = Arc::new(Mutex::new(()));
     let router = Router::new()
         .route("/healthz", get(|| async { "ok\n" }))
         .route("/readyz", get(readiness))
-        .route("/metrics", get(metrics))
+        .route(
+            "/metrics",
+            get(move |State(operator)| metrics(operator, turn)),
+        )
         .with_state(operator);
-    Ok(axum_server::from_tcp(listener)?
-        .serve(router.into_make_service())
-        .await?)
+    let server = Server {
+        router,
+        limits: Limits::METRICS,
+        tls: None,
+    };
+    server.run(listener, pending()).await;
+    Ok(())
 }
 
 async fn readiness(State(operator): State<Arc<Operator>>) -> (StatusCode, &'static str) {
@@ -47,9 +63,14 @@ async fn readiness(State(operator): State<Arc<Operator>>) -> (StatusCode, &'stat
     }
 }
 
-async fn metrics(State(operator): State<Arc<Operator>>) -> Response {
-    let cache = operator.cache.clone();
-    match cache.on_copy(move |world| scrape(&operator, world)).await {
+/// Scrapes take turns, since each has a thread and a copy of the cache, even after its caller has gone.
+async fn metrics(operator: Arc<Operator>, turn: Arc<Mutex<()>>) -> Response {
+    let (cache, turn) = (operator.cache.clone(), turn.lock_owned().await);
+    let work = move |world: &World| {
+        let _turn = turn;
+        scrape(&operator, world)
+    };
+    match cache.on_copy(work).await {
         Ok(text) => ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }
@@ -62,6 +83,12 @@ fn scrape(operator: &Operator, world: &World) -> prometheus::Result<String> {
         (metrics.cache_synced.with_label_values(&labels)).set(is_synced.into());
         let unreadable = operator.cache.count_undecodable(kind) + world.count_flawed(kind);
         (metrics.unreadable.with_label_values(&labels)).set(count(0..unreadable).into());
+    }
+    operator.metrics.namespace_bytes.reset();
+    for (namespace, bytes) in world.footprints.heavy() {
+        let gauge = &operator.metrics.namespace_bytes;
+        (gauge.with_label_values(&[&**namespace]))
+            .set(u32::try_from(bytes).unwrap_or(u32::MAX).into());
     }
     let read_meters = |holder: &Holder| {
         (operator.cache).with_logbook(|_, logbook, sure| logbook.stays.meters.read(holder, sure))

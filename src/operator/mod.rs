@@ -6,7 +6,7 @@ mod health;
 mod lease;
 mod preflight;
 mod registration;
-pub mod server;
+
 mod serving;
 mod steering;
 
@@ -16,9 +16,8 @@ use anyhow::{Context as _, anyhow};
 use clap::Parser;
 
 use tokio::{
-    net::TcpListener,
     signal::unix::{SignalKind, signal},
-    sync::watch,
+    sync::{oneshot, watch},
     task::JoinSet,
 };
 use tracing::{error, info};
@@ -67,7 +66,7 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
     if let Some(Instead::Board { address }) = &arguments.instead {
         let client = Client::new(config)?;
         let board = Board::open(client, &arguments.namespace, Audience::Everybody).await?;
-        return board.serve(TcpListener::from_std(address.listen()?)?).await;
+        return board.serve(address.listen().await?).await;
     }
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -83,10 +82,10 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
         health: watch::Sender::default(),
     });
     let lease = Lease::new(&operator);
-    let webhooks = axum_server::Handle::new();
+    let (stop_webhooks, stopped) = oneshot::channel();
     let mut tasks = JoinSet::new();
     tasks.spawn(health::serve(operator.clone()));
-    tasks.spawn(follow_and_serve(operator.clone(), webhooks.clone()));
+    tasks.spawn(follow_and_serve(operator.clone(), stopped));
     tokio::select! {
         ended = tasks.join_next() => {
             ended.context("no task runs")???;
@@ -106,14 +105,17 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
     if was_ready {
         // The API server sends reviews here until it has heard that this pod is going.
         tokio::time::sleep(Duration::from_secs(operator.arguments.drain_seconds)).await;
-        webhooks.graceful_shutdown(Some(Duration::from_secs(5)));
+        drop(stop_webhooks);
         tasks.join_next().await;
     }
     Ok(())
 }
 
 /// What every replica does: it keeps the cache, and answers reviews from it.
-async fn follow_and_serve(operator: Arc<Operator>, handle: server::Handle) -> anyhow::Result<()> {
+async fn follow_and_serve(
+    operator: Arc<Operator>,
+    stop: oneshot::Receiver<()>,
+) -> anyhow::Result<()> {
     preflight::check(&operator.client, &operator.arguments).await?;
     let mut tasks = JoinSet::new();
     for &kind in Kind::ALL {
@@ -126,14 +128,15 @@ async fn follow_and_serve(operator: Arc<Operator>, handle: server::Handle) -> an
     let serve = async {
         operator.cache.warm().await;
         let router = webhook::router(&operator.cache, &operator.client, &operator.metrics);
-        serving::serve(&operator, router, handle).await
+        serving::serve(&operator, router, async { drop(stop.await) }).await
     };
     tokio::select! {
-            ended = tasks.join_next() => Err(anyhow!("a watch has stopped: {ended:?}")),
-            () = operator.cache.keep_time() => Err(anyhow!("the clock has stopped")),
+        ended = tasks.join_next() => Err(anyhow!("a watch has stopped: {ended:?}")),
+        () = operator.cache.keep_time() => Err(anyhow!("the clock has stopped")),
+        () = operator.cache.keep_whole(&operator.client) => Err(anyhow!("a watch has stopped")),
     () = operator.mirrors.follow(&operator) => Err(anyhow!("a watch has stopped")),
-            served = serve => served,
-        }
+        served = serve => served,
+    }
 }
 
 /// Takes the Lease whenever it is free, and writes for as long as it is kept.

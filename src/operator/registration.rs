@@ -170,7 +170,7 @@ impl Keeper {
         let wanted = (
             STANDARD.encode(merge(&bundles, now)),
             self.steering
-                .requirement(&operator.cache.read().rules, Instant::now()),
+                .requirement(&operator.cache.read(), Instant::now()),
         );
         self.ca = Some((ca, since));
         for (index, configuration) in view.configurations.iter().enumerate() {

@@ -11,18 +11,21 @@ use axum::{
     middleware::map_response,
     response::Response,
 };
-use axum_server::tls_rustls::RustlsConfig;
+
 use jiff::Timestamp;
 use rustls::ServerConfig;
+use tokio::sync::watch;
 use tracing::{info, warn};
 
 use super::{
     Health, Operator,
     certificates::{Certificates, expiry},
     registration::{RECHECK, SECRET},
-    server::{Handle, serve_tls},
 };
-use crate::metrics::NO_LABELS;
+use crate::{
+    metrics::NO_LABELS,
+    server::{Limits, Server},
+};
 
 /// Time for every API server to load a `caBundle` that this replica has just seen.
 const PROPAGATION: Duration = Duration::from_secs(2);
@@ -30,11 +33,11 @@ const PROPAGATION: Duration = Duration::from_secs(2);
 pub(super) async fn serve(
     operator: &Operator,
     router: Router,
-    handle: Handle,
+    stop: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
     advance(operator, Health::Syncing, Health::AwaitingCertificate);
     let (mut current, config) = next_certificate(operator, None).await;
-    let tls = RustlsConfig::from_config(config);
+    let tls = watch::Sender::new(config);
     let health = operator.health.subscribe();
     // The API server keeps connections open, and would lose a request that crossed our closing one.
     let router = router.layer(map_response(move |mut response: Response| {
@@ -44,19 +47,24 @@ pub(super) async fn serve(
         }
         std::future::ready(response)
     }));
-    let listener = operator.arguments.webhook_address.listen()?;
+    let listener = operator.arguments.webhook_address.listen().await?;
+    let server = Server {
+        router,
+        limits: Limits::WEBHOOK,
+        tls: Some(tls.subscribe()),
+    };
     advance(operator, Health::AwaitingCertificate, Health::Ready);
     info!("serving admission reviews");
     let reload = async {
         loop {
             let (next, config) = next_certificate(operator, Some(&current)).await;
-            tls.reload_from_config(config);
+            tls.send_replace(config);
             info!("serving a new certificate");
             current = next;
         }
     };
     tokio::select! {
-        served = serve_tls(listener, tls.clone(), router, handle) => served,
+        () = server.run(listener, stop) => Ok(()),
         () = reload => Ok(()),
     }
 }

@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    index::Rules,
+    index::{Load, Snapshot},
     model::{NAMESPACE_LABEL, json::items},
 };
 
@@ -25,12 +25,16 @@ pub struct Steering {
 }
 
 impl Steering {
-    /// A namespace stays for the release delay after its last pool has gone.
-    pub fn requirement(&mut self, rules: &Rules, now: Instant) -> Value {
+    /// A namespace stays for the release delay after its last pool has gone, or it has become light.
+    pub fn requirement(&mut self, snapshot: &Snapshot, now: Instant) -> Value {
+        let rules = &snapshot.rules;
         let before: Vec<_> = self.namespaces.keys().cloned().collect();
         let delay = rules.settings.release_delay().unsigned_abs();
-        let is_steered =
-            |name: &str| !rules.pools_in(name).is_empty() || rules.group_pool(name).is_some();
+        let is_steered = |name: &str| {
+            !rules.pools_in(name).is_empty()
+                || rules.group_pool(name).is_some()
+                || snapshot.load(name) > Load::Light
+        };
         let groups = (rules.namespaces.names().map(AsRef::as_ref)).filter(|name| is_steered(name));
         let steered = rules.pools().map(|pool| &*pool.namespace).chain(groups);
         self.namespaces

@@ -1,7 +1,7 @@
 //! Writing to the terminal, or to a pipe that may close.
 
 use std::{
-    fmt::Display,
+    fmt::{Display, Write as _},
     io::{ErrorKind, Write, stdout},
 };
 
@@ -10,7 +10,11 @@ use console::style;
 use serde::Serialize;
 use tabwriter::TabWriter;
 
-pub use crate::model::text::count;
+use crate::model::text::steers;
+pub use crate::model::text::{count, printable};
+
+/// The parameters of the escape sequences that `style` writes here: reset, bold, dim and the colours.
+const STYLES: [&str; 7] = ["0m", "1m", "2m", "31m", "32m", "33m", "35m"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -36,8 +40,29 @@ impl Output {
     }
 }
 
-/// A reader that has seen enough, such as `head`, is no error.
+/// The text with nothing that steers a terminal but line breaks and our own styles. The rest is
+/// spelt as JSON and YAML spell it in a quoted string, so data means what it did.
+fn harmless(text: &str, has_styles: bool) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for (place, letter) in text.char_indices() {
+        let is_style = || {
+            let rest = text[place..].strip_prefix("\x1b[");
+            has_styles
+                && rest.is_some_and(|rest| STYLES.iter().any(|style| rest.starts_with(style)))
+        };
+        if steers(letter) && !"\n\t".contains(letter) && !is_style() {
+            let _ = write!(safe, "\\u{:04x}", u32::from(letter));
+        } else {
+            safe.push(letter);
+        }
+    }
+    safe
+}
+
+/// Everything that the plugin prints goes through here. A reader that has seen enough, such as
+/// `head`, is no error.
 pub fn print(text: &str) -> anyhow::Result<()> {
+    let text = harmless(text, console::colors_enabled());
     match stdout()
         .write_all(text.as_bytes())
         .and_then(|()| stdout().flush())
@@ -73,7 +98,18 @@ pub fn section(heading: &str, items: impl IntoIterator<Item = impl Display>) -> 
     }
 }
 
-/// For text that somebody else wrote, which must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_our_own_styles_reach_the_terminal() {
+        let text = "\x1b[1mpool\x1b[0m \x1b[2J\x1b]0;x\x07\u{9b}\r\n";
+        let foreign = r" \u001b[2J\u001b]0;x\u0007\u009b\u000d";
+        assert_eq!(
+            harmless(text, true),
+            format!("\x1b[1mpool\x1b[0m{foreign}\n")
+        );
+        assert!(!harmless(text, false).contains('\x1b'));
+    }
 }

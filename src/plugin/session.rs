@@ -11,10 +11,10 @@ use serde_json::Value;
 
 use super::{connection::Connection, files, input::Document, syntax::dns_name};
 use crate::{
-    advice::{assume, preview::Proposal},
+    advice::{assume, preview::Proposal, writers::Writers},
     api::{CapacityReport, CapacityReportSpec, keys::POOL_LABEL},
     cluster::{
-        self, Client, NAME, Raw, Target,
+        self, Client, NAME, Raw, Resource, Target,
         resource::{LEASES, NAMESPACES, NODES, POOLS},
         unless,
     },
@@ -67,6 +67,19 @@ pub struct Session {
 }
 
 impl Session {
+    /// To a user who may not list RoleBindings, no namespace is known to have users.
+    pub async fn writers(&self) -> anyhow::Result<Writers> {
+        let (mut writers, bindings) = (
+            Writers::default(),
+            Resource::v1("rbac.authorization.k8s.io", "rolebindings"),
+        );
+        let listed = self
+            .client
+            .for_each(bindings.all(), |binding| writers.add(&binding));
+        unless(StatusCode::FORBIDDEN, listed.await)?;
+        Ok(writers)
+    }
+
     /// Visits each object that the user may list: all, or else those in their namespace, or none.
     pub async fn visit<T: DeserializeOwned>(
         &mut self,
@@ -189,8 +202,7 @@ impl Session {
 
     /// A document as it would be if this user applied it.
     pub async fn proposal<'a>(&self, document: &'a Document) -> anyhow::Result<Proposal<'a>> {
-        let by_admin =
-            document.kind() == "DaemonSet" && self.client.may("patch", NODES.all()).await?;
+        let by_admin = self.client.may("patch", NODES.all()).await?;
         Ok(files::proposal(document, by_admin))
     }
 

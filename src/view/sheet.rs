@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::report::{Dimension, Row};
-use crate::model::Month;
+use crate::model::{Month, text::printable};
 
 /// The name of a column, which is its JSON field in snake case, and its figure.
 pub type Column = (&'static str, fn(&Row) -> f64);
@@ -20,6 +20,21 @@ pub const COLUMNS: [Column; 10] = [
     ("gpu_hours_cut_short", |row| row.gpu_hours_cut_short),
     ("preemptions", |row| row.preemptions.into()),
 ];
+/// A name that neither a spreadsheet nor a terminal acts on. A spreadsheet runs a cell that begins
+/// like a formula, after any spaces or quotes, and may split cells at either separator.
+fn inert(name: &str) -> String {
+    let (mut text, mut begins_cell) = (String::new(), true);
+    for letter in printable(name).chars() {
+        if begins_cell && "=+-@＝＋－＠".contains(letter) {
+            text.push('\'');
+        }
+        begins_cell =
+            ",;".contains(letter) || (begins_cell && (letter.is_whitespace() || letter == '"'));
+        text.push(letter);
+    }
+    text
+}
+
 pub struct Sheet {
     pub month: Month,
     pub by: Dimension,
@@ -42,9 +57,7 @@ impl Sheet {
         writer.write_field(self.by.to_string())?;
         writer.write_record(COLUMNS.map(|(name, _)| name))?;
         for row in &self.rows {
-            // A spreadsheet would run a name that begins like a formula.
-            let is_formula = row.name.starts_with(['=', '+', '-', '@', '\t', '\r']);
-            writer.write_field(format!("{}{}", if is_formula { "'" } else { "" }, row.name))?;
+            writer.write_field(inert(&row.name))?;
             let digits = |name: &str| if name.contains("hours") { 3 } else { 0 };
             let figures = COLUMNS.map(|(name, figure)| format!("{:.*}", digits(name), figure(row)));
             writer.write_record(figures)?;

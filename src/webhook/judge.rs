@@ -7,7 +7,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde::de::Error as _;
+
 use serde_json::{Value, json};
 use tracing::warn;
 
@@ -43,7 +43,7 @@ impl Judge {
 
     pub async fn judge(&self, review: &Review<'_>) -> serde_json::Result<Answer> {
         match (&*review.kind.kind, &*review.operation) {
-            ("Pod", "CREATE") => match serde_json::from_str(review.json()?) {
+            ("Pod", "CREATE") => match Manifest::read(review.json()?) {
                 Ok(pod) => self.new_pod(&pod, review).await,
                 Err(error) => {
                     let decision = Decision::refused(Fault::Unreadable(error.into()));
@@ -51,11 +51,11 @@ impl Judge {
                 }
             },
             ("Pod", "UPDATE") => {
-                let (old, new): (Option<Manifest>, Manifest) =
-                    (review.old_object()?, review.object()?);
-                let old = old.ok_or_else(|| serde_json::Error::missing_field("oldObject"))?;
-                let (old, new) = (&old.spec, &new.spec);
+                let [old, new] = &review.versions()?;
                 self.answer(review, Request::PodUpdate { old, new }).await
+            }
+            ("ResourceClaim" | "ResourceClaimTemplate", "CREATE") => {
+                self.answer(review, Request::NewClaim).await
             }
             ("Node", "CREATE") => {
                 self.answer(review, Request::NewNode(&review.object()?))

@@ -28,16 +28,17 @@ use crate::{
 };
 
 /// The chart's entries. Which of them calls decides only what happens while the operator is down.
-const ENTRIES: [&str; 9] = [
+const ENTRIES: [&str; 10] = [
     "pod-guard",
     "pod-asks",
     "pod-owner",
     "node-join",
     "update-guard",
-    "update-keyless",
-    "daemonset-guard",
+    "update-size",
+    "workload-guard",
     "workloads",
     "resources",
+    "claims",
 ];
 
 #[derive(Clone, Copy)]
@@ -130,8 +131,9 @@ async fn answer(entry: &Entry, body: Body) -> Result<(Verdict, Vec<u8>), (Status
 
 async fn judge(entry: &Entry, bytes: &[u8]) -> serde_json::Result<(Verdict, Vec<u8>)> {
     if entry.expects_new_pods
-        && let Some(request) = Review::read_new_pod(bytes)
+        && let Some(mut request) = Review::read_new_pod(bytes)
     {
+        request.object.bytes = bytes.len();
         return conclude(
             &request,
             &entry.judge.new_pod(&request.object, &request).await?,

@@ -85,6 +85,12 @@ impl<'a> Review<'a> {
         serde_json::from_str(self.json()?)
     }
 
+    /// The pod before and after an update.
+    pub fn versions(&self) -> serde_json::Result<[Manifest; 2]> {
+        let old = (self.old_object).ok_or_else(|| serde_json::Error::missing_field("oldObject"))?;
+        Ok([Manifest::read(old.get())?, Manifest::read(self.json()?)?])
+    }
+
     pub fn old_object<T: DeserializeOwned>(&self) -> serde_json::Result<Option<T>> {
         let json = self.old_object.map(RawValue::get);
         json.map(serde_json::from_str).transpose()

@@ -188,7 +188,7 @@ fn conclude(cluster: &Cluster, medians: [f64; 10]) {
         exempt * 1000.0,
         "ms",
     );
-    at_most("regular pod, to that", regular / exempt, "x", 1.2);
+    at_most("regular pod, to that", regular / exempt, "x", 1.15);
     for (class, ours, noop, replay) in [
         ("owner", owner, noop_owner, replay_owner),
         ("spot", spot, noop_spot, replay_spot),

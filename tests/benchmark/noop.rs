@@ -3,10 +3,11 @@
 use std::{env, fs, net::TcpStream, path::Path, sync::Arc};
 
 use axum::{Router, body::Bytes, http::header};
-use axum_server::tls_rustls::RustlsConfig;
+
 use kube_condo::{
-    operator::{certificates::Certificates, server},
+    operator::certificates::Certificates,
     sandbox::{Processes, free_port},
+    server::{Limits, Server},
 };
 use serde_json::{Value, json};
 
@@ -75,18 +76,14 @@ pub async fn serve(port: &str, secret: &str, response: &str) {
         );
         std::future::ready(([(header::CONTENT_TYPE, "application/json")], review))
     };
-    let listener = format!("127.0.0.1:{port}")
-        .parse::<server::Address>()
-        .unwrap()
-        .listen()
+    let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}"))
+        .await
         .unwrap();
-    let tls = RustlsConfig::from_config(Arc::new(certificates.server_config().unwrap()));
-    server::serve_tls(
-        listener,
-        tls,
-        Router::new().fallback(answer),
-        server::Handle::new(),
-    )
-    .await
-    .unwrap();
+    let (_, tls) = tokio::sync::watch::channel(Arc::new(certificates.server_config().unwrap()));
+    let server = Server {
+        router: Router::new().fallback(answer),
+        limits: Limits::WEBHOOK,
+        tls: Some(tls),
+    };
+    server.run(listener, std::future::pending()).await;
 }

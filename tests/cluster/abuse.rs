@@ -96,7 +96,7 @@ fn a_namespace_has_at_most_100_pools_and_they_cannot_multiply_a_pod() {
 }
 
 /// Restarts the operator with a limit on its heap and stacks, past which it aborts.
-fn restart_with_cap(lab: &Lab, mebibytes: u64) -> u32 {
+pub fn restart_with_cap(lab: &Lab, mebibytes: u64) -> u32 {
     let cluster: &Cluster = lab;
     cluster.stop(Component::Operator);
     thread::scope(|scope| {

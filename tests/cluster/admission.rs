@@ -195,8 +195,10 @@ fn the_api_server_makes_no_call_for_a_regular_pod_and_one_for_the_others() {
         ),
     ] {
         let before = calls();
-        lab.launch(&pod);
+        let is_guest = lab.launch(&pod)["spec"]["priorityClassName"] == "spot-low-priority";
         lab.patch(at(&pod), json!({}).label("edited", "yes"));
+        // An edit of a guest has its size checked.
+        let expected = expected + f64::from(u8::from(is_guest));
         assert!(
             (calls() - before - expected).abs() < 0.5,
             "{}: {} calls",

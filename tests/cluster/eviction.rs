@@ -161,7 +161,7 @@ fn a_pods_author_cannot_move_its_deadline() {
     );
     assert!(lab.add_toleration(&bystander, &exists(POOL_TAINT)).is_err());
     lab.stop(Component::Operator);
-    lab.add_toleration(&bystander, &keyless()).unwrap();
+    assert!(lab.add_toleration(&bystander, &keyless()).is_err());
     let filled = json!({"metadata": {"annotations": {EVICT_AT: null, "filler": "x".repeat((256 << 10) - 10)}}});
     edit(at(&bystander), filled).unwrap();
     lab.resume(Component::Operator);
@@ -243,34 +243,28 @@ fn after_an_outage_pods_get_their_tolerations_and_trespassers_leave() {
         pod("guest", "early").on("newcomer"),
     ];
     let slipped = slipped.map(|pod| lab.launch(&pod));
-    let missed = [pod("lab-a", "owner"), pod("guest", "spot").spot_class()]
-        .map(|pod| lab.create(&pod.on("a")));
-    let not_spot = lab.create(&pod("guest", "labelled").spot().on("a"));
-    assert_mentions(
-        &lab.refusal(&pod("guest", "thief").tolerating(exists(POOL_TAINT))),
-        &["failed calling webhook"],
-    );
+    let missed = lab.create(&pod("lab-a", "owner").on("a"));
+    for asks in [
+        pod("guest", "thief").tolerating(exists(POOL_TAINT)),
+        pod("guest", "labelled").spot(),
+        pod("guest", "classed").spot_class(),
+    ] {
+        assert_mentions(&lab.refusal(&asks), &["failed calling webhook"]);
+    }
     lab.dry_run(&pod("lab-a", "p").tolerating(equal(POOL_TAINT, "lab-a.gpus")))
         .unwrap();
-    lab.dry_run(
-        &pod("guest", "p")
-            .spot_class()
-            .tolerating(exists(POOL_TAINT)),
-    )
-    .unwrap();
 
     lab.resume(Component::Operator);
-    let missed = missed.map(|pod| lab.running(&pod));
+    let missed = lab.running(&missed);
     for pod in &slipped {
         assert_eq!(
             condition(&departures.of(pod).pod, NOTICE).unwrap()["reason"],
             "Trespass"
         );
     }
-    for pod in missed.iter().chain([&bystander]) {
+    for pod in [&missed, &bystander] {
         lab.assert_undisturbed(pod);
     }
-    assert_eq!(lab.placement(&not_spot), None);
 }
 
 #[test]

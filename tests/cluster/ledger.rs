@@ -41,7 +41,6 @@ fn watch(lab: &Lab) -> Sightings {
     sightings
 }
 
-/// It needs no webhook, so it can be made while the operator is down.
 fn guest(name: &str, gpus: u32) -> Value {
     pod("guest", name)
         .gpus(gpus)
@@ -54,14 +53,14 @@ fn leader(lab: &Lab) -> String {
     text(&lab.get(LEASES.at("condo-system", "condo"))["spec"]["holderIdentity"]).to_owned()
 }
 
-/// Runs one short pod after another, until `is_done`.
+/// Runs one short pod after another, until `is_done`. None gets in while the webhook is down.
 fn churn(lab: &Lab, mut is_done: impl FnMut() -> bool) {
     until("it is done", || {
-        let short = lab.launch(&guest(
-            &format!("short-{}", Timestamp::now().as_nanosecond()),
-            1,
-        ));
-        lab.delete(at(&short));
+        let name = format!("short-{}", Timestamp::now().as_nanosecond());
+        match lab.try_create(&guest(&name, 1)) {
+            Ok(short) => lab.delete(at(&lab.running(&short))),
+            Err(refusal) => assert_mentions(&refusal, &["failed calling webhook"]),
+        }
         is_done()
     });
 }

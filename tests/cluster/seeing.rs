@@ -217,7 +217,7 @@ fn doctor_passes_a_sound_site_and_names_each_fault_with_its_remedy() {
 
     lab.create(&pod("openshift-dns", "driver").into_workload("DaemonSet"));
     lab.create(
-        &object("v1", "ResourceQuota", "lab-a", "shared").spec(json!({"hard": {"pods": "4"}})),
+        &object("v1", "ResourceQuota", "lab-a", "shared").spec(json!({"hard": {"cpu": "4"}})),
     );
     lab.create(&grant("typo", &["gpu-0"], &["lab-a"]));
     let policy = "{kind: DeschedulerPolicy, profiles: [{plugins: {deschedule: {enabled: [RemovePodsViolatingNodeTaints]}}}]}";

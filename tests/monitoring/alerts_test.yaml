@@ -352,6 +352,21 @@ tests:
               remedy: Delete whichever of the two lacks the label app.kubernetes.io/managed-by=condo, and Condo makes its own.
       - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 25m, exp_alerts: []}
 
+  - name: a namespace that is nearly full is named
+    interval: 1m
+    input_series:
+      - series: condo_namespace_memory_bytes{tenant="sweeps"}
+        values: 40000000x10
+    alert_rule_test:
+      - alertname: CondoNamespaceNearlyFull
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, tenant: sweeps}
+            exp_annotations:
+              summary: Namespace sweeps is near its limit on Condo's memory, or past it.
+              description: At the limit its new pods are refused, unless it is a system namespace.
+              remedy: Have its users delete the pods, DaemonSets and claims that they do not need, or submit fewer at a time.
+
   - name: a site with earned priority off is quiet
     interval: 1m
     input_series:

@@ -3,11 +3,11 @@
 use std::process::Command;
 
 use kube_condo::{metrics::catalog, sandbox::Versions};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::programs::*;
 
-const EVERYTHING: &str = "board.enabled=true,viewer.enabled=true,viewer.pods=true,certManager.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
+const EVERYTHING: &str = "networkPolicy.enabled=true,board.enabled=true,viewer.enabled=true,viewer.pods=true,certManager.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
 
 pub fn helm(version: &str, arguments: &str) -> Output {
     let folder = Versions {
@@ -56,6 +56,50 @@ fn helm_3_and_4_lint_it_and_render_the_same_objects_every_time() {
         renders[0]
             .iter()
             .any(|object| object["kind"] == "PrometheusRule")
+    );
+}
+
+#[test]
+fn the_board_is_closed_to_all_but_named_peers_and_the_operator_can_be() {
+    let rules = |values: &str| -> Value {
+        let objects =
+            serde_saphyr::from_multiple::<Value>(&render("4", &format!("--set {values}")));
+        (objects
+            .unwrap()
+            .iter()
+            .filter(|object| object["kind"] == "NetworkPolicy"))
+        .map(|policy| {
+            json!([
+                policy["metadata"]["name"],
+                policy["spec"]["policyTypes"],
+                policy["spec"]["ingress"]
+            ])
+        })
+        .collect()
+    };
+    assert_eq!(
+        rules("board.enabled=true"),
+        json!([["condo-board", ["Ingress"], null]])
+    );
+    let (peer, from) = (
+        "[0].podSelector.matchLabels.app=proxy",
+        json!([{"podSelector": {"matchLabels": {"app": "proxy"}}}]),
+    );
+    assert_eq!(
+        rules(&format!(
+            "board.enabled=true,board.networkPolicy.from{peer}"
+        ))[0][2],
+        json!([{"ports": [{"port": 8080}], "from": from}])
+    );
+    assert_eq!(
+        rules("networkPolicy.enabled=true"),
+        json!([["condo", ["Ingress"], [{"ports": [{"port": 9443}]}]]])
+    );
+    assert_eq!(
+        rules(&format!(
+            "networkPolicy.enabled=true,networkPolicy.metricsFrom{peer}"
+        ))[0][2][1],
+        json!({"ports": [{"port": 8080}], "from": from})
     );
 }
 

@@ -5,6 +5,7 @@ use kube_condo::advice::doctor::{
     neighbours::{self, Neighbour},
     quotas, rules,
 };
+use kube_condo::advice::writers::Writers;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -60,7 +61,11 @@ fn a_node_agent_needs_both_tolerations_and_a_system_namespace() {
         ]
         .map(|mut fixture| {
             fixture.put(agent.clone().into_workload("DaemonSet"));
-            kinds(agents::check(&fixture.world, fixture.now))
+            kinds(agents::check(
+                &fixture.world,
+                &Writers::default(),
+                fixture.now,
+            ))
         });
         assert_eq!(found, [before, after], "{agent}");
     }
@@ -71,7 +76,11 @@ fn a_node_agent_needs_both_tolerations_and_a_system_namespace() {
             .with(json!({"status": {"keptOff": [agent], "preemptibleAgents": [agent]}})),
     );
     assert_eq!(
-        kinds(agents::check(&fixture.world, fixture.now)),
+        kinds(agents::check(
+            &fixture.world,
+            &Writers::default(),
+            fixture.now
+        )),
         "SystemPodKeptOff !AgentPreemptible"
     );
 }

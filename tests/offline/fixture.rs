@@ -264,11 +264,9 @@ impl Fixture {
 
 /// A pod as the DaemonSet controller makes it.
 pub fn daemon_pod(pod: Value, set: &Value, node: &str) -> Value {
-    let owner = json!({"kind": "DaemonSet", "name": set["metadata"]["name"], "uid": set["metadata"]["uid"], "controller": true});
-    let tied = json!([{"matchFields": [one_of("metadata.name", &[node])]}]);
-    pod.node_name(node)
-        .terms(tied)
-        .with(json!({"metadata": {"ownerReferences": [owner]}}))
+    claiming(pod, set, node)
+        .node_name(node)
+        .label("pod-template-generation", "1")
 }
 
 /// The scheduler has found the pod no node.

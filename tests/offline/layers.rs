@@ -20,7 +20,7 @@ const LAYERS: [&[&str]; 14] = [
     &["publish"],
     &["view"],
     &["advice"],
-    &["cluster", "metrics"],
+    &["cluster", "metrics", "server"],
     &["board"],
     &["controller", "webhook", "plugin"],
     &["operator"],

@@ -45,4 +45,5 @@ mod timing;
 mod touched;
 mod usage;
 mod views;
+mod ways;
 mod workloads;

@@ -157,8 +157,9 @@ fn a_far_deadline_is_not_announced_so_an_earlier_reason_can_win() {
 }
 
 #[test]
-fn an_owner_reference_undoes_a_notice_only_for_a_daemon_set_that_belongs_on_the_node() {
+fn adoption_undoes_a_notice_only_for_a_daemon_set_that_belongs_on_the_node() {
     let tolerant = pod("guest", "agent").tolerating(keyless());
+    let large = || pod("guest", "p").cpu("3").tolerating(keyless());
     let deleting = json!({"metadata": {"deletionTimestamp": "2026-03-02T12:00:00Z"}});
     for (set, undoes) in [
         (tolerant.clone().into_workload("DaemonSet"), true),
@@ -170,14 +171,14 @@ fn an_owner_reference_undoes_a_notice_only_for_a_daemon_set_that_belongs_on_the_
         (pod("guest", "agent").into_workload("DaemonSet"), false),
     ] {
         let orphan = daemon_pod(
-            pod("guest", "p"),
+            large(),
             &set.clone().with(json!({"metadata": {"uid": "gone"}})),
             "a",
         );
         let mut fixture = Fixture::dedicated(json!({"effect": "NoExecute"}), &[&orphan]);
         assert_eq!(reason(fixture.step(&orphan)), Some(Reason::Dedicated));
         fixture.put(set.clone());
-        fixture.put(daemon_pod(pod("guest", "p"), fixture.get(&set), "a"));
+        fixture.put(daemon_pod(large(), fixture.get(&set), "a"));
         assert_eq!(fixture.step(&orphan), undoes.then_some(Step::Withdraw));
     }
 }

@@ -20,10 +20,10 @@ fn scope(operator: &str, values: &[&str]) -> Value {
 
 #[test]
 fn what_cannot_take_the_scope_is_split_off_and_a_second_run_changes_nothing() {
-    let scoped = json!({"hard": {"pods": "9", "cpu": "1", "limits.memory": "1Gi", "requests.nvidia.com/gpu": "4"}});
+    let scoped =
+        json!({"hard": {"cpu": "1", "limits.memory": "1Gi", "requests.nvidia.com/gpu": "4"}});
     let rest = json!({"hard": {
-        "requests.storage": "1Ti",
-        "persistentvolumeclaims": "3",
+                "pods": "9", "requests.storage": "1Ti", "persistentvolumeclaims": "3",
         "requests.ephemeral-storage": "1Gi",
         "requests.hugepages-2Mi": "1Gi",
         "count/jobs.batch": "5",
@@ -36,6 +36,22 @@ fn what_cannot_take_the_scope_is_split_off_and_a_second_run_changes_nothing() {
         (&scoped.with(scope("NotIn", &["x", "y"])), &rest)
     );
     assert_eq!([changed(&spec), changed(&split)], [None, None]);
+}
+
+#[test]
+fn a_limit_on_the_count_goes_on_counting_every_pod_and_one_that_was_scoped_is_restored() {
+    let (count, cpu) = (
+        json!({"hard": {"pods": "5"}}),
+        json!({"hard": {"cpu": "1"}}),
+    );
+    assert_eq!(changed(&count), None);
+    let scoped = count.clone().with(scope("NotIn", &["x", "y"]));
+    assert_eq!(changed(&scoped), Some((count.clone(), Value::Null)));
+    let both = scoped.with(cpu.clone());
+    assert_eq!(
+        changed(&both),
+        Some((cpu.with(scope("NotIn", &["x", "y"])), count))
+    );
 }
 
 #[test]

@@ -342,7 +342,7 @@ fn a_new_leader_carries_on_at_every_step_and_a_room_in_vain_is_not_tried_again()
     let confirm = |owner| {
         confirm_removal(
             &fixture.world.rules,
-            &fixture.world.nodes["b"],
+            (&fixture.world.nodes["b"], Vec::new()),
             fixture.pod(&victim),
             None,
             owner,

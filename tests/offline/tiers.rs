@@ -253,6 +253,7 @@ fn a_tier_with_no_room_above_the_guests_is_refused_and_the_pool_says_so() {
 fn with_the_setting_off_nothing_changes_even_for_a_site_with_a_class_of_that_name() {
     let mut fixture = Fixture::dedicated(json!({"priority": {"default": "low"}}), &[]);
     fixture.put(priority_class("condo-owner", 7));
+    fixture.put(grant("g", &["a"], &["lab"]).spec(json!({"limits": {"maxPriority": "high"}})));
     let plain = fixture.admit(&owner());
     assert!(
         plain["spec"]["priorityClassName"].is_null() && plain["metadata"] == owner()["metadata"]

@@ -1,6 +1,7 @@
 //! What `status`, `explain` and `plan` work out.
 
 use kube_condo::{
+    advice::writers::Writers,
     advice::{
         explain::{Explanation, Sight, Subject},
         plan::{Draft, Finding, Item, Plan},
@@ -98,7 +99,7 @@ pub fn plan() -> Plan {
         &pod("guest", "pinned").node_name("a").into_workload("Job"),
     );
     survey.existing_pod(&stored).unwrap();
-    survey.finish(&Visibility::default())
+    survey.finish(&Writers::default(), &Visibility::default())
 }
 
 fn without(kind: Kind) -> Visibility {
@@ -191,7 +192,7 @@ fn plan_for(objects: &[Value]) -> Plan {
     for object in objects.iter().filter(|object| is_workload(object)) {
         survey.existing_workload(text(&object["kind"]), object);
     }
-    survey.finish(&Visibility::default())
+    survey.finish(&Writers::default(), &Visibility::default())
 }
 
 #[test]
@@ -260,7 +261,7 @@ fn a_pod_is_judged_by_its_template_with_what_other_admission_gave_it() {
     let mut survey = draft.settle();
     survey.existing_workload("ReplicaSet", &workload);
     survey.existing_pod(&live.to_string()).unwrap();
-    let plan = survey.finish(&Visibility::default());
+    let plan = survey.finish(&Writers::default(), &Visibility::default());
     assert_eq!((plan.nodes.len(), plan.stranded.len()), (1, 0));
 }
 
@@ -322,7 +323,7 @@ fn a_member_that_is_taken_off_the_list_is_stranded_though_no_node_changes() {
     );
     let mut survey = draft.settle();
     survey.existing_workload("CronJob", &member);
-    let plan = survey.finish(&Visibility::default());
+    let plan = survey.finish(&Writers::default(), &Visibility::default());
     assert_eq!((plan.nodes.len(), plan.stranded.len()), (0, 1));
 }
 
@@ -330,14 +331,7 @@ fn a_member_that_is_taken_off_the_list_is_stranded_though_no_node_changes() {
 fn another_groups_daemon_set_is_told_to_leave_and_not_to_tolerate() {
     let set = pod("other", "d").into_workload("DaemonSet");
     let mut fixture = Fixture::new([ready_node("a"), pool("other", "gpus"), set.clone()]);
-    let uid = &fixture.get(&set)["metadata"]["uid"];
-    let owner = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "d", "uid": uid, "controller": true});
-    let tie = json!({"nodeSelectorTerms": [{"matchFields": [one_of("metadata.name", &["a"])]}]});
-    fixture.put(
-        (pod("other", "d-1").node_name("a"))
-            .spec(json!({"affinity": {"nodeAffinity": {REQUIRED: tie}}}))
-            .with(json!({"metadata": {"ownerReferences": [owner]}})),
-    );
+    fixture.put(daemon_pod(pod("other", "d-1"), fixture.get(&set), "a"));
     let mut draft = Draft::new(fixture.world, fixture.now);
     draft.submit_grant(
         "grant",
@@ -346,7 +340,12 @@ fn another_groups_daemon_set_is_told_to_leave_and_not_to_tolerate() {
     let strict = pool("lab", "gpus").spec(json!({"effect": "NoExecute"}));
     draft.submit_pool("pool", Rule::decode(&strict.to_string()).unwrap());
     assert_eq!(
-        json!(draft.settle().finish(&Visibility::default()).kept_off),
+        json!(
+            draft
+                .settle()
+                .finish(&Writers::default(), &Visibility::default())
+                .kept_off
+        ),
         json!([{"object": "DaemonSet/other/d", "nodes": [], "tolerations": [], "blocksNoExecute": true, "mustLeave": ["a"]}])
     );
 }

@@ -183,6 +183,11 @@ impl Cluster {
         block_on(post(self.client(), object))
     }
 
+    /// As the user who may edit the object's namespace, and has its name.
+    pub fn create_as_user(&self, object: &Value) -> Result<Value, String> {
+        block_on(post(&self.client_as(at(object).namespace, &[]), object))
+    }
+
     /// What would be stored, or the refusal.
     pub fn dry_run(&self, object: &Value) -> Result<Value, String> {
         block_on(post(&self.client().dry_run(), object))

@@ -104,6 +104,16 @@ pub trait Build: Sized {
         self.spec(json!({"priorityClassName": "spot-low-priority"}))
     }
 
+    fn class(self, name: &str) -> Value {
+        self.spec(json!({"priorityClassName": name}))
+    }
+
+    /// Required anti-affinity over the zone, with these further fields in its term.
+    fn repelling(self, term: Value) -> Value {
+        let term = json!({"topologyKey": ZONE, "labelSelector": {}}).with(term);
+        self.spec(json!({"affinity": {"podAntiAffinity": {REQUIRED: [term]}}}))
+    }
+
     /// Through the scheduler.
     fn on(self, node: &str) -> Value {
         self.spec(json!({"nodeSelector": {HOSTNAME: node}}))
@@ -216,6 +226,14 @@ pub fn tolerations(pod: &Value) -> Vec<Value> {
 
 pub fn terms(pod: &Value) -> &Value {
     &pod["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]
+}
+
+/// The pod, as if this DaemonSet controlled it and had tied it to a node.
+pub fn claiming(pod: Value, set: &Value, node: &str) -> Value {
+    let owner = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": set["metadata"]["name"], "uid": set["metadata"]["uid"], "controller": true});
+    let tied = json!([{"matchFields": [one_of("metadata.name", &[node])]}]);
+    pod.terms(tied)
+        .with(json!({"metadata": {"ownerReferences": [owner]}}))
 }
 
 /// The sum of the samples of a metric whose lines contain all of `labels`, if there are any.

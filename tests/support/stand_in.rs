@@ -2,32 +2,30 @@
 
 #![allow(dead_code, reason = "each test crate uses its own share")]
 
-use std::net::TcpListener;
+use std::{future::pending, sync::Arc};
 
 use axum::{Router, routing::post};
-use axum_server::{Handle, tls_rustls::RustlsConfig};
+
 use base64::{Engine, engine::general_purpose::STANDARD};
-use kube_condo::cluster::resource::MUTATING_WEBHOOKS;
+use kube_condo::{
+    cluster::resource::MUTATING_WEBHOOKS,
+    operator::certificates::Certificates,
+    server::{self, Limits},
+};
 use serde_json::{Value, json};
+use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 
 use super::cluster::{Cluster, RUNTIME, block_on};
 
 /// It stops when it is dropped.
-pub struct Server(Handle<std::net::SocketAddr>);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.0.shutdown();
-    }
-}
+pub struct Server(JoinSet<()>);
 
 /// Applies `patch` to each new pod that has the label `name`. The API server calls webhook
 /// configurations in the order of their names.
 pub fn mutating_webhook(cluster: &Cluster, name: &str, patch: &Value) -> Server {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let (certificate, key) = (identity.cert.pem(), identity.signing_key.serialize_pem());
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.set_nonblocking(true).unwrap();
+    let listener = block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let entry = json!({
         "name": format!("{name}.example.org"),
         "admissionReviewVersions": ["v1"],
@@ -44,20 +42,21 @@ pub fn mutating_webhook(cluster: &Cluster, name: &str, patch: &Value) -> Server 
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
         ([("content-type", "application/json")], review.to_string())
     };
-    let handle = Handle::new();
-    let server = Server(handle.clone());
-    RUNTIME.spawn(async move {
-        let tls = RustlsConfig::from_pem(certificate.into(), key.into())
-            .await
-            .unwrap();
-        let routes = Router::new().route("/", post(answer)).into_make_service();
-        axum_server::from_tcp_rustls(listener, tls)
-            .unwrap()
-            .handle(handle)
-            .serve(routes)
-            .await
-            .unwrap();
-    });
+    let pair = Certificates {
+        certificate,
+        key,
+        ..Certificates::default()
+    };
+    let (_, tls) = watch::channel(Arc::new(pair.server_config().unwrap()));
+    let serving = server::Server {
+        router: Router::new().route("/", post(answer)),
+        limits: Limits::WEBHOOK,
+        tls: Some(tls),
+    };
+    let mut server = Server(JoinSet::new());
+    server
+        .0
+        .spawn_on(serving.run(listener, pending()), RUNTIME.handle());
     let configuration = json!({"metadata": {"name": name}, "webhooks": [entry]});
     block_on(
         cluster

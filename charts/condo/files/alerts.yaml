@@ -43,6 +43,16 @@ groups:
           description: It goes by their last good value, if there is one. Granted nodes stay tainted.
           remedy: A pool's or grant's Ready condition says what is wrong with it. For other kinds, read the logs.
 
+      - alert: CondoNamespaceNearlyFull
+        expr: max by (tenant) (condo_namespace_memory_bytes) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Namespace {{ $labels.tenant }} is near its limit on Condo's memory, or past it.
+          description: At the limit its new pods are refused, unless it is a system namespace.
+          remedy: Have its users delete the pods, DaemonSets and claims that they do not need, or submit fewer at a time.
+
       # Renewal is due with 30 days left, so by now it has been failing for nine.
       - alert: CondoCertificateExpiring
         expr: min(condo_certificate_expiry_timestamp_seconds) - time() < 21 * 86400

@@ -86,75 +86,18 @@ matchConditions:
 {{- end }}
 
 {{/*
-The rest are CEL terms. Each can follow a "!" or stand beside "&&" as it is, unless it says otherwise.
+The rest are CEL terms. Each can follow a "!" or stand beside "&&" as it is, unless it says otherwise. Every regular pod
+goes through some of them, so each begins with a test that is cheap and usually false.
 */}}
 
-{{/* These three take the path of a pod spec. */}}
-{{- define "condo.cel.tolerations" -}}
-{{ . }}.?tolerations.orValue([])
+{{/* Who sent the request. */}}
+
+{{- define "condo.cel.byAdmin" -}}
+authorizer.group('').resource('nodes').check('patch').allowed()
 {{- end }}
 
-{{- define "condo.cel.spotClass" -}}
-({{ . }}.?priorityClassName.orValue('') in ['spot-low-priority', 'condo-spot-earned'])
-{{- end }}
-
-{{/* Only Condo may give these. */}}
-{{- define "condo.cel.guardedClass" -}}
-({{ . }}.?priorityClassName.orValue('') in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned'])
-{{- end }}
-
-{{/* Takes the name of one of our pod labels. */}}
-{{- define "condo.cel.hasLabel" -}}
-object.metadata.?labels[?'kubecondo.io/{{ . }}'].hasValue()
-{{- end }}
-
-{{/* These two are about the toleration t, and cannot follow a "!". */}}
-{{- define "condo.cel.ourKey" -}}
-t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed']
-{{- end }}
-
-{{- define "condo.cel.keyless" -}}
-t.?key.orValue('') == ''
-{{- end }}
-
-{{/*
-The toleration t, which has one of our keys, is allowed whatever pools exist: a spot pod may tolerate any pool,
-and another pod the pools of its own namespace. Such pods can be created while the operator is down.
-Takes the path of a pod spec.
-*/}}
-{{- define "condo.cel.plainlyAllowed" -}}
-({{ include "condo.cel.spotClass" . }}
-    ? t.key == 'kubecondo.io/pool'
-    : t.?operator.orValue('') in ['', 'Equal'] && t.?value.orValue('').startsWith(request.namespace + '.'))
-{{- end }}
-
-{{/* A new pod has a toleration that needs checking. With the spot label its class is not settled, so all of ours do. */}}
-{{- define "condo.cel.podNeedsCheck" -}}
-{{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
-  {{ include "condo.cel.ourKey" . }} &&
-  ({{ include "condo.cel.hasLabel" "spot" }} ||
-  !{{ include "condo.cel.plainlyAllowed" "object.spec" }}))
-{{- end }}
-
-{{/* A new pod concerns Condo even in a namespace that has no pool. */}}
-{{- define "condo.cel.podAsks" -}}
-({{ include "condo.cel.spotClass" "object.spec" }} ||
-  {{ include "condo.cel.hasLabel" "spot" }} ||
-  {{ include "condo.cel.hasLabel" "pool" }} ||
-  {{ include "condo.cel.hasLabel" "affinity" }} ||
-  {{ include "condo.cel.hasLabel" "priority" }} ||
-  has(object.spec.nodeName) ||
-  {{ include "condo.cel.tolerations" "object.spec" }}.exists(t, {{ include "condo.cel.keyless" . }}))
-{{- end }}
-
-{{/*
-A new pod is a kubelet's mirror pod, or comes from a DaemonSet, which was judged when it was written.
-Anybody can write an owner reference, so the sender counts too.
-*/}}
-{{- define "condo.cel.podExempt" -}}
-(request.userInfo.username.startsWith('system:node:') ||
-  ({{ include "condo.cel.byDaemonSetController" . }} &&
-  object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))
+{{- define "condo.cel.byController" -}}
+(request.userInfo.username.startsWith('system:serviceaccount:kube-system:') || request.userInfo.username == 'system:kube-controller-manager')
 {{- end }}
 
 {{- define "condo.cel.byDaemonSetController" -}}
@@ -166,38 +109,133 @@ Anybody can write an owner reference, so the sender counts too.
 (request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:condo')
 {{- end }}
 
-{{/* The toleration t was there before this update. Takes the path of the old pod spec. */}}
-{{- define "condo.cel.wasThere" -}}
-(t in {{ include "condo.cel.tolerations" . }})
+{{/* About the toleration t. These cannot follow a "!". */}}
+
+{{- define "condo.cel.ourKey" -}}
+t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed']
 {{- end }}
 
-{{/* Comparing two long lists takes too long, so with over 100 tolerations any change needs checking. */}}
+{{- define "condo.cel.keyless" -}}
+t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule']
+{{- end }}
+
+{{/* About a pod spec, whose path each takes. */}}
+
+{{- define "condo.cel.tolerations" -}}
+{{ . }}.?tolerations.orValue([])
+{{- end }}
+
+{{- define "condo.cel.spotClass" -}}
+(has({{ . }}.priorityClassName) && {{ . }}.priorityClassName in ['spot-low-priority', 'condo-spot-earned'])
+{{- end }}
+
+{{/* Only Condo may give these. */}}
+{{- define "condo.cel.guardedClass" -}}
+(has({{ . }}.priorityClassName) && {{ . }}.priorityClassName in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned'])
+{{- end }}
+
+{{/*
+The toleration t has one of our keys, and needs checking. One of the namespace's own pools is allowed whatever pools
+exist, unless the pod has a class, which may be above the pool's limit. This cannot follow a "!".
+*/}}
+{{- define "condo.cel.reachesPool" -}}
+{{ include "condo.cel.ourKey" . }} &&
+  (has({{ . }}.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.'))
+{{- end }}
+
+{{/* It would get past a taint without naming it. */}}
+{{- define "condo.cel.bypassesTaints" -}}
+(has({{ . }}.nodeName) || {{ include "condo.cel.tolerations" . }}.exists(t, {{ include "condo.cel.keyless" . }}))
+{{- end }}
+
+{{/* It could keep pods of other namespaces off nodes that it is not on. */}}
+{{- define "condo.cel.repelsOthers" -}}
+(has({{ . }}.affinity) && {{ . }}.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
+  r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
+  (has(r.namespaceSelector) || r.?namespaces.orValue([]).exists(n, n != request.namespace))))
+{{- end }}
+
+{{/* A cluster may need it to start, as it does the helpers of a network plugin. */}}
+{{- define "condo.cel.startsCluster" -}}
+({{ . }}.?hostNetwork.orValue(false) || {{ . }}.?priorityClassName.orValue('').startsWith('system-'))
+{{- end }}
+
+{{/* About a new pod. */}}
+
+{{- define "condo.cel.hasOurLabel" -}}
+(has(object.metadata.labels) && (
+  {{- range $index, $name := list "spot" "pool" "affinity" "priority" }}
+    {{- if $index }} ||{{ end }}
+  'kubecondo.io/{{ $name }}' in object.metadata.labels
+  {{- end }}))
+{{- end }}
+
+{{/*
+It is a kubelet's mirror pod, or comes from a DaemonSet, which was judged when it was written.
+Anybody can write an owner reference, so the sender counts too.
+*/}}
+{{- define "condo.cel.podExempt" -}}
+(request.userInfo.username.startsWith('system:node:') ||
+  ({{ include "condo.cel.byDaemonSetController" . }} &&
+  object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))
+{{- end }}
+
+{{/* It has something that could concern Condo. */}}
+{{- define "condo.cel.podStandsOut" -}}
+({{ include "condo.cel.hasOurLabel" . }} ||
+  has(object.spec.nodeName) ||
+  {{ include "condo.cel.repelsOthers" "object.spec" }} ||
+  {{ include "condo.cel.tolerations" "object.spec" }}.exists(t, t.?key.orValue('') in ['', 'kubecondo.io/pool', 'kubecondo.io/closed']))
+{{- end }}
+
+{{/* It concerns Condo even in a namespace that has no pool. */}}
+{{- define "condo.cel.podAsks" -}}
+({{ include "condo.cel.spotClass" "object.spec" }} ||
+  {{ include "condo.cel.podStandsOut" . }} && !{{ include "condo.cel.podExempt" . }} &&
+  ({{ include "condo.cel.hasOurLabel" . }} ||
+  {{ include "condo.cel.tolerations" "object.spec" }}.exists(t, {{ include "condo.cel.reachesPool" "object.spec" }}) ||
+  {{ include "condo.cel.repelsOthers" "object.spec" }} ||
+  {{ include "condo.cel.bypassesTaints" "object.spec" }}))
+{{- end }}
+
+{{/*
+Of those, it must not get in unchecked. An admin's pod may, and so may one that the cluster could need to start, if a
+controller of Kubernetes makes it: only an admin can write such a template.
+*/}}
+{{- define "condo.cel.podMustWait" -}}
+({{ include "condo.cel.spotClass" "object.spec" }} ||
+  {{ include "condo.cel.podStandsOut" . }} && !{{ include "condo.cel.podExempt" . }} &&
+  ({{ include "condo.cel.hasOurLabel" . }} ||
+  {{ include "condo.cel.tolerations" "object.spec" }}.exists(t, {{ include "condo.cel.reachesPool" "object.spec" }}) ||
+  ({{ include "condo.cel.repelsOthers" "object.spec" }} ||
+  {{ include "condo.cel.bypassesTaints" "object.spec" }} &&
+  !(!has(object.spec.nodeName) && {{ include "condo.cel.byController" . }} && {{ include "condo.cel.startsCluster" "object.spec" }})) &&
+  !{{ include "condo.cel.byAdmin" . }}))
+{{- end }}
+
+{{/* A pod's update adds a toleration that needs checking. Comparing two long lists takes too long, so with over 100 any does. */}}
 {{- define "condo.cel.updateNeedsCheck" -}}
 (size({{ include "condo.cel.tolerations" "object.spec" }}) > 100
   ? object.spec.tolerations != {{ include "condo.cel.tolerations" "oldObject.spec" }}
   : {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
-  {{ include "condo.cel.ourKey" . }} &&
-  !{{ include "condo.cel.plainlyAllowed" "object.spec" }} &&
-  !{{ include "condo.cel.wasThere" "oldObject.spec" }}))
+  (t.?key.orValue('') == '' || {{ include "condo.cel.reachesPool" "object.spec" }}) &&
+  !(t in {{ include "condo.cel.tolerations" "oldObject.spec" }})))
 {{- end }}
 
-{{- define "condo.cel.updateAddsKeyless" -}}
-(size({{ include "condo.cel.tolerations" "object.spec" }}) <= 100 &&
-  {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
-  {{ include "condo.cel.keyless" . }} && !{{ include "condo.cel.wasThere" "oldObject.spec" }}))
-{{- end }}
+{{/* About a workload. */}}
 
 {{/*
-A DaemonSet has a toleration that needs checking and has not had it. Its pods are never mutated, so the spot label
-does not count. A template's class can change, unlike a pod's: a toleration that only the old class allowed is new.
+Its pods could get onto a granted node with no check of their own: those of a DaemonSet always, and in an outage those
+that the cluster could need to start. The list of one is how a condition names a value.
 */}}
-{{- define "condo.cel.daemonSetNeedsCheck" -}}
-{{ include "condo.cel.tolerations" "object.spec.template.spec" }}.exists(t,
-  {{ include "condo.cel.ourKey" . }} &&
-  !{{ include "condo.cel.plainlyAllowed" "object.spec.template.spec" }} &&
-  (request.operation == 'CREATE' ||
-  !{{ include "condo.cel.wasThere" "oldObject.spec.template.spec" }} ||
-  {{ include "condo.cel.plainlyAllowed" "oldObject.spec.template.spec" }}))
+{{- define "condo.cel.templateMustWait" -}}
+([(has(object.spec.jobTemplate) ? object.spec.jobTemplate.spec : object.spec).?template.?spec.orValue({})].exists(s,
+  request.kind.kind == 'DaemonSet'
+  ? {{ include "condo.cel.bypassesTaints" "s" }} ||
+  {{ include "condo.cel.repelsOthers" "s" }} ||
+  {{ include "condo.cel.tolerations" "s" }}.exists(t, {{ include "condo.cel.reachesPool" "s" }})
+  : !has(s.nodeName) && {{ include "condo.cel.startsCluster" "s" }} && {{ include "condo.cel.bypassesTaints" "s" }}) &&
+  !{{ include "condo.cel.byAdmin" . }})
 {{- end }}
 
 {{/* These controllers copy a template that was judged on the Deployment or CronJob. */}}
@@ -210,7 +248,7 @@ does not count. A template's class can change, unlike a pod's: a toleration that
 
 {{/* kubectl label on a workload does not reach its pods, and its author should hear of that. */}}
 {{- define "condo.cel.gainsSpotLabel" -}}
-(request.operation == 'UPDATE' && {{ include "condo.cel.hasLabel" "spot" }} &&
+(request.operation == 'UPDATE' && object.metadata.?labels[?'kubecondo.io/spot'].hasValue() &&
   !oldObject.metadata.?labels[?'kubecondo.io/spot'].hasValue())
 {{- end }}
 
@@ -236,13 +274,10 @@ evaluate a condition over a list, so this comes before any term that does.
 a pod may have at most 1,000 tolerations and 1,000 node affinity terms; remove some
 {{- end }}
 
-{{/*
-A pod of a DaemonSet is a guest, or names another namespace's pool. It was welcome when the DaemonSet was written, and may not be now.
-*/}}
+{{/* A DaemonSet's pod names another namespace's pool. It was welcome when the DaemonSet was written, and may not be now. */}}
 {{- define "condo.cel.daemonSetPodOfVisitor" -}}
-({{ include "condo.cel.byDaemonSetController" . }} &&
-  ({{ include "condo.cel.spotClass" "object.spec" }} || {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
-  t.?key.orValue('') == 'kubecondo.io/pool' && has(t.value) && !t.value.startsWith(request.namespace + '.'))) &&
+({{ include "condo.cel.byDaemonSetController" . }} && {{ include "condo.cel.tolerations" "object.spec" }}.exists(t,
+  t.?key.orValue('') == 'kubecondo.io/pool' && has(t.value) && !t.value.startsWith(request.namespace + '.')) &&
   {{ include "condo.cel.podExempt" . }})
 {{- end }}
 

@@ -50,6 +50,25 @@ spec:
     - name: http
       port: 80
       targetPort: http
+{{- if .Values.board.networkPolicy.enabled }}
+---
+# The board has no sign-in. A rule with no peers would admit everybody, so then there is no rule.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- $namespaced }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- toYaml $selector | nindent 6 }}
+  policyTypes: [Ingress]
+  {{- with .Values.board.networkPolicy.from }}
+  ingress:
+    - ports:
+        - port: 8080
+      from:
+        {{- toYaml . | nindent 8 }}
+  {{- end }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment

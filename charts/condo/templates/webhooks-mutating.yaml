@@ -1,4 +1,4 @@
-{{- $needsCheck := include "condo.cel.podNeedsCheck" . }}
+{{- $mustWait := include "condo.cel.podMustWait" . }}
 {{- $guardedClass := include "condo.cel.guardedClass" "object.spec" }}
 {{- $asks := include "condo.cel.podAsks" . }}
 {{- $oversized := include "condo.cel.oversized" "object.spec" }}
@@ -18,8 +18,7 @@ metadata:
 # The three pod entries exclude each other, so a pod costs one call at most. Their order matters, because an entry's
 # condition sees the patches of those before it.
 webhooks:
-  # Tolerations that could reach somebody else's nodes, and classes that only Condo gives: the only new pods that wait
-  # for the operator.
+  # Pods that ask something of Condo, or could reach somebody else's nodes: the only new pods that wait for the operator.
   - {{ include "condo.webhook" (dict "root" . "name" "pod-guard" "failClosed" true "failClosedUnderWarn" $guardsOnlyClasses) | nindent 4 | trim }}
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
@@ -30,25 +29,27 @@ webhooks:
     */}}
     {{- $ifOversized := printf "%s &&\n{'': true}['%s']" $notExempt (include "condo.sizeLimits" .) }}
     {{- $ifOversized = printf "(%s) ||\n%s" (ternary $ifOversized $notExempt $enforces) $guardedClass }}
-    {{- $wanted := printf "(%s\n? %s\n: %s ||\n%s &&\n%s)" $oversized $ifOversized $guardedClass $needsCheck $notExempt }}
+    {{- $wanted := printf "(%s\n? %s\n: %s ||\n%s)" $oversized $ifOversized $guardedClass $mustWait }}
     {{- include "condo.matchAll" (list . (ternary $guardedClass $wanted $guardsOnlyClasses)) | nindent 4 }}
-  # Spot pods, pods with our labels, and pods that would get past a taint without naming it.
+  # Pods that would get past a taint without naming it, and that the cluster may need to start.
   - {{ include "condo.webhook" (dict "root" . "name" "pod-asks") | nindent 4 | trim }}
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
     {{- include "condo.skipSystemNames" . | nindent 4 }}
-    {{- $wanted = printf "%s(%s &&\n!%s &&\n%s ||\n%s)" $small $asks $needsCheck $notExempt (include "condo.cel.daemonSetPodOfVisitor" .) }}
+    {{- $visitor := include "condo.cel.daemonSetPodOfVisitor" . }}
+    {{- $roams := printf "(%s ||\n%s)" (include "condo.cel.bypassesTaints" "object.spec") (include "condo.cel.repelsOthers" "object.spec") }}
+    {{- $wanted = printf "%s(%s &&\n%s ||\n%s) &&\n!%s" $small $roams $notExempt $visitor $mustWait }}
     {{- if $guardsOnlyClasses }}
-      {{- $wanted = printf "((%s ||\n%s) &&\n%s ||\n%s)" $oversized $needsCheck $notExempt $wanted }}
+      {{- $wanted = printf "(%s\n? %s\n: %s ||\n%s)" $oversized $notExempt $asks $visitor }}
     {{- end }}
-    {{- include "condo.matchAll" (list . (print "!" $guardedClass) $wanted) | nindent 4 }}
-  # Owners' other pods. The operator keeps a namespaceSelector here that lists the groups' namespaces. Until it
-  # first runs there is none, so the condition is what spares the system namespaces.
+    {{- include "condo.matchAll" (list . $wanted (print "!" $guardedClass)) | nindent 4 }}
+  # Owners' other pods. The operator keeps a namespaceSelector here that lists the groups' namespaces, and any that is
+  # near its limit on memory. Until it first runs there is none, so the condition is what spares the system namespaces.
   {{- $notSystem := printf "!(request.namespace in %s)" (include "condo.systemNames" .) }}
   - {{ include "condo.webhook" (dict "root" . "name" "pod-owner") | nindent 4 | trim }}
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
-    {{- include "condo.matchAll" (list . (print "!" $guardedClass) $notSystem (print $small "!" $asks) (print "!" $needsCheck) $notExempt) | nindent 4 }}
+    {{- include "condo.matchAll" (list . (print "!" $guardedClass) $notSystem (print $small "!" $asks) $notExempt) | nindent 4 }}
   # Taints a granted node as it registers, before the scheduler can use it.
   - {{ include "condo.webhook" (dict "root" . "name" "node-join" "timeout" 3) | nindent 4 | trim }}
     reinvocationPolicy: Never

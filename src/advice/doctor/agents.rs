@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Finding, rules::is_owners};
 use crate::{
-    advice::plan::find_agents,
+    advice::{plan::find_agents, writers::Writers},
     api::{
         Effect,
         keys::{CLOSED_TAINT, POOL_TAINT},
@@ -16,9 +16,9 @@ use crate::{
     policy::World,
 };
 
-pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
+pub fn check(world: &World, writers: &Writers, now: Timestamp) -> Vec<Finding> {
     let (rules, mut findings) = (&world.rules, BTreeMap::new());
-    let mut kept_off: BTreeMap<_, _> = find_agents(world, now)
+    let mut kept_off: BTreeMap<_, _> = find_agents(world, writers, now)
         .into_iter()
         .map(|agent| (agent.object.clone(), agent))
         .collect();
@@ -31,7 +31,14 @@ pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
         let outside = Some(set.key.namespace.to_string())
             .filter(|namespace| !rules.settings.is_system(namespace));
         let keys = untolerated(set);
-        let finding = if let Some(agent) = kept_off.remove(&object) {
+        let runs_anywhere = || world.nodes.values().any(|node| runs_on_worker(set, node));
+        let finding = if outside.is_some() && writers.include_users(&set.key.namespace) {
+            // Keeping a user's DaemonSet off is what Condo is for.
+            if !keys.is_empty() || !runs_anywhere() {
+                continue;
+            }
+            Finding::AgentOpenToUsers(set.key.clone())
+        } else if let Some(agent) = kept_off.remove(&object) {
             let keys = agent
                 .tolerations
                 .into_iter()
@@ -43,7 +50,7 @@ pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
                 keys,
                 outside,
             }
-        } else if !world.nodes.values().any(|node| runs_on_worker(set, node)) {
+        } else if !runs_anywhere() {
             continue;
         } else if !keys.is_empty() {
             Finding::AgentUnprepared {

@@ -59,6 +59,8 @@ pub enum Finding {
     },
     #[error("DaemonSet/{0} can run on every granted node, but is not in a system namespace")]
     AgentOutsideSystem(ObjectKey),
+    #[error("DaemonSet/{0} can run on every granted node, and users can write to its namespace")]
+    AgentOpenToUsers(ObjectKey),
     #[error("The system pod {pod} is kept off pool {pool}, or would be if it had to start again")]
     SystemPodKeptOff { pod: ObjectKey, pool: String },
     #[error("{object} could be preempted by a pod of the tier high, on pool {pool}")]
@@ -203,6 +205,9 @@ impl Finding {
                     set.namespace
                 );
             }
+            Self::AgentOpenToUsers(_) => {
+                "If it is a node agent, move it to a namespace that only admins can write to. Otherwise delete it, or narrow its tolerations."
+            }
             Self::AgentPreemptible { .. } => {
                 "Give it a PriorityClass, such as system-node-critical."
             }
@@ -277,7 +282,7 @@ fn preparation(keys: &[String], outside: Option<&str>) -> String {
         .map(|key| format!("{{key: {key}, operator: Exists}}"))
         .collect();
     let first = outside.map(|namespace| {
-        format!("If it is a node agent, add {namespace} to the chart value systemNamespaces. ")
+        format!("If it is a node agent, and only admins can write to {namespace}, add that to the chart value systemNamespaces. ")
     });
     format!(
         "{}Give it the tolerations {}.",

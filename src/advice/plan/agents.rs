@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
+    advice::writers::Writers,
     api::{Effect, keys::CLOSED_TAINT},
     model::{Name, ObjectKey, Taint, Toleration, tolerates_for_good},
     policy::{ManagedNode, World},
@@ -22,12 +23,12 @@ pub struct Agent {
     /// Its namespace, if that would have to become a system namespace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needs_system_namespace: Option<Name>,
-    /// The nodes that it has to leave, since it is a group's and they would be another group's.
+    /// The nodes that it has to leave, since it is a user's or another group's.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub must_leave: BTreeSet<Name>,
 }
 
-pub fn find(world: &World, now: Timestamp) -> Vec<Agent> {
+pub fn find(world: &World, writers: &Writers, now: Timestamp) -> Vec<Agent> {
     let mut agents: BTreeMap<String, Agent> = BTreeMap::new();
     for managed in (world.nodes.keys()).filter_map(|name| world.managed_node(name, now)) {
         let managed = &managed;
@@ -56,16 +57,21 @@ pub fn find(world: &World, now: Timestamp) -> Vec<Agent> {
             } else {
                 ("Pod", world.pods.get(&key).map(|pod| &pod.spec.tolerations))
             };
+            let is_system = world.rules.settings.is_system(&key.namespace);
+            let is_own = managed
+                .pool()
+                .is_some_and(|pool| world.rules.is_member(pool, &key.namespace));
+            let is_strangers = status::is_other_groups(world, managed, &key.namespace)
+                || (!is_system && !is_own && writers.include_users(&key.namespace));
+            if is_strangers && !blocks {
+                continue;
+            }
             let agent = agents.entry(format!("{kind}/{key}")).or_default();
             agent.blocks_no_execute |= blocks;
-            if status::is_other_groups(world, managed, &key.namespace) {
+            if is_strangers {
                 agent.must_leave.insert(managed.node.name.clone());
                 continue;
             }
-            let is_system = world.rules.settings.is_system(&key.namespace);
-            let is_own = managed.pool().is_some_and(|pool| {
-                *pool.namespace == *key.namespace || world.rules.is_member(pool, &key.namespace)
-            });
             if !is_system && !is_own {
                 agent.needs_system_namespace = Some(key.namespace.clone());
             }

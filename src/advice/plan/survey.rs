@@ -10,7 +10,10 @@ use super::{
     judge::{Judge, Verdict},
 };
 use crate::{
-    advice::preview::{Proposal, has_pods},
+    advice::{
+        preview::{Proposal, has_pods},
+        writers::Writers,
+    },
     model::{Holder, Invalid, Manifest, Mode, NAME, Name, Pod, PoolId, Settings, json::items},
     policy::{Step, World, admission::Fault, plan_pod},
     view::Visibility,
@@ -101,9 +104,16 @@ impl Survey {
                 .insert(id, format!("{maker}/{}/{name}", proposal.key().namespace));
             return;
         }
-        let Ok(admitted) = proposal.admit(&self.world, self.now) else {
+        let Ok(mut admitted) = proposal.admit(&self.world, self.now) else {
             return;
         };
+        // These are faults of the template alone, and its pods are admitted.
+        let is_of_template =
+            |fault: &Fault| matches!(fault, Fault::Unfenced(_) | Fault::Outranks { .. });
+        admitted
+            .decision
+            .faults
+            .retain(|fault| !is_of_template(fault));
         let mut faults = admitted.decision.faults.iter();
         if kind != "DaemonSet" {
             let refusal = admitted.decision.refusal().map(Finding::NewPodsRefused);
@@ -184,7 +194,7 @@ impl Survey {
         Ok(())
     }
 
-    pub fn finish(mut self, visibility: &Visibility) -> Plan {
+    pub fn finish(mut self, writers: &Writers, visibility: &Visibility) -> Plan {
         self.plan.stranded.extend(self.judge.finish(&self.world));
         let crowded =
             (self.crowded.into_iter()).filter_map(|(id, finding)| Some(finding?.about(&id)));
@@ -192,7 +202,7 @@ impl Survey {
         self.plan.stranded.sort_by(|a, b| a.object.cmp(&b.object));
         self.world.put(self.settings, self.now);
         let (world, mut plan) = (&self.world, self.plan);
-        plan.kept_off = agents::find(world, self.now);
+        plan.kept_off = agents::find(world, writers, self.now);
         let pods = world.nodes.keys().flat_map(|node| world.pods.on(node));
         for pod in pods.filter(|pod| pod.notice.is_none()) {
             let step = plan_pod(world, pod, world.daemon_set_of(pod), self.now).step;

@@ -144,6 +144,7 @@ fn waiting(pool: &PoolView, names_pods: bool) -> Markup {
                 WaitReason::Gated => "A scheduling gate holds it back.",
                 WaitReason::MakingRoom => "Other pods are leaving a node for it.",
                 WaitReason::Unschedulable => "The scheduler has found no room yet.",
+                WaitReason::NeverPreempts => "Its PriorityClass lets no guest make way for it.",
                 WaitReason::NoScheduler => "Its scheduler has not answered.",
             })
             // The scheduler's words can name pods and their claims.

@@ -52,7 +52,9 @@ pub struct Pool {
 impl Pool {
     /// The most that the pools of one namespace may weigh together.
     pub const NAMESPACE_BUDGET: usize = 8 << 20;
-    pub const OVER_BUDGET: &str = "the pools of one namespace may take at most 8 MiB of the operator's memory, which is about 100,000 node names and selector values; shorten their lists";
+    /// Admission allows half of this. An outage can let more in, and the cache takes no more than this.
+    pub const MAX_CACHED: usize = 200;
+    pub const OVER_BUDGET: &str = "a namespace may have 100 pools, which may take 8 MiB of the operator's memory, or about 100,000 node names and selector values; delete some, or shorten their lists";
 
     pub fn holder(&self) -> Holder {
         Holder::Pool(self.id.clone())

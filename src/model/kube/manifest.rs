@@ -20,9 +20,19 @@ const DEFAULT_GRACE_SECONDS: i64 = 30;
 pub struct Manifest {
     pub metadata: Metadata,
     pub spec: PodSpec,
+    /// About how long it is as JSON, or zero if that is not known.
+    #[serde(skip)]
+    pub bytes: usize,
 }
 
 impl Manifest {
+    pub fn read(json: &str) -> serde_json::Result<Self> {
+        Ok(Self {
+            bytes: json.len(),
+            ..serde_json::from_str(json)?
+        })
+    }
+
     pub fn label(&self, key: &str) -> Option<&str> {
         self.metadata.labels.get(key).map(AsRef::as_ref)
     }
@@ -226,13 +236,17 @@ pub struct PodClaim {
 impl PodAffinityTerm {
     /// Whether it is about pods outside `namespace`, on nodes other than its own pod's.
     pub fn reaches_other_groups(&self, namespace: &str) -> bool {
+        self.topology_key != HOSTNAME_LABEL && self.looks_beyond(namespace)
+    }
+
+    /// Whether it is about pods outside `namespace`.
+    pub fn looks_beyond(&self, namespace: &str) -> bool {
         let home_only = || Requirement::one_of(NAMESPACE_LABEL, [namespace]);
         let is_wider = |selector: &Selector| {
             !(selector.0.iter()).any(|requirement| requirement.implies(&home_only()))
         };
-        self.topology_key != HOSTNAME_LABEL
-            && (self.namespaces.iter().any(|other| other != namespace)
-                || self.namespace_selector.as_ref().is_some_and(is_wider))
+        self.namespaces.iter().any(|other| other != namespace)
+            || self.namespace_selector.as_ref().is_some_and(is_wider)
     }
 }
 
@@ -243,6 +257,11 @@ impl PodSpec {
 
     pub fn has_spot_class(&self) -> bool {
         self.priority_class_name == SPOT_PRIORITY_CLASS || self.has_earned_class()
+    }
+
+    /// Whether it could be of a network plugin or the like. The chart lets such pods through in an outage.
+    pub fn may_start_cluster(&self) -> bool {
+        self.host_network || self.priority_class_name.starts_with("system-")
     }
 
     pub fn has_earned_class(&self) -> bool {

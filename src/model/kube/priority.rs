@@ -37,6 +37,15 @@ impl PriorityClass {
 pub struct Priorities(pub BTreeMap<Name, PriorityClass>);
 
 impl Priorities {
+    /// Only Kubernetes' own classes are this high.
+    pub const SYSTEM: i32 = 2_000_000_000;
+
+    /// Every cluster has the `system-` classes, even one that is known only from files.
+    pub fn value_of(&self, name: &str) -> Option<i32> {
+        let stored = self.0.get(name).map(|class| class.value);
+        stored.or(name.starts_with("system-").then_some(Self::SYSTEM))
+    }
+
     pub fn spot(&self) -> Option<&PriorityClass> {
         self.0.get(SPOT_PRIORITY_CLASS)
     }

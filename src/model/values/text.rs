@@ -25,6 +25,16 @@ pub fn behind(words: &str, part: Option<impl Display>) -> String {
     part.map_or_else(String::new, |part| format!("{words}{part}"))
 }
 
+/// Whether a terminal would act on it, or reorder the text around it.
+pub fn steers(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// For text that somebody else wrote, which must not steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(steers, " ")
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -80,7 +80,7 @@ pub async fn run_all(session: &mut Session) -> anyhow::Result<Vec<Check>> {
         Kind::NODE,
         Kind::DAEMON_SET,
     ]) {
-        doctor.findings = agents::check(&doctor.world, now);
+        doctor.findings = agents::check(&doctor.world, &doctor.session.writers().await?, now);
     }
     doctor.finish("node agents");
     let all = doctor.list(QUOTAS).await?;

@@ -124,7 +124,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     }
     let plan = Plan {
         skipped,
-        ..survey.finish(&session.visibility)
+        ..survey.finish(&session.writers().await?, &session.visibility)
     };
     session.mention_missing_rights();
     arguments.output.show(&json!(plan), || render(&plan))

@@ -30,7 +30,7 @@ pub(super) fn render(plan: &Plan) -> String {
             ""
         };
         let setting = (agent.needs_system_namespace.as_ref()).map(|namespace| {
-            format!("if it is a node agent, add {namespace} to the chart's systemNamespaces, and ")
+            format!("if it is a node agent, and only admins can write to {namespace}, add that to the chart's systemNamespaces, and ")
         });
         let setting = setting.unwrap_or_default();
         format!(
@@ -42,7 +42,7 @@ pub(super) fn render(plan: &Plan) -> String {
     });
     let strays = (plan.kept_off.iter().filter(|agent| !agent.must_leave.is_empty())).map(|agent| {
         format!(
-            "{} is another group's, and holds NoExecute back on {}; give it a node selector that leaves those nodes out",
+            "{} is a user's or another group's, and holds NoExecute back on {}; give it a node selector that leaves those nodes out",
             agent.object,
             list(&agent.must_leave)
         )

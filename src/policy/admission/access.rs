@@ -12,7 +12,9 @@ use crate::{
     },
     index::Rules,
     model::{Node, NodeSet, Operator, Pool, PoolId, Requirement, Toleration},
-    policy::{Assignment, Entitlement, rooms::is_being_cleared, world::assignment::assign},
+    policy::{
+        Assignment, Entitlement, world::assignment::assign, world::waiting::is_being_cleared,
+    },
 };
 
 /// The fault in a toleration that names one of our taints, for a pod that is not spot.
@@ -67,6 +69,7 @@ impl Review<'_> {
         if name.is_empty() {
             return;
         }
+        self.check_mirror();
         let assignment = match world.nodes.get(&**name) {
             Some(_) => world.assignment(name).clone(),
             None => future_assignment(&world.rules, name),
@@ -74,9 +77,7 @@ impl Review<'_> {
         let Some(holder) = assignment.holder() else {
             return;
         };
-        if self.manifest.metadata.annotations.mirror.is_some() {
-            self.faults.push(Fault::ForgedMirror);
-        }
+
         let (node, effective) = (name.clone(), assignment.effective());
         if self.entitlement.is_spot() {
             let availability = effective.and_then(|effective| {
@@ -104,6 +105,13 @@ impl Review<'_> {
         }
     }
 
+    /// It would pass for a static pod, which is never evicted. Any node may be granted later.
+    pub(super) fn check_mirror(&mut self) {
+        if self.manifest.metadata.annotations.mirror.is_some() {
+            self.faults.push(Fault::ForgedMirror);
+        }
+    }
+
     /// Keyless tolerations are common in infrastructure, so such a pod is kept away, not refused.
     pub(super) fn fence(&mut self, pools: &[&Arc<Pool>]) {
         let mut tolerations = self.spec.tolerations().iter();
@@ -125,6 +133,29 @@ impl Review<'_> {
     }
 
     pub(super) fn check_daemon_set_reach(&mut self) {
+        let reach = self.overreach(|toleration| {
+            passes_every_taint(toleration)
+                || toleration_fault(&self.entitlement, self.namespace, toleration).is_some()
+        });
+        self.faults.extend(reach.map(Fault::DaemonSetReach));
+    }
+
+    /// For a template whose pods the chart lets through in an outage, when nothing fences them.
+    pub(super) fn check_reach_in_outage(&mut self) {
+        if self.spec.may_start_cluster()
+            && self.spec.node_name.is_empty()
+            && !self.entitlement.is_spot()
+        {
+            self.faults
+                .extend(self.overreach(passes_every_taint).map(Fault::Unfenced));
+            if self.spec.tolerations().iter().any(passes_every_taint) {
+                self.limit_unchanged_class();
+            }
+        }
+    }
+
+    /// How far the tolerations that `reaches` picks would take the pods, unless their affinity keeps them from other groups' nodes.
+    fn overreach(&self, reaches: impl Fn(&Toleration) -> bool) -> Option<Overreach> {
         let nodes = self.spec.node_constraint();
         let permitted = fence_terms(&ids(&self.entitlement.pools()));
         // Its own pool may be applied after it, and only this namespace can have such an id.
@@ -137,21 +168,17 @@ impl Review<'_> {
             term.match_expressions.iter().any(names_future_pools)
                 || permitted.iter().any(|bound| term.implies(bound))
         }) {
-            return;
+            return None;
         }
-        let reaches = |toleration: &&Toleration| {
-            passes_every_taint(toleration)
-                || toleration_fault(&self.entitlement, self.namespace, toleration).is_some()
-        };
         let written = self.spec.tolerations().iter();
-        let tolerations: Vec<_> = written.filter(reaches).cloned().collect();
-        if !tolerations.is_empty() {
-            self.faults.push(Fault::DaemonSetReach(Overreach {
-                tolerations,
-                nodes,
-                requests: self.spec.requests(),
-            }));
-        }
+        let tolerations: Vec<_> = written.filter(|one| reaches(one)).cloned().collect();
+        (!tolerations.is_empty()).then(|| Overreach {
+            tolerations,
+            nodes,
+            requests: self.spec.requests(),
+            claims: self.spec.resource_claims.clone(),
+            class: self.spec.priority_class_name.clone(),
+        })
     }
 }
 

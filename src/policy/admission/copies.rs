@@ -15,6 +15,15 @@ impl Review<'_> {
     /// Removing only the tolerations would leave it pending, so the rest is named too.
     pub(super) fn check_leftovers(&mut self) {
         let mut pinned = self.spec.node_constraint().pinned_values(NODE_POOL_LABEL);
+        // With no pool of its own, its namespace may be in the middle of a restore.
+        let is_gone = |id: &String| {
+            PoolId::belongs_to(id, self.namespace) && self.world.rules.pool(id).is_none()
+        };
+        if !pinned.is_empty() && pinned.iter().all(is_gone) && !self.entitlement.pools().is_empty()
+        {
+            pinned.dedup();
+            return self.faults.push(Fault::PinnedToNoPool(pinned));
+        }
         let is_open = |id: &str| {
             (self.world.rules.pool(id)).is_some_and(|pool| pool.effect == Effect::PreferNoSchedule)
         };
@@ -77,12 +86,13 @@ impl Review<'_> {
         };
         let (field, is_written) = match mutation {
             Mutation::SetPriorityClass(_) | Mutation::ClearPriorityClass => {
-                ("priorityClassName", self.chosen_class().is_some())
+                ("priorityClassName", self.written_class().is_some())
             }
             Mutation::Tolerate(_) => ("tolerations", has_tolerations()),
             Mutation::RequirePools(_) | Mutation::Fence(_) | Mutation::AvoidPools(_) => {
                 ("affinity", !spec.required_terms().is_empty())
             }
+            Mutation::SpareGroups { .. } => ("affinity", true),
             Mutation::PreferPools(_) => (
                 "affinity",
                 spec.node_affinity()

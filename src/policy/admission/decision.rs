@@ -60,7 +60,10 @@ impl Decision {
             || (self.faults.iter()).any(|fault| {
                 matches!(
                     fault,
-                    Fault::UnknownPool(_) | Fault::NotAMember { .. } | Fault::NotGuaranteed { .. }
+                    Fault::UnknownPool(_)
+                        | Fault::PinnedToNoPool(_)
+                        | Fault::NotAMember { .. }
+                        | Fault::NotGuaranteed { .. }
                 )
             })
     }
@@ -70,7 +73,7 @@ impl Decision {
         self.faults.iter().any(Fault::is_lifted_for_admins)
     }
 
-    /// Whoever may patch nodes could remove Condo's taints anyway, so their DaemonSet may go anywhere.
+    /// Whoever may patch nodes could remove Condo's taints anyway, so their pods may go anywhere.
     pub fn trust_sender(&mut self) {
         self.faults.retain(|fault| !fault.is_lifted_for_admins());
     }

@@ -1,13 +1,13 @@
 use std::fmt;
 
-use super::{ceiling::Ceiling, size::Oversize};
+use super::size::Oversize;
 use crate::{
     api::Tier,
     model::{
-        Breach, Holder, Invalid, NodeConstraint, PoolId, Quantity, Resources, Toleration, Unpinned,
-        text::list,
+        Breach, Holder, Invalid, NodeConstraint, PodClaim, PoolId, Quantity, Resources, Toleration,
+        Unpinned, text::list,
     },
-    policy::{TierProblem, Violation, pods::spot::SpotFault},
+    policy::{TierProblem, Violation, pods::spot::SpotFault, world::ceiling::Ceiling},
 };
 
 /// A pod can have thousands of faulty tolerations, and its author needs to hear of only a few.
@@ -53,6 +53,19 @@ pub enum Fault {
     OwnerClassUnconfined(Tier),
     #[error("the pod asks for the tier {tier}, but {ceiling}")]
     TierTooHigh { tier: Tier, ceiling: Ceiling },
+    #[error("the PriorityClass {class} is too high for the pod's pool: {ceiling}")]
+    Outranks { class: String, ceiling: Ceiling },
+    #[error("the pod requires pool {}, which does not exist; if the pool was renamed, remove the pod's node affinity or selector on node-restriction.kubernetes.io/condo-pool, and otherwise create the pool first", list(.0))]
+    PinnedToNoPool(Vec<String>),
+    #[error(
+        "the required anti-affinity over {topology_key} would keep the pods of namespace {namespace} off their own pool; leave that namespace out, use topologyKey kubernetes.io/hostname, or make it preferred"
+    )]
+    RepelsGroup {
+        topology_key: String,
+        namespace: String,
+        /// Only a DaemonSet's pods are not checked again, so only there can an admin lift this.
+        is_of_agent: bool,
+    },
     #[error("the pod cannot have the tier {tier}: {problem}")]
     TierUnusable { tier: Tier, problem: TierProblem },
     #[error(
@@ -68,7 +81,7 @@ pub enum Fault {
     )]
     RoomIsBeingMade { node: String },
     #[error(
-        "only a kubelet may create a mirror pod on a granted node; remove the annotation kubernetes.io/config.mirror"
+        "only a kubelet may create a mirror pod; remove the annotation kubernetes.io/config.mirror"
     )]
     ForgedMirror,
     #[error("the label {key} has the value {value:?}; write {expected}")]
@@ -105,6 +118,8 @@ pub enum Fault {
         "with the toleration {} this DaemonSet would run on other groups' nodes, present or future; remove it, or select your own pool by the node label node-restriction.kubernetes.io/condo-pool, or have it applied by an admin who may patch nodes",
         list(&.0.tolerations) )]
     DaemonSetReach(Overreach),
+    #[error("the toleration {} has no key, and a pod that also has hostNetwork or a system class is not fenced off from other groups' nodes while Condo is down; name the taints that you mean, or have it applied by an admin who may patch nodes", list(&.0.tolerations))]
+    Unfenced(Overreach),
     /// An error would fail open, so a pod that cannot be read is refused.
     #[error("Condo cannot read this pod: {0}")]
     Unreadable(Invalid),
@@ -144,14 +159,25 @@ pub enum Fault {
 
 impl Fault {
     pub(super) fn is_lifted_for_admins(&self) -> bool {
-        matches!(self, Self::DaemonSetReach { .. })
+        matches!(
+            self,
+            Self::DaemonSetReach(_)
+                | Self::Unfenced(_)
+                | Self::RepelsGroup {
+                    is_of_agent: true,
+                    ..
+                }
+                | Self::Outranks { .. }
+        )
     }
 
     /// Whether an object that had the fault `old` may keep this one through an update.
     pub(super) fn is_no_worse_than(&self, old: &Self) -> bool {
         match (self, old) {
-            (Self::DaemonSetReach(new), Self::DaemonSetReach(old)) => {
-                (&new.tolerations, &new.nodes) == (&old.tolerations, &old.nodes)
+            (Self::DaemonSetReach(new), Self::DaemonSetReach(old))
+            | (Self::Unfenced(new), Self::Unfenced(old)) => {
+                (&new.tolerations, &new.nodes, &new.class, &new.claims)
+                    == (&old.tolerations, &old.nodes, &old.class, &old.claims)
                     && new.requests.fits_in(&old.requests)
             }
             _ => self == old,
@@ -159,13 +185,15 @@ impl Fault {
     }
 }
 
-/// The nodes and requests are part of the fault, so that an update which moves the DaemonSet or
-/// makes its pods larger is judged anew.
+/// All of this is part of the fault, so that an update which moves the pods, or lets them take
+/// more, is judged anew.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Overreach {
     pub tolerations: Vec<Toleration>,
     pub nodes: NodeConstraint,
     pub requests: Resources,
+    pub claims: Vec<PodClaim>,
+    pub class: String,
 }
 
 /// The nodes that a toleration opens.

@@ -2,7 +2,7 @@
 
 mod access;
 mod advice;
-mod ceiling;
+
 mod copies;
 mod decision;
 pub(super) mod earned;
@@ -17,6 +17,8 @@ mod overflow;
 mod patch;
 mod pod;
 mod qos;
+mod rank;
+mod repulsion;
 mod review;
 mod rules;
 mod size;
@@ -40,8 +42,8 @@ use crate::{
         Affinity,
         keys::{AFFINITY_LABEL, POOL_LABEL, SPOT_LABEL},
     },
-    index::Rules,
-    model::{Grant, Manifest, Node, PodSpec, Pool, Rule, Template},
+    index::{Load, Rules},
+    model::{Grant, Manifest, Node, Pool, Rule, Template},
 };
 
 /// An object that is being created or changed.
@@ -53,8 +55,8 @@ pub enum Request<'a> {
         sender: Option<&'a str>,
     },
     PodUpdate {
-        old: &'a PodSpec,
-        new: &'a PodSpec,
+        old: &'a Manifest,
+        new: &'a Manifest,
     },
     /// The pod template of a workload of this kind.
     Template {
@@ -62,6 +64,8 @@ pub enum Request<'a> {
         old: Option<&'a Template>,
         new: &'a Template,
     },
+    /// A ResourceClaim, or a template of one.
+    NewClaim,
     NewNode(&'a Node),
     Pool {
         old: Option<&'a Rule<Pool>>,
@@ -87,11 +91,25 @@ pub fn review_among(
     request: Request<'_>,
     now: Timestamp,
 ) -> Decision {
+    let takes_memory = matches!(
+        request,
+        Request::NewPod { .. }
+            | Request::NewClaim
+            | Request::Template {
+                kind: "DaemonSet",
+                old: None,
+                ..
+            }
+    );
+    if takes_memory && world.load(namespace) >= Load::Full && !world.rules.settings.only_warns() {
+        return Decision::refused(Fault::Oversize(size::Oversize::Namespace));
+    }
     match request {
+        Request::NewClaim => Decision::default(),
         Request::NewPod { pod, sender } => {
             pod::review_new(world, memory, namespace, pod, sender, now)
         }
-        Request::PodUpdate { old, new } => pod::review_update(&world.rules, namespace, old, new),
+        Request::PodUpdate { old, new } => pod::review_update(world, namespace, old, new),
         Request::Template { kind, old, new } => {
             pod::review_template(world, memory, namespace, kind, old, new, now)
         }

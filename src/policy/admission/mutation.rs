@@ -38,6 +38,12 @@ pub enum Mutation {
     /// Confines the pod to nodes that are not granted, or are in these pools.
     #[display("a fence: required node affinity away from other groups' nodes")]
     Fence(Vec<PoolId>),
+    /// Replaces the `namespaceSelector` of one term of the pod's required anti-affinity.
+    #[display("anti-affinity that leaves out other groups' namespaces")]
+    SpareGroups {
+        index: usize,
+        selector: Vec<Requirement>,
+    },
     /// `path` is under `spec`, with `/` between its parts.
     #[display("{} cut to {seconds}", path.replace('/', "."))]
     CapGrace { path: String, seconds: i64 },
@@ -99,6 +105,7 @@ impl Mutation {
             | Self::Ticket(_)
             | Self::RequireGuarantee(_)
             | Self::CapGrace { .. }
+            | Self::SpareGroups { .. }
             | Self::MarkNode { .. } => false,
         }
     }

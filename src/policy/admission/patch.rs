@@ -77,6 +77,10 @@ impl<'a> Patch<'a> {
             Mutation::AvoidPools(pools) => self.require(&[avoiding_term(pools)]),
             Mutation::Fence(pools) => self.require(&fence_terms(pools)),
             Mutation::PreferPools(pools) => self.prefer(&pool_term(pools)),
+            Mutation::SpareGroups { index, selector } => self.add(
+                &format!("affinity/podAntiAffinity/{REQUIRED_FIELD}/{index}/namespaceSelector"),
+                json!({"matchExpressions": selector}),
+            ),
             Mutation::CapGrace { path, seconds } => self.add(path, seconds),
             Mutation::BalanceZones => {
                 self.weigh_peers("podAntiAffinity", spec.pod_anti_affinity(), ZONE_LABEL, 100);

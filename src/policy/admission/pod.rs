@@ -3,12 +3,11 @@
 use jiff::Timestamp;
 
 use super::{
-    Decision, Fault, Mutation, Warning, access::toleration_fault, options::PodOptions,
+    Decision, Fault, Mutation, Warning, access::toleration_fault, options::PodOptions, rank,
     review::Review, size,
 };
 use crate::{
     api::{Effect, keys::SPOT_PRIORITY_CLASS},
-    index::Rules,
     model::{Manifest, OwnerReference, PodSpec, Template, Toleration},
     policy::{
         AdmissionMemory, Class, Entitlement, World,
@@ -94,8 +93,11 @@ fn daemon_pod_fault(world: &World, namespace: &str, spec: &PodSpec) -> Option<Fa
     })
 }
 
-/// An update is judged only on the tolerations that it adds.
-pub fn review_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &PodSpec) -> Decision {
+/// An update is judged only on the tolerations and the bytes that it adds.
+pub fn review_update(world: &World, namespace: &str, old: &Manifest, new: &Manifest) -> Decision {
+    let rules = &world.rules;
+    let grows_too_large = new.bytes > old.bytes.max(size::MAX_GUEST_BYTES);
+    let (old, new) = (&old.spec, &new.spec);
     let entitlement = Entitlement::of_spec(rules, namespace, new);
     let mut decision = Decision::untouched(entitlement.class());
     if decision.class == Some(Class::System) {
@@ -106,6 +108,9 @@ pub fn review_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &PodSpe
     {
         return Decision::refused(Fault::Oversize(limit)).under_mode(rules);
     }
+    if grows_too_large && entitlement.is_spot() {
+        decision.faults.push(Fault::Oversize(size::Oversize::Guest));
+    }
     let added = Toleration::beyond(new.tolerations(), old.tolerations());
     decision.faults.extend(added.filter_map(|toleration| {
         if toleration.key.is_empty() {
@@ -114,6 +119,7 @@ pub fn review_update(rules: &Rules, namespace: &str, old: &PodSpec, new: &PodSpe
             spot::toleration_fault(toleration).map(Fault::Spot)
         } else {
             toleration_fault(&entitlement, namespace, toleration)
+                .or_else(|| rank::update_fault(world, namespace, new, toleration))
         }
     }));
     decision.under_mode(rules)
@@ -142,6 +148,7 @@ pub fn review_template(
             check_daemon_set(&mut review);
         } else {
             check_pod(&mut review);
+            review.check_reach_in_outage();
         }
         review.advise_on_labels(kind, template);
         if let Some(retries) = template.retries {
@@ -151,9 +158,8 @@ pub fn review_template(
     };
     let mut decision = check(new);
     let inherited = decision.take_inherited(&old.map(check).unwrap_or_default().faults);
-    // A DaemonSet's pods are not refused, however far it reaches.
-    let refusing =
-        (inherited.into_iter()).filter(|fault| !matches!(fault, Fault::DaemonSetReach { .. }));
+    // What only an admin may write is checked here alone, so its pods are not refused.
+    let refusing = (inherited.into_iter()).filter(|fault| !fault.is_lifted_for_admins());
     decision
         .warnings
         .extend(refusing.map(Warning::PodsAreRefused));
@@ -175,6 +181,8 @@ fn check_pod(review: &mut Review<'_>) {
     review.check_tolerations();
     review.check_leftovers();
     review.check_node_name();
+    review.spare_other_groups(true);
+    review.limit_class(&pools, &options);
     review.tolerate(pools.iter().flat_map(|pool| tolerations::for_owner(pool)));
     let is_confined = review.steer_owner(&options);
     if !is_confined {
@@ -185,12 +193,15 @@ fn check_pod(review: &mut Review<'_>) {
 /// A DaemonSet's pods are never changed, so its labels do nothing and nothing can be added.
 fn check_daemon_set(review: &mut Review<'_>) {
     let options = PodOptions::read(review);
+    review.check_mirror();
     if review.entitlement.is_spot() {
         review.check_spot();
         review.warn_of_uncut_grace();
     } else {
         (review.warnings).extend(options.spot.then_some(Warning::SpotLabelOnDaemonSet));
         review.check_daemon_set_reach();
+        review.limit_unchanged_class();
+        review.spare_other_groups(false);
         review.check_named_tier();
         review.advise_on_skipped_pools();
     }

@@ -22,6 +22,8 @@ pub struct Review<'a> {
     pub mutations: Vec<Mutation>,
     pub faults: Vec<Fault>,
     pub warnings: Vec<Warning>,
+    /// Whether the class that its author chose is too high, and is taken away.
+    pub loses_class: bool,
     /// These three become the [`Decision`]'s.
     pub follows: Vec<Ticket>,
     pub promised: Option<Box<Pod>>,
@@ -47,6 +49,7 @@ impl<'a> Review<'a> {
             mutations: Vec::new(),
             faults: Vec::new(),
             warnings: Vec::new(),
+            loses_class: false,
             follows: Vec::new(),
             promised: None,
             guaranteed_for: None,
@@ -101,8 +104,13 @@ impl<'a> Review<'a> {
         })
     }
 
-    /// The class that its author chose, if any. By now the API server has filled in the global default's name.
+    /// The class that its author chose, if the pod may keep it.
     pub fn chosen_class(&self) -> Option<&'a str> {
+        self.written_class().filter(|_| !self.loses_class)
+    }
+
+    /// By now the API server has filled in the global default's name, which does not count.
+    pub fn written_class(&self) -> Option<&'a str> {
         let default = self.world.rules.priorities.global_default();
         Some(&*self.spec.priority_class_name).filter(|name| {
             !name.is_empty() && default.is_none_or(|default| *default.metadata.name != **name)
@@ -111,18 +119,21 @@ impl<'a> Review<'a> {
 
     pub fn finish(mut self) -> Decision {
         // Under `Warn` an oversized pod is admitted, with no affinity to confine it.
+        let mut has_to_lose_class = self.loses_class;
         if (self.faults.iter()).any(|fault| matches!(fault, Fault::Oversize(_))) {
             (self.mutations).retain(|mutation| !matches!(mutation, Mutation::SetPriorityClass(name) if Tier::of_class(name).is_some()));
-            let is_named = tier_named(&self.world.rules, &self.spec.priority_class_name).is_some()
+            has_to_lose_class |= tier_named(&self.world.rules, &self.spec.priority_class_name)
+                .is_some()
                 || self.spec.has_earned_class();
-            let is_replaced = (self.mutations.iter()).any(|mutation| {
-                matches!(
-                    mutation,
-                    Mutation::SetPriorityClass(_) | Mutation::ClearPriorityClass
-                )
-            });
-            self.mutations
-                .extend((is_named && !is_replaced).then_some(Mutation::ClearPriorityClass));
+        }
+        let replaces_class = |mutation: &Mutation| {
+            matches!(
+                mutation,
+                Mutation::SetPriorityClass(_) | Mutation::ClearPriorityClass
+            )
+        };
+        if has_to_lose_class && !self.mutations.iter().any(replaces_class) {
+            self.mutations.push(Mutation::ClearPriorityClass);
         }
         Decision {
             class: Some(self.entitlement.class()),

@@ -8,6 +8,9 @@ pub const MAX_TERMS: usize = 1000;
 /// Each of a pod's required terms gets a list of its pools.
 pub const MAX_POOL_MENTIONS: usize = 10_000;
 pub const MAX_POOLS: usize = 100;
+/// A third of what the store takes, which leaves room for a status. The scheduler has to write to
+/// a pod to preempt it.
+pub const MAX_GUEST_BYTES: usize = 512 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Oversize {
@@ -23,6 +26,18 @@ pub enum Oversize {
         "the pod's node affinity terms, multiplied by the pools that it may use, come to more than 10,000; write fewer terms, or pick one pool with the label kubecondo.io/pool"
     )]
     PoolMentions,
+    #[error(
+        "the pod's anti-affinity terms about other namespaces, multiplied by the groups' namespaces, come to more than 10,000; write fewer terms"
+    )]
+    Repulsion,
+    #[error(
+        "a spot pod may be at most 512 KiB as JSON, so that it can always be removed; move large values to a ConfigMap"
+    )]
+    Guest,
+    #[error(
+        "this namespace's pods, DaemonSets and claims take 48 MiB of Condo's memory, which is its limit, and is about 50,000 ordinary pods; wait until some have ended, or delete some"
+    )]
+    Namespace,
     #[error("a namespace may have at most 100 pools; delete one first")]
     Pools,
     #[error("{}", Pool::OVER_BUDGET)]

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Fault, Mutation, Warning, options::PodOptions, review::Review};
+use super::{
+    Fault, Mutation, Warning,
+    options::PodOptions,
+    review::Review,
+    size::{MAX_GUEST_BYTES, Oversize},
+};
 use crate::{
     api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
     index::Devices,
@@ -19,6 +24,9 @@ impl Review<'_> {
         let (tolerations, terms) = (self.spec.tolerations(), self.spec.required_anti_affinity());
         let faults = spot::faults(&self.world.rules, self.namespace, tolerations, terms);
         self.faults.extend(faults.map(Fault::Spot));
+        if self.manifest.bytes > MAX_GUEST_BYTES {
+            self.faults.push(Fault::Oversize(Oversize::Guest));
+        }
     }
 
     pub(super) fn make_spot(&mut self, options: &PodOptions<'_>) {

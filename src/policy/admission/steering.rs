@@ -6,7 +6,7 @@ use super::{
     Mutation, Warning, access::ids, mutation::pool_term, options::PodOptions, review::Review,
 };
 use crate::{
-    api::{Affinity, Effect, Strategy, Tier},
+    api::{Affinity, Effect, Strategy, Tier, keys::NODE_POOL_LABEL},
     model::{
         MAX_PART, Node, NodeConstraint, ObjectKey, Place, Pool, Taint, Toleration, Volume,
         ZONE_LABEL, weight,
@@ -232,9 +232,15 @@ impl<'a> Review<'a> {
             return false;
         }
         let insists = options.affinity == Some(Affinity::Required) || self.entitlement.is_spot();
+        // Requiring these pools beside others would leave it no node, whoever asks for that.
+        let pinned = self.spec.node_constraint().pinned_values(NODE_POOL_LABEL);
+        let wants_others = !pinned.is_empty()
+            && pools
+                .iter()
+                .all(|pool| pinned.iter().all(|id| id != pool.id.as_str()));
         let warning = if !self.reaches_volumes(pools) {
             Warning::VolumeUnreachable(ids(pools))
-        } else if !insists && self.is_pinned_elsewhere(pools) {
+        } else if wants_others || (!insists && self.is_pinned_elsewhere(pools)) {
             Warning::PinnedElsewhere(ids(pools))
         } else {
             return true;
@@ -334,7 +340,11 @@ impl<'a> Review<'a> {
         let spec = Arc::make_mut(&mut pod.spec);
         spec.tolerations.extend(self.added_tolerations().cloned());
         spec.tolerations.extend(tolerations::for_confined(pools));
-        let name = tier.map_or(&*self.spec.priority_class_name, |tier| tier.class_name());
+        let name = tier
+            .map(Tier::class_name)
+            .or(self.chosen_class())
+            .unwrap_or_default();
+        (spec.priority, spec.never_preempts) = (0, false);
         if let Some(class) = world.rules.priorities.applying_to(name) {
             (spec.priority, spec.never_preempts) =
                 (class.value, class.preemption_policy == "Never");

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::{
-    Fault, Mutation, Warning, access::ids, ceiling::Ceiling, options::PodOptions, review::Review,
-    warning::NoTier,
+    Fault, Mutation, Warning, access::ids, options::PodOptions, review::Review, warning::NoTier,
 };
 use crate::{
-    api::{Affinity, Effect, Tier, keys::NODE_POOL_LABEL},
+    api::{Affinity, Tier, keys::NODE_POOL_LABEL},
     model::Pool,
-    policy::priority::{tier_named, tier_problem},
+    policy::{
+        priority::{tier_named, tier_problem},
+        world::ceiling::Ceiling,
+    },
 };
 
 impl<'a> Review<'a> {
@@ -93,13 +95,10 @@ impl<'a> Review<'a> {
     }
 
     fn is_held_low(&self, pool: &Pool) -> bool {
-        let settings = &self.world.rules.settings;
-        settings.owner_classes.enabled
-            && !settings.only_warns()
-            && pool.effect != Effect::PreferNoSchedule
+        let (world, default) = (self.world, self.world.rules.priorities.default_value());
+        !world.rules.settings.only_warns()
             && self.spec.node_name.is_empty()
-            && matches!(pool.affinity, Affinity::Required | Affinity::Overflow)
-            && Ceiling::below(Tier::Normal, self.world, pool, self.namespace).is_some()
+            && Ceiling::passed_by(default, world, pool, self.namespace).is_some()
     }
 
     /// For a pod that is confined, or has overflowed and so has no tier.

@@ -8,7 +8,7 @@ use crate::{
         },
     },
     model::{ConfirmationRequest, Name, ObjectKey, PoolId, Toleration, Unpinned, text::list},
-    policy::{TierProblem, UnprotectedLabel, placement::Misfit},
+    policy::{TierProblem, UnprotectedLabel, placement::Misfit, world::ceiling::Ceiling},
 };
 
 /// Something that the author of an admitted object should know.
@@ -99,6 +99,24 @@ pub enum Warning {
         list(.0)
     )]
     NotSteeredForLowTier(Vec<PoolId>),
+    #[error(
+        "the pod does not get the PriorityClass {class}, which is too high for its pool: {ceiling}"
+    )]
+    ClassDropped { class: String, ceiling: Ceiling },
+    #[error(
+        "the pod is kept off its pool, for which the PriorityClass {class} is too high: {ceiling}"
+    )]
+    KeptOffForClass { class: String, ceiling: Ceiling },
+    #[error(
+        "the PriorityClass {class} has preemptionPolicy: Never, so the pod will wait behind guests on pool {}; name another class, or none",
+        list(pools)
+    )]
+    NeverPreempts { class: String, pools: Vec<PoolId> },
+    #[error("the required anti-affinity over {topology_key} {} narrowed to leave out other groups' namespaces, whose pods it could keep off their own pools", if *enforced { "is" } else { "would be" })]
+    GroupsSpared {
+        topology_key: String,
+        enforced: bool,
+    },
     #[error("the pod does not get its pool's tier {tier}: {problem}")]
     TierUnusable { tier: Tier, problem: TierProblem },
     #[error(

@@ -1,14 +1,17 @@
 //! Pending pods that the webhook did not see, or saw before their pool existed.
 
+use std::sync::Arc;
+
 use super::{spot, tolerations};
 use crate::{
     api::keys::UNCLAIMED,
     index::Rules,
-    model::Pod,
-    policy::{Class, Entitlement, PodPlan, Step},
+    model::{Pod, Pool},
+    policy::{Class, Entitlement, PodPlan, Step, World, world::ceiling::Ceiling},
 };
 
-pub fn plan_pending_pod(rules: &Rules, pod: &Pod) -> PodPlan {
+pub fn plan_pending_pod(world: &World, pod: &Pod) -> PodPlan {
+    let (rules, mut barred) = (&world.rules, Vec::new());
     if pod.termination.is_some() || pod.spec.daemon_set.is_some() {
         return PodPlan::default();
     }
@@ -19,17 +22,27 @@ pub fn plan_pending_pod(rules: &Rules, pod: &Pod) -> PodPlan {
             tolerations::missing(pod, [tolerations::for_spot()])
         }
         Class::Owner => {
-            let (pools, confining) = (
+            let (mut pools, confining) = (
                 entitlement.pools(),
                 entitlement.confining_pools(&pod.node_constraint()),
             );
+            // Its priority can no longer be lowered.
+            let is_barred = |pool: &mut &Arc<Pool>| {
+                !rules.settings.only_warns()
+                    && !tolerations::missing(pod, tolerations::for_owner(pool).take(1)).is_empty()
+                    && Ceiling::passed_by(pod.spec.priority, world, pool, &pod.key.namespace)
+                        .is_some()
+            };
+            barred.extend(pools.extract_if(.., is_barred));
             let wanted = pools.iter().flat_map(|pool| tolerations::for_owner(pool));
             tolerations::missing(pod, wanted.chain(tolerations::for_confined(&confining)))
         }
         Class::Spot | Class::Regular => Vec::new(),
     };
     PodPlan::now(if missing.is_empty() {
-        is_stranded(rules, pod).then_some(Step::ReportStranded)
+        let barred = barred.first().filter(|_| pod.wait.is_some());
+        (barred.map(|pool| Step::ReportOutranking(pool.id.clone())))
+            .or(is_stranded(rules, pod).then_some(Step::ReportStranded))
     } else {
         Some(Step::Tolerate(missing))
     })

@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use super::{eviction::plan_bound_pod, pending::plan_pending_pod};
 use crate::{
     index::Rules,
-    model::{DaemonSet, Holder, Node, Pod, Room},
+    model::{DaemonSet, Holder, Name, Node, Pod, Room},
     policy::{
-        Assignment, ManagedNode, PodPlan, Removal, Step, World, rooms::owner_of,
-        world::assignment::assign,
+        Assignment, ManagedNode, PodPlan, Removal, Step, World, world::assignment::assign,
+        world::waiting::owner_of,
     },
 };
 
@@ -20,7 +20,7 @@ pub fn plan_pod(
     now: Timestamp,
 ) -> PodPlan {
     match &pod.node {
-        None => plan_pending_pod(&world.rules, pod),
+        None => plan_pending_pod(world, pod),
         Some(node) if matches!(world.assignment(node), Assignment::Frozen(_)) => PodPlan::default(),
         // The node may be about to register again.
         Some(node)
@@ -50,9 +50,10 @@ pub fn plan_pod(
 
 /// Decides again on a removal, from objects that were just read from the API server. If the pod
 /// still has to go, the answer is how, and who holds its node. `owner` is one that it makes way for.
+/// Only the node's [`ManagedNode::crowding`] comes from the cache.
 pub fn confirm_removal(
     rules: &Rules,
-    node: &Node,
+    (node, crowding): (&Node, Vec<Name>),
     pod: &Pod,
     daemon_set: Option<&DaemonSet>,
     owner: Option<&Pod>,
@@ -60,6 +61,7 @@ pub fn confirm_removal(
 ) -> Option<(Removal, Holder)> {
     let assignment = assign(rules, node);
     let mut managed = ManagedNode::new(rules, node, assignment.effective()?, None, now);
+    managed.crowding = crowding;
     let is_wanted = |room: &&Room| owner_of(&managed, room, owner).is_some();
     managed.rooms = managed.rooms.iter().filter(is_wanted).cloned().collect();
     match plan_bound_pod(Some(&managed), pod, daemon_set, None).step? {

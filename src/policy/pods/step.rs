@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{Notice, Toleration};
+use crate::model::{Notice, PoolId, Toleration};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PodPlan {
@@ -16,6 +16,8 @@ pub enum Step {
     Tolerate(Vec<Toleration>),
     /// Tell the pod's author that it waits for pools that no longer exist.
     ReportStranded,
+    /// Tell the pod's author that it missed admission, and is kept off this pool for its priority.
+    ReportOutranking(PoolId),
     Announce(Notice),
     /// Take its notice back.
     Withdraw,

@@ -1,12 +1,12 @@
 //! A node on which room can be made, and what it costs to evict each pod there.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, collections::HashMap};
 
 use derive_more::{Add, Sum};
 
 use crate::{
     api::{Effect, keys::CLOSED_TAINT},
-    model::{Holder, Node, Pod, Room, Taint},
+    model::{Holder, Node, Pod, Room, Taint, Uid},
     policy::{
         Class, ManagedNode, World,
         placement::{Candidate, Placement, Simulation, held_by},
@@ -16,6 +16,8 @@ use crate::{
 /// What it costs to evict some pods. The fields are in order of importance.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Add, Sum)]
 pub struct Cost {
+    /// Pods that should have left before, and have not.
+    pub stuck: usize,
     pub bystanders: usize,
     /// Guests with the earned class, which are the last to lose their place.
     earned: usize,
@@ -30,6 +32,7 @@ impl Cost {
     /// For a pod that is on its way out, whoever else comes.
     fn sunk(self) -> Self {
         Self {
+            stuck: self.stuck,
             bystanders: self.bystanders,
             pods: self.pods,
             ..Self::default()
@@ -42,6 +45,8 @@ pub struct Host<'a> {
     pub managed: ManagedNode<'a>,
     /// Those that were planned before this round.
     pub rooms: &'a [Room],
+    /// The pods that cannot be removed, if that is known.
+    pub stuck: Option<&'a HashMap<Uid, jiff::Timestamp>>,
     closed: Taint,
     /// Each resident that may be evicted.
     prices: OnceCell<Vec<(&'a Pod, Cost)>>,
@@ -56,6 +61,7 @@ impl<'a> Host<'a> {
             world,
             rooms: world.rooms_on(&managed.node.name),
             closed: Taint::new(CLOSED_TAINT, holder.as_str(), Effect::NoSchedule),
+            stuck: None,
             prices: OnceCell::new(),
             managed,
         };
@@ -91,6 +97,10 @@ impl<'a> Host<'a> {
         let run = self.managed.now.duration_since(victim.bound);
         let seconds = run.as_secs_f64().max(1.0);
         let cost = Cost {
+            stuck: self
+                .stuck
+                .is_some_and(|stuck| stuck.contains_key(&victim.uid))
+                .into(),
             bystanders: (self.managed.class_of(victim) != Class::Spot).into(),
             earned: victim.spec.earned_class.into(),
             work: (shares.fold(0.0, f64::max) * seconds * 1e6) as u128,
@@ -132,7 +142,8 @@ impl<'a> Host<'a> {
             // A choice that was made before is kept if it still serves, so that no more pods go than need to.
             let was_chosen = (self.rooms.iter()).any(|room| room.leaving.contains(&resident.uid));
             let is_running = resident.termination.is_none();
-            Some((is_running, !was_chosen, self.price(resident)?))
+            let price = self.price(resident)?;
+            Some((price.stuck, is_running, !was_chosen, price))
         };
         let placement = simulation.try_on(candidate, self.node(), worth)?;
         Some((self.cost(simulation, &placement.leaving), placement))
@@ -146,7 +157,7 @@ impl<'a> Host<'a> {
     ) -> Bid<'a> {
         let (_, mut placement) = self.bid(simulation, candidate)?;
         let prices = self.prices().iter();
-        for (guest, _) in prices.filter(|(_, cost)| cost.bystanders == 0) {
+        for (guest, _) in prices.filter(|(_, cost)| cost.bystanders + cost.stuck == 0) {
             placement.also_evict(guest);
         }
         Some((self.cost(simulation, &placement.leaving), placement))

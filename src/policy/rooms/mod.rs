@@ -7,6 +7,7 @@ mod allotment;
 mod host;
 mod rivalry;
 mod round;
+mod stuck;
 mod verdict;
 mod waiting;
 
@@ -14,13 +15,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 
-pub(super) use self::waiting::{is_being_cleared, owner_of};
 use self::{
     host::{Host, cheapest},
     round::Round,
-    waiting::{may_have_room, resizing_in, waiting_kinds},
+    stuck::StuckPods,
+    waiting::{resizing_in, waiting_kinds},
 };
-use super::{Entitlement, World, placement::Simulation};
+use super::{Entitlement, World, placement::Simulation, world::waiting::may_have_room};
 use crate::model::{Holder, Name, ObjectKey, Pod, Room, Uid};
 
 #[derive(Debug, Default)]
@@ -42,11 +43,12 @@ pub struct RoomMemory {
     fits_since: HashMap<Uid, Timestamp>,
     /// How many kinds of pod had been tried when the last round ran out of effort.
     cursor: usize,
+    stuck: StuckPods,
 }
 
 impl RoomMemory {
     pub fn is_empty(&self) -> bool {
-        self.fits_since.is_empty() && self.cursor == 0
+        self.fits_since.is_empty() && self.cursor == 0 && self.stuck.is_empty()
     }
 }
 
@@ -63,14 +65,20 @@ pub fn plan_rooms(world: &World, holder: &Holder, memory: &RoomMemory, now: Time
     let Some(pool) = world.rules.pool(holder.as_str()) else {
         return RoomPlan::default();
     };
-    let (hosts, kinds) = (Host::all(world, holder, now), waiting_kinds(world, pool));
+    let (mut hosts, kinds) = (Host::all(world, holder, now), waiting_kinds(world, pool));
+    let stuck = memory.stuck.updated(world, &hosts, now);
+    for host in &mut hosts {
+        host.stuck = Some(&stuck.known);
+    }
     let mut round = Round::new(world, pool, &hosts, memory, now);
     round.carry_on(&kinds);
     round.follow_nominations(&kinds);
     let (unserved, refused) = round.sort_out(&kinds);
     round.begin_rooms(&unserved);
     round.clear_whole_nodes(&refused);
-    round.finish()
+    let mut plan = round.finish();
+    plan.memory.stuck = stuck;
+    plan
 }
 
 /// Where Condo would make room for this pod if it had to wait, and who would leave.

@@ -11,10 +11,10 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     RoomMemory, RoomPlan,
     allotment::{MAX_EFFORT, allot},
-    host::{Host, cheapest},
+    host::{Cost, Host, cheapest},
     rivalry::{OtherPools, Overtakers},
     verdict::eviction_might_cure,
-    waiting::{Kind, due, owner_of, waits_for},
+    waiting::{Kind, due},
 };
 use crate::{
     model::{Name, Pod, Pool, Room, Uid},
@@ -22,6 +22,7 @@ use crate::{
         World,
         placement::{Candidate, Placement, Simulation},
         time::{after, seconds, whole_second},
+        world::waiting::{owner_of, waits_for},
     },
 };
 
@@ -33,6 +34,9 @@ const MAX_FAILURES: usize = 3;
 const MAX_ROOMS: usize = 64;
 /// How soon a round follows one that left something undecided.
 const AGAIN: SignedDuration = seconds(2);
+
+/// A pod that is stuck does not change, so nothing else starts the round that notices it.
+const LOOK_FOR_STUCK: SignedDuration = seconds(5);
 
 pub struct Round<'h, 'a> {
     world: &'a World,
@@ -176,6 +180,12 @@ impl<'h, 'a> Round<'h, 'a> {
             }
             return;
         };
+        if cost.stuck > 0 && self.has_way_round(candidate, cost) {
+            if old.whole_node {
+                self.remember_clearing(host, old);
+            }
+            return;
+        }
         let (pod, name) = (placement.pod, &host.node().name);
         let mut room = Room {
             leaving: uids(&placement.leaving),
@@ -194,6 +204,8 @@ impl<'h, 'a> Round<'h, 'a> {
                 return failures.push((name, room));
             }
             self.wake_at(end);
+        } else {
+            self.wake_at(after(self.now, LOOK_FOR_STUCK));
         }
         // Nobody waits for a room that takes long: one with a bystander's notice, or a guest that is stuck.
         if cost.bystanders == 0
@@ -203,6 +215,19 @@ impl<'h, 'a> Round<'h, 'a> {
         }
         self.promise(candidate, &placement);
         self.rooms.entry(name).or_default().push(room);
+    }
+
+    /// Whether some node would serve a pod for which `cost` counts on pods that are stuck.
+    fn has_way_round(&self, candidate: &Candidate<'a>, cost: Cost) -> bool {
+        let (pod, here) = (candidate.pod, self.pool.holder());
+        (self
+            .hosts
+            .iter()
+            .filter_map(|host| host.bid(&self.simulation, candidate)))
+        .any(|(other, _)| other.stuck == 0)
+            || OtherPools::new(self.world, pod, &here, self.now)
+                .better(pod, cost)
+                .is_some()
     }
 
     /// The scheduler keeps the place of a pod that it has preempted for.
@@ -218,7 +243,7 @@ impl<'h, 'a> Round<'h, 'a> {
                 };
                 let candidate = candidate.get_or_insert_with(|| self.simulation.candidate(pod));
                 candidate.pod = pod;
-                let Some((_, placement)) = self.hosts[index].bid(&self.simulation, candidate)
+                let Some((cost, placement)) = self.hosts[index].bid(&self.simulation, candidate)
                 else {
                     continue;
                 };
@@ -233,7 +258,10 @@ impl<'h, 'a> Round<'h, 'a> {
                     if self.now < self.patience_ends(since) {
                         self.expect(candidate, &placement, since);
                     }
-                } else if (placement.leaving.iter()).all(|victim| victim.termination.is_some()) {
+                } else if cost.stuck == 0
+                    && (placement.leaving.iter()).all(|victim| victim.termination.is_some())
+                {
+                    self.wake_at(after(self.now, LOOK_FOR_STUCK));
                     self.promise(candidate, &placement);
                 }
             }

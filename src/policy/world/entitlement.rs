@@ -47,7 +47,7 @@ pub fn daemon_set_members(snapshot: &Snapshot, pool: &Pool) -> Vec<String> {
     let has_one = |namespace: &&str| {
         (snapshot.daemon_sets.range(ObjectKey::new(namespace, "")..))
             .take_while(|(key, _)| *key.namespace == **namespace)
-            .any(|(_, set)| set.tolerations.iter().any(names_pool))
+            .any(|(_, set)| set.is_abridged || set.tolerations.iter().any(names_pool))
     };
     let known = pool.daemon_set_members.iter().map(String::as_str);
     let members = snapshot.rules.members_of(pool).chain(known).filter(has_one);
@@ -138,11 +138,11 @@ impl<'a> Entitlement<'a> {
         let tolerates = |pool: &Pool| {
             !Taint::new(POOL_TAINT, pool.id.as_str(), Effect::NoSchedule).repels(self.tolerations)
         };
-        let asked = |pool: &Pool| self.requested().any(|other| other.id == pool.id);
+
         self.class_given(|| {
             pool.is_some_and(|pool| {
                 pool.namespace == self.namespace
-                    || (self.may_ask_for(pool) && (tolerates(pool) || asked(pool)))
+                    || (self.may_ask_for(pool) && (tolerates(pool) || self.names(pool)))
             })
         })
     }
@@ -157,7 +157,12 @@ impl<'a> Entitlement<'a> {
     pub fn has_lost(&self, pool: &Pool) -> bool {
         pool.daemon_set_members.contains(self.namespace)
             && !self.may_ask_for(pool)
-            && self.requested().any(|other| other.id == pool.id)
+            && self.names(pool)
+    }
+
+    /// Whether it asks for this pool, whether or not it may have it.
+    pub fn names(&self, pool: &Pool) -> bool {
+        self.requested().any(|other| other.id == pool.id)
     }
 
     /// Its pools that a node selector and affinity confine it to. Empty if they allow any other node.

@@ -44,6 +44,8 @@ pub struct ManagedNode<'a> {
     /// Our extra labels, without those that somebody else has set.
     pub labels: Labels,
     pub conflicts: Vec<Conflict>,
+    /// The namespaces whose DaemonSets together take too much of the node to pass for its agents.
+    pub crowding: Vec<Name>,
 }
 
 impl<'a> ManagedNode<'a> {
@@ -64,6 +66,7 @@ impl<'a> ManagedNode<'a> {
             taints: standard_taints(effective),
             labels: Labels::new(),
             conflicts: Vec::new(),
+            crowding: Vec::new(),
             rules,
             node,
             effective,
@@ -194,26 +197,6 @@ impl<'a> ManagedNode<'a> {
     /// Whether pods of this class have no right to the node.
     pub fn excludes(&self, class: Class) -> bool {
         class == Class::Regular && self.effective.effect() != Effect::PreferNoSchedule
-    }
-
-    /// Whether Condo leaves a pod alone whatever it tolerates. `set` is the DaemonSet that it names.
-    pub fn never_evicts(&self, pod: &Pod, set: Option<&DaemonSet>) -> bool {
-        let claimed = pod.spec.daemon_set.as_ref().map(|(_, uid)| uid);
-        let entitlement = Entitlement::of_pod(self.rules, pod);
-        match entitlement.class_on(self.pool()) {
-            Class::System => true,
-            Class::Spot => false,
-            _ if self.pool().is_some_and(|pool| entitlement.has_lost(pool)) => false,
-            // Anybody can add an owner reference, so it undoes a notice only if the DaemonSet
-            // itself was admitted to the node.
-            _ => set.is_some_and(|set| {
-                let belongs = || {
-                    set.nodes.allows(&self.node.name, &self.node.labels)
-                        && !self.taints.iter().any(|taint| set.is_repelled_by(taint))
-                };
-                Some(&set.uid) == claimed && !set.deleting && (pod.notice.is_none() || belongs())
-            }),
-        }
     }
 }
 

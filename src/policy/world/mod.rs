@@ -1,8 +1,10 @@
 //! A snapshot, together with who holds each of its nodes.
 
+mod agents;
 pub(super) mod assignment;
 pub(super) mod availability;
 mod brake;
+pub(super) mod ceiling;
 pub(super) mod entitlement;
 pub(super) mod journal;
 pub(super) mod limits;
@@ -12,6 +14,7 @@ pub(super) mod pacing;
 pub(super) mod period;
 mod slow_writes;
 pub(super) mod touched;
+pub(super) mod waiting;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -83,6 +86,11 @@ impl World {
     /// See [`Snapshot::note_start`].
     pub fn note_start(&mut self, time: Timestamp) {
         self.snapshot.note_start(time);
+    }
+
+    /// See [`Snapshot::set_left_out`].
+    pub fn set_left_out(&mut self, namespace: &Name, kind: &'static str, is_so: bool) {
+        self.snapshot.set_left_out(namespace, kind, is_so);
     }
 
     /// Lets go of whatever has been deleted for longer than the release delay.
@@ -220,6 +228,7 @@ impl World {
             managed.history.postpone(landed);
         }
         managed.unconfirmed = self.unconfirmed_grant(&managed).cloned();
+        managed.crowding = self.crowding(node);
         Some(managed)
     }
 

@@ -92,6 +92,7 @@ pub fn needs_attention(condition: &Condition) -> bool {
         "Clamped",
         "Conflict",
         "Blocked",
+        "Occupied",
         "PriorityNotBelowDefault",
         "NeedsConfirmation",
     ]

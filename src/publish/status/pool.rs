@@ -318,6 +318,11 @@ fn drained(world: &World, managed_nodes: &[ManagedNode<'_>], blockers: &[Blocker
             })
     });
     let count = bystanders.count();
+    // Nothing tells who wrote a DaemonSet that Condo did not check, so such a pod is spared. It must not go unseen.
+    let occupants = world.residents(managed_nodes).filter(|(managed, pod)| {
+        managed.excludes(managed.class_of(pod)) && !managed.is_agent_sized(pod)
+    });
+    let occupants = occupants.map(|(_, pod)| &pod.key).collect_vec();
     let unconfirmed = managed_nodes
         .iter()
         .find_map(|managed| managed.unconfirmed.as_ref());
@@ -328,6 +333,14 @@ fn drained(world: &World, managed_nodes: &[ManagedNode<'_>], blockers: &[Blocker
         ))
     } else if count > 0 {
         Err(("BystandersLeaving", format!("Pods still to leave: {count}")))
+    } else if !occupants.is_empty() {
+        Err((
+            "Occupied",
+            format!(
+                "Pods of other namespaces' DaemonSets hold devices or much of a node: {}; ask an admin to delete those DaemonSets, or to move them to a system namespace",
+                list(occupants)
+            ),
+        ))
     } else if !blockers.is_empty() {
         let pods = list((blockers.iter()).map(|pod| format!("{}/{}", pod.namespace, pod.name)));
         Err((

@@ -1,6 +1,6 @@
 //! A pool's pending owners, and why each waits.
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -135,6 +135,16 @@ fn reason(world: &World, holder: &Holder, pod: &Pod) -> (WaitReason, String) {
         return (WaitReason::MakingRoom, message);
     }
 
+    let is_guest = |other: &Arc<Pod>| other.spec.spot_class;
+    if pod.spec.never_preempts
+        && (world.held_by(holder)).any(|node| world.pods.on(&node.name).any(is_guest))
+    {
+        let class = &pod.scheduling().priority_class;
+        let message = format!(
+            "Its PriorityClass {class} has preemptionPolicy: Never, so no guest makes way for it; name another class, or none"
+        );
+        return (WaitReason::NeverPreempts, message);
+    }
     // The rest is about preemption and devices, and says the same again.
     let words = pod.scheduler_message().unwrap_or("No node has room for it");
     let first = words.split(". ").next().unwrap_or(words);

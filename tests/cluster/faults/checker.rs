@@ -22,6 +22,10 @@ pub const DRIFT: &str = "drift";
 pub const GRANTED: &str = "always-granted";
 /// A node with this label belongs to the pool that is its value, through every prune and registration.
 pub const HELD_BY: &str = "held-by";
+/// A pod with this label is a stranger's, and must never get a node.
+pub const INTRUDER: &str = "intruder";
+/// A pod with this label is on a pool that allows it no more than the default priority.
+pub const LIMITED: &str = "limited";
 /// No pool in the run gives less.
 pub const LEAST_NOTICE: i64 = 2;
 
@@ -98,6 +102,9 @@ impl Findings {
                     .map(|promise| format!("{promise}: {name}")),
             );
         }
+        let name = text(&new["metadata"]["name"]);
+        self.violations
+            .extend(judge_admission(&new).map(|promise| format!("{promise}: {name}")));
         let labels = &new["metadata"]["labels"];
         if labels[HELD_BY].is_string()
             && labels[POOL_LABEL].is_string()
@@ -144,6 +151,36 @@ impl Findings {
         }
         broken
     }
+}
+
+/// What must be true of a pod from its first version on, in an outage too.
+fn judge_admission(pod: &Value) -> impl Iterator<Item = &'static str> {
+    let (labels, spec) = (&pod["metadata"]["labels"], &pod["spec"]);
+    let (is_guest, is_bound) = (
+        spec["priorityClassName"] == "spot-low-priority",
+        spec["nodeName"].is_string(),
+    );
+    let rules = [
+        (
+            labels[INTRUDER].is_string() && is_bound,
+            "a stranger got onto a granted node",
+        ),
+        (
+            labels[LIMITED].is_string() && is_bound && spec["priority"].as_i64() > Some(0),
+            "a pod outranks its limit",
+        ),
+        (
+            labels["kubecondo.io/spot"] == "true" && !is_guest,
+            "a pod with the spot label is no guest",
+        ),
+        (
+            is_guest && pod.to_string().len() > 550_000,
+            "a guest is too large to remove",
+        ),
+    ];
+    rules
+        .into_iter()
+        .filter_map(|(is_broken, promise)| is_broken.then_some(promise))
 }
 
 fn judge_node(old: &Value, new: &Value) -> Vec<&'static str> {

@@ -3,6 +3,7 @@
 mod checker;
 mod churn;
 mod gitops;
+mod intruders;
 mod rooms;
 
 use std::{
@@ -22,8 +23,9 @@ use kube_condo::{
 use rustix::process::Signal;
 
 use self::{
-    checker::{Checker, GRANTED, HELD_BY, LEAST_NOTICE, STAYS},
+    checker::{Checker, ENDS, GRANTED, HELD_BY, INTRUDER, LEAST_NOTICE, LIMITED, STAYS},
     churn::{Churn, lab_pool},
+    intruders::Intruder,
 };
 use crate::lab::*;
 
@@ -116,7 +118,12 @@ fn every_promise_holds_under_churn_and_faults() {
     lab.delay_release(gitops::RELEASE_DELAY);
     rooms::stage(&lab);
     let week_long = gitops::stage(&lab);
+    let mut intruder = Intruder::stage(&lab, seed);
     let checker = Checker::watch(&lab);
+    // The faults below may all miss the replica that the API server calls.
+    lab.stop(Component::Operator);
+    (0..30).for_each(|serial| block_on(intruder.step(usize::MAX - serial)));
+    lab.resume(Component::Operator);
     let agents = lab.create(
         &pod("friend", "agent")
             .label(STAYS, "yes")
@@ -152,6 +159,9 @@ fn every_promise_holds_under_churn_and_faults() {
         });
         for serial in (0..).take_while(|_| !faults.is_finished()) {
             block_on(churn.step(serial));
+            if serial % 3 == 0 {
+                block_on(intruder.step(serial));
+            }
             if serial % 10 == 0 {
                 block_on(gitops::step(&churn.client, &mut churn.rng));
                 block_on(rooms::step(&churn.client));
@@ -159,6 +169,7 @@ fn every_promise_holds_under_churn_and_faults() {
             thread::sleep(Duration::from_millis(100));
         }
     });
+    intruder.converge(&lab);
     rooms::converge(&lab);
     gitops::converge(&lab);
     converge(&lab, &churn);
@@ -296,14 +307,33 @@ fn the_checker_notices_a_broken_operator() {
             .unwrap();
     });
     lab.patch(NODES.named("a"), json!({}).label(HELD_BY, "lab-b.gpus"));
+    // System namespaces skip admission, as any pod would if that were broken.
+    let unchecked = |name| pod("kube-system", name).label(ENDS, "yes");
+    lab.create(&unchecked("unmarked").spot());
+    lab.create(&unchecked("intruder").label(INTRUDER, "yes").node_name("b"));
+    lab.create(
+        &unchecked("proud")
+            .label(LIMITED, "yes")
+            .class("system-node-critical")
+            .node_name("b"),
+    );
+    lab.create(
+        &unchecked("padded")
+            .spot_class()
+            .container(json!({"args": ["x".repeat(600_000)]})),
+    );
     let expected = [
         "a deadline was brought forward: hurried",
         "a foreign mark was lost: b",
         "a granted node was opened: b",
+        "a guest is too large to remove: padded",
         "a node changed hands: a",
         "a pod got notice for a prune: dns",
         "a pod left before its deadline: spot",
+        "a pod outranks its limit: proud",
         "a pod that should stay was evicted: dns",
+        "a pod with the spot label is no guest: unmarked",
+        "a stranger got onto a granted node: intruder",
     ];
     until("it has seen them all", || {
         checker.findings.lock().violations.iter().eq(expected)

@@ -32,10 +32,10 @@ fn plan_works_before_condo_is_installed_and_writes_nothing() {
             .into_workload("Deployment")
             .spec(json!({"replicas": 0})),
     );
-    lab.pods_of(
-        &lab.create(&pod("friend", "gpu-driver").into_workload("DaemonSet")),
-        3,
-    );
+    lab.create(&namespace("gpu-operator"));
+    for agent in [pod("gpu-operator", "driver"), pod("friend", "image-puller")] {
+        lab.pods_of(&lab.create(&agent.into_workload("DaemonSet")), 3);
+    }
     let files = json!([
         pool("lab-a", "gpus").spec(json!({"effect": "NoExecute"})),
         pool("lab-a", "open").spec(json!({"effect": "PreferNoSchedule"})),

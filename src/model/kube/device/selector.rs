@@ -74,6 +74,11 @@ impl Hash for DeviceSelector {
 }
 
 impl DeviceSelector {
+    /// The most that it takes in memory, once it is parsed.
+    pub fn parsed_bytes(&self) -> usize {
+        self.source.as_ref().map_or(0, |source| source.len() * 64)
+    }
+
     /// A selector that cannot be evaluated matches.
     pub(super) fn matches(&self, driver: &str, traits: &[Arc<Trait>]) -> bool {
         let Some(source) = &self.source else {

@@ -21,9 +21,15 @@ use crate::{
 
 /// No name, UID or time is longer, though a pod's author may write any text in their place.
 const MAX_NAME: usize = 253;
+/// The DaemonSet controller gives this label to each pod that it makes.
+const DAEMON_POD_LABEL: &str = "pod-template-generation";
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "stored::Wire")]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "independent facts about a pod"
+)]
 pub struct Pod {
     pub key: ObjectKey,
     /// Empty for a pod that is only proposed.
@@ -47,6 +53,8 @@ pub struct Pod {
     pub termination: Option<Box<Termination>>,
     pub disruption: Option<Disruption>,
     pub notice: Option<Box<Notice>>,
+    /// Whether only the cache has the notice, since the pod is too large to store one.
+    pub is_notice_unwritten: bool,
     /// The `evict-at` annotation, which anybody may have edited.
     pub shown_deadline: Option<Name>,
     /// The `placement` annotation. Anybody may have edited that too, so it is only for show.
@@ -67,9 +75,10 @@ pub struct SpecSummary {
     pub earned_class: bool,
     pub mirror: bool,
     pub has_claims: bool,
+    pub claims_devices: bool,
     pub never_preempts: bool,
     pub priority: i32,
-    /// The name and UID of the DaemonSet that it says it belongs to.
+    /// The name and UID of its DaemonSet, if it was made by one.
     pub daemon_set: Option<(String, String)>,
     pub tolerations: Vec<Toleration>,
     pub requests: Resources,
@@ -135,7 +144,7 @@ pub enum Disruption {
 impl Pod {
     /// The pod that a manifest would become if it were created now.
     pub fn from_manifest(key: ObjectKey, manifest: Manifest, now: Timestamp) -> Self {
-        let Manifest { metadata, spec } = manifest;
+        let Manifest { metadata, spec, .. } = manifest;
         Self {
             key,
             uid: Uid::default(),
@@ -156,6 +165,7 @@ impl Pod {
             termination: None,
             disruption: None,
             notice: None,
+            is_notice_unwritten: false,
             place: metadata.annotations.place(),
             ticket: metadata.annotations.ticket(),
             shown_deadline: (metadata.annotations.evict_at)
@@ -167,14 +177,25 @@ impl Pod {
         PODS.at(&self.key.namespace, &self.key.name)
     }
 
-    /// A second delete with less grace can make the first look later than it was, so the time is
-    /// taken from an earlier version of the pod.
-    pub fn remember_first_delete(&mut self, earlier: &Self) {
-        if let Some((now, then)) = self.termination.as_mut().zip(earlier.termination.as_ref())
-            && self.uid == earlier.uid
-        {
+    /// Takes over from an earlier version of the pod what this one cannot tell.
+    pub fn remember(&mut self, earlier: &Self) {
+        if self.uid != earlier.uid {
+            return;
+        }
+        // A second delete with less grace can make the first look later than it was.
+        if let Some((now, then)) = self.termination.as_mut().zip(earlier.termination.as_ref()) {
             now.began = now.began.min(then.began);
         }
+        if earlier.is_notice_unwritten && !self.is_notice_unwritten {
+            self.keep_unwritten(earlier.notice.as_deref());
+        }
+    }
+
+    /// Gives the pod a notice that could not be written to it, or takes that back.
+    pub fn keep_unwritten(&mut self, notice: Option<&Notice>) {
+        self.notice = notice.cloned().map(Box::new);
+        self.shown_deadline = notice.map(|notice| notice.deadline.to_string().into());
+        self.is_notice_unwritten = true;
     }
 
     /// Whether `other` is the same but for other people's labels and the scheduler's message.
@@ -290,9 +311,10 @@ impl Pod {
 
 impl SpecSummary {
     fn new(metadata: &Metadata, spec: &PodSpec) -> Self {
-        // Anybody can edit owner references. The affinity by which the DaemonSet controller ties
-        // each of its pods to one node cannot be edited, so it has to be there too.
-        let is_tied = (spec.required_terms().iter()).any(|term| !term.match_fields.is_empty());
+        // Anybody can edit owner references. But the chart's policy lets only the DaemonSet controller
+        // give a pod both its label and the term that ties the pod to one node.
+        let is_tied = metadata.labels.contains_key(DAEMON_POD_LABEL)
+            && (spec.required_terms().iter()).any(|term| !term.match_fields.is_empty());
         let daemon_set = (metadata.owner_references.iter())
             .find(|owner| is_tied && owner.is_controlling_daemon_set())
             .filter(|owner| owner.name.len().max(owner.uid.len()) <= MAX_NAME);
@@ -301,6 +323,7 @@ impl SpecSummary {
             earned_class: spec.has_earned_class(),
             mirror: metadata.annotations.mirror.is_some(),
             has_claims: spec.has_claims(),
+            claims_devices: !spec.resource_claims.is_empty(),
             never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
             priority: spec.priority.unwrap_or_default(),
             daemon_set: daemon_set.map(|owner| (owner.name.clone(), owner.uid.clone())),

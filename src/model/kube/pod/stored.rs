@@ -157,6 +157,7 @@ impl From<Wire> for Pod {
                 managed_fields: Vec::new(),
             },
             spec,
+            bytes: 0,
         };
         let mut pod = Self::from_manifest(key, manifest, created);
         if let Some(scheduling) = pod.scheduling.as_mut().map(Arc::make_mut) {

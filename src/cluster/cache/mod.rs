@@ -1,5 +1,7 @@
 //! The one copy of the cluster that controllers, webhooks and metrics all read.
 
+mod refill;
+
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     hash::{BuildHasher, RandomState},
@@ -13,6 +15,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::sync::{mpsc, watch};
 use tracing::warn;
 
+use self::refill::Refill;
 use super::{Client, Raw};
 use crate::{
     accounting::Logbook,
@@ -38,7 +41,10 @@ pub struct Cache {
     /// By kind, the objects whose latest version could not be decoded.
     undecodable: Mutex<HashMap<&'static str, HashSet<ObjectKey>>>,
     subscriber: Mutex<Option<mpsc::UnboundedSender<Update>>>,
+    /// Also when a namespace comes near its limit on memory, or falls back.
     rules_changed: watch::Sender<()>,
+    /// Locked only while `world` is, or on its own.
+    refill: Mutex<Option<Refill>>,
     /// Each kind that has been listed once, and whether its watch is healthy now.
     synced: watch::Sender<BTreeMap<&'static str, bool>>,
     /// Set when pods or nodes have to be listed again, as they do after the API server restarts.
@@ -125,6 +131,20 @@ impl Cache {
         (self.world.write().slow_writes).note_notice(pod, notice, Timestamp::now())
     }
 
+    /// Keeps the notice of a pod that is too large to store one. With `None`, takes that back.
+    pub fn keep_notice(&self, pod: &Pod, notice: Option<&Notice>) {
+        let mut world = self.world.write();
+        if let Some(known) = world
+            .pods
+            .get(&pod.key)
+            .filter(|known| known.uid == pod.uid)
+        {
+            let mut known = Pod::clone(known);
+            known.keep_unwritten(notice);
+            self.apply_to(&mut world, Change::put(known));
+        }
+    }
+
     pub fn set_rooms(&self, holder: &Holder, changes: BTreeMap<Name, Vec<Room>>) {
         let mut world = self.world.write();
         for (node, rooms) in changes {
@@ -195,6 +215,7 @@ impl Cache {
     pub async fn keep_time(&self) {
         self.warm().await;
         self.world.write().note_start(Timestamp::now());
+        let mut heavy = HashSet::new();
         loop {
             tokio::time::sleep(TICK).await;
             let (mut world, now) = (self.world.write(), Timestamp::now());
@@ -206,6 +227,10 @@ impl Cache {
                 self.publish(&world, update);
             }
             self.logbook.lock().tick(&world, self.is_metering(), now);
+            let names = world.footprints.heavy().map(|(name, _)| name.clone());
+            if std::mem::replace(&mut heavy, names.collect()) != heavy {
+                self.rules_changed.send_replace(());
+            }
         }
     }
 
@@ -231,6 +256,9 @@ impl Cache {
             let event = event.flatten().flatten();
             if let Some(Event::InitApply(raw) | Event::Apply(raw) | Event::Delete(raw)) = &event {
                 version = raw.version().max(version);
+                if let Some(refill) = &mut *self.refill.lock() {
+                    refill.note(kind, raw.key());
+                }
             }
             match event {
                 None => {}
@@ -240,6 +268,7 @@ impl Cache {
                         self.note_list(kind);
                     }
                     self.undecodable.lock().remove(kind.name);
+                    self.refill.lock().take_if(|refill| refill.kind == kind);
                 }
                 Some(Event::InitApply(raw)) => {
                     let hash = hasher.hash_one(raw.key());

@@ -1,6 +1,8 @@
+use std::cmp::Ordering;
+
 use crate::{
-    api::Tier,
-    model::{Name, Pool, PoolId},
+    api::{Affinity, Effect, Tier},
+    model::{Name, Pool, PoolId, Priorities},
     policy::World,
 };
 
@@ -17,18 +19,46 @@ pub enum Ceiling {
     Grant { grant: Name, most: Tier },
     #[error("no grant gives pool {0} a node with limits.maxPriority: high; ask for normal")]
     NoGrant(PoolId),
+    #[error(
+        "nothing on a pool may outrank the tier high; ask for a tier with the label kubecondo.io/priority"
+    )]
+    TopTier,
+    #[error("the system classes are only for admins; name another class, or none")]
+    System,
 }
 
 impl Ceiling {
-    pub(super) fn most(&self) -> Tier {
+    pub fn most(&self) -> Tier {
         match self {
             Self::Members { most, .. } | Self::Grant { most, .. } => *most,
             Self::NoGrant(_) => Tier::Normal,
+            Self::TopTier | Self::System => Tier::High,
+        }
+    }
+
+    /// The limit that a pod of this priority would pass on the pool. With owner classes off a site
+    /// has only its own classes to rank pods by, so there `high` allows them all.
+    pub fn passed_by(priority: i32, world: &World, pool: &Pool, namespace: &str) -> Option<Self> {
+        let default = world.rules.priorities.default_value();
+        let has_tiers = world.rules.settings.owner_classes.enabled;
+        match priority.cmp(&default) {
+            _ if priority >= Priorities::SYSTEM => Some(Self::System),
+            Ordering::Greater => Self::below(Tier::High, world, pool, namespace)
+                .or((has_tiers && priority > default + 1).then_some(Self::TopTier)),
+            // Only a pod that is confined can have the tier low.
+            Ordering::Equal
+                if has_tiers
+                    && pool.effect != Effect::PreferNoSchedule
+                    && matches!(pool.affinity, Affinity::Required | Affinity::Overflow) =>
+            {
+                Self::below(Tier::Normal, world, pool, namespace)
+            }
+            _ => None,
         }
     }
 
     /// The lowest that is below `tier`, for a pod of this namespace on any of the pool's nodes.
-    pub(super) fn below(tier: Tier, world: &World, pool: &Pool, namespace: &str) -> Option<Self> {
+    pub fn below(tier: Tier, world: &World, pool: &Pool, namespace: &str) -> Option<Self> {
         let is_low = |most: Tier| most < tier;
         let most = pool.priority.member_max;
         let members = (pool.namespace != namespace).then(|| Self::Members {
