@@ -263,7 +263,8 @@ spec:
                     default: Required
                     description: >-
                       Whether owners must, should or merely may run on the pool. With `Overflow` a
-                      pod must if there is room for it as it is created, and otherwise should.
+                      pod takes the pool if that has room, or else a shared node if its quota has room,
+                      or else whichever comes first.
                     enum:
                     - Required
                     - Preferred
@@ -414,6 +415,32 @@ spec:
                     - normal
                     - high
                     type: string
+                type: object
+              queue:
+                description: How owners' pods wait for the pool.
+                properties:
+                  enabled:
+                    default: true
+                    description: >-
+                      With `false`, `Required` pods that are in no gang go straight to the scheduler,
+                      where an autoscaler sees them.
+                    type: boolean
+                  holdAfterSeconds:
+                    default: 14400
+                    description: How long a pod waits before nodes may be held for it.
+                    format: uint32
+                    maximum: 31622400.0
+                    minimum: 0.0
+                    type: integer
+                  maxRunSeconds:
+                    description: >-
+                      Sets or lowers the `activeDeadlineSeconds` of owners' pods on the pool. By
+                      default there is no limit.
+                    format: uint32
+                    maximum: 31622400.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
                 type: object
               reservations:
                 description: Times without spot pods.
@@ -1094,6 +1121,7 @@ spec:
                           - Unschedulable
                           - NoScheduler
                           - NeverPreempts
+                          - Queued
                           type: string
                         since:
                           description: When it was created.

@@ -4,6 +4,10 @@
 ownerClasses:
   enabled: true
 
+# Owners' and guests' pods start in a fair order. Autoscalers do not see a pod while it waits there.
+queue:
+  enabled: true
+
 # What a group lends comes back as priority among guests. Set base to your own kind of GPU.
 earnedSpot:
   enabled: true

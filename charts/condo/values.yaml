@@ -9,6 +9,8 @@ maxGracePeriodSeconds: 120
 releaseDelaySeconds: 60
 ownerClasses:
   enabled: false
+queue:
+  enabled: false
 earnedSpot:
   enabled: false
   base: {}

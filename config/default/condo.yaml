@@ -86,6 +86,7 @@ data:
     maxGracePeriodSeconds: 120
     releaseDelaySeconds: 60
     ownerClasses: {"enabled":false}
+    queue: {"enabled":false}
     earnedSpot: {"days":30,"enabled":false,"weights":{}}
     usage: {"intervalSeconds":300,"modelLabels":["nvidia.com/gpu.product","amd.com/gpu.product-name","beta.amd.com/gpu.product-name"]}
 ---
@@ -209,6 +210,26 @@ spec:
                       description: When `open` next changes, if a change is planned.
                       format: date-time
                       nullable: true
+                      type: string
+                  type: object
+                type: array
+              queues:
+                description: How many pods wait in each line of the queue.
+                items:
+                  description: How many pods wait in one line. It names no pod and
+                    no user.
+                  properties:
+                    groups:
+                      additionalProperties:
+                        format: uint
+                        minimum: 0
+                        type: integer
+                      default: {}
+                      description: The number of pods, by their group.
+                      type: object
+                    pool:
+                      default: ""
+                      description: The pool's id, `guests` or `shared`.
                       type: string
                   type: object
                 type: array
@@ -844,8 +865,9 @@ spec:
                   affinity:
                     default: Required
                     description: Whether owners must, should or merely may run on
-                      the pool. With `Overflow` a pod must if there is room for it
-                      as it is created, and otherwise should.
+                      the pool. With `Overflow` a pod takes the pool if that has room,
+                      or else a shared node if its quota has room, or else whichever
+                      comes first.
                     enum:
                     - Required
                     - Preferred
@@ -997,6 +1019,31 @@ spec:
                     - normal
                     - high
                     type: string
+                type: object
+              queue:
+                description: How owners' pods wait for the pool.
+                properties:
+                  enabled:
+                    default: true
+                    description: With `false`, `Required` pods that are in no gang
+                      go straight to the scheduler, where an autoscaler sees them.
+                    type: boolean
+                  holdAfterSeconds:
+                    default: 14400
+                    description: How long a pod waits before nodes may be held for
+                      it.
+                    format: uint32
+                    maximum: 31622400
+                    minimum: 0
+                    type: integer
+                  maxRunSeconds:
+                    description: Sets or lowers the `activeDeadlineSeconds` of owners'
+                      pods on the pool. By default there is no limit.
+                    format: uint32
+                    maximum: 31622400
+                    minimum: 1
+                    nullable: true
+                    type: integer
                 type: object
               reservations:
                 description: Times without spot pods.
@@ -1688,6 +1735,7 @@ spec:
                           - Unschedulable
                           - NoScheduler
                           - NeverPreempts
+                          - Queued
                           type: string
                         since:
                           description: When it was created.
@@ -2130,6 +2178,147 @@ metadata:
     app.kubernetes.io/managed-by: Helm
     app.kubernetes.io/name: condo
     app.kubernetes.io/version: 0.1.0
+  name: queuereports.kubecondo.io
+spec:
+  group: kubecondo.io
+  names:
+    kind: QueueReport
+    plural: queuereports
+    singular: queuereport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.pool
+      name: Pool
+      type: string
+    - jsonPath: .spec.pods
+      name: Pods
+      type: integer
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Who waits for a pool, or as a guest. Condo writes one into each
+          namespace that may see the line, for as long as anybody waits.
+        properties:
+          spec:
+            description: One line of the queue, as one namespace may see it.
+            properties:
+              entries:
+                description: A pool's first 200 workloads, and up to 200 more of this
+                  namespace. Of the other lines, only this namespace's.
+                items:
+                  description: The waiting pods of one workload.
+                  properties:
+                    message:
+                      description: The same in a sentence.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                    pods:
+                      description: How many of its pods wait.
+                      format: uint
+                      minimum: 0
+                      type: integer
+                    position:
+                      description: Its place in the line, from 1.
+                      format: uint
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: Why it waits, in one word.
+                      type: string
+                    requests:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      description: What the first of them requests, in cores, bytes
+                        or devices.
+                      type: object
+                    since:
+                      description: When that pod was created.
+                      format: date-time
+                      type: string
+                    startsBy:
+                      description: When it will have started if nobody goes ahead
+                        of it. Absent unless time limits tell.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    user:
+                      description: Whose turn it takes.
+                      type: string
+                    workload:
+                      description: Such as `Job/sweep`, `Pod/notebook` or `Gang/training`.
+                      type: string
+                  required:
+                  - message
+                  - namespace
+                  - pods
+                  - position
+                  - reason
+                  - requests
+                  - since
+                  - user
+                  - workload
+                  type: object
+                type: array
+              pods:
+                default: 0
+                description: How many pods wait in the whole line.
+                format: uint
+                minimum: 0
+                type: integer
+              pool:
+                default: ""
+                description: The pool's id, `guests`, or `shared` for gangs that have
+                  no pool.
+                type: string
+              recentUse:
+                description: 'In the pool''s own namespace: what its users have had
+                  of it, which decides their order.'
+                nullable: true
+                properties:
+                  time:
+                    description: When the figures were true.
+                    format: date-time
+                    type: string
+                  users:
+                    additionalProperties:
+                      format: double
+                      type: number
+                    description: By user, for the 2,000 who have had the most.
+                    type: object
+                required:
+                - time
+                - users
+                type: object
+              version:
+                default: 0
+                description: The format, which is 1.
+                format: uint32
+                minimum: 0
+                type: integer
+            type: object
+            x-kubernetes-map-type: atomic
+        required:
+        - spec
+        title: QueueReport
+        type: object
+    served: true
+    storage: true
+---
+# Source: condo/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: condo
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/version: 0.1.0
   name: usagereports.kubecondo.io
 spec:
   group: kubecondo.io
@@ -2445,6 +2634,9 @@ rules:
   - apiGroups: [kubecondo.io]
     resources: [capacityreports]
     verbs: [get, list, watch, create, update]
+  - apiGroups: [kubecondo.io]
+    resources: [queuereports]
+    verbs: [list, create, patch, delete]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch]
@@ -2470,6 +2662,10 @@ rules:
   - apiGroups: [""]
     resources: [limitranges]
     verbs: [list, watch]
+  # Overflow pods on shared nodes are charged to a quota by a second one, which holds what they leave of it.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -2527,7 +2723,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kubecondo.io]
-    resources: [dedicatednodepools, departurereports]
+    resources: [dedicatednodepools, departurereports, queuereports]
     verbs: [get, list, watch]
 ---
 # Source: condo/templates/rbac-operator.yaml
@@ -2827,11 +3023,13 @@ webhooks:
           (has(object.spec.priorityClassName) && object.spec.priorityClassName in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned'])
           : (has(object.spec.priorityClassName) && object.spec.priorityClassName in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned']) ||
           ((has(object.spec.priorityClassName) && object.spec.priorityClassName in ['spot-low-priority', 'condo-spot-earned']) ||
-            ((has(object.metadata.labels) && (
+            (((has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, g.name == 'kubecondo.io/queue')) || has(object.metadata.labels) && (
             'kubecondo.io/spot' in object.metadata.labels ||
             'kubecondo.io/pool' in object.metadata.labels ||
             'kubecondo.io/affinity' in object.metadata.labels ||
-            'kubecondo.io/priority' in object.metadata.labels)) ||
+            'kubecondo.io/priority' in object.metadata.labels ||
+            'kubecondo.io/gang' in object.metadata.labels ||
+            'kubecondo.io/gang-size' in object.metadata.labels)) ||
             has(object.spec.nodeName) ||
             (has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
             r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
@@ -2839,11 +3037,13 @@ webhooks:
             object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', 'kubecondo.io/pool', 'kubecondo.io/closed'])) && !(request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) &&
-            ((has(object.metadata.labels) && (
+            (((has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, g.name == 'kubecondo.io/queue')) || has(object.metadata.labels) && (
             'kubecondo.io/spot' in object.metadata.labels ||
             'kubecondo.io/pool' in object.metadata.labels ||
             'kubecondo.io/affinity' in object.metadata.labels ||
-            'kubecondo.io/priority' in object.metadata.labels)) ||
+            'kubecondo.io/priority' in object.metadata.labels ||
+            'kubecondo.io/gang' in object.metadata.labels ||
+            'kubecondo.io/gang-size' in object.metadata.labels)) ||
             object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
             (has(object.spec.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.'))) ||
             ((has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
@@ -2891,11 +3091,13 @@ webhooks:
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))))) &&
           !((has(object.spec.priorityClassName) && object.spec.priorityClassName in ['spot-low-priority', 'condo-spot-earned']) ||
-            ((has(object.metadata.labels) && (
+            (((has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, g.name == 'kubecondo.io/queue')) || has(object.metadata.labels) && (
             'kubecondo.io/spot' in object.metadata.labels ||
             'kubecondo.io/pool' in object.metadata.labels ||
             'kubecondo.io/affinity' in object.metadata.labels ||
-            'kubecondo.io/priority' in object.metadata.labels)) ||
+            'kubecondo.io/priority' in object.metadata.labels ||
+            'kubecondo.io/gang' in object.metadata.labels ||
+            'kubecondo.io/gang-size' in object.metadata.labels)) ||
             has(object.spec.nodeName) ||
             (has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
             r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
@@ -2903,11 +3105,13 @@ webhooks:
             object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', 'kubecondo.io/pool', 'kubecondo.io/closed'])) && !(request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) &&
-            ((has(object.metadata.labels) && (
+            (((has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, g.name == 'kubecondo.io/queue')) || has(object.metadata.labels) && (
             'kubecondo.io/spot' in object.metadata.labels ||
             'kubecondo.io/pool' in object.metadata.labels ||
             'kubecondo.io/affinity' in object.metadata.labels ||
-            'kubecondo.io/priority' in object.metadata.labels)) ||
+            'kubecondo.io/priority' in object.metadata.labels ||
+            'kubecondo.io/gang' in object.metadata.labels ||
+            'kubecondo.io/gang-size' in object.metadata.labels)) ||
             object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
             (has(object.spec.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.'))) ||
             ((has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
@@ -2942,11 +3146,13 @@ webhooks:
           !(has(object.spec.priorityClassName) && object.spec.priorityClassName in ['condo-owner', 'condo-owner-high', 'condo-owner-low', 'condo-spot-earned']) &&
           !(request.namespace in ["kube-system","condo-system"]) &&
           !((has(object.spec.priorityClassName) && object.spec.priorityClassName in ['spot-low-priority', 'condo-spot-earned']) ||
-            ((has(object.metadata.labels) && (
+            (((has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, g.name == 'kubecondo.io/queue')) || has(object.metadata.labels) && (
             'kubecondo.io/spot' in object.metadata.labels ||
             'kubecondo.io/pool' in object.metadata.labels ||
             'kubecondo.io/affinity' in object.metadata.labels ||
-            'kubecondo.io/priority' in object.metadata.labels)) ||
+            'kubecondo.io/priority' in object.metadata.labels ||
+            'kubecondo.io/gang' in object.metadata.labels ||
+            'kubecondo.io/gang-size' in object.metadata.labels)) ||
             has(object.spec.nodeName) ||
             (has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
             r.?topologyKey.orValue('') != 'kubernetes.io/hostname' &&
@@ -2954,11 +3160,13 @@ webhooks:
             object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['', 'kubecondo.io/pool', 'kubecondo.io/closed'])) && !(request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false)))) &&
-            ((has(object.metadata.labels) && (
+            (((has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, g.name == 'kubecondo.io/queue')) || has(object.metadata.labels) && (
             'kubecondo.io/spot' in object.metadata.labels ||
             'kubecondo.io/pool' in object.metadata.labels ||
             'kubecondo.io/affinity' in object.metadata.labels ||
-            'kubecondo.io/priority' in object.metadata.labels)) ||
+            'kubecondo.io/priority' in object.metadata.labels ||
+            'kubecondo.io/gang' in object.metadata.labels ||
+            'kubecondo.io/gang-size' in object.metadata.labels)) ||
             object.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in ['kubecondo.io/pool', 'kubecondo.io/closed'] &&
             (has(object.spec.priorityClassName) || !(t.?operator.orValue('') in ['', 'Equal']) || !t.?value.orValue('').startsWith(request.namespace + '.'))) ||
             (has(object.spec.affinity) && object.spec.affinity.?podAntiAffinity.?requiredDuringSchedulingIgnoredDuringExecution.orValue([]).exists(r,
@@ -2968,6 +3176,33 @@ webhooks:
           !(request.userInfo.username.startsWith('system:node:') ||
             ((request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']) &&
             object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'DaemonSet' && o.?controller.orValue(false))))
+  # Does for a person's new Job what the entry workloads does, and names that person on the pods that will be queued.
+  - name: jobs.kubecondo.io
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        namespace: "condo-system"
+        name: condo
+        path: /jobs
+    reinvocationPolicy: Never
+    rules:
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [jobs]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","condo-system"]
+    matchConditions:
+      - name: wanted
+        expression: |-
+          !request.namespace.startsWith("openshift-") &&
+          (!request.userInfo.username.startsWith('system:'))
   # Taints a granted node as it registers, before the scheduler can use it.
   - name: node-join.kubecondo.io
     failurePolicy: Ignore
@@ -3154,6 +3389,7 @@ webhooks:
             'system:serviceaccount:kube-system:deployment-controller',
             'system:serviceaccount:kube-system:cronjob-controller',
             'system:kube-controller-manager']) &&
+          !(request.kind.kind == 'Job' && request.operation == 'CREATE' && (!request.userInfo.username.startsWith('system:'))) &&
           ((request.operation == 'CREATE' || (request.kind.kind == 'CronJob'
             ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
             : object.spec.?template != oldObject.spec.?template))
@@ -3301,6 +3537,108 @@ spec:
       message: the pod's pool requires the Guaranteed QoS class; give it memory and cpu limits, and requests equal to them
       reason: Forbidden
 ---
+# Source: condo/templates/queue-policy.yaml
+# The API server guards the queue itself, so that it holds in an outage. Warn does not lift this: a pod with an owner
+# class that lost its gate would get past its quota.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: condo-queue
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [pods]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","condo-system"]
+  matchConditions:
+    - name: wanted
+      expression: |-
+        !request.namespace.startsWith("openshift-") &&
+        !(request.userInfo.username == 'system:serviceaccount:condo-system:condo')
+  variables:
+    - name: wasQueued
+      expression: "(has(oldObject.spec.schedulingGates) && oldObject.spec.schedulingGates.exists(g, g.name == 'kubecondo.io/queue'))"
+    - name: byAdmin
+      expression: "authorizer.group('').resource('nodes').check('patch').allowed()"
+  validations:
+    - expression: "!variables.wasQueued || (has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, g.name == 'kubecondo.io/queue')) || variables.byAdmin"
+      message: "Condo removes the scheduling gate kubecondo.io/queue when it is the pod's turn; see: kubectl condo queue"
+      reason: Forbidden
+    - expression: |-
+        (variables.wasQueued || oldObject.metadata.?annotations[?'kubecondo.io/queued-as'].hasValue()
+        ? ['kubecondo.io/user', 'kubecondo.io/queued-as'] : ['kubecondo.io/queued-as']).all(key,
+        object.metadata.?annotations[?key].orValue('') == oldObject.metadata.?annotations[?key].orValue('')) || variables.byAdmin
+      message: the annotations kubecondo.io/user and kubecondo.io/queued-as are for Condo to write; leave them as they are
+      reason: Forbidden
+    - expression: |-
+        variables.wasQueued || ['kubecondo.io/gang', 'kubecondo.io/gang-size'].all(key,
+        object.metadata.?labels[?key].orValue('') == oldObject.metadata.?labels[?key].orValue('')) || variables.byAdmin
+      message: a pod's gang can change only while the pod waits in the queue; make a new pod with these labels
+      reason: Forbidden
+---
+# Source: condo/templates/queue-policy.yaml
+# A controller passes on whatever user its template names, so a person may name only themselves there.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: condo-users
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [daemonsets, deployments, replicasets, statefulsets]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [cronjobs, jobs]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [replicationcontrollers]
+      - apiGroups: [apps.openshift.io]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deploymentconfigs]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","condo-system"]
+  matchConditions:
+    - name: wanted
+      expression: |-
+        !request.namespace.startsWith("openshift-") &&
+        (!request.userInfo.username.startsWith('system:'))
+  variables:
+    - name: named
+      expression: |-
+        [object, oldObject].map(one, one == null ? '' :
+        (request.kind.kind == 'CronJob' ? dyn(one).spec.jobTemplate.spec : dyn(one).spec).?template.?metadata.?annotations[?'kubecondo.io/user'].orValue(''))
+  validations:
+    - expression: variables.named[0] in ['', request.userInfo.username, variables.named[1]]
+      message: the template's annotation kubecondo.io/user names somebody else; remove it, or write the name that kubectl auth whoami shows
+      reason: Forbidden
+---
 # Source: condo/templates/size-policy.yaml
 # The API server applies the limits on a template's size itself, so they hold in an outage.
 apiVersion: admissionregistration.k8s.io/v1
@@ -3382,6 +3720,34 @@ metadata:
     app.kubernetes.io/managed-by: Helm
 spec:
   policyName: condo-qos
+  validationActions: [Deny]
+---
+# Source: condo/templates/queue-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: condo-queue
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  policyName: condo-queue
+  validationActions: [Deny]
+---
+# Source: condo/templates/queue-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: condo-users
+  labels:
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/instance: "condo"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: Helm
+spec:
+  policyName: condo-users
   validationActions: [Deny]
 ---
 # Source: condo/templates/size-policy.yaml

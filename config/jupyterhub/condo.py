@@ -19,6 +19,8 @@ def ask_for_pool(spawner: KubeSpawner) -> None:
             labels["kubecondo.io/pool"] = pool
             break
     spawner.extra_labels = labels
+    # Otherwise all of the hub's users would share one turn in the queue. The spawner fills in the name.
+    spawner.extra_annotations = {**spawner.extra_annotations, "kubecondo.io/user": "{unescaped_username}"}
 
 
 c.KubeSpawner.pre_spawn_hook = ask_for_pool  # type: ignore[name-defined]

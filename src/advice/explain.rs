@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{assume, limits, preview::Proposal, reported::Reported};
 use crate::{
     api::{
-        Tier,
+        QueueEntry, Tier,
         keys::{CLOSED_TAINT, POOL_LABEL, POOL_TAINT},
     },
     index::Kind,
@@ -20,6 +20,7 @@ use crate::{
         admission::{Fault, Mutation, Refusal, Warning},
         placement::{self, Fit, NOT_MODELLED, Obstacle},
         preview_room,
+        queue::as_released,
     },
     view::Visibility,
 };
@@ -31,7 +32,7 @@ pub struct Explanation {
     pub subject: String,
     #[educe(Default = Class::Regular)]
     pub class: Class,
-    /// What `Overflow` decided, or would now.
+    /// Where the queue sent it, or would now send a pod under `Overflow`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placement: Option<Place>,
     #[serde(serialize_with = "text::each")]
@@ -40,6 +41,9 @@ pub struct Explanation {
     pub warnings: Vec<Warning>,
     #[serde(serialize_with = "text::optional")]
     pub refusal: Option<Refusal>,
+    /// Where an existing pod stands in the queue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<Standing>,
     /// Where an existing pod is bound.
     pub node: Option<Name>,
     #[serde(serialize_with = "text::optional")]
@@ -63,6 +67,14 @@ pub struct Explanation {
     pub is_workload: bool,
     pub not_modelled: Vec<&'static str>,
     pub missing_rights: Visibility,
+}
+
+#[derive(Serialize)]
+pub struct Standing {
+    pub pool: String,
+    /// That of its workload, unless the operator has yet to publish it.
+    #[serde(flatten)]
+    pub entry: Option<QueueEntry>,
 }
 
 /// How a regular pod could get onto granted nodes.
@@ -200,7 +212,7 @@ impl Subject {
         let (name, adds) = (format!("Pod/{}", pod.key), traces_of_admission(&pod, class));
         let (node, notice) = (pod.node.take(), pod.notice.take());
         let scheduler = pod.scheduler_message().map(str::to_owned);
-        let mut subject = Self::new(name, pod, class, adds);
+        let mut subject = Self::new(name, as_released(world, pod, now), class, adds);
         subject.explanation.node = node;
         subject.explanation.notice = notice.map(|notice| *notice);
         subject.explanation.scheduler = scheduler;

@@ -2,9 +2,9 @@
 
 use k8s_openapi::api::core::v1::ResourceQuota;
 
-use super::{preview::Admitted, quota::covers_class};
+use super::preview::Admitted;
 use crate::{
-    model::{Container, PodSpec, Quantity, Resources},
+    model::{Container, PodSpec, Quantity, Resources, covers_class, covers_pod},
     policy::{World, admission::Fault},
 };
 
@@ -21,37 +21,12 @@ pub fn faults(world: &World, quotas: &[ResourceQuota], admitted: &Admitted) -> V
         .collect()
 }
 
-fn is_in_scope(
-    quota: &ResourceQuota,
-    Admitted {
-        spec, json, pod, ..
-    }: &Admitted,
-) -> bool {
-    let Some(rules) = &quota.spec else {
-        return false;
-    };
-    let is_terminating = !json["spec"]["activeDeadlineSeconds"].is_null();
-    let is_best_effort = ["cpu", "memory"]
+fn is_in_scope(quota: &ResourceQuota, Admitted { spec, pod, .. }: &Admitted) -> bool {
+    let class = Some(&*spec.priority_class_name).filter(|class| !class.is_empty());
+    quota
+        .spec
         .iter()
-        .all(|name| !pod.spec.requests.has(name));
-    let terms = (rules.scope_selector.iter())
-        .flat_map(|selector| selector.match_expressions.iter().flatten());
-    let mut scopes = rules
-        .scopes
-        .iter()
-        .flatten()
-        .chain(terms.map(|term| &term.scope_name));
-    covers_class(
-        quota,
-        Some(&*spec.priority_class_name).filter(|class| !class.is_empty()),
-    ) && scopes.all(|scope| match &**scope {
-        "Terminating" => is_terminating,
-        "NotTerminating" => !is_terminating,
-        "BestEffort" => is_best_effort,
-        "NotBestEffort" => !is_best_effort,
-        "CrossNamespacePodAffinity" => pod.looks_beyond_its_namespace(),
-        other => other == "PriorityClass",
-    })
+        .any(|rules| covers_class(rules, class) && covers_pod(rules, pod))
 }
 
 fn excess(quota: &ResourceQuota, spec: &PodSpec) -> Option<Fault> {

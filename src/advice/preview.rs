@@ -5,11 +5,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::{
+    api::Affinity,
     index::Rules,
     model::{Invalid, Manifest, ObjectKey, Pod, PodSpec, Workload},
     policy::{
         World,
-        admission::{self, Decision, Request},
+        admission::{self, Decision, JsonPatch, Mutation, Request},
+        queue::{Member, preview_start},
     },
 };
 
@@ -51,7 +53,7 @@ impl<'a> Proposal<'a> {
         }
     }
 
-    /// Applies the very patch that the webhook would send, so that the two cannot disagree.
+    /// Applies the very patches that the webhook and the queue would send, so that they cannot disagree.
     pub fn admit(self, world: &World, now: Timestamp) -> Result<Admitted, Invalid> {
         let (key, mut json) = (self.key(), self.pod().clone());
         if !json["spec"].is_object() {
@@ -85,9 +87,21 @@ impl<'a> Proposal<'a> {
         if self.by_admin {
             decision.trust_sender();
         }
-        let patch: json_patch::Patch = serde_json::from_slice(&decision.patch(&written).to_json())?;
-        json_patch::patch(&mut json, &patch).map_err(|error| Invalid::new("", error))?;
-        let manifest = with_priority(&world.rules, with_defaults(&json)?);
+        apply(&mut json, &decision.patch(&written))?;
+        let mut manifest = with_priority(&world.rules, with_defaults(&json)?);
+        let queued = Pod::from_manifest(key.clone(), manifest.clone(), now);
+        if let Some(Member {
+            mut gets, release, ..
+        }) = preview_start(world, &queued, now)
+        {
+            gets.extend(
+                (queued.intent().affinity == Affinity::Overflow)
+                    .then_some(Mutation::Place(release.place)),
+            );
+            apply(&mut json, &admission::patch_for(&manifest, gets.clone()))?;
+            decision.foresee(gets);
+            manifest = with_priority(&world.rules, with_defaults(&json)?);
+        }
         Ok(Admitted {
             decision,
             json,
@@ -95,6 +109,11 @@ impl<'a> Proposal<'a> {
             pod: Pod::from_manifest(key, manifest, now),
         })
     }
+}
+
+fn apply(json: &mut Value, patch: &JsonPatch) -> Result<(), Invalid> {
+    let patch: json_patch::Patch = serde_json::from_slice(&patch.to_json())?;
+    json_patch::patch(json, &patch).map_err(|error| Invalid::new("", error))
 }
 
 /// Fills in what the API server takes from a pod's PriorityClass.

@@ -9,9 +9,11 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 
-use crate::api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS};
+use crate::{
+    api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
+    model::{CLASS_SCOPE as SCOPE, covers_class},
+};
 
-const SCOPE: &str = "PriorityClass";
 /// Every pod takes room in the control plane, wherever it runs, so this limit has to count them all.
 const COUNT: &str = "pods";
 const MAX_NAME: usize = 253;
@@ -128,34 +130,9 @@ pub fn counts(quota: &ResourceQuota, class: Option<&str>) -> bool {
         .spec
         .iter()
         .flat_map(|spec| spec.hard.iter().flatten());
+    let covers = |class| quota.spec.iter().any(|spec| covers_class(spec, class));
     // A limit on the count is meant for everybody, unless its quota is for certain classes.
-    limits.any(|(name, _)| takes_scope(name) || (name == COUNT && !covers_class(quota, None)))
-        && covers_class(quota, class)
-}
-
-/// Whether its scopes let it apply to a pod of this class.
-pub fn covers_class(quota: &ResourceQuota, class: Option<&str>) -> bool {
-    let Some(spec) = &quota.spec else {
-        return false;
-    };
-    let terms = spec
-        .scope_selector
-        .iter()
-        .flat_map(|selector| selector.match_expressions.iter().flatten());
-    let accepts = |term: &ScopedResourceSelectorRequirement| {
-        let is_listed = term
-            .values
-            .iter()
-            .flatten()
-            .any(|value| Some(&**value) == class);
-        match &*term.operator {
-            "In" => is_listed,
-            "NotIn" => !is_listed,
-            "Exists" => class.is_some(),
-            _ => class.is_none(),
-        }
-    };
-    terms.filter(|term| term.scope_name == SCOPE).all(accepts)
+    limits.any(|(name, _)| takes_scope(name) || (name == COUNT && !covers(None))) && covers(class)
 }
 
 /// The API server refuses the scope with any other resource of its own, such as storage. With a

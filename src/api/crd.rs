@@ -1,10 +1,12 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{CapacityReport, DedicatedNodePool, DepartureReport, NodeGrant, UsageReport};
+use super::{
+    CapacityReport, DedicatedNodePool, DepartureReport, NodeGrant, QueueReport, UsageReport,
+};
 
 /// The CustomResourceDefinitions as JSON, by their plural names.
-pub fn definitions() -> [(&'static str, Value); 5] {
+pub fn definitions() -> [(&'static str, Value); 6] {
     let mut pool = finish(json!(DedicatedNodePool::crd()));
     let root = schema(&mut pool);
     root["properties"]["spec"]["default"] = json!({});
@@ -22,6 +24,7 @@ pub fn definitions() -> [(&'static str, Value); 5] {
         ("usagereports", report(json!(UsageReport::crd()))),
         ("departurereports", report(json!(DepartureReport::crd()))),
         ("capacityreports", report(json!(CapacityReport::crd()))),
+        ("queuereports", report(json!(QueueReport::crd()))),
     ]
 }
 

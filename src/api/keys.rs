@@ -23,9 +23,21 @@ pub const POOL_LABEL: &str = "kubecondo.io/pool";
 pub const AFFINITY_LABEL: &str = "kubecondo.io/affinity";
 /// Pod label that picks an owner's tier: `high`, `normal` or `low`.
 pub const PRIORITY_LABEL: &str = "kubecondo.io/priority";
-/// Pod annotation that shows what `Overflow` decided: `pool` or `shared`. Output only.
+/// Pod label with the number of pods that start together or not at all.
+pub const GANG_SIZE_LABEL: &str = "kubecondo.io/gang-size";
+/// Pod label that names a gang. Without it, a gang is the pods of one controller.
+pub const GANG_LABEL: &str = "kubecondo.io/gang";
+/// The scheduling gate of a pod that waits in the queue.
+pub const QUEUE_GATE: &str = "kubecondo.io/queue";
+/// Pod annotation with the user whose turn the pod takes. A service account may set it.
+pub const USER_ANNOTATION: &str = "kubecondo.io/user";
+/// Pod annotation with what admission settled for a queued pod.
+pub(crate) const INTENT_ANNOTATION: &str = "kubecondo.io/queued-as";
+/// Type of the pod condition that says where the queue sent the pod.
+pub(crate) const RELEASE_CONDITION: &str = "kubecondo.io/Released";
+/// Pod annotation that shows where the queue sent the pod: `pool`, `shared` or `borrowed`. Output only.
 pub const PLACEMENT_ANNOTATION: &str = "kubecondo.io/placement";
-/// Pod annotation by which the webhook knows a pod again that it holds room for.
+/// Pod annotation by which the webhook knows a pod again that it has given the earned class.
 pub(crate) const TICKET_ANNOTATION: &str = "kubecondo.io/ticket";
 /// Pod label with the id of a pool that requires the Guaranteed class. The chart's policy acts on it.
 pub(crate) const GUARANTEED_LABEL: &str = "kubecondo.io/guaranteed-for";

@@ -14,6 +14,7 @@ mod grant;
 pub mod keys;
 mod placement;
 mod pool;
+mod queue;
 mod reports;
 mod selector;
 mod status;
@@ -31,6 +32,7 @@ pub use pool::{
     Bystanders, Day, DedicatedNodePool, DedicatedNodePoolSpec, Eviction, Reservation, Spot,
     SpotPolicy, Taint, Weekly,
 };
+pub use queue::{Queue, QueueEntry, QueueLength, QueueReport, QueueReportSpec, RecentUse};
 pub(crate) use reports::REPORT_VERSION;
 pub use reports::{
     CapacityReport, CapacityReportSpec, Departure, DepartureReport, DepartureReportSpec, Hours,

@@ -8,7 +8,7 @@ use super::{Effect, KEY, LabelSelector, RESERVED_KEY, VALUE};
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
 pub struct Placement {
-    /// Whether owners must, should or merely may run on the pool. With `Overflow` a pod must if there is room for it as it is created, and otherwise should.
+    /// Whether owners must, should or merely may run on the pool. With `Overflow` a pod takes the pool if that has room, or else a shared node if its quota has room, or else whichever comes first.
     pub affinity: Affinity,
     /// Which of the namespace's pods are steered. By default all are.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,7 +24,7 @@ pub struct Placement {
 }
 
 /// How strongly owners are drawn to their pool.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub enum Affinity {
     #[default]
@@ -104,7 +104,18 @@ pub struct Priority {
 
 /// An owner's rank among the other owners. A higher tier preempts a lower one.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 #[derive(derive_more::Display)]

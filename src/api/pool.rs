@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{
     DNS_LABEL, DNS_NAME, DedicatedNodePoolStatus, Effect, KEY, LabelSelector, MAX_SECONDS,
-    Placement, Priority, RESERVED_KEY, VALUE, selector::label_map, time::optional_time,
+    Placement, Priority, Queue, RESERVED_KEY, VALUE, selector::label_map, time::optional_time,
 };
 
 const RESERVED: &str = "keys under kubernetes.io, k8s.io and kubecondo.io are reserved; use a prefix of your own, such as example.org/";
@@ -97,6 +97,9 @@ pub struct DedicatedNodePoolSpec {
     pub placement: Placement,
     /// How owners' pods rank among themselves.
     pub priority: Priority,
+    /// How owners' pods wait for the pool.
+    #[serde(skip_serializing_if = "Queue::is_default")]
+    pub queue: Queue,
     /// Whether, and for how long, idle time is lent.
     pub spot: Spot,
     /// Times without spot pods.

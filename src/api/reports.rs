@@ -7,9 +7,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amounts, NodeUsage, PoolUsage};
+use super::{Amounts, NodeUsage, PoolUsage, QueueLength};
 
-/// The format of all three reports.
+/// The format of all reports.
 pub(crate) const REPORT_VERSION: u32 = 1;
 
 /// How one pool was used in one month.
@@ -177,6 +177,9 @@ pub struct CapacityReportSpec {
     /// How full the first 500 nodes that are in no grant are, without their `groups`.
     #[serde(rename = "sharedNodes", skip_serializing_if = "Vec::is_empty")]
     pub shared_nodes: Vec<NodeUsage>,
+    /// How many pods wait in each line of the queue.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub queues: Vec<QueueLength>,
 }
 
 /// The nodes of one pool that have one model of GPU.

@@ -114,6 +114,7 @@ pub enum WaitReason {
     Unschedulable,
     NoScheduler,
     NeverPreempts,
+    Queued,
 }
 
 /// A node that a pool wants but does not hold.

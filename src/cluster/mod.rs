@@ -5,6 +5,7 @@ mod client;
 mod error;
 mod leadership;
 mod page;
+pub mod release;
 mod watch;
 
 pub use cache::Cache;

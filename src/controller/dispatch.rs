@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tracing::info;
 
-use super::{Context, Outcome, in_millis, pods, review, rooms, work_queue::Lane};
+use super::{Context, Outcome, in_millis, pods, queue, review, rooms, work_queue::Lane};
 use crate::{
     api::Tier,
     index::Delta,
@@ -67,10 +67,19 @@ pub async fn still_unanswered(cx: Arc<Context>, key: ObjectKey) -> Outcome {
 
 fn dispatch(cx: &Context, update: Update) {
     let mut lane = Lane::Normal;
+    if !matches!(update.delta, Delta::Pod(..)) {
+        queue::world_changed(cx, &cx.cache.read(), &update);
+    }
     match update.delta {
         Delta::Pod(old, new) => {
-            return pod_changed(cx, &cx.cache.read(), old.as_ref(), new.as_ref());
+            let world = cx.cache.read();
+            for pod in update.nodes.iter().flat_map(|node| world.pods.on(node)) {
+                pods::push_if_due(cx, &world, pod);
+            }
+            queue::pod_changed(cx, &world, old.as_deref(), new.as_deref());
+            return pod_changed(cx, &world, old.as_ref(), new.as_ref());
         }
+        Delta::Quota { .. } => return,
         Delta::Claim { namespace, node } => {
             return claim_changed(cx, &cx.cache.read(), &namespace, node.as_deref());
         }

@@ -101,6 +101,11 @@ impl Events {
         self.publish("Normal", rule.into(), reason, message, &minute);
     }
 
+    /// For what lasts. It is told once in each period.
+    pub fn note_in_period(&self, pod: &Pod, reason: &str, message: String, period: i64) {
+        self.publish("Normal", pod.into(), reason, message, &period.to_string());
+    }
+
     pub fn warn<'a>(&self, subject: impl Into<Subject<'a>>, reason: &str, message: String) {
         self.publish("Warning", subject.into(), reason, message, "");
     }

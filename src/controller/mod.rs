@@ -6,6 +6,7 @@ mod events;
 mod nodes;
 mod pods;
 mod priority;
+mod queue;
 mod removal;
 mod reports;
 mod reread;
@@ -29,7 +30,7 @@ pub use self::reports::hand_over;
 use self::{events::Events, reread::Reread, staging::Staging, work_queue::WorkQueue};
 use crate::{
     cluster::{Cache, Client, unless},
-    metrics::{Metrics, PoolActions},
+    metrics::{Metrics, PoolActions, QueueFigures},
     model::{Holder, Name, ObjectKey, PoolId, RuleKey},
     policy::{RoomMemory, Step, World},
 };
@@ -65,6 +66,9 @@ struct Context {
     usages: WorkQueue<PoolId>,
     usage_pace: Mutex<usage::Pace>,
     priority: WorkQueue<()>,
+    rounds: WorkQueue<()>,
+    lines: WorkQueue<()>,
+    queue: queue::State,
 }
 
 impl Context {
@@ -87,6 +91,7 @@ impl Context {
 pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> anyhow::Error {
     cache.with_logbook(|_, logbook, _| logbook.stays.meters.restart(Timestamp::now()));
     *metrics.actions.lock() = PoolActions::default();
+    *metrics.queues.lock() = QueueFigures::default();
     cache.forget_planned_rooms();
     let updates = cache.subscribe();
     let (events, outbox) = Events::new();
@@ -111,6 +116,9 @@ pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> an
         usages: WorkQueue::new("status_usage", 1),
         usage_pace: Mutex::default(),
         priority: WorkQueue::new("priority_class", 1),
+        rounds: WorkQueue::new("queue", 1),
+        lines: WorkQueue::new("queue_reports", 1),
+        queue: queue::State::default(),
     });
     let cx = || context.clone();
     let mut tasks = JoinSet::new();
@@ -122,6 +130,8 @@ pub async fn run(client: Client, cache: Arc<Cache>, metrics: Arc<Metrics>) -> an
     tasks.spawn(work(cx(), |cx| &cx.statuses, status::reconcile));
     tasks.spawn(work(cx(), |cx| &cx.reviews, review::reconcile));
     tasks.spawn(work(cx(), |cx| &cx.priority, priority::reconcile));
+    tasks.spawn(work(cx(), |cx| &cx.rounds, queue::reconcile));
+    tasks.spawn(work(cx(), |cx| &cx.lines, queue::lines::reconcile));
     tasks.spawn(work(cx(), |cx| &cx.rooms, rooms::reconcile));
     tasks.spawn(work(cx(), |cx| &cx.unanswered, dispatch::still_unanswered));
     tasks.spawn(work(cx(), |cx| &cx.waits, status::refresh));

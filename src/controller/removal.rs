@@ -72,7 +72,9 @@ async fn fresh_owner(cx: &Context, node: &Node, pod: &Pod) -> Result<Option<Pod>
     for room in rooms.filter(|room| room.leaving.contains(&pod.uid)) {
         let target = PODS.at(&room.owner.namespace, &room.owner.name);
         let owner = cx.client.get::<Pod>(target).await?;
-        if let Some(owner) = owner.filter(|owner| owner.uid == room.uid && owner.wait.is_some()) {
+        if let Some(owner) = owner
+            .filter(|owner| owner.uid == room.uid && (owner.wait.is_some() || owner.is_queued()))
+        {
             return Ok(Some(owner));
         }
     }

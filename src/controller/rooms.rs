@@ -37,16 +37,18 @@ pub async fn reconcile(cx: Arc<Context>, holder: Holder) -> Outcome {
     }
     let pool = holder.clone();
     let (changes, wake) = cx.on_copy(move |cx, world| plan(cx, world, &pool)).await;
-    let nodes: Vec<_> = changes.keys().cloned().collect();
-    if !nodes.is_empty() {
-        cx.cache.set_rooms(&holder, changes);
-    }
-    for node in nodes {
-        cx.nodes
-            .assign(&node, Some(holder.clone()))
-            .push(node, Lane::Urgent);
+    for (node, rooms) in changes {
+        set(&cx, &holder, node, rooms, false);
     }
     Ok(wake)
+}
+
+/// See [`World::set_rooms`].
+pub fn set(cx: &Context, holder: &Holder, node: Name, rooms: Vec<Room>, queued: bool) {
+    cx.cache.set_rooms(holder, node.clone(), rooms, queued);
+    cx.nodes
+        .assign(&node, Some(holder.clone()))
+        .push(node, Lane::Urgent);
 }
 
 fn plan(
@@ -69,15 +71,17 @@ fn plan(
         return (BTreeMap::new(), Some(in_millis(RETRY_MILLIS)));
     }
     for (node, room) in &plan.news {
-        cx.metrics.actions.lock().note_room(holder, room);
-        if let Some(owner) = world.pods.get(&room.owner) {
-            tell(cx, owner, node, room);
-        }
+        tell(cx, world, holder, node, room);
     }
     (plan.changes, plan.wake)
 }
 
-fn tell(cx: &Context, owner: &Pod, node: &Name, room: &Room) {
+/// For a room that begins, or has proved to be in vain.
+pub fn tell(cx: &Context, world: &World, holder: &Holder, node: &Name, room: &Room) {
+    cx.metrics.actions.lock().note_room(holder, room);
+    let Some(owner) = world.pods.get(&room.owner).map(AsRef::as_ref) else {
+        return;
+    };
     if room.in_vain {
         info!(pod = %owner.key, %node, "made room in vain");
 

@@ -9,7 +9,7 @@ use std::{
 use super::Shared;
 use crate::model::{
     DaemonSet, Name, ObjectKey, Pod, Scheduling, SpecSummary,
-    device::{Claim, ClaimSpec},
+    device::{Claim, ClaimSpec, DeviceSelector},
     weight,
 };
 
@@ -67,10 +67,7 @@ impl Part for ClaimSpec {
             .iter()
             .flatten()
             .flat_map(|one| &one.selectors);
-        weight(self)
-            + selectors
-                .map(|selector| selector.parsed_bytes())
-                .sum::<usize>()
+        weight(self) + selectors.map(DeviceSelector::parsed_bytes).sum::<usize>()
     }
 }
 

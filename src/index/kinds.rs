@@ -14,12 +14,12 @@ use crate::{
     api::keys::POOL_LABEL,
     model::{
         DaemonSet, Earnings, Grant, Invalid, Labels, LimitRange, MAX_PART, NAME, NAMESPACE_LABEL,
-        Name, Namespace, Node, ObjectKey, Pod, Pool, PoolId, PriorityClass, Rule, RuleKey,
+        Name, Namespace, Node, ObjectKey, Pod, Pool, PoolId, PriorityClass, Quota, Rule, RuleKey,
         RuleMeta, Settings, SteeredNamespaces, Volume,
         device::{Claim, ClaimTemplate, DeviceClass, Slice},
         resource::{
             CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, DEVICE_CLASSES, GRANTS, LIMIT_RANGES,
-            MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS, POOLS, PRIORITY_CLASSES,
+            MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS, POOLS, PRIORITY_CLASSES, QUOTAS,
             RESOURCE_CLAIM_TEMPLATES, RESOURCE_CLAIMS, RESOURCE_SLICES, UNFINISHED, VOLUMES,
         },
         weight,
@@ -36,6 +36,7 @@ impl Kind {
     pub const NODE: Self = Self::of::<Node>("Node", NODES);
     pub const NAMESPACE: Self = Self::of::<Namespace>("Namespace", NAMESPACES);
     pub const LIMIT_RANGE: Self = Self::of::<LimitRange>("LimitRange", LIMIT_RANGES);
+    pub const QUOTA: Self = Self::of::<Quota>("ResourceQuota", QUOTAS);
     pub const EARNINGS: Self = Self::of::<Earnings>("CapacityReport", CAPACITY_REPORTS);
     pub const DAEMON_SET: Self = Self::of::<DaemonSet>("DaemonSet", DAEMON_SETS);
     pub const VOLUME: Self = Self::of::<Volume>("PersistentVolume", VOLUMES);
@@ -54,6 +55,7 @@ impl Kind {
         Self::NODE,
         Self::NAMESPACE,
         Self::LIMIT_RANGE,
+        Self::QUOTA,
         Self::EARNINGS,
         Self::DAEMON_SET,
         Self::VOLUME,
@@ -233,6 +235,25 @@ impl Watched for LimitRange {
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
         snapshot.limit_ranges.keys().cloned()
+    }
+}
+
+impl Watched for Quota {
+    fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
+        let is_edit = (snapshot.quotas.get(&self.key)).is_none_or(|old| old.spec != self.spec);
+        snapshot.quotas.insert(self.key.clone(), self.into());
+        Some(Delta::Quota { is_edit })
+    }
+
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
+        snapshot
+            .quotas
+            .remove(key)
+            .map(|_| Delta::Quota { is_edit: true })
+    }
+
+    fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
+        snapshot.quotas.keys().cloned()
     }
 }
 

@@ -22,7 +22,7 @@ use kind::Scope;
 pub use kind::{Change, Kind, Watched};
 pub use release::Expiry;
 pub use rules::Rules;
-pub use shared::Shared;
+pub use shared::{Shared, Stamp};
 pub use snapshot::{Delta, Snapshot};
 
 /// Takes values out of one list of an index, and the list too if it is then empty.

@@ -1,6 +1,6 @@
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Shared, interner::Interner};
+use super::{Shared, Stamp, interner::Interner};
 use crate::model::{Name, ObjectKey, Pod, PodLabels, Scheduling, SpecSummary};
 
 /// In the order of their keys. A tree would take three times the memory.
@@ -53,6 +53,14 @@ impl Pods {
 
     pub fn on(&self, node: &Name) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
         each(self.by_node.get(node))
+    }
+
+    /// It stays the same for as long as the node's pods do.
+    pub fn stamp_of(&self, node: &Name) -> Stamp<Vec<Arc<Pod>>> {
+        self.by_node
+            .get(node)
+            .map(Shared::stamp)
+            .unwrap_or_default()
     }
 
     pub fn pending(&self) -> impl Iterator<Item = &Arc<Pod>> {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{Devices, Load, Rules, Shared, footprints::Footprints, interner::Interner, pods::Pods};
 use crate::model::{
     DaemonSet, Earnings, Grant, Invalid, LimitRange, Name, Node, ObjectKey, Pod, PodSpec, Pool,
-    PoolId, Rule, RuleKey, RuleMeta, Volume,
+    PoolId, Quota, Rule, RuleKey, RuleMeta, Volume,
 };
 
 /// The cluster, as far as Condo cares. A clone is cheap; see [`Shared`].
@@ -24,9 +24,10 @@ pub struct Snapshot {
     pub footprints: Footprints,
     pub earnings: Shared<Earnings>,
     pub daemon_sets: Shared<BTreeMap<ObjectKey, Arc<DaemonSet>>>,
+    pub quotas: Shared<BTreeMap<ObjectKey, Arc<Quota>>>,
     /// The namespaces whose pods reach the webhook for steering, and since when that is known.
     pub steered: Shared<HashMap<String, Timestamp>>,
-    /// Only volumes that are bound and tied to some nodes, by their PersistentVolumeClaim.
+    /// The volumes that are bound, by their PersistentVolumeClaim.
     volumes: Shared<HashMap<ObjectKey, Arc<Volume>>>,
     pub(super) claims_by_volume: Shared<HashMap<Name, ObjectKey>>,
     names: Interner<Name>,
@@ -55,6 +56,10 @@ pub enum Delta {
     /// A namespace that matters to a grant, or to these pools.
     Namespace(Vec<PoolId>),
     Steering,
+    /// A ResourceQuota, in its spec or else only in its status.
+    Quota {
+        is_edit: bool,
+    },
     /// A ResourceSlice of this node, or else a DeviceClass or a slice that several nodes reach.
     Devices(Option<Name>),
     /// A ResourceClaim, and the node that it has or had devices on.
@@ -108,8 +113,19 @@ impl Snapshot {
         }
     }
 
+    /// A claim's volume, if only some nodes can reach it.
     pub fn volume_of(&self, claim: &ObjectKey) -> Option<&Volume> {
-        self.volumes.get(claim).map(AsRef::as_ref)
+        (self.volumes.get(claim).map(AsRef::as_ref)).filter(|volume| !volume.nodes.allows_any())
+    }
+
+    /// Whether a pending pod has a claim that is missing, or has yet to get its volume.
+    pub fn may_lack_volume(&self, pod: &Pod) -> bool {
+        let names = &pod.scheduling().volume_claims;
+        let is_bound = |name: &String| {
+            self.volumes
+                .contains_key(&ObjectKey::new(&pod.key.namespace, name))
+        };
+        pod.spec.has_claims && (names.is_empty() || !names.iter().all(is_bound))
     }
 
     /// The DaemonSet that a pod's owner reference names, if there is one of that name.
@@ -157,7 +173,7 @@ impl Snapshot {
         {
             self.volumes.remove(&claim);
         }
-        if let Some(volume) = volume.filter(|volume| !volume.nodes.allows_any())
+        if let Some(volume) = volume
             && let Some(claim) = volume.claim.clone()
         {
             self.claims_by_volume.insert(name.clone(), claim.clone());

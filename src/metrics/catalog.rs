@@ -151,6 +151,33 @@ pub const WAITING_OWNERS: Metric = Metric::new(
     &["pool"],
     "Owners' pods that wait for a node, as in the pool's status.",
 );
+pub const QUEUE_LENGTH: Metric = Metric::new(
+    "condo_queue_pods",
+    &["queue"],
+    "Pods that wait in a line of the queue: a pool's, guests, or shared.",
+);
+pub const QUEUE_OLDEST: Metric = Metric::new(
+    "condo_queue_oldest_wait_seconds",
+    &["queue"],
+    "The age of the oldest of them.",
+);
+pub const QUEUE_WAIT: Metric = Metric::new(
+    "condo_queue_wait_seconds",
+    &["queue"],
+    "Time from a pod's creation to its release from the queue.",
+)
+.over(&[2.0, 30.0, 300.0, 1800.0, 14_400.0, 86_400.0]);
+pub const QUEUE_ROUND: Metric = Metric::new(
+    "condo_queue_round_seconds",
+    &[],
+    "Time to plan one round of the queue.",
+)
+.over(&[0.001, 0.01, 0.05, 0.1, 0.25, 1.0]);
+pub const QUEUE_STALLED: Metric = Metric::new(
+    "condo_queue_stalled_seconds",
+    &[],
+    "For how long the queue has had work that it cannot finish, such as a pod whose turn has come and whose release fails. A full pool does not count.",
+);
 pub const SHARE: Metric = Metric::new(
     "condo_group_share",
     &["group", "resource"],
@@ -164,7 +191,7 @@ pub const SHARE_USED: Metric = Metric::new(
 pub const REPORT_WRITES: Metric = Metric::new(
     "condo_report_writes_total",
     &["kind"],
-    "Attempts to write a report, by kind: usagereports, departurereports or capacityreports.",
+    "Attempts to write a report, by kind: usagereports, departurereports, queuereports or capacityreports.",
 );
 pub const USAGE_OVERDUE: Metric = Metric::new(
     "condo_usage_overdue_seconds",
@@ -249,6 +276,11 @@ pub const ALL: &[Metric] = &[
     SPOT_CLASS_VALID,
     EARNED_CLASS_VALID,
     WAITING_OWNERS,
+    QUEUE_LENGTH,
+    QUEUE_OLDEST,
+    QUEUE_WAIT,
+    QUEUE_ROUND,
+    QUEUE_STALLED,
     SHARE,
     SHARE_USED,
     REPORT_WRITES,

@@ -8,13 +8,14 @@ mod earned;
 mod exposition;
 
 mod pools;
+mod queues;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::{CounterVec, GaugeVec, HistogramVec, TextEncoder, core::Collector};
 
-pub use self::actions::PoolActions;
 use self::{accounts::ReadMeters, exposition::Exposition};
+pub use self::{actions::PoolActions, queues::QueueFigures};
 use crate::policy::World;
 
 pub struct Metrics {
@@ -32,6 +33,7 @@ pub struct Metrics {
     pub namespace_bytes: GaugeVec,
     pub certificate_expiry: GaugeVec,
     pub actions: Mutex<PoolActions>,
+    pub queues: Mutex<QueueFigures>,
 }
 
 /// The labels of a series that has none.
@@ -58,6 +60,7 @@ impl Default for Metrics {
             namespace_bytes: catalog::NAMESPACE_BYTES.gauge(),
             certificate_expiry: catalog::CERTIFICATE_EXPIRY.gauge(),
             actions: Mutex::default(),
+            queues: Mutex::default(),
         };
         // `increase()` misses the first event of a series that does not start at zero.
         for kind in ["node", "priority_class", "webhook"] {
@@ -103,6 +106,7 @@ impl Metrics {
             families.extend(actions.collect());
             drop(actions);
             families.extend(self.usage_overdue.collect());
+            families.extend(self.queues.lock().collect(&mut out, world, now));
             pools::collect(&mut out, world, now);
             earned::collect(&mut out, world);
             accounts::collect(&mut out, world, meters);

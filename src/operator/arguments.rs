@@ -57,6 +57,8 @@ pub enum Instead {
         #[arg(long, default_value = "127.0.0.1:8080")]
         address: Address,
     },
+    /// Leave every queued pod to the scheduler, and exit; the chart runs this after an uninstall
+    ReleaseAll,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

@@ -63,10 +63,14 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let config = kube::Config::infer()
         .await
         .context("cannot find a cluster; run in a pod, or set KUBECONFIG")?;
-    if let Some(Instead::Board { address }) = &arguments.instead {
-        let client = Client::new(config)?;
-        let board = Board::open(client, &arguments.namespace, Audience::Everybody).await?;
-        return board.serve(address.listen().await?).await;
+    match &arguments.instead {
+        Some(Instead::Board { address }) => {
+            let client = Client::new(config)?;
+            let board = Board::open(client, &arguments.namespace, Audience::Everybody).await?;
+            return board.serve(address.listen().await?).await;
+        }
+        Some(Instead::ReleaseAll) => return release_all(&Client::new(config)?).await,
+        None => {}
     }
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -109,6 +113,18 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
         tasks.join_next().await;
     }
     Ok(())
+}
+
+/// The API server takes a moment to forget the webhook, so this goes on until a pass finds no pod.
+async fn release_all(client: &Client) -> anyhow::Result<()> {
+    loop {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        let outcomes = client.release_all("").await?;
+        info!(pods = outcomes.len(), "releasing");
+        if outcomes.iter().all(|(_, outcome)| outcome.is_err()) {
+            return Ok(outcomes.into_iter().try_for_each(|(_, outcome)| outcome)?);
+        }
+    }
 }
 
 /// What every replica does: it keeps the cache, and answers reviews from it.

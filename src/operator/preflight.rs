@@ -15,7 +15,7 @@ use crate::{
         resource::{
             ACCESS_REVIEWS, CAPACITY_REPORTS, CONFIG_MAPS, CUSTOM_RESOURCES, DAEMON_SETS,
             DEPARTURE_REPORTS, EVENTS, GRANTS, LEASES, MUTATING_WEBHOOKS, NODES, PODS, POOLS,
-            PRIORITY_CLASSES, SECRETS, USAGE_REPORTS, VALIDATING_WEBHOOKS,
+            PRIORITY_CLASSES, QUEUE_REPORTS, QUOTAS, SECRETS, USAGE_REPORTS, VALIDATING_WEBHOOKS,
         },
     },
     index::{Kind, Watched},
@@ -93,6 +93,8 @@ fn rights(arguments: &Arguments) -> Vec<(Vec<&'static str>, Target<'_>)> {
         ("get list create update delete", USAGE_REPORTS.all()),
         ("get list create update delete", DEPARTURE_REPORTS.all()),
         ("get create update", CAPACITY_REPORTS.all()),
+        ("list create patch delete", QUEUE_REPORTS.all()),
+        ("create patch delete", QUOTAS.all()),
         ("create", EVENTS.all()),
         ("create", ACCESS_REVIEWS.all()),
         ("create", PRIORITY_CLASSES.all()),

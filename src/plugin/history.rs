@@ -101,6 +101,7 @@ fn sentence(entry: &Departure) -> String {
     let cause = match &*entry.reason {
         PREEMPTED => "a pod of higher priority needed the room",
         "Reclaimed" => "an owner needed the room",
+        "GangBroken" => "another pod of its gang had lost its place",
         "MaxRun" => "it had stayed for as long as the pool allows",
         "Reserved" => "a reservation was about to begin",
         "Closed" => "the pool did not lend to it",

@@ -14,6 +14,7 @@ mod layout;
 mod output;
 mod plan;
 mod pods;
+mod queue;
 mod quota;
 mod reclaim;
 mod report;
@@ -47,6 +48,8 @@ pub struct Cli {
 enum Command {
     /// Show pools, their nodes, and who uses them
     Status(status::Arguments),
+    /// Show who waits, in which order, and why
+    Queue(queue::Arguments),
     /// Show where a spot pod could start now, and your group's share
     Free(free::Arguments),
     /// Serve the same answers as a web page, on this computer
@@ -118,6 +121,7 @@ async fn run(
         Command::Reserve(reserve) => return reserve.run(&connection).await,
         Command::Drain(drain) => return drain.run(&connection).await,
         Command::Doctor(arguments) => return doctor::run(arguments, &connection).await,
+        Command::Queue(arguments) => queue::run(arguments, &connection).await,
         Command::Free(arguments) => free::run(arguments, &connection).await,
         Command::Board(arguments) => board::run(arguments, &connection).await,
         Command::Status(arguments) => status::run(arguments, &connection).await,

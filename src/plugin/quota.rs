@@ -16,7 +16,7 @@ use crate::{
     api::Tier,
     cluster::unless,
     model::{
-        PriorityClass,
+        PriorityClass, is_remainder,
         resource::{PRIORITY_CLASSES, QUOTAS},
     },
     policy::ManagedClass,
@@ -53,7 +53,8 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     } else {
         &session.namespace
     };
-    let quotas: Vec<ResourceQuota> = session.client.list(QUOTAS.within(scope)).await?;
+    let mut quotas: Vec<ResourceQuota> = session.client.list(QUOTAS.within(scope)).await?;
+    quotas.retain(|quota| !is_remainder(quota));
     mention_device_limits(&quotas);
     let changes: Vec<_> = (quotas.iter())
         .filter_map(|quota| Some((quota, rescope(quota, &classes, &counted)?)))

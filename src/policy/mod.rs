@@ -5,7 +5,8 @@
 //! - [`admission::review`] for an object that is being created or changed;
 //! - [`plan_node`] for a node's taints and labels;
 //! - [`plan_pod`] for a pod's tolerations, notice and removal;
-//! - [`plan_rooms`] for who has to make way for a waiting owner;
+//! - [`queue::plan_queue`] for which queued pods start, and where;
+//! - [`plan_rooms`] for who has to make way for an owner that the scheduler has refused;
 //! - [`plan_priority_classes`] for the spot and owner classes;
 //! - [`placement::Simulation`] for whether a pod would fit, and who would have to go.
 
@@ -14,6 +15,7 @@ mod nodes;
 pub mod placement;
 mod pods;
 mod priority;
+pub mod queue;
 mod rooms;
 mod time;
 mod world;
@@ -48,6 +50,7 @@ pub use self::{
         managed_node::{Conflict, ManagedNode},
         pacing::EditPacer,
         period::Outage,
+        queueing::Line,
         touched::Touched,
     },
 };

@@ -2,5 +2,6 @@
 //! what a guest could get.
 
 pub mod capacity;
+pub mod queue;
 pub mod status;
 pub mod usage;

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    Options, Sandbox, condition,
-    stage::{ADMIN, Stage, check, heading, prompt, quote},
+    Options, Sandbox, condition, demo_queue,
+    stage::{ADMIN, LABMATE, RESEARCHER, Stage, check, heading, pod, prompt, quote, runs, submit},
     text,
 };
 use crate::{
@@ -18,7 +18,6 @@ use crate::{
     cluster::resource::{DEPARTURE_REPORTS, GRANTS, NODES, PODS, POOLS, QUOTAS},
 };
 
-const RESEARCHER: &str = "researcher";
 const GUEST: &str = "guest";
 const GPU_QUOTA: &str = "requests.nvidia.com/gpu";
 
@@ -35,8 +34,12 @@ metadata: {name: gpus, namespace: vision}
 spec: {placement: {affinity: Overflow}}";
 
 pub async fn play(mut options: Options) -> anyhow::Result<Sandbox> {
-    // Two of the recommended values. The user's own come later, and so win.
-    let recommended = ["ownerClasses.enabled=true", "viewer.enabled=true"];
+    // Three of the recommended values. The user's own come later, and so win.
+    let recommended = [
+        "ownerClasses.enabled=true",
+        "queue.enabled=true",
+        "viewer.enabled=true",
+    ];
     options.values.splice(..0, recommended.map(str::to_owned));
     options.versions.fetch()?;
     let (began, spinner) = (Instant::now(), ProgressBar::new_spinner());
@@ -59,35 +62,14 @@ pub async fn play(mut options: Options) -> anyhow::Result<Sandbox> {
     overflow(&stage).await?;
     refuse_thief(&stage).await?;
     take_back(&stage).await?;
+    demo_queue::play(&stage, 9).await?;
     measure(&stage).await?;
     println!("\nDone in {} s.", began.elapsed().as_secs());
     Ok(sandbox)
 }
 
-fn pod(namespace: &str, name: &str, gpus: u8) -> Value {
-    let limits = json!({"cpu": "2", "memory": "8Gi", "nvidia.com/gpu": gpus});
-    json!({
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": name, "namespace": namespace},
-        "spec": {"containers": [{"name": "main", "image": "training", "resources": {"limits": limits}}]},
-    })
-}
-
 fn is_true(object: &Value, kind: &str) -> bool {
     condition(object, kind).is_some_and(|condition| condition["status"] == "True")
-}
-
-fn runs(pod: &Value) -> bool {
-    pod["status"]["phase"] == "Running"
-}
-
-async fn submit(stage: &Stage<'_>, user: &str, manifest: &str, gist: &str) -> anyhow::Result<()> {
-    ensure!(
-        stage.apply(user, manifest, gist).await?.0,
-        "the manifest was refused"
-    );
-    Ok(())
 }
 
 async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
@@ -97,6 +79,9 @@ async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
     };
     let mut items = vec![node("gpu-1", 4), node("shared-1", 2)];
     for (namespace, user) in [("vision", RESEARCHER), ("chemistry", GUEST)] {
+        let users = [user]
+            .into_iter()
+            .chain((user == RESEARCHER).then_some(LABMATE));
         items.push(
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
         );
@@ -104,7 +89,7 @@ async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
             "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding",
             "metadata": {"name": user, "namespace": namespace},
             "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "edit"},
-            "subjects": [{"kind": "User", "name": user}],
+            "subjects": users.map(|name| json!({"kind": "User", "name": name})).collect::<Value>(),
         }));
     }
     let mut bystander = pod("chemistry", "notebook", 0);
@@ -214,10 +199,13 @@ async fn lend(stage: &Stage<'_>) -> anyhow::Result<()> {
     stage
         .until(PODS.at("chemistry", "borrower"), Value::is_null)
         .await?;
-    let events = stage.kubectl(GUEST, "get events -n chemistry --field-selector=reason=Preempted -o custom-columns=POD:.involvedObject.name,EVENT:.message").await?;
+    stage
+        .until(DEPARTURE_REPORTS.at("chemistry", "condo"), Value::is_object)
+        .await?;
+    let events = stage.kubectl(GUEST, "get events -n chemistry --field-selector=reason=Evicted -o custom-columns=POD:.involvedObject.name,EVENT:.message").await?;
     check(
         owner["spec"]["nodeName"] == "gpu-1" && events.contains("borrower"),
-        "the scheduler preempted the guest, and the owner runs on gpu-1",
+        "the guest has left, and the owner runs on gpu-1",
     )
 }
 
@@ -242,10 +230,12 @@ async fn overflow(stage: &Stage<'_>) -> anyhow::Result<()> {
         )
         .await?;
     stage.kubectl(RESEARCHER, "get quota -n vision").await?;
-    let quota = stage.until(QUOTAS.at("vision", "shared"), |_| true).await?;
+    let quota = stage
+        .until(QUOTAS.at("vision", "condo-remainder-shared"), |_| true)
+        .await?;
     check(
-        second["spec"]["nodeName"] == "shared-1" && quota["status"]["used"][GPU_QUOTA] == "2",
-        "the lab uses 6 GPUs, and only the 2 shared ones count against its quota",
+        second["spec"]["nodeName"] == "shared-1" && quota["spec"]["hard"][GPU_QUOTA] == "0",
+        "the lab uses 6 GPUs, and only the 2 shared ones are taken off what remains of its quota",
     )
 }
 
@@ -307,7 +297,7 @@ async fn take_back(stage: &Stage<'_>) -> anyhow::Result<()> {
 
 async fn measure(stage: &Stage<'_>) -> anyhow::Result<()> {
     heading(
-        9,
+        11,
         "The guest can learn why its pods died, and Prometheus who lent and who borrowed",
     );
     stage
@@ -333,10 +323,10 @@ async fn measure(stage: &Stage<'_>) -> anyhow::Result<()> {
     let is_one = |name| {
         excerpt
             .iter()
-            .any(|line| line.starts_with(name) && line.ends_with(" 1"))
+            .any(|line| line.contains(name) && line.ends_with(" 1"))
     };
     check(
-        is_one("condo_preemptions") && is_one("condo_evictions"),
-        "one preemption and one eviction were counted",
+        is_one("condo_preemptions") && is_one("Dedicated"),
+        "the guest that gave way and the notebook that was evicted were counted",
     )
 }

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use console::{Term, colors_enabled, style};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
 use super::Sandbox;
@@ -15,6 +15,8 @@ use crate::cluster::Target;
 
 const TIMEOUT: Duration = Duration::from_mins(1);
 pub const ADMIN: &str = "admin";
+pub const RESEARCHER: &str = "researcher";
+pub const LABMATE: &str = "labmate";
 
 pub struct Stage<'a> {
     pub sandbox: &'a Sandbox,
@@ -55,6 +57,32 @@ pub fn prompt(user: &str, command: &str) {
         style(format!("{user}$")).yellow(),
         style(command).bold()
     );
+}
+
+pub fn pod(namespace: &str, name: &str, gpus: u8) -> Value {
+    let limits = json!({"cpu": "2", "memory": "8Gi", "nvidia.com/gpu": gpus});
+    json!({
+        "apiVersion": "v1", "kind": "Pod",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"containers": [{"name": "main", "image": "training", "resources": {"limits": limits}}]},
+    })
+}
+
+pub fn runs(pod: &Value) -> bool {
+    pod["status"]["phase"] == "Running"
+}
+
+pub async fn submit(
+    stage: &Stage<'_>,
+    user: &str,
+    manifest: &str,
+    gist: &str,
+) -> anyhow::Result<()> {
+    ensure!(
+        stage.apply(user, manifest, gist).await?.0,
+        "the manifest was refused"
+    );
+    Ok(())
 }
 
 impl Stage<'_> {

@@ -22,16 +22,18 @@ use crate::{
 const QUESTION_DEADLINE: Duration = Duration::from_secs(2);
 /// How long a watch may take to deliver a pool that has just been created.
 const WATCH_LAG: Duration = Duration::from_millis(250);
-const ARRIVAL_POLL: Duration = Duration::from_millis(5);
 
 pub struct Judge {
     cache: Arc<Cache>,
     client: Client,
+    /// Whether its entry may change a Job.
+    names_users: bool,
 }
 
 impl Judge {
-    pub fn new(cache: Arc<Cache>, client: &Client) -> Self {
+    pub fn new(cache: Arc<Cache>, client: &Client, names_users: bool) -> Self {
         Self {
+            names_users,
             cache,
             client: client.with_deadline(QUESTION_DEADLINE),
         }
@@ -75,6 +77,11 @@ impl Judge {
                 let Some(new) = review.object::<Workload>()?.into_template(kind) else {
                     return Ok(Answer::default());
                 };
+                if let Some(sender) = &review.username()?.filter(|_| self.names_users) {
+                    return self
+                        .answer(review, Request::NewJob { job: &new, sender })
+                        .await;
+                }
                 let old = review
                     .old_object::<Workload>()?
                     .and_then(|old| old.into_template(kind));
@@ -109,9 +116,7 @@ impl Judge {
         if decision.rests_on_sender() && self.may_patch_nodes(&review.user()?).await {
             decision.trust_sender();
         }
-        if matches!(request, Request::NewPod { .. }) && !review.dry_run {
-            self.let_pass(&decision.follows).await;
-        }
+
         Ok(Answer::new(&decision, request.patch(&decision)))
     }
 
@@ -124,7 +129,7 @@ impl Judge {
             decision
         };
         let world = self.cache.read();
-        if !request.needs_memory(&world.rules, namespace) {
+        if !request.needs_memory(&world.rules) {
             return settled(admission::review(&world, namespace, request, now));
         }
         drop(world);
@@ -139,17 +144,6 @@ impl Judge {
             }
             decision
         })
-    }
-
-    /// Waits until these pods are stored, so that the scheduler gets them first. They count as on
-    /// their way for only a moment, which bounds this.
-    async fn let_pass(&self, tickets: &[Ticket]) {
-        while !tickets.is_empty()
-            && (self.cache)
-                .with_memory(|_, memory| memory.holds.awaits_any(tickets, Timestamp::now()))
-        {
-            tokio::time::sleep(ARRIVAL_POLL).await;
-        }
     }
 
     async fn may_patch_nodes(&self, user: &User) -> bool {

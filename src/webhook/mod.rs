@@ -27,8 +27,9 @@ use crate::{
     metrics::Metrics,
 };
 
-/// The chart's entries. Which of them calls decides only what happens while the operator is down.
-const ENTRIES: [&str; 10] = [
+/// The chart's entries. Which of them calls decides little but what happens while the operator is down.
+const ENTRIES: [&str; 11] = [
+    "jobs",
     "pod-guard",
     "pod-asks",
     "pod-owner",
@@ -65,7 +66,7 @@ pub fn router(cache: &Arc<Cache>, client: &Client, metrics: &Metrics) -> Router 
         let entry = Entry {
             name,
             intake: intake.clone(),
-            judge: Judge::new(cache.clone(), client),
+            judge: Judge::new(cache.clone(), client, name == "jobs"),
             expects_new_pods: name.starts_with("pod-"),
             verdicts: ["allowed", "patched", "refused", "invalid"]
                 .map(|result| metrics.admissions.with_label_values(&[name, result])),

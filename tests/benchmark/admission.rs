@@ -135,11 +135,11 @@ pub fn run() {
     }
     conclude(&cluster, samples.map(|times| median(&times)));
     drop((servers, cluster));
-    with_memory();
+    with_overflow();
 }
 
-/// Every pod finds room, and so gets the longest patch.
-fn with_memory() {
+/// Such a pod gets the longest patch. There is no room for it, so no release runs beside the next creation.
+fn with_overflow() {
     let cluster = small_cluster("bench-admission-overflow", &[]);
     block_on(
         cluster
@@ -154,7 +154,8 @@ fn with_memory() {
     cluster.wait_owner_classes(POOLS.at("lab-a", "gpus"));
     let (mut samples, mut rng) = ([const { Vec::new() }; 2], fastrand::Rng::with_seed(1));
     for round in 0..ROUNDS {
-        let pods = ["kube-system", "lab-a"].map(|namespace| pod(namespace, &format!("p{round}")));
+        let pods = ["kube-system", "lab-a"]
+            .map(|namespace| pod(namespace, &format!("p{round}")).cpu("400"));
         for index in if rng.bool() { [0, 1] } else { [1, 0] } {
             samples[index].push(timed(|| drop(cluster.create(&pods[index]))));
         }

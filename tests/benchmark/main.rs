@@ -15,10 +15,11 @@ mod devices;
 mod flood;
 mod lending;
 mod limits;
+mod long_queue;
 mod measure;
 mod noop;
-mod overflow;
 mod plugin;
+mod queue;
 mod reports;
 mod rounds;
 mod scale;
@@ -38,7 +39,7 @@ fn main() {
         ("rounds", rounds::run),
         ("flood", flood::run),
         ("admission", admission::run),
-        ("overflow", overflow::run),
+        ("queue", queue::run),
         ("lending", lending::run),
         ("reports", reports::run),
         ("throughput", throughput::run),

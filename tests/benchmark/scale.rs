@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 use crate::{
+    long_queue,
     measure::*,
     plugin,
     support::{cluster::*, objects::*},
@@ -51,6 +52,10 @@ pub fn run() {
         site.rest();
         let memory = site.fill();
         plugin::ask(&site.cluster, size * PODS_PER_NODE);
+        if size == 5000 {
+            site.settle();
+            long_queue::run(&site.cluster, size / NODES_PER_POOL);
+        }
         (time, memory)
     });
     at_most(

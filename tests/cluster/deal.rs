@@ -2,7 +2,7 @@
 
 use kube_condo::cluster::resource::QUOTAS;
 
-use crate::{lab::*, plugin::plugin, support::burst};
+use crate::{burst, lab::*, plugin::plugin};
 
 #[test]
 fn a_job_fills_its_pool_exactly_and_only_the_rest_counts_against_the_quota() {
@@ -10,28 +10,41 @@ fn a_job_fills_its_pool_exactly_and_only_the_rest_counts_against_the_quota() {
     lab.set("ownerClasses.enabled=true");
     burst::prepare(&lab);
     burst::fill_with_guests(&lab);
-    for _ in 0..3 {
-        let whole = lab.dry_run(&pod("lab-a", "dry").gpus(8)).unwrap();
-        assert_eq!(
-            whole["metadata"]["annotations"],
-            json!({PLACEMENT: "pool"}),
-            "a dry run holds nothing"
-        );
-    }
     let expected = burst::Outcome {
         on_pool: 32,
         on_shared_nodes: 68,
-        waiting_for_pool: 0,
-        gpus_in_quota: 68,
+        gpus_left_in_quota: 0,
     };
     assert_eq!(burst::play(&lab, "sweep"), expected);
-    let next = pod("lab-a", "next").gpus(1);
-    assert_mentions(&lab.refusal(&next), &["exceeded quota"]);
-    let explained = plugin(&lab, "explain -f - -o json", &next.to_string()).success();
-    assert_eq!(
-        serde_json::from_str::<Value>(&explained).unwrap()["placement"],
-        "shared"
+    let ordinary = pod("lab-a", "ordinary")
+        .gpus(1)
+        .label("kubecondo.io/affinity", "none");
+    assert_mentions(
+        &lab.refusal(&ordinary),
+        &["exceeded quota: condo-remainder-gpus"],
     );
+    let next = lab.create_as_user(&pod("lab-a", "next").gpus(1)).unwrap();
+    assert_mentions(
+        &lab.event(&next, "Queued"),
+        &["ResourceQuota gpus has no room"],
+    );
+    let pods = lab.list(
+        PODS.within("lab-a")
+            .filtered("spec.nodeName=shared,status.phase=Running"),
+    );
+    lab.finish(&pods[0].clone().with(json!({"kind": "Pod"})));
+    assert_eq!(lab.running(&next)["spec"]["nodeName"], "shared");
+
+    lab.delete(resource("Job").at("lab-a", "sweep"));
+    lab.delete(at(&next));
+    lab.wait(
+        QUOTAS.at("lab-a", "condo-remainder-gpus"),
+        "has gone",
+        Value::is_null,
+    );
+    until("the quota is whole again", || {
+        lab.dry_run(&ordinary.clone().gpus(68)).is_ok()
+    });
 }
 
 #[test]
@@ -64,10 +77,10 @@ fn a_higher_tier_preempts_a_lower_one_and_a_members_namespace_needs_no_labels_on
     );
 
     let mut last: Option<Value> = None;
-    for (pod, class) in [
-        (pod("friend", "student"), "condo-owner-low"),
-        (pod("lab-a", "normal"), "condo-owner"),
-        (pod("lab-a", "deadline").tier("high"), "condo-owner-high"),
+    for pod in [
+        pod("friend", "student"),
+        pod("lab-a", "normal"),
+        pod("lab-a", "deadline").tier("high"),
     ] {
         let running = lab.launch(&pod.cpu("4"));
         assert_eq!(
@@ -75,7 +88,7 @@ fn a_higher_tier_preempts_a_lower_one_and_a_members_namespace_needs_no_labels_on
                 &running["spec"]["nodeName"],
                 &running["spec"]["priorityClassName"]
             ],
-            ["a", class]
+            ["a", "condo-owner"]
         );
         if let Some(lower) = last.replace(running) {
             assert!(lab.get(at(&lower)).is_null());

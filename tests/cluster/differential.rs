@@ -106,7 +106,8 @@ fn no_pod_lands_where_it_has_no_right_and_no_entitled_pod_is_refused() {
                 ),
             }
         }
-        let released = lab.patch(at(&pod), json!({"spec": {"schedulingGates": null}}));
+        let ours = is_queued(&lab.get(at(&pod))).then(|| json!([{"name": "kubecondo.io/queue"}]));
+        let released = lab.patch(at(&pod), json!({"spec": {"schedulingGates": ours}}));
         admitted.push((pod, released));
     }
     let mut on_granted_nodes = 0;
@@ -140,7 +141,15 @@ const OWNER_CLASSES: [&str; 3] = ["condo-owner-low", "condo-owner", "condo-owner
 
 /// A random pod that may ask for a tier, name an owner class, and overflow.
 fn ambitious_pod(rng: &mut Rng, name: &str) -> Value {
-    let mut pod = random_pod(rng, name).cpu(pick(rng, &["1m", "1m", "200m", "5"]));
+    let mut pod = random_pod(rng, name);
+    // Only one group's pods fill any node, so that they have somewhere to overflow to.
+    let is_in_group = ["lab-a", "friend"].contains(&text(&pod["metadata"]["namespace"]));
+    let large = if is_in_group && !is_spot(&pod) {
+        "250m"
+    } else {
+        "1m"
+    };
+    pod = pod.cpu(pick(rng, &["1m", large, large, "5"]));
     if rng.u8(..3) == 0 {
         pod = pod.tier(pick(rng, &["low", "normal", "high"]));
     }
@@ -153,10 +162,21 @@ fn ambitious_pod(rng: &mut Rng, name: &str) -> Value {
     pod
 }
 
+fn is_confined(pod: &Value, home: &str) -> bool {
+    let is_bound = |term: &Value| {
+        *term == json!({})
+            || items(&term["matchExpressions"])
+                .contains(&one_of(POOL_LABEL, &[&format!("lab-{home}.gpus")]))
+    };
+    pod["spec"]["nodeName"] == home
+        || (terms(pod).is_array() && items(terms(pod)).iter().all(is_bound))
+}
+
 /// `friend` is in lab-a's group by label, and may have at most `normal`. `guest` asks for that pool
 /// in vain. lab-b's grant does not allow `high`.
 #[test]
-fn no_pod_with_an_owner_class_runs_off_its_own_pool_even_through_an_outage() {
+fn no_pod_with_an_owner_class_runs_off_its_own_pool_unless_the_queue_sent_it_even_through_an_outage()
+ {
     let (lab, mut rng) = (varied_lab(), Rng::with_seed(11));
     lab.edit(grant_a(), json!({"limits": {"maxPriority": "high"}}));
     let by_label =
@@ -174,6 +194,7 @@ fn no_pod_with_an_owner_class_runs_off_its_own_pool_even_through_an_outage() {
     lab.wait(pool_a(), "has its member", |pool| {
         pool["status"]["groupNamespaces"] == json!(["friend"])
     });
+    lab.launch(&pod("lab-a", "filler").tier("high").cpu("3800m"));
     let mut admitted = Vec::new();
     for index in 0..300 {
         match index {
@@ -202,6 +223,8 @@ fn no_pod_with_an_owner_class_runs_off_its_own_pool_even_through_an_outage() {
             ),
         }
     }
+    // The queue has had its say on every pod once it has released a last one.
+    lab.launch(&pod("lab-a", "last").cpu("0"));
     lab.set("admission.mode=Warn");
     lab.stop(Component::Operator);
     until("Warn lets a stolen toleration past", || {
@@ -222,36 +245,29 @@ fn no_pod_with_an_owner_class_runs_off_its_own_pool_even_through_an_outage() {
         let tier = OWNER_CLASSES
             .iter()
             .position(|class| stored["spec"]["priorityClassName"] == *class);
+        let stored = if now.is_null() { stored } else { &now };
         let place = &stored["metadata"]["annotations"][PLACEMENT];
         overflowed += usize::from(place == "shared");
         assert!(
             *is_outage || node.is_none_or(|node| is_entitled(pod, node)),
             "on {node:?}: {pod}"
         );
-        let Some(tier) = tier else {
-            assert_ne!(place, "pool", "{stored}");
-            continue;
-        };
+        let Some(tier) = tier else { continue };
         let (home, most) = match text(&pod["metadata"]["namespace"]) {
             "lab-a" => ("a", 2),
             "friend" => ("a", 1),
             "lab-b" => ("b", 1),
             _ => panic!("a stranger has an owner class: {stored}"),
         };
+        if place == "shared" || is_queued(stored) {
+            assert!(!is_outage && stored["spec"]["priority"] == 0, "{stored}");
+            continue;
+        }
         assert!(
-            !is_outage && tier <= most && place != "shared" && node.is_none_or(|node| node == home),
+            !is_outage && tier <= most && node.is_none_or(|node| node == home),
             "on {node:?}: {stored}"
         );
-        let is_bound = |term: &Value| {
-            let requirements = items(&term["matchExpressions"]);
-            *term == json!({})
-                || requirements.contains(&one_of(POOL_LABEL, &[&format!("lab-{home}.gpus")]))
-        };
-        assert!(
-            stored["spec"]["nodeName"] == home
-                || (terms(stored).is_array() && items(terms(stored)).iter().all(is_bound)),
-            "{stored}"
-        );
+        assert!(is_confined(stored, home), "{stored}");
         classes[tier] += 1;
     }
     assert!(

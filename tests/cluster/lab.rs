@@ -143,6 +143,15 @@ impl Lab {
         self.wait_owner_classes(pool_a());
     }
 
+    /// Turns the queue on, and waits until it applies.
+    pub fn enable_queue(&self) {
+        self.set("queue.enabled=true");
+        until("guests are queued", || {
+            self.dry_run(&pod("guest", "probe").spot())
+                .is_ok_and(|pod| is_queued(&pod))
+        });
+    }
+
     /// Labels one of the standing namespaces, until the lab is emptied.
     pub fn label_namespace(&self, name: &str, labels: Value) {
         self.labelled.set(true);
@@ -323,6 +332,7 @@ fn empty(cluster: &Cluster, values_changed: bool) {
             "earnedSpot.enabled=false",
             "maxGracePeriodSeconds=120",
             "ownerClasses.enabled=false",
+            "queue.enabled=false",
             "releaseDelaySeconds=0",
             "spotPriority=-100",
             "usage.intervalSeconds=300",
@@ -366,5 +376,8 @@ fn empty(cluster: &Cluster, values_changed: bool) {
                 .iter()
                 .all(|name| cluster.get(PRIORITY_CLASSES.named(name)).is_null())
             && grace_cap(cluster) == Some(120)
+            && cluster
+                .dry_run(&pod("guest", "probe").spot())
+                .is_ok_and(|pod| !is_queued(&pod))
     });
 }

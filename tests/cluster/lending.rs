@@ -1,7 +1,7 @@
 //! Earned priority, the terms of lending, and the history.
 
 use jiff::{ToSpan, tz::TimeZone};
-use kube_condo::cluster::resource::{CAPACITY_REPORTS, USAGE_REPORTS};
+use kube_condo::cluster::resource::{CAPACITY_REPORTS, QUEUE_REPORTS, USAGE_REPORTS};
 
 use crate::{lab::*, plugin::plugin};
 
@@ -67,9 +67,11 @@ fn a_lender_gets_past_a_hog_and_still_gives_way_to_owners_and_regular_pods() {
     );
     let earned = lab.launch(&lender("within"));
     let beyond = lab.create(&lender("beyond"));
-    assert_eq!(
-        (lab.placement(&beyond), &beyond["spec"]["priority"]),
-        (None, &json!(-100))
+    assert_eq!(beyond["spec"]["priority"], -100);
+    lab.wait(
+        QUEUE_REPORTS.at("friend", "guests"),
+        "has it wait",
+        |report| report["spec"]["entries"][0]["workload"] == "Pod/beyond",
     );
     let victim = history(&lab, "deployment/hog");
     assert_eq!(

@@ -39,8 +39,10 @@ fn the_demo_plays_to_its_end_and_leaves_a_site_with_a_board() {
     assert_mentions(
         &story,
         &[
-            "the scheduler preempted the guest",
-            "only the 2 shared ones count",
+            "the guest has left, and the owner runs",
+            "only the 2 shared ones are taken off",
+            "was first in line",
+            "both run on gpu-1",
             "Done in",
         ],
     );

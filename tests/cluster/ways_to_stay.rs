@@ -54,8 +54,19 @@ fn a_padded_guest_is_refused_and_one_that_exists_is_removed() {
     pad(&lab, &padded);
     let departures = Departures::watch(&lab);
     lab.served(&lab.create(&pod("lab-a", "owner").cpu("3")), 1);
-    assert!(is(&departures.of(&padded).pod, "DisruptionTarget", "True"));
-    lab.event(&padded, "Evicted");
+    let last = departures.of(&padded).pod;
+    assert!(is(&last, "DisruptionTarget", "True"));
+    // Once Condo has taken the padding away, the scheduler's next try can be the first to get through.
+    let is_preempted =
+        condition(&last, "DisruptionTarget").unwrap()["reason"] == "PreemptionByScheduler";
+    lab.event(
+        &padded,
+        if is_preempted {
+            "PreemptedFromPool"
+        } else {
+            "Evicted"
+        },
+    );
 }
 
 #[test]

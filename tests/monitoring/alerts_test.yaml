@@ -314,6 +314,22 @@ tests:
               description: Either the guests in its way do not leave, or Condo made room and the pod did not take it.
               remedy: Look for the Events MakingRoom and RoomMadeInVain on the pool's pending pods, and read the leader's logs.
 
+  - name: a queue that cannot finish its work is noticed after ten minutes
+    interval: 1m
+    input_series:
+      - series: condo_queue_stalled_seconds{pod="a"}
+        values: 0+60x20
+    alert_rule_test:
+      - {alertname: CondoQueueStalled, eval_time: 10m, exp_alerts: []}
+      - alertname: CondoQueueStalled
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Condo's queue has not been able to finish its work for over ten minutes.
+              description: Pods whose turn has come do not start. A pool that is only full does not cause this.
+              remedy: Look for the Event ReleaseFailed, and read the leader's logs. As a last resort, run kubectl condo queue --release-all.
+
   - name: the ledger may be 15 minutes late, and is quiet again once it is saved
     interval: 1m
     input_series:

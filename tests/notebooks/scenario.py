@@ -61,7 +61,9 @@ async def main():
         spawner = someone.spawner
         spawner.run_pre_spawn_hook()
         await spawner.start()
-        spec = json.loads(kubectl(f"get pod {spawner.pod_name} -n jupyterhub -o json"))["spec"]
+        pod = json.loads(kubectl(f"get pod {spawner.pod_name} -n jupyterhub -o json"))
+        spec = pod["spec"]
+        assert pod["metadata"]["annotations"]["kubecondo.io/user"] == someone.name
         outcome = (spec["nodeName"], spec.get("priorityClassName"))
         print(f"{someone.name}: {outcome}")
         return outcome
@@ -72,7 +74,18 @@ async def main():
     assert await start(first) == ("vision-1", "condo-owner")
     assert await start(user("chemistry-a", "chemistry")) == ("chemistry-1", "condo-owner")
     assert await start(user("vision-b", "vision")) == ("vision-1", "condo-owner")
-    assert await start(user("vision-c", "vision")) == ("shared-1", None), "the lab's machine is full"
+    assert await start(user("vision-c", "vision")) == ("shared-1", "condo-owner"), "the lab's machine is full"
+
+    whole = user("vision-d@example.org", "vision")
+    whole.spawner.extra_resource_limits = {GPU: "8"}
+    waiting = asyncio.create_task(start(whole))
+    for _ in range(300):
+        await asyncio.sleep(0.2)
+        if line := json.loads(kubectl("condo queue -n jupyterhub -o json"))["queues"]:
+            break
+    assert [entry["user"] for entry in line[0]["entries"]] == [whole.name], "the queue knows whose notebook waits"
+    waiting.cancel()
+    await whole.spawner.stop(now=True)
 
     await first.spawner.stop(now=True)
     first.orm_user.groups.remove(groups["vision"])

@@ -153,7 +153,7 @@ fn a_burst_gets_no_more_than_the_share_and_claimed_devices_count() {
             pod: &manifest(&claiming),
             sender: None,
         };
-        assert!(request.needs_memory(&fixture.world.rules, "guest"));
+        assert!(request.needs_memory(&fixture.world.rules));
         let pod = review_among(&fixture.world, &memory, "guest", request, fixture.now)
             .hold(Ticket(ticket));
         pod.map(|pod| memory.holds.add(Ticket(ticket), pod))

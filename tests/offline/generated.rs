@@ -32,7 +32,7 @@ fn assert_crds_current() {
 #[test]
 fn the_crds_match_the_types_and_the_kustomize_install_matches_the_chart() {
     assert_crds_current();
-    let rendered = chart::render("4", "");
+    let rendered = chart::render("4", "--no-hooks");
     let lines: Vec<_> = rendered
         .lines()
         .filter(|line| !line.trim().is_empty())

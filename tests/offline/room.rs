@@ -53,7 +53,7 @@ impl Fixture {
         for (node, rooms) in
             plan_rooms(&self.world, &holder(), &RoomMemory::default(), self.now).changes
         {
-            self.world.set_rooms(&holder(), node.clone(), rooms);
+            self.world.set_rooms(&holder(), node.clone(), rooms, false);
             self.mark(&node);
         }
     }
@@ -555,7 +555,9 @@ fn play(fixture: &mut Fixture, rounds: usize) -> Vec<String> {
         );
         memory = plan.memory;
         for (node, rooms) in plan.changes {
-            fixture.world.set_rooms(&holder(), node.clone(), rooms);
+            fixture
+                .world
+                .set_rooms(&holder(), node.clone(), rooms, false);
             fixture.mark(&node);
         }
         for name in fixture

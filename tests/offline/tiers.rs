@@ -142,7 +142,10 @@ fn a_pod_that_could_run_on_a_shared_node_may_not_name_one() {
         owner().cpu("5").label("kubecondo.io/affinity", "overflow"),
         "condo-owner",
     );
-    assert_eq!(class(&fixture, &overflowing), "");
+    assert!(
+        fixture.admit(&overflowing)["spec"]["schedulingGates"].is_array(),
+        "the queue charges it"
+    );
     for yaml in [
         "{admission: {mode: Warn}, ownerClasses: {enabled: true}}",
         "{admission: {mode: Warn}}",

@@ -183,7 +183,7 @@ fn a_sweep_of_10_000_pods_with_claims_is_light_and_all_that_was_charged_comes_ba
                 .with(json!({"metadata": {"name": format!("big-{index}"), "namespace": "other"}}))
                 .grace(index.try_into().unwrap())
         };
-        let count = (0..)
+        let count = (0..100_000)
             .take_while(|index| {
                 fixture.put(big(*index));
                 fixture.world.load("other") < Load::Full

@@ -330,11 +330,21 @@ impl Cluster {
     #[track_caller]
     pub fn placement(&self, pod: &Value) -> Option<String> {
         let judged = |stored: &Value| {
-            stored["spec"]["nodeName"].is_string() || is(stored, "PodScheduled", "False")
+            stored["spec"]["nodeName"].is_string()
+                || condition(stored, "PodScheduled")
+                    .is_some_and(|verdict| verdict["reason"] == "Unschedulable")
         };
         self.wait(at(pod), "has been through the scheduler", judged)["spec"]["nodeName"]
             .as_str()
             .map(str::to_owned)
+    }
+
+    /// Ends a running pod as its program would.
+    pub fn finish(&self, pod: &Value) {
+        self.patch(
+            at(pod).subresource("status"),
+            json!({"status": {"phase": "Succeeded"}}),
+        );
     }
 
     /// Waits until a workload has this many running pods.

@@ -1,6 +1,5 @@
 //! Shared by the tests that need a cluster, and by the benchmark.
 
-pub mod burst;
 pub mod cluster;
 pub mod departures;
 pub mod devices;

@@ -10,6 +10,8 @@ pub const POOL_LABEL: &str = "node-restriction.kubernetes.io/condo-pool";
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const NVIDIA_GPU: &str = "nvidia.com/gpu";
+pub const GANG_SIZE: &str = "kubecondo.io/gang-size";
+pub const USER: &str = "kubecondo.io/user";
 pub const PLACEMENT: &str = "kubecondo.io/placement";
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
@@ -158,6 +160,11 @@ pub trait Build: Sized {
         self.container(json!({"resources": {"limits": {NVIDIA_GPU: count}}}))
     }
 
+    fn gang(self, name: &str, size: usize) -> Value {
+        self.label("kubecondo.io/gang", name)
+            .label(GANG_SIZE, &size.to_string())
+    }
+
     fn tier(self, tier: &str) -> Value {
         self.label("kubecondo.io/priority", tier)
     }
@@ -222,6 +229,10 @@ pub fn tolerations(pod: &Value) -> Vec<Value> {
         .filter(|toleration| !is_default(toleration))
         .cloned()
         .collect()
+}
+
+pub fn is_queued(pod: &Value) -> bool {
+    items(&pod["spec"]["schedulingGates"]).contains(&json!({"name": "kubecondo.io/queue"}))
 }
 
 pub fn terms(pod: &Value) -> &Value {

@@ -181,6 +181,16 @@ groups:
           description: Either the guests in its way do not leave, or Condo made room and the pod did not take it.
           remedy: Look for the Events MakingRoom and RoomMadeInVain on the pool's pending pods, and read the leader's logs.
 
+      - alert: CondoQueueStalled
+        expr: max(condo_queue_stalled_seconds) > 300
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Condo's queue has not been able to finish its work for over ten minutes.
+          description: Pods whose turn has come do not start. A pool that is only full does not cause this.
+          remedy: Look for the Event ReleaseFailed, and read the leader's logs. As a last resort, run kubectl condo queue --release-all.
+
       - alert: CondoNoExecuteBlocked
         expr: max by (pool) (condo_pool_blocked_nodes) > 0
         for: 30m

@@ -104,6 +104,11 @@ authorizer.group('').resource('nodes').check('patch').allowed()
 (request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'])
 {{- end }}
 
+{{/* Only service accounts and the parts of Kubernetes have names that begin so. */}}
+{{- define "condo.cel.byPerson" -}}
+(!request.userInfo.username.startsWith('system:'))
+{{- end }}
+
 {{/* The operator adds tolerations to live pods, and must not wait on itself to do so. */}}
 {{- define "condo.cel.byOperator" -}}
 (request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:condo')
@@ -127,6 +132,10 @@ t.?key.orValue('') == '' && t.?effect.orValue('') in ['', 'NoSchedule']
 
 {{- define "condo.cel.spotClass" -}}
 (has({{ . }}.priorityClassName) && {{ . }}.priorityClassName in ['spot-low-priority', 'condo-spot-earned'])
+{{- end }}
+
+{{- define "condo.cel.hasQueueGate" -}}
+(has({{ . }}.schedulingGates) && {{ . }}.schedulingGates.exists(g, g.name == 'kubecondo.io/queue'))
 {{- end }}
 
 {{/* Only Condo may give these. */}}
@@ -162,9 +171,9 @@ exist, unless the pod has a class, which may be above the pool's limit. This can
 
 {{/* About a new pod. */}}
 
-{{- define "condo.cel.hasOurLabel" -}}
-(has(object.metadata.labels) && (
-  {{- range $index, $name := list "spot" "pool" "affinity" "priority" }}
+{{- define "condo.cel.hasOurMark" -}}
+({{ include "condo.cel.hasQueueGate" "object.spec" }} || has(object.metadata.labels) && (
+  {{- range $index, $name := list "spot" "pool" "affinity" "priority" "gang" "gang-size" }}
     {{- if $index }} ||{{ end }}
   'kubecondo.io/{{ $name }}' in object.metadata.labels
   {{- end }}))
@@ -182,7 +191,7 @@ Anybody can write an owner reference, so the sender counts too.
 
 {{/* It has something that could concern Condo. */}}
 {{- define "condo.cel.podStandsOut" -}}
-({{ include "condo.cel.hasOurLabel" . }} ||
+({{ include "condo.cel.hasOurMark" . }} ||
   has(object.spec.nodeName) ||
   {{ include "condo.cel.repelsOthers" "object.spec" }} ||
   {{ include "condo.cel.tolerations" "object.spec" }}.exists(t, t.?key.orValue('') in ['', 'kubecondo.io/pool', 'kubecondo.io/closed']))
@@ -192,7 +201,7 @@ Anybody can write an owner reference, so the sender counts too.
 {{- define "condo.cel.podAsks" -}}
 ({{ include "condo.cel.spotClass" "object.spec" }} ||
   {{ include "condo.cel.podStandsOut" . }} && !{{ include "condo.cel.podExempt" . }} &&
-  ({{ include "condo.cel.hasOurLabel" . }} ||
+  ({{ include "condo.cel.hasOurMark" . }} ||
   {{ include "condo.cel.tolerations" "object.spec" }}.exists(t, {{ include "condo.cel.reachesPool" "object.spec" }}) ||
   {{ include "condo.cel.repelsOthers" "object.spec" }} ||
   {{ include "condo.cel.bypassesTaints" "object.spec" }}))
@@ -205,7 +214,7 @@ controller of Kubernetes makes it: only an admin can write such a template.
 {{- define "condo.cel.podMustWait" -}}
 ({{ include "condo.cel.spotClass" "object.spec" }} ||
   {{ include "condo.cel.podStandsOut" . }} && !{{ include "condo.cel.podExempt" . }} &&
-  ({{ include "condo.cel.hasOurLabel" . }} ||
+  ({{ include "condo.cel.hasOurMark" . }} ||
   {{ include "condo.cel.tolerations" "object.spec" }}.exists(t, {{ include "condo.cel.reachesPool" "object.spec" }}) ||
   ({{ include "condo.cel.repelsOthers" "object.spec" }} ||
   {{ include "condo.cel.bypassesTaints" "object.spec" }} &&
@@ -236,6 +245,10 @@ that the cluster could need to start. The list of one is how a condition names a
   {{ include "condo.cel.tolerations" "s" }}.exists(t, {{ include "condo.cel.reachesPool" "s" }})
   : !has(s.nodeName) && {{ include "condo.cel.startsCluster" "s" }} && {{ include "condo.cel.bypassesTaints" "s" }}) &&
   !{{ include "condo.cel.byAdmin" . }})
+{{- end }}
+
+{{- define "condo.cel.isPersonsNewJob" -}}
+(request.kind.kind == 'Job' && request.operation == 'CREATE' && {{ include "condo.cel.byPerson" . }})
 {{- end }}
 
 {{/* These controllers copy a template that was judged on the Deployment or CronJob. */}}

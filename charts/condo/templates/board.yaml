@@ -95,7 +95,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: board
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "condo.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --namespace={{ .Release.Namespace }}

@@ -41,7 +41,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: operator
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "condo.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --webhook-address=:9443
@@ -92,33 +92,7 @@ spec:
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
-      {{- with .Values.nodeSelector }}
-      nodeSelector:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- $tolerations := .Values.tolerations | default list }}
-      {{- if not .Values.keepOffGrantedNodes }}
-        {{- range list "kubecondo.io/pool" "kubecondo.io/closed" }}
-          {{- $tolerations = append $tolerations (dict "key" . "operator" "Exists") }}
-        {{- end }}
-      {{- end }}
-      {{- with $tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      affinity:
-        {{- if .Values.keepOffGrantedNodes }}
-        # A contributor has root on a granted node, and could take the operator's token there. The taint is not
-        # enough, since it may be PreferNoSchedule. A node that has just joined has only the second label.
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              - matchExpressions:
-                  - key: node-restriction.kubernetes.io/condo-pool
-                    operator: DoesNotExist
-                  - key: kubecondo.io/granted
-                    operator: DoesNotExist
-        {{- end }}
+      {{- include "condo.placement" . | trim | nindent 6 }}
         # Only preferred, or a rolling update would stall on a cluster with no node to spare.
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:

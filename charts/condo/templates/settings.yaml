@@ -15,6 +15,7 @@ data:
     maxGracePeriodSeconds: {{ int64 .Values.maxGracePeriodSeconds }}
     releaseDelaySeconds: {{ int64 .Values.releaseDelaySeconds }}
     ownerClasses: {{ toJson .Values.ownerClasses }}
+    queue: {{ toJson .Values.queue }}
     {{- /* An empty base is left out, so that the operator's default applies. */}}
     earnedSpot: {{ empty .Values.earnedSpot.base | ternary (omit .Values.earnedSpot "base") .Values.earnedSpot | toJson }}
     usage: {{ toJson .Values.usage }}

@@ -50,6 +50,16 @@ webhooks:
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
     {{- include "condo.matchAll" (list . (print "!" $guardedClass) $notSystem (print $small "!" $asks) $notExempt) | nindent 4 }}
+  # Does for a person's new Job what the entry workloads does, and names that person on the pods that will be queued.
+  - {{ include "condo.webhook" (dict "root" . "name" "jobs") | nindent 4 | trim }}
+    reinvocationPolicy: Never
+    rules:
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [jobs]
+    {{- include "condo.skipSystemNames" . | nindent 4 }}
+    {{- include "condo.matchAll" (list . (include "condo.cel.byPerson" .)) | nindent 4 }}
   # Taints a granted node as it registers, before the scheduler can use it.
   - {{ include "condo.webhook" (dict "root" . "name" "node-join" "timeout" 3) | nindent 4 | trim }}
     reinvocationPolicy: Never

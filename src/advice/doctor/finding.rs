@@ -169,6 +169,7 @@ impl Finding {
         }
     }
 
+    #[expect(clippy::too_many_lines, reason = "one arm for each finding")]
     pub fn remedy(&self) -> String {
         const TAINTS: &str = "kubecondo.io/pool and kubecondo.io/closed";
         let text = match self {

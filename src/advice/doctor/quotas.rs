@@ -9,7 +9,7 @@ use crate::{
         Tier,
         keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
     },
-    model::ObjectKey,
+    model::{ObjectKey, is_remainder},
     policy::{ManagedClass, World},
 };
 
@@ -20,7 +20,7 @@ pub fn check(world: &World, quotas: &[ResourceQuota]) -> Vec<Finding> {
     for quota in quotas {
         let [namespace, name] = [&quota.metadata.namespace, &quota.metadata.name]
             .map(|part| part.as_deref().unwrap_or_default());
-        if settings.is_system(namespace) {
+        if settings.is_system(namespace) || is_remainder(quota) {
             continue;
         }
         let key = || ObjectKey::new(namespace, name);

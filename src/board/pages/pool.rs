@@ -142,6 +142,7 @@ fn waiting(pool: &PoolView, names_pods: bool) -> Markup {
             (match pod.reason {
                 WaitReason::NeverFits => "No node of the pool could ever take it.",
                 WaitReason::Gated => "A scheduling gate holds it back.",
+                WaitReason::Queued => "It waits for its turn in the queue.",
                 WaitReason::MakingRoom => "Other pods are leaving a node for it.",
                 WaitReason::Unschedulable => "The scheduler has found no room yet.",
                 WaitReason::NeverPreempts => "Its PriorityClass lets no guest make way for it.",

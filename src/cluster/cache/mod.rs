@@ -145,11 +145,9 @@ impl Cache {
         }
     }
 
-    pub fn set_rooms(&self, holder: &Holder, changes: BTreeMap<Name, Vec<Room>>) {
-        let mut world = self.world.write();
-        for (node, rooms) in changes {
-            world.set_rooms(holder, node, rooms);
-        }
+    /// See [`World::set_rooms`].
+    pub fn set_rooms(&self, holder: &Holder, node: Name, rooms: Vec<Room>, queued: bool) {
+        self.world.write().set_rooms(holder, node, rooms, queued);
     }
 
     pub fn forget_planned_rooms(&self) {

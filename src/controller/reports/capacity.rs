@@ -13,6 +13,7 @@ use crate::{
     policy::{World, whole_second},
     publish::{
         capacity::{offers, shares, shorten, site_settings},
+        queue::queue_lengths,
         usage::{Bounds, pool_usage, shared_nodes},
     },
 };
@@ -101,5 +102,6 @@ fn work_out(world: &World, history: &LendingHistory, now: Timestamp) -> Capacity
         unclaimed: Some(pool_usage(world, &Holder::Unclaimed, Bounds::UNCLAIMED))
             .filter(|usage| usage.node_count > 0),
         shared_nodes: shared_nodes(world),
+        queues: queue_lengths(world),
     }
 }

@@ -4,6 +4,7 @@ pub(super) mod earnings;
 pub(super) mod grant;
 pub(super) mod notice;
 pub(super) mod pool;
+pub(super) mod queued;
 pub(super) mod record;
 pub(super) mod room;
 pub(super) mod rule;

@@ -18,10 +18,11 @@ pub enum Reason {
     MaxRun,
     TolerationExpired,
     Reclaimed,
+    GangBroken,
 }
 
 impl Reason {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Trespass,
         Self::Dedicated,
         Self::Closed,
@@ -29,6 +30,7 @@ impl Reason {
         Self::MaxRun,
         Self::TolerationExpired,
         Self::Reclaimed,
+        Self::GangBroken,
     ];
 }
 

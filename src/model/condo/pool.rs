@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     api::{
         Affinity, DedicatedNodePoolSpec, DedicatedNodePoolStatus, Effect, Eviction, Priority, Qos,
-        SpotPolicy, Strategy,
+        Queue, SpotPolicy, Strategy,
     },
     model::{
         Holder, Invalid, Labels, MAX_PART, NodeSet, PoolId, RuleMeta, RuleSpec, Schedule, Selector,
@@ -37,6 +37,7 @@ pub struct Pool {
     /// For pods that are confined to it.
     pub site_tolerations: Vec<Toleration>,
     pub priority: Priority,
+    pub queue: Queue,
     pub spot: SpotPolicy,
     pub max_run: Option<SignedDuration>,
     /// The namespaces that may borrow it, unless all may.
@@ -106,6 +107,7 @@ impl RuleSpec for Pool {
                 .map(Toleration::from)
                 .collect(),
             priority: spec.priority,
+            queue: spec.queue,
             spot: spec.spot.policy,
             max_run: (spec.spot.max_run_seconds)
                 .map(|seconds| SignedDuration::from_secs(seconds.into())),

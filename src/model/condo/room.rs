@@ -24,6 +24,12 @@ pub struct Room {
     /// Every guest leaves, since the owner seemed to fit and the scheduler refused it all the same.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub whole_node: bool,
+    /// Whether the queue planned it. Otherwise it is for an owner that the scheduler has refused.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub queued: bool,
+    /// The owner's, if any but guests leave. Pods of a lower one leave at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<i32>,
 }
 
 impl Room {

@@ -16,6 +16,7 @@ pub struct Settings {
     pub max_grace_period_seconds: u32,
     pub release_delay_seconds: u32,
     pub owner_classes: Switch,
+    pub queue: Switch,
     pub earned_spot: EarnedSpot,
     pub usage: Usage,
     /// Where the ConfigMap is, which is where the operator runs.
@@ -100,6 +101,7 @@ impl Default for Settings {
             max_grace_period_seconds: 120,
             release_delay_seconds: 60,
             owner_classes: Switch::default(),
+            queue: Switch::default(),
             earned_spot: EarnedSpot::default(),
             usage: Usage::default(),
             operator_namespace: "condo-system".to_owned(),

@@ -49,7 +49,11 @@ impl Pod {
         if self.node.is_some() {
             self.scheduling = None;
         } else if weight(&self.scheduling) > most {
+            let whole = self.scheduling();
             self.scheduling = Some(Arc::new(Scheduling {
+                is_queued: whole.is_queued,
+                has_other_gate: whole.has_other_gate,
+                release: whole.release.clone(),
                 is_abridged: true,
                 ..Scheduling::default()
             }));
@@ -62,6 +66,7 @@ impl Pod {
             spec.abridged_from = spec.abridged_from.or_else(|| Some(hash(spec)));
             abridge_tolerations(&mut spec.tolerations, most);
             abridge_requests(&mut spec.requests);
+            abridge_requests(&mut spec.limits);
             abridge_anti_affinity(&mut spec.anti_affinity, &self.key.namespace, most);
         }
         self

@@ -4,7 +4,7 @@
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
-    api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
+    api::keys::{EARNED_PRIORITY_CLASS, QUEUE_GATE, SPOT_PRIORITY_CLASS},
     model::{
         HOSTNAME_LABEL, Labels, Metadata, NAMESPACE_LABEL, NodeConstraint, NodeTerm, Requirement,
         Resources, Selector, Toleration,
@@ -58,8 +58,15 @@ pub struct PodSpec {
     pub volumes: Vec<PodVolume>,
     pub resource_claims: Vec<PodClaim>,
     pub scheduler_name: String,
-    pub scheduling_gates: Vec<IgnoredAny>,
+    pub scheduling_gates: Vec<Gate>,
+    pub active_deadline_seconds: Option<i64>,
     scheduling_group: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Gate {
+    name: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -262,6 +269,13 @@ impl PodSpec {
     /// Whether it could be of a network plugin or the like. The chart lets such pods through in an outage.
     pub fn may_start_cluster(&self) -> bool {
         self.host_network || self.priority_class_name.starts_with("system-")
+    }
+
+    /// Where the queue's gate is among its gates.
+    pub fn queue_gate(&self) -> Option<usize> {
+        self.scheduling_gates
+            .iter()
+            .position(|gate| gate.name == QUEUE_GATE)
     }
 
     pub fn has_earned_class(&self) -> bool {

@@ -1,12 +1,16 @@
 //! What Condo reads of the metadata of a pod or template.
 
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::{Deserialize, de::IgnoredAny};
 
-use crate::model::Labels;
+use crate::{
+    api::keys::{GANG_LABEL, GANG_SIZE_LABEL},
+    model::{Gang, Intent, Labels, Place},
+};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Metadata {
+    pub resource_version: String,
     pub labels: Labels,
     pub annotations: Annotations,
     pub owner_references: Vec<OwnerReference>,
@@ -24,6 +28,10 @@ pub struct Annotations {
     placement: Option<Box<str>>,
     #[serde(rename = "kubecondo.io/ticket")]
     ticket: Option<Box<str>>,
+    #[serde(rename = "kubecondo.io/user")]
+    pub user: Option<Box<str>>,
+    #[serde(rename = "kubecondo.io/queued-as")]
+    pub(super) intent: Option<Box<str>>,
     /// Only the label of this name counts.
     #[serde(rename = "kubecondo.io/spot")]
     pub spot: Option<IgnoredAny>,
@@ -54,20 +62,27 @@ pub(super) struct FieldManager {
     operation: String,
 }
 
-/// What `Overflow` decided for a pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Place {
-    Pool,
-    Shared,
-}
-
 /// Marks a pod that has no UID yet, so that the webhook knows it again in the watch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
 #[display("{_0:08x}")]
 pub struct Ticket(pub u32);
 
 impl Metadata {
+    pub fn gang(&self) -> Option<Gang> {
+        let size = Gang::parse_size(self.labels.get(GANG_SIZE_LABEL)?);
+        let label = self.labels.get(GANG_LABEL);
+        let controller =
+            (self.owner_references.iter()).find(|owner| owner.controller && owner.uid.len() <= 64);
+        let id = label
+            .cloned()
+            .or_else(|| Some(controller?.uid.as_str().into()));
+        (size != Some(1)).then(|| Gang {
+            size: size.filter(|_| id.is_some()),
+            id: id.unwrap_or_default(),
+            is_named: label.is_some(),
+        })
+    }
+
     /// Its controller, as `Kind/name`. People know a Deployment's ReplicaSet by the Deployment.
     pub(super) fn workload(&self) -> Option<String> {
         let owner = self.owner_references.iter().find(|one| one.controller)?;
@@ -90,10 +105,11 @@ impl Metadata {
 
 impl Annotations {
     pub fn place(&self) -> Option<Place> {
-        let text = self.placement.as_deref()?;
-        [Place::Pool, Place::Shared]
-            .into_iter()
-            .find(|place| place.as_str() == text)
+        Place::named(self.placement.as_deref()?)
+    }
+
+    pub fn intent(&self) -> Option<Intent> {
+        serde_json::from_str(self.intent.as_deref()?).ok()
     }
 
     pub(super) fn ticket(&self) -> Option<Ticket> {
@@ -106,14 +122,5 @@ impl Annotations {
 impl OwnerReference {
     pub fn is_controlling_daemon_set(&self) -> bool {
         self.controller && self.kind == "DaemonSet"
-    }
-}
-
-impl Place {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pool => "pool",
-            Self::Shared => "shared",
-        }
     }
 }

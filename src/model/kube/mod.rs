@@ -10,6 +10,7 @@ pub(super) mod namespace;
 pub(super) mod node;
 pub(super) mod pod;
 pub(super) mod priority;
+pub(super) mod quota;
 pub(super) mod requests;
 pub(super) mod volume;
 pub(super) mod webhooks;

@@ -22,6 +22,7 @@ struct Spec {
     template: Option<Manifest>,
     job_template: Option<Box<Workload>>,
     parallelism: Option<i64>,
+    completions: Option<usize>,
     backoff_limit_per_index: Option<IgnoredAny>,
     pod_failure_policy: Option<FailurePolicy>,
 }
@@ -58,6 +59,7 @@ pub struct Template {
 #[derive(Clone, Copy, Debug)]
 pub struct Retries {
     pub parallelism: i64,
+    pub completions: Option<usize>,
     pub has_rule_for_disruption: bool,
     pub backs_off_per_index: bool,
 }
@@ -82,6 +84,7 @@ impl Workload {
                 let mut conditions = rules.iter().flat_map(|rule| &rule.on_pod_conditions);
                 let retries = Retries {
                     parallelism: spec.parallelism.unwrap_or(1),
+                    completions: spec.completions,
                     has_rule_for_disruption: conditions
                         .any(|condition| condition.r#type == "DisruptionTarget"),
                     backs_off_per_index: spec.backoff_limit_per_index.is_some(),

@@ -17,7 +17,7 @@ pub fn digest(text: &str, digits: usize) -> String {
 }
 
 /// A pool's id, which is always a valid label value.
-#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PoolId(Name);
 
 impl PoolId {

@@ -11,6 +11,7 @@ pub struct Resource {
 
 pub const CAPACITY_REPORTS: Resource = Resource::ours("capacityreports");
 pub const DEPARTURE_REPORTS: Resource = Resource::ours("departurereports");
+pub const QUEUE_REPORTS: Resource = Resource::ours("queuereports");
 pub const USAGE_REPORTS: Resource = Resource::ours("usagereports");
 pub const CONFIG_MAPS: Resource = Resource::v1("", "configmaps");
 pub const DAEMON_SETS: Resource = Resource::v1("apps", "daemonsets");
@@ -47,7 +48,8 @@ pub const VOLUMES: Resource = Resource::v1("", "persistentvolumes");
 pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 /// Those that the chart's CRDs define.
-pub const CUSTOM_RESOURCES: [Resource; 5] = [
+pub const CUSTOM_RESOURCES: [Resource; 6] = [
+    QUEUE_REPORTS,
     POOLS,
     GRANTS,
     USAGE_REPORTS,

@@ -18,6 +18,7 @@ use super::{
     history,
     input::{Document, Reader},
     output::{Format, Output, print},
+    queue,
     session::Session,
     syntax::dns_name,
 };
@@ -153,7 +154,10 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         None => None,
     };
     let mut world = load(&mut session, existing.as_ref(), &documents, &surroundings).await?;
-    let now = Timestamp::now();
+    let (now, mut standing) = (Timestamp::now(), None);
+    if let Some(pod) = existing.as_ref().filter(|pod| pod.is_queued()) {
+        standing = Some(queue::standing_of(&session, pod).await);
+    }
     let mut question = Question {
         existing,
         proposals: Vec::new(),
@@ -176,7 +180,8 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     }
     let mut needs_pods = false;
     for (index, subject) in subjects.into_iter().enumerate() {
-        let explanation = subject.explain(&world, &sight, &session.visibility, now);
+        let mut explanation = subject.explain(&world, &sight, &session.visibility, now);
+        explanation.queue = standing.take();
         needs_pods |= !explanation.missing_rights.sees_all(Kind::POD);
         if index > 0 {
             let is_yaml = arguments.output.output == Some(Format::Yaml);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use console::style;
 
 use crate::{
-    advice::explain::{Explanation, NearMiss, WayIn},
+    advice::explain::{Explanation, NearMiss, Standing, WayIn},
     index::Kind,
     model::{
         Name,
@@ -26,6 +26,7 @@ pub(super) fn render(explanation: &Explanation) -> String {
             style(&explanation.subject).bold(),
             meaning(explanation)
         ),
+        explanation.queue.as_ref().map(standing).unwrap_or_default(),
         answer(explanation)
             .map(|answer| format!("{answer}\n"))
             .unwrap_or_default(),
@@ -64,6 +65,20 @@ fn meaning(explanation: &Explanation) -> String {
         (Class::Regular, WayIn::PoolLabel(pool)) => format!("a regular pod: to use your pool, label it kubecondo.io/pool: {pool}"),
         (Class::Regular, WayIn::SystemNamespace) => "a regular pod, fenced off granted nodes for its keyless toleration: if it is a node agent, an admin can add its namespace to systemNamespaces".to_owned(),
     }
+}
+
+fn standing(Standing { pool, entry }: &Standing) -> String {
+    let Some(entry) = entry else {
+        return format!("It waits in the line {pool}; see: kubectl condo queue\n");
+    };
+    let time = behind(
+        ", and starts by ",
+        entry.starts_by.as_ref().map(|time| time.0),
+    );
+    format!(
+        "{} is number {} in the line {pool}{time}. {}.\n",
+        entry.workload, entry.position, entry.message
+    )
 }
 
 fn answer(explanation: &Explanation) -> Option<String> {

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use super::{Warning, review::Review, steering::is_cheap};
 use crate::{
-    api::keys::{AFFINITY_LABEL, CLOSED_TAINT, POOL_LABEL, PRIORITY_LABEL, SPOT_LABEL},
+    api::keys::{
+        AFFINITY_LABEL, CLOSED_TAINT, GANG_LABEL, GANG_SIZE_LABEL, POOL_LABEL, PRIORITY_LABEL,
+        SPOT_LABEL,
+    },
     model::{Retries, Template},
     policy::pods::tolerations,
 };
@@ -14,7 +17,14 @@ const MANY_PODS: i64 = 4;
 
 impl Review<'_> {
     pub(super) fn advise_on_labels(&mut self, kind: &str, template: &Template) {
-        for key in [SPOT_LABEL, POOL_LABEL, AFFINITY_LABEL, PRIORITY_LABEL] {
+        for key in [
+            SPOT_LABEL,
+            POOL_LABEL,
+            AFFINITY_LABEL,
+            PRIORITY_LABEL,
+            GANG_LABEL,
+            GANG_SIZE_LABEL,
+        ] {
             let Some(value) = template.outer_labels.get(key) else {
                 continue;
             };

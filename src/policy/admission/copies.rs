@@ -92,6 +92,13 @@ impl Review<'_> {
             Mutation::RequirePools(_) | Mutation::Fence(_) | Mutation::AvoidPools(_) => {
                 ("affinity", !spec.required_terms().is_empty())
             }
+            Mutation::Intend(intent) if intent.confines() => {
+                ("affinity", !spec.required_terms().is_empty())
+            }
+            Mutation::LimitRun(_) => (
+                "activeDeadlineSeconds",
+                spec.active_deadline_seconds.is_some(),
+            ),
             Mutation::SpareGroups { .. } => ("affinity", true),
             Mutation::PreferPools(_) => (
                 "affinity",

@@ -12,9 +12,7 @@ pub struct Decision {
     pub(super) mutations: Vec<Mutation>,
     pub faults: Vec<Fault>,
     pub warnings: Vec<Warning>,
-    /// For a pod that overflows: the pods that were promised its pool's last room, and that the
-    /// scheduler may not have yet. If this one got there first, it would take that room.
-    pub follows: Vec<Ticket>,
+
     pub(super) promised: Option<Box<Pod>>,
     pub(super) guaranteed_for: Option<PoolId>,
     pub(super) rests_on_latest_pools: bool,
@@ -46,6 +44,11 @@ impl Decision {
         } else {
             &[]
         }
+    }
+
+    /// For a preview, which also shows what the queue will add.
+    pub fn foresee(&mut self, later: Vec<Mutation>) {
+        self.mutations.extend(later);
     }
 
     /// The mutations as a JSON patch for this pod or template.
@@ -87,7 +90,7 @@ impl Decision {
             .extend(self.guaranteed_for.take().map(Mutation::RequireGuarantee));
     }
 
-    /// If the pod was found room on its pool or in its group's share: marks it, and returns it as it will be.
+    /// If the pod was found room in its group's share: marks it, and returns it as it will be.
     pub fn hold(&mut self, ticket: Ticket) -> Option<Pod> {
         let pod = self.promised.take().filter(|_| self.faults.is_empty())?;
         self.mutations.push(Mutation::Ticket(ticket));

@@ -84,6 +84,30 @@ pub enum Fault {
         "only a kubelet may create a mirror pod; remove the annotation kubernetes.io/config.mirror"
     )]
     ForgedMirror,
+    #[error(
+        "the label kubecondo.io/gang names a gang, but not its size; add kubecondo.io/gang-size with the number of pods that start together"
+    )]
+    GangWithoutSize,
+    #[error(
+        "the pod has kubecondo.io/gang-size, but no controller to say which pods are in its gang; give them all the same label kubecondo.io/gang"
+    )]
+    GangWithoutName,
+    #[error(
+        "a pod with nodeName cannot wait for the rest of its gang; use a nodeSelector in place of nodeName"
+    )]
+    GangWithNodeName,
+    #[error(
+        "this Job could never have its whole gang of {size}; set parallelism to at least {size}, and completions to a multiple of it"
+    )]
+    GangOfJob { size: usize },
+    #[error(
+        "with nodeName {node} the pod would take GPUs that others in the line of pool {pool} are waiting for; use a nodeSelector in place of nodeName"
+    )]
+    JumpsQueue { node: String, pool: PoolId },
+    #[error(
+        "a pod can join the line of pool {_0} only as it is created; create it again with this toleration"
+    )]
+    JoinsLate(PoolId),
     #[error("the label {key} has the value {value:?}; write {expected}")]
     BadLabel {
         key: &'static str,

@@ -1,5 +1,4 @@
-//! Pods that one replica has just promised room on their pool, or a part of their group's share,
-//! and that its watch has yet to deliver.
+//! Pods that one replica has just promised a part of their group's share, and that its watch has yet to deliver.
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -12,8 +11,7 @@ use crate::{
 
 /// A pod that has not come by then was refused after all, as by a quota.
 const LIFETIME: SignedDuration = seconds(5);
-/// How long the API server may take to store a pod, and the watch to deliver it.
-const ARRIVAL: SignedDuration = SignedDuration::from_millis(500);
+
 const MAX_WEIGHT: usize = 16 << 20;
 
 #[derive(Debug, Default)]
@@ -69,21 +67,6 @@ impl Holds {
             .holds
             .iter()
             .skip_while(move |hold| !hold.is_within(LIFETIME, now)))
-        .map(|hold| &hold.pod)
-    }
-
-    /// Whether one of these pods is probably still on its way to the scheduler.
-    pub fn awaits_any(&self, tickets: &[Ticket], now: Timestamp) -> bool {
-        self.arriving(now)
-            .any(|pod| pod.ticket.is_some_and(|ticket| tickets.contains(&ticket)))
-    }
-
-    pub(super) fn arriving(&self, now: Timestamp) -> impl Iterator<Item = &Arc<Pod>> {
-        (self
-            .holds
-            .iter()
-            .rev()
-            .take_while(move |hold| hold.is_within(ARRIVAL, now)))
         .map(|hold| &hold.pod)
     }
 }

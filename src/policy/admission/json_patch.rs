@@ -17,7 +17,16 @@ impl JsonPatch {
 
     /// A path is given in parts, none of which needs escaping as JSON.
     pub(super) fn add(&mut self, path: &[&str], value: &impl Serialize) {
-        self.begin("add", path);
+        self.with_value("add", path, value);
+    }
+
+    /// The whole patch fails unless the path has this value.
+    pub(super) fn test(&mut self, path: &[&str], value: &impl Serialize) {
+        self.with_value("test", path, value);
+    }
+
+    fn with_value(&mut self, operation: &str, path: &[&str], value: &impl Serialize) {
+        self.begin(operation, path);
         self.0.extend(b",\"value\":");
         serde_json::to_writer(&mut self.0, value)
             .expect("values have only text keys, and a Vec takes any write");

@@ -13,10 +13,11 @@ pub(super) mod memory;
 mod mutation;
 mod node;
 mod options;
-mod overflow;
+
 mod patch;
 mod pod;
 mod qos;
+mod queue;
 mod rank;
 mod repulsion;
 mod review;
@@ -29,6 +30,8 @@ mod warning;
 
 use jiff::Timestamp;
 
+pub(super) use self::mutation::pool_term;
+use self::patch::Patch;
 pub use self::{
     decision::Decision,
     fault::{Fault, Reach, Refusal},
@@ -38,10 +41,7 @@ pub use self::{
 };
 use super::{AdmissionMemory, World};
 use crate::{
-    api::{
-        Affinity,
-        keys::{AFFINITY_LABEL, POOL_LABEL, SPOT_LABEL},
-    },
+    api::keys::SPOT_LABEL,
     index::{Load, Rules},
     model::{Grant, Manifest, Node, Pool, Rule, Template},
 };
@@ -63,6 +63,11 @@ pub enum Request<'a> {
         kind: &'a str,
         old: Option<&'a Template>,
         new: &'a Template,
+    },
+    /// The same for a Job that can still be changed.
+    NewJob {
+        job: &'a Template,
+        sender: &'a str,
     },
     /// A ResourceClaim, or a template of one.
     NewClaim,
@@ -111,37 +116,45 @@ pub fn review_among(
         }
         Request::PodUpdate { old, new } => pod::review_update(world, namespace, old, new),
         Request::Template { kind, old, new } => {
-            pod::review_template(world, memory, namespace, kind, old, new, now)
+            pod::review_template(world, memory, namespace, (kind, None), old, new, now)
         }
+        Request::NewJob { job, sender } => pod::review_template(
+            world,
+            memory,
+            namespace,
+            ("Job", Some(sender)),
+            None,
+            job,
+            now,
+        ),
         Request::NewNode(joining) => node::review(&world.rules, joining, now),
         Request::Pool { old, new } => rules::review_pool(world, old, new),
         Request::Grant { old, new } => rules::review_grant(world, old, new),
     }
 }
 
+/// A patch that gives a pod which exists whichever of these it lacks.
+pub fn patch_for(pod: &Manifest, mutations: impl IntoIterator<Item = Mutation>) -> JsonPatch {
+    let lacking: Vec<_> = mutations
+        .into_iter()
+        .filter(|mutation| !mutation.is_met_by(pod))
+        .collect();
+    Patch::build(pod, &lacking)
+}
+
 impl Request<'_> {
     /// Whether the decision could depend on an [`AdmissionMemory`], or add to it.
-    pub fn needs_memory(self, rules: &Rules, namespace: &str) -> bool {
-        let Self::NewPod { pod, .. } = self else {
-            return false;
-        };
-        if pod.label(SPOT_LABEL) == Some("true") {
-            return rules.settings.earned_spot.enabled;
-        }
-        let asked = match pod.label(POOL_LABEL) {
-            Some(label) => rules.resolve(namespace, label),
-            None => rules.group_pool(namespace),
-        };
-        let mut pools = rules.pools_in(namespace).iter().chain(asked);
-        pod.label(AFFINITY_LABEL) == Some("overflow")
-            || pools.any(|pool| pool.affinity == Affinity::Overflow)
+    pub fn needs_memory(self, rules: &Rules) -> bool {
+        rules.settings.earned_spot.enabled
+            && matches!(self, Self::NewPod { pod, .. } if pod.label(SPOT_LABEL) == Some("true"))
     }
 
-    /// What to change in the object itself. A template is never changed, since GitOps tools would
-    /// report drift: its mutations only say what its pods will get.
+    /// What to change in the object itself. No field that a template's author wrote is changed, since
+    /// GitOps tools would report drift: its mutations only say what its pods will get.
     pub fn patch(self, decision: &Decision) -> JsonPatch {
         match self {
             Self::NewPod { pod, .. } => decision.patch(pod),
+            Self::NewJob { job, .. } => Patch::for_job(&job.pod, decision.mutations()),
             Self::NewNode(_) => decision.patch(&Manifest::default()),
             _ => JsonPatch::default(),
         }

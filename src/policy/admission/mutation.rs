@@ -2,11 +2,11 @@
 
 use crate::{
     api::keys::{
-        GUARANTEED_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, PLACEMENT_ANNOTATION, SPOT_LABEL,
-        TICKET_ANNOTATION,
+        GUARANTEED_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, PLACEMENT_ANNOTATION, QUEUE_GATE,
+        SPOT_LABEL, TICKET_ANNOTATION, USER_ANNOTATION,
     },
     model::{
-        HOSTNAME_LABEL, Labels, Manifest, NodeTerm, Operator, Place, PodAffinity, PoolId,
+        HOSTNAME_LABEL, Intent, Labels, Manifest, NodeTerm, Operator, Place, PodAffinity, PoolId,
         Requirement, Selector, Taint, Ticket, Toleration, ZONE_LABEL, text::list,
     },
 };
@@ -17,8 +17,20 @@ pub enum Mutation {
     SetPriorityClass(String),
     #[display("the default priority, in place of its class")]
     ClearPriorityClass,
-    #[display("annotation {PLACEMENT_ANNOTATION}: {}, as it was found {}room on its pool", _0.as_str(), if *_0 == Place::Pool { "" } else { "no " })]
+    #[display("annotation {PLACEMENT_ANNOTATION}: {}", _0.as_str())]
     Place(Place),
+    #[display("the scheduling gate {QUEUE_GATE}, until it is its turn")]
+    Gate,
+    #[display("no scheduling gate {QUEUE_GATE}")]
+    Ungate,
+    #[display("a place in {}", if _0.pools.is_empty() { "the queue".to_owned() } else { format!("the line of pool {}", list(&_0.pools)) })]
+    Intend(Intent),
+    #[display("annotation {USER_ANNOTATION}: {_0}")]
+    NameUser(String),
+    #[display("activeDeadlineSeconds {_0}")]
+    LimitRun(u32),
+    #[display("required node affinity to {key}={value}")]
+    RequireLabel { key: String, value: String },
     #[display("annotation {TICKET_ANNOTATION}: {_0}")]
     Ticket(Ticket),
     /// Labels the pod for the chart's policy, which refuses it unless it is Guaranteed.
@@ -83,6 +95,16 @@ impl Mutation {
         match self {
             Self::SetPriorityClass(name) => spec.priority_class_name == *name,
             Self::Place(place) => manifest.metadata.annotations.place() == Some(*place),
+            Self::Gate => spec.queue_gate().is_some(),
+            Self::Ungate => spec.queue_gate().is_none(),
+            Self::Intend(intent) => manifest.metadata.annotations.intent().as_ref() == Some(intent),
+            Self::NameUser(name) => manifest.metadata.annotations.user.as_deref() == Some(name),
+            Self::LimitRun(most) => {
+                (spec.active_deadline_seconds).is_some_and(|seconds| seconds <= (*most).into())
+            }
+            Self::RequireLabel { key, value } => {
+                spec.node_constraint().is_within(&[label_term(key, value)])
+            }
             Self::RequirePools(pools) => spec.node_constraint().is_within(&[pool_term(pools)]),
             Self::AvoidPools(pools) => spec.node_constraint().is_within(&[avoiding_term(pools)]),
             Self::Fence(pools) => spec.node_constraint().is_within(&fence_terms(pools)),
@@ -111,7 +133,11 @@ impl Mutation {
     }
 }
 
-pub(super) fn pool_term(pools: &[PoolId]) -> NodeTerm {
+pub(super) fn label_term(key: &str, value: &str) -> NodeTerm {
+    NodeTerm::of(vec![Requirement::one_of(key, [value])])
+}
+
+pub(in crate::policy) fn pool_term(pools: &[PoolId]) -> NodeTerm {
     NodeTerm::of(vec![Requirement::one_of(NODE_POOL_LABEL, pools)])
 }
 

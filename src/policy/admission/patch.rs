@@ -8,10 +8,14 @@ use serde_json::{Value, json};
 
 use super::{
     JsonPatch, Mutation,
-    mutation::{avoiding_term, fence_terms, peers, pool_term},
+    mutation::{avoiding_term, fence_terms, label_term, peers, pool_term},
 };
-use crate::api::keys::{GUARANTEED_LABEL, PLACEMENT_ANNOTATION, TICKET_ANNOTATION};
+use crate::api::keys::{
+    GUARANTEED_LABEL, INTENT_ANNOTATION, PLACEMENT_ANNOTATION, QUEUE_GATE, TICKET_ANNOTATION,
+    USER_ANNOTATION,
+};
 use crate::model::{HOSTNAME_LABEL, Manifest, NodeTerm, PodAffinity, PodSpec, ZONE_LABEL};
+use crate::policy::placement::NO_SKEW_LIMIT;
 
 const REQUIRED: &str = "affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution";
 const REQUIRED_FIELD: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -54,6 +58,25 @@ impl<'a> Patch<'a> {
         operations
     }
 
+    /// The one change that a Job gets itself, since its pods are not created by a person.
+    pub fn for_job(template: &Manifest, mutations: &[Mutation]) -> JsonPatch {
+        let users = mutations.iter().filter_map(|mutation| match mutation {
+            Mutation::NameUser(name) => Some((USER_ANNOTATION, name.clone())),
+            _ => None,
+        });
+        let (mut operations, present) = (
+            JsonPatch::default(),
+            template.metadata.annotations.are_present,
+        );
+        set_all(
+            &mut operations,
+            "/spec/template/metadata/annotations",
+            present,
+            users.collect(),
+        );
+        operations
+    }
+
     fn apply(&mut self, mutation: &Mutation) {
         let spec = self.spec;
         match mutation {
@@ -62,6 +85,24 @@ impl<'a> Patch<'a> {
             Mutation::Place(place) => self
                 .annotations
                 .push((PLACEMENT_ANNOTATION, place.as_str().to_owned())),
+            Mutation::Gate => self.append(
+                "schedulingGates",
+                !spec.scheduling_gates.is_empty(),
+                json!({"name": QUEUE_GATE}),
+            ),
+            Mutation::Ungate => {
+                if let Some(index) = spec.queue_gate() {
+                    let path = format!("/spec/schedulingGates/{index}");
+                    self.operations.test(&[&path, "/name"], &QUEUE_GATE);
+                    self.operations.remove(&[&path]);
+                }
+            }
+            Mutation::Intend(intent) => self
+                .annotations
+                .push((INTENT_ANNOTATION, json!(intent).to_string())),
+            Mutation::NameUser(name) => self.annotations.push((USER_ANNOTATION, name.clone())),
+            Mutation::LimitRun(seconds) => self.add("activeDeadlineSeconds", seconds),
+            Mutation::RequireLabel { key, value } => self.require(&[label_term(key, value)]),
             Mutation::Ticket(ticket) => self
                 .annotations
                 .push((TICKET_ANNOTATION, ticket.to_string())),
@@ -92,7 +133,7 @@ impl<'a> Patch<'a> {
             Mutation::SpreadOverNodes => self.spread(HOSTNAME_LABEL, 1),
             // The scheduler spreads the replicas of a pod that has no constraint, and that
             // outweighs pod affinity. A constraint that is always met turns this off.
-            Mutation::DisableDefaultSpreading => self.spread(HOSTNAME_LABEL, 1_000_000),
+            Mutation::DisableDefaultSpreading => self.spread(HOSTNAME_LABEL, NO_SKEW_LIMIT),
             Mutation::MarkNode { taints, labels } => {
                 self.add("taints", taints);
                 self.operations.add(&["/metadata/labels"], labels);
@@ -117,7 +158,24 @@ impl<'a> Patch<'a> {
     /// pod's terms is narrowed, once for each alternative.
     fn require(&mut self, alternatives: &[NodeTerm]) {
         let terms = self.spec.required_terms();
-        if terms.is_empty() {
+        if let ([only], true) = (
+            alternatives,
+            self.created.iter().any(|path| path == REQUIRED),
+        ) {
+            // The one term that this patch has made is narrowed further.
+            for requirement in &only.match_expressions {
+                self.operations.add(
+                    &[
+                        "/spec/",
+                        REQUIRED,
+                        "/nodeSelectorTerms/0/matchExpressions/-",
+                    ],
+                    requirement,
+                );
+            }
+        } else if terms.is_empty() {
+            self.created
+                .extend((alternatives.len() == 1).then(|| REQUIRED.to_owned()));
             let required = BTreeMap::from([("nodeSelectorTerms", alternatives)]);
             // The API server pays for each operation, and this is the commonest case.
             if self.spec.affinity.is_none() && self.created.iter().all(|path| path != "affinity") {
@@ -163,7 +221,7 @@ impl<'a> Patch<'a> {
         );
     }
 
-    fn spread(&mut self, topology_key: &str, max_skew: u32) {
+    fn spread(&mut self, topology_key: &str, max_skew: usize) {
         let constraint = json!({
             "topologyKey": topology_key,
             "maxSkew": max_skew,

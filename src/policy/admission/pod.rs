@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 
 use super::{
-    Decision, Fault, Mutation, Warning, access::toleration_fault, options::PodOptions, rank,
+    Decision, Fault, Mutation, Warning, access::toleration_fault, options::PodOptions, queue, rank,
     review::Review, size,
 };
 use crate::{
     api::{Effect, keys::SPOT_PRIORITY_CLASS},
-    model::{Manifest, OwnerReference, PodSpec, Template, Toleration},
+    model::{Intent, Manifest, OwnerReference, PodSpec, Template, Toleration},
     policy::{
         AdmissionMemory, Class, Entitlement, World,
         pods::{spot, tolerations},
@@ -49,6 +49,8 @@ pub fn review_new(
         review.finish()
     } else {
         check_pod(&mut review);
+        review.check_gang_name();
+        review.name_user(sender);
         review.warn_of_second_apply();
         review.finish()
     };
@@ -120,6 +122,7 @@ pub fn review_update(world: &World, namespace: &str, old: &Manifest, new: &Manif
         } else {
             toleration_fault(&entitlement, namespace, toleration)
                 .or_else(|| rank::update_fault(world, namespace, new, toleration))
+                .or_else(|| queue::update_fault(rules, new, toleration))
         }
     }));
     decision.under_mode(rules)
@@ -129,7 +132,7 @@ pub fn review_template(
     world: &World,
     memory: &AdmissionMemory,
     namespace: &str,
-    kind: &str,
+    (kind, sender): (&str, Option<&str>),
     old: Option<&Template>,
     new: &Template,
     now: Timestamp,
@@ -148,10 +151,12 @@ pub fn review_template(
             check_daemon_set(&mut review);
         } else {
             check_pod(&mut review);
+            review.name_user(sender);
             review.check_reach_in_outage();
         }
         review.advise_on_labels(kind, template);
         if let Some(retries) = template.retries {
+            review.check_gang_of_job(retries);
             review.advise_on_retries(retries);
         }
         review.finish()
@@ -175,6 +180,7 @@ fn check_pod(review: &mut Review<'_>) {
         review.make_spot(&options);
         review.check_node_name();
         review.steer_spot(&options);
+        review.enqueue(Intent::default());
         return;
     }
     let pools = review.entitlement.pools();

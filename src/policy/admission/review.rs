@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     api::Tier,
-    model::{Manifest, ObjectKey, Pod, PodSpec, PoolId, Ticket, Toleration},
+    model::{Intent, Manifest, ObjectKey, Pod, PodSpec, PoolId, Toleration},
     policy::{AdmissionMemory, Entitlement, World, priority::tier_named},
 };
 
@@ -24,8 +24,8 @@ pub struct Review<'a> {
     pub warnings: Vec<Warning>,
     /// Whether the class that its author chose is too high, and is taken away.
     pub loses_class: bool,
-    /// These three become the [`Decision`]'s.
-    pub follows: Vec<Ticket>,
+    pub is_queued: bool,
+    /// These two become the [`Decision`]'s.
     pub promised: Option<Box<Pod>>,
     pub guaranteed_for: Option<PoolId>,
 }
@@ -50,15 +50,17 @@ impl<'a> Review<'a> {
             faults: Vec::new(),
             warnings: Vec::new(),
             loses_class: false,
-            follows: Vec::new(),
+            is_queued: false,
             promised: None,
             guaranteed_for: None,
         }
     }
 
     pub fn mutate(&mut self, mutation: Mutation) {
-        if let Mutation::RequirePools(pools) | Mutation::Fence(pools) | Mutation::AvoidPools(pools) =
-            &mutation
+        if let Mutation::RequirePools(pools)
+        | Mutation::Fence(pools)
+        | Mutation::AvoidPools(pools)
+        | Mutation::Intend(Intent { pools, .. }) = &mutation
             && pools.len() * self.spec.required_terms().len() > MAX_POOL_MENTIONS
         {
             self.faults.push(Fault::Oversize(Oversize::PoolMentions));
@@ -121,6 +123,8 @@ impl<'a> Review<'a> {
         // Under `Warn` an oversized pod is admitted, with no affinity to confine it.
         let mut has_to_lose_class = self.loses_class;
         if (self.faults.iter()).any(|fault| matches!(fault, Fault::Oversize(_))) {
+            self.mutations
+                .retain(|mutation| *mutation != Mutation::Gate);
             (self.mutations).retain(|mutation| !matches!(mutation, Mutation::SetPriorityClass(name) if Tier::of_class(name).is_some()));
             has_to_lose_class |= tier_named(&self.world.rules, &self.spec.priority_class_name)
                 .is_some()
@@ -140,7 +144,7 @@ impl<'a> Review<'a> {
             mutations: self.mutations,
             faults: self.faults,
             warnings: self.warnings,
-            follows: self.follows,
+
             promised: self.promised,
             guaranteed_for: self.guaranteed_for,
             rests_on_latest_pools: false,

@@ -2,13 +2,11 @@
 
 use std::{collections::BTreeSet, slice, sync::Arc};
 
-use super::{
-    Mutation, Warning, access::ids, mutation::pool_term, options::PodOptions, review::Review,
-};
+use super::{Mutation, Warning, access::ids, options::PodOptions, review::Review};
 use crate::{
     api::{Affinity, Effect, Strategy, Tier, keys::NODE_POOL_LABEL},
     model::{
-        MAX_PART, Node, NodeConstraint, ObjectKey, Place, Pool, Taint, Toleration, Volume,
+        Intent, MAX_PART, Node, NodeConstraint, ObjectKey, Pool, Taint, Toleration, Volume,
         ZONE_LABEL, weight,
     },
     policy::{
@@ -35,8 +33,8 @@ enum Course {
     Required(Option<Tier>),
     /// Its own node selector, affinity or `nodeName` confines it to some of its pools.
     Pinned(Option<Tier>),
-    /// Its pools are full, so it goes to shared nodes. It would have had this tier on them.
-    Overflowed(Option<Tier>),
+    /// The queue confines it to its pools, where it has this tier, or sends it to a shared node.
+    Overflow(Option<Tier>),
     /// It may run on its pools and on shared nodes.
     Open,
 }
@@ -53,39 +51,61 @@ struct Aim<'a> {
 }
 
 impl<'a> Review<'a> {
-    /// Returns whether the pod now has required affinity that keeps it off other groups' nodes.
+    /// Returns whether the pod has required affinity that keeps it off other groups' nodes.
     pub(super) fn steer_owner(&mut self, options: &PodOptions<'a>) -> bool {
         let aim = self.aim(options);
-        let course = self.course(&aim, options);
-        if aim.wants_overflow && self.spec.node_name.is_empty() {
-            let has_overflowed = matches!(course, Course::Overflowed(_));
-            self.mutate(Mutation::Place(if has_overflowed {
-                Place::Shared
-            } else {
-                Place::Pool
-            }));
-        }
-        match course {
+        let intent = |pools: &[&Arc<Pool>], affinity, tier| Intent {
+            pools: ids(pools),
+            affinity,
+            tier,
+        };
+        match self.course(&aim, options) {
             Course::Required(tier) => {
-                self.confine(&aim.pools, tier);
-                self.draw(&aim.pools, true);
+                self.enqueue(intent(&aim.pools, Affinity::Required, None));
+                self.set_tier(tier);
+                // A queued pod is confined as it is released, so that it outlasts its pool.
+                if !self.is_queued {
+                    self.tolerate(tolerations::for_confined(&aim.pools));
+                    self.mutate(Mutation::RequirePools(ids(&aim.pools)));
+                }
+                self.warn_of_misfit(&aim.pools, Affinity::Required);
+                self.apply_strategy(&aim.pools);
                 true
             }
             Course::Pinned(tier) => {
-                self.confine(&aim.pinned, tier);
+                self.enqueue(intent(&aim.pinned, Affinity::Required, None));
+                self.tolerate(tolerations::for_confined(&aim.pinned));
+                self.set_tier(tier);
                 if aim.affinity.is_some() {
-                    self.draw(&aim.pools, false);
+                    self.draw(&aim.pools, Affinity::Preferred);
                 } else if self.spec.node_name.is_empty() {
-                    self.warn_of_misfit(&aim.pinned, true);
+                    self.warn_of_misfit(&aim.pinned, Affinity::Required);
                 }
                 true
             }
-            Course::Overflowed(tier) => {
-                self.set_tier(None);
-                self.leave_open(&aim, tier == Some(Tier::Low))
+            Course::Overflow(tier) => {
+                self.enqueue(intent(&aim.pools, Affinity::Overflow, tier));
+                // A class cannot change, and on a shared node it has to rank as a regular pod.
+                self.set_tier(tier.map(|_| Tier::Normal));
+                self.leave_open(&aim, false)
             }
             Course::Open => {
-                self.deny_tier(options.tier);
+                let affinity = aim.affinity.unwrap_or(Affinity::None);
+                let owned = self.entitlement.pools();
+                self.enqueue(intent(
+                    if aim.affinity.is_some() {
+                        &aim.pools
+                    } else {
+                        &owned
+                    },
+                    affinity,
+                    None,
+                ));
+                if aim.wants_overflow {
+                    self.set_tier(None);
+                } else {
+                    self.deny_tier(options.tier);
+                }
                 let is_low = self.escapes_low_tier(&aim.pools, options);
                 self.leave_open(&aim, is_low)
             }
@@ -97,7 +117,7 @@ impl<'a> Review<'a> {
         if pools.is_empty() && pinned.is_empty() {
             // Keeping it off these, as `leave_open` does, would leave it no node at all.
             pools = self.low_tier_pools_beside(&[]);
-            pools.retain(|pool| self.would_be_stranded(&[pool], Some(Tier::Low)));
+            pools.retain(|pool| self.fits_only_on(pool));
         }
         let wanted = pools
             .first()
@@ -117,7 +137,7 @@ impl<'a> Review<'a> {
             pools,
             pinned,
             affinity,
-            wants_overflow,
+            ..
         }: &Aim<'a>,
         options: &PodOptions<'a>,
     ) -> Course {
@@ -125,34 +145,25 @@ impl<'a> Review<'a> {
             Some(Affinity::Required) => Course::Required(self.choose_tier(pools, options.tier)),
             Some(Affinity::Overflow) => {
                 let tier = self.choose_tier(pools, options.tier);
-                let stays = !pinned.is_empty()
-                    // The pods of a PodGroup have to keep its class.
-                    || (self.spec.is_in_pod_group() && tier.is_some())
-                    || self.finds_room(pools, tier)
-                    || self.would_be_stranded(pools, tier);
-                if stays {
+                // The pods of a PodGroup have to keep its class.
+                if !pinned.is_empty() || (self.spec.is_in_pod_group() && tier.is_some()) {
                     Course::Required(tier)
                 } else {
-                    Course::Overflowed(tier)
+                    Course::Overflow(tier)
                 }
             }
             _ if !pinned.is_empty() => Course::Pinned(self.choose_tier(pinned, options.tier)),
-            _ if *wants_overflow => Course::Overflowed(None),
             _ => Course::Open,
         }
     }
 
-    fn confine(&mut self, pools: &[&Arc<Pool>], tier: Option<Tier>) {
-        self.tolerate(tolerations::for_confined(pools));
-        self.set_tier(tier);
+    fn draw(&mut self, pools: &[&Arc<Pool>], affinity: Affinity) {
+        self.mutate(Mutation::PreferPools(ids(pools)));
+        self.warn_of_misfit(pools, affinity);
+        self.apply_strategy(pools);
     }
 
-    fn draw(&mut self, pools: &[&Arc<Pool>], is_required: bool) {
-        self.steer(pools, is_required);
-        self.apply_strategy(pools[0].strategy, pools);
-    }
-
-    /// A pod that is not confined gets no class. If it is held to the tier `low` on a pool, it would
+    /// A pod that is not confined gets no tier. If it is held to the tier `low` on a pool, it would
     /// outrank that pool's low-tier pods and preempt them, so it is kept off. Returns whether it is.
     fn leave_open(&mut self, aim: &Aim<'a>, is_low: bool) -> bool {
         let mut barred = self.low_tier_pools_beside(&aim.pools);
@@ -165,9 +176,9 @@ impl<'a> Review<'a> {
             self.mutate(Mutation::Fence(ids(&others)));
         }
         if is_low {
-            self.warn_of_misfit(&aim.pools, false);
-        } else if aim.affinity.is_some() {
-            self.draw(&aim.pools, false);
+            self.warn_of_misfit(&aim.pools, Affinity::Preferred);
+        } else if let Some(affinity) = aim.affinity {
+            self.draw(&aim.pools, affinity);
         }
         !barred.is_empty()
     }
@@ -177,7 +188,12 @@ impl<'a> Review<'a> {
         let affinity = options.affinity.unwrap_or(Affinity::Required);
         let pool = (options.pool).filter(|pool| self.may_steer(&[pool], affinity, options));
         if let Some(pool) = pool {
-            self.steer(&[pool], affinity == Affinity::Required);
+            let (steering, strength) = match affinity {
+                Affinity::Required => (Mutation::RequirePools(ids(&[pool])), affinity),
+                _ => (Mutation::PreferPools(ids(&[pool])), Affinity::Preferred),
+            };
+            self.mutate(steering);
+            self.warn_of_misfit(&[pool], strength);
         }
         if pool.is_none() || affinity != Affinity::Required {
             self.avoid_restricted_pools();
@@ -276,17 +292,13 @@ impl<'a> Review<'a> {
             && (self.added_tolerations()).all(|added| taint.repels(slice::from_ref(added)))
     }
 
-    /// A pod that overflows cannot come back to its pool if it is of the tier `low`, or needs the
-    /// pool's site tolerations. If no shared node could take it either, it has to wait for the pool.
-    fn would_be_stranded(&self, pools: &[&Arc<Pool>], tier: Option<Tier>) -> bool {
-        let world = self.world;
+    /// Whether this pool could take the pod, and no shared node could.
+    fn fits_only_on(&self, pool: &Arc<Pool>) -> bool {
+        let (world, pools) = (self.world, &[pool]);
         let site: Vec<_> = tolerations::for_confined(pools).collect();
-        let is_low = tier == Some(Tier::Low);
         let shared = (world.nodes.values().map(AsRef::as_ref))
             .filter(|node| world.assignment(&node.name).holder().is_none());
-        (is_low || !site.is_empty())
-            && is_cheap(&self.spec.node_constraint())
-            && (is_low || !self.could_run_on(nodes_of(world, pools), &[]))
+        is_cheap(&self.spec.node_constraint())
             && self.could_run_on(nodes_of(world, pools), &site)
             && self.affinities() <= MAX_POD_AFFINITIES
             && self.with_neighbours(|is_near| {
@@ -334,69 +346,24 @@ impl<'a> Review<'a> {
         })
     }
 
-    /// Decides on a pod under `Overflow`.
-    fn finds_room(&mut self, pools: &[&Arc<Pool>], tier: Option<Tier>) -> bool {
-        let (world, mut pod) = (self.world, self.as_pod());
-        let spec = Arc::make_mut(&mut pod.spec);
-        spec.tolerations.extend(self.added_tolerations().cloned());
-        spec.tolerations.extend(tolerations::for_confined(pools));
-        let name = tier
-            .map(Tier::class_name)
-            .or(self.chosen_class())
-            .unwrap_or_default();
-        (spec.priority, spec.never_preempts) = (0, false);
-        if let Some(class) = world.rules.priorities.applying_to(name) {
-            (spec.priority, spec.never_preempts) =
-                (class.value, class.preemption_policy == "Never");
-        }
-        if let Some(scheduling) = pod.scheduling.as_mut().map(Arc::make_mut) {
-            let (bound, terms) = (pool_term(&ids(pools)), &mut scheduling.required_nodes);
-            for term in terms.iter_mut().filter(|term| !term.is_empty()) {
-                term.match_expressions
-                    .extend_from_slice(&bound.match_expressions);
-            }
-            terms.extend(terms.is_empty().then_some(bound));
-        }
-        // Trying a huge pod on every node could take seconds, so only its size counts.
-        let pod = pod.abridged();
-        let has_room = self.memory.has_room(world, pools, &pod, self.now);
-        if has_room {
-            self.promised = Some(Box::new(pod));
-        } else {
-            self.follows = self.memory.arriving(world, pools, self.now);
-        }
-        has_room
-    }
-
-    fn steer(&mut self, pools: &[&Arc<Pool>], is_required: bool) {
-        self.mutate(if is_required {
-            Mutation::RequirePools(ids(pools))
-        } else {
-            Mutation::PreferPools(ids(pools))
-        });
-        if self.promised.is_none() || self.entitlement.is_spot() {
-            self.warn_of_misfit(pools, is_required);
-        }
-    }
-
-    fn warn_of_misfit(&mut self, pools: &[&Arc<Pool>], is_confined: bool) {
+    fn warn_of_misfit(&mut self, pools: &[&Arc<Pool>], affinity: Affinity) {
         let (world, spec, constraint) = (self.world, self.spec, self.spec.node_constraint());
         if !is_cheap(&constraint) {
             return;
         }
         let requests = spec.requests();
         let needed = (world.devices).least_needed(self.namespace, &requests, &spec.resource_claims);
-        // One that has overflowed would have got the pool's tolerations if there had been room.
-        let has_overflowed = self.mutations.contains(&Mutation::Place(Place::Shared));
+        let is_confined = affinity == Affinity::Required;
+        let gets_tolerations = matches!(affinity, Affinity::Required | Affinity::Overflow)
+            && !self.entitlement.is_spot();
         let missed: Vec<_> = tolerations::for_confined(pools)
-            .filter(|_| has_overflowed)
+            .filter(|_| gets_tolerations)
             .collect();
         let repels = |taint: &Taint| self.is_repelled_by(taint) && taint.repels(&missed);
         if let Some(cause) =
             Misfit::find(world, nodes_of(world, pools), &constraint, &needed, repels)
         {
-            let remedy =
-                cause.remedy((is_confined || has_overflowed) && !self.entitlement.is_spot());
+            let remedy = cause.remedy(gets_tolerations);
             self.warnings.push(Warning::NeverFits {
                 pools: ids(pools),
                 cause,
@@ -406,7 +373,8 @@ impl<'a> Review<'a> {
         }
     }
 
-    fn apply_strategy(&mut self, strategy: Strategy, pools: &[&Arc<Pool>]) {
+    fn apply_strategy(&mut self, pools: &[&Arc<Pool>]) {
+        let strategy = pools[0].strategy;
         if strategy == Strategy::Default {
             return;
         }

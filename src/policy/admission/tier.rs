@@ -1,4 +1,4 @@
-//! Owner classes. A site leaves them out of its quotas, so no pod that could run on a shared node may have one.
+//! Owner classes. A site leaves them out of its quotas, so no pod may have one on a shared node unless the queue charges it.
 
 use std::sync::Arc;
 
@@ -101,7 +101,7 @@ impl<'a> Review<'a> {
             && Ceiling::passed_by(default, world, pool, self.namespace).is_some()
     }
 
-    /// For a pod that is confined, or has overflowed and so has no tier.
+    /// For a pod that is confined, or is under `Overflow`.
     pub(super) fn set_tier(&mut self, tier: Option<Tier>) {
         match tier {
             Some(tier) => self.mutate(Mutation::SetPriorityClass(tier.class_name().to_owned())),

@@ -123,6 +123,10 @@ pub enum Warning {
         "the label {key} does nothing on the {kind} itself; put it on the pod template, in template.metadata.labels"
     )]
     LabelOutsideTemplate { key: &'static str, kind: String },
+    #[error(
+        "the annotation kubecondo.io/user is replaced with your own name; only a service account may name another user"
+    )]
+    UserReplaced,
     #[error("{SPOT_LABEL} does nothing as an annotation; make it a label")]
     SpotAnnotation,
     #[error(

@@ -109,6 +109,20 @@ pub fn claims_of<'a>(index: &'a Devices, pod: &'a Pod) -> impl Iterator<Item = R
     entries.filter_map(|entry| index.resolve(&pod.key.namespace, entry))
 }
 
+/// Whether the pod has claims in a cluster whose devices Condo cannot read, as with a beta version of DRA.
+pub fn has_unread_claims(index: &Devices, pod: &Pod) -> bool {
+    pod.spec.claims_devices && index.classes.is_empty()
+}
+
+/// The name of a claim or template that the pod needs, and that is known not to exist.
+pub fn missing_claim<'a>(index: &'a Devices, pod: &'a Pod) -> Option<&'a str> {
+    let missing = claims_of(index, pod).find_map(|resolved| match resolved {
+        Resolved::Missing(name) => Some(name),
+        _ => None,
+    });
+    missing.filter(|_| !has_unread_claims(index, pod))
+}
+
 /// Whether a container's request for this resource gets DRA devices on this node.
 pub fn is_served_by_devices(index: &Devices, node: &Node, resource: &str) -> bool {
     node.allocatable.get(resource) == Quantity::ZERO && index.class_serving(resource).is_some()

@@ -56,7 +56,10 @@ pub fn on_every_node(snapshot: &Snapshot, pod: &Pod) -> Vec<Fit> {
     let simulation = Simulation::new(snapshot, |other| {
         is_scheduled && other.uid != pod.uid && other.spec.priority >= pod.spec.priority
     });
-    let (candidate, preferences) = (simulation.candidate(pod), Preferences::new(snapshot, pod));
+    let (candidate, preferences) = (
+        simulation.candidate(pod),
+        Preferences::new(snapshot, pod, &simulation),
+    );
     // Whether another scheduler preempts is not known.
     let may_preempt = is_scheduled && !pod.spec.never_preempts && !pod.has_other_scheduler();
     let worth = |other: &Pod| {

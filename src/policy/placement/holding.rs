@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use crate::{
     index::Snapshot,
     model::{
-        Pod, Quantity, Resources,
+        Node, Pod, Quantity, Resources,
         device::{Allocated, Claim},
     },
 };
@@ -41,4 +41,13 @@ pub fn held_by<'a>(snapshot: &Snapshot, pod: &'a Pod) -> Cow<'a, Resources> {
             .increase(snapshot.devices.resource_of(&device.class), Quantity::ONE);
     }
     held
+}
+
+/// The largest part of any one of the node's resources that the pod holds, or would.
+pub fn share_of_node(snapshot: &Snapshot, pod: &Pod, node: &Node) -> f64 {
+    let (held, allocatable) = (held_by(snapshot, pod), snapshot.devices.allocatable(node));
+    let shares = held
+        .iter()
+        .map(|(name, amount)| amount.as_f64() / allocatable.get(name).as_f64());
+    shares.fold(0.0, f64::max).min(1.0)
 }

@@ -24,12 +24,14 @@ mod spread;
 
 pub(super) use self::{
     devices::claims_of,
-    neighbours::{Neighbours, repel_each_other, share_a_port},
+    neighbours::{Neighbours, share_a_port},
+    preferences::{NO_SKEW_LIMIT, Preferences},
     space::Space,
 };
 pub use self::{
+    devices::{has_unread_claims, missing_claim},
     fit::{Fit, NOT_MODELLED, on_every_node},
-    holding::{devices_of, held_by, least_needed},
+    holding::{devices_of, held_by, least_needed, share_of_node},
     lasting::{could_run_on, lasting_obstacles},
     likeness::{Likeness, group_alike},
     misfit::Misfit,

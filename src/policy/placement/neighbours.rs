@@ -34,7 +34,7 @@ impl<'a> Domains<'a> {
 /// How other pods bear on where one pod, or any that is like it, can go.
 ///
 /// As for the scheduler, a pod that is only promised its node can keep this one off a node, but
-/// never lets it on: it may not come after all.
+/// never lets it on: it may not come after all. The pods of a queued gang do come together.
 pub struct Neighbours<'a> {
     snapshot: &'a Snapshot,
     pod: &'a Pod,
@@ -65,19 +65,6 @@ pub fn is_about(snapshot: &Snapshot, term: &PodAffinityTerm, author: &Pod, other
         }
     };
     in_scope && other.is_selected_by(term.label_selector.as_ref())
-}
-
-/// Whether required anti-affinity keeps two pods from being on these two nodes.
-pub fn repel_each_other(snapshot: &Snapshot, one: (&Pod, &Node), other: (&Pod, &Node)) -> bool {
-    [(one, other), (other, one)]
-        .into_iter()
-        .any(|((author, here), (subject, there))| {
-            author.spec.anti_affinity.iter().any(|term| {
-                here.label(&term.topology_key)
-                    .is_some_and(|domain| there.label(&term.topology_key) == Some(domain))
-                    && is_about(snapshot, term, author, subject)
-            })
-        })
 }
 
 pub fn share_a_port(one: &Pod, other: &Pod) -> bool {
@@ -156,7 +143,8 @@ impl<'a> Neighbours<'a> {
     /// Counts in a pod that has been promised this node.
     pub fn expect(&mut self, other: &'a Pod, node: &'a Node) {
         if self.pod.node.is_none() && other.node.is_none() {
-            self.note_attraction(other, node, true);
+            let is_sibling = self.pod.is_queued() && self.pod.shares_gang_with(other);
+            self.note_attraction(other, node, !is_sibling);
             self.note_avoidance(other, node);
             self.note_objection(other, node);
             self.skews

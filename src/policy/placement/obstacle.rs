@@ -88,6 +88,15 @@ impl Obstacle {
         }
     }
 
+    /// Whether it is a state that the node may well come out of.
+    pub fn passes(&self) -> bool {
+        match self {
+            Self::Offline | Self::Cordoned => true,
+            Self::Taint(taint) => taint.key == CLOSED_TAINT || taint.is_node_condition(),
+            _ => false,
+        }
+    }
+
     /// Whether it would go away if other pods did.
     pub fn is_up_to_other_pods(&self) -> bool {
         matches!(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    Preference, SoftRule,
+    Preference, Simulation, SoftRule,
     neighbours::{is_about, within_reach},
 };
 use crate::{
@@ -12,6 +12,11 @@ use crate::{
     model::{Node, Pod, first_match},
 };
 
+/// The most that one of the scheduler's soft rules weighs.
+const FULL_WEIGHT: i64 = 100;
+/// A spread constraint with this `maxSkew` is always met.
+pub const NO_SKEW_LIMIT: usize = 1_000_000;
+
 pub struct Preferences<'a> {
     pod: &'a Pod,
     /// For each rule about other pods: its topology label, and how many pods it counts in each domain.
@@ -19,11 +24,13 @@ pub struct Preferences<'a> {
 }
 
 impl<'a> Preferences<'a> {
-    pub fn new(snapshot: &'a Snapshot, pod: &'a Pod) -> Self {
+    /// The pods that the simulation has promised a node count as being there.
+    pub fn new(snapshot: &'a Snapshot, pod: &'a Pod, simulation: &Simulation<'a>) -> Self {
         let mut rules = Vec::new();
         let mut add = |rule, key: &'a str, counts: &dyn Fn(&Pod) -> bool| {
             let mut domains = HashMap::new();
-            let counted = within_reach(snapshot, pod).filter(|(other, _)| counts(other));
+            let others = within_reach(snapshot, pod).chain(simulation.promised());
+            let counted = others.filter(|(other, _)| counts(other));
             for domain in counted.filter_map(|(_, node)| node.label(key)) {
                 *domains.entry(domain).or_default() += 1;
             }
@@ -40,7 +47,9 @@ impl<'a> Preferences<'a> {
                 });
             }
             let spread = scheduling.spread.iter();
-            for soft in spread.filter(|one| one.when_unsatisfiable == "ScheduleAnyway") {
+            for soft in spread.filter(|one| {
+                one.when_unsatisfiable == "ScheduleAnyway" && one.max_skew < NO_SKEW_LIMIT
+            }) {
                 add(SoftRule::Spread, &soft.topology_key, &|other| {
                     other.key.namespace == pod.key.namespace
                         && other.is_selected_by(soft.label_selector.as_ref())
@@ -48,6 +57,23 @@ impl<'a> Preferences<'a> {
             }
         }
         Self { pod, rules }
+    }
+
+    /// How much the pod would like the node. Only the order of nodes means anything.
+    pub fn score(&self, node: &Node) -> i64 {
+        let weigh = |preference: Preference| match preference {
+            Preference::NodeAffinity { weight, .. } => weight.into(),
+            Preference::Taint(_) => -FULL_WEIGHT,
+            Preference::Neighbours { rule, count, .. } => {
+                i64::try_from(count).unwrap_or_default()
+                    * match rule {
+                        SoftRule::Affinity(weight) => weight.into(),
+                        SoftRule::AntiAffinity(weight) => -i64::from(weight),
+                        SoftRule::Spread => -FULL_WEIGHT / 10,
+                    }
+            }
+        };
+        self.on(node).into_iter().map(weigh).sum()
     }
 
     pub fn on(&self, node: &Node) -> Vec<Preference> {

@@ -117,6 +117,34 @@ impl<'a> Simulation<'a> {
         is_among(self.leaving(node), resident)
     }
 
+    /// The pods that have been promised this node.
+    pub fn promised_on(&self, node: &Node) -> &[&'a Pod] {
+        self.on(node, |promises| &promises.placed)
+    }
+
+    /// Every pod that has been promised a node, with that node.
+    pub(super) fn promised(&self) -> impl Iterator<Item = (&'a Pod, &'a Node)> {
+        self.promises.iter().flat_map(|(name, promises)| {
+            (promises.placed.iter().copied())
+                .cartesian_product(self.snapshot.nodes.get(*name).map(AsRef::as_ref))
+        })
+    }
+
+    /// Whether the node would have enough for these pods together, without those that `will_be_gone`.
+    pub fn has_space(
+        &self,
+        node: &'a Node,
+        pods: &[&'a Pod],
+        will_be_gone: impl Fn(&Pod) -> bool,
+    ) -> bool {
+        let staying = self
+            .occupants(node, None)
+            .into_iter()
+            .filter(|other| !will_be_gone(other));
+        let (bound, coming): (Vec<_>, Vec<_>) = staying.partition(|other| other.node.is_some());
+        Space::new(self.snapshot, node, &[pods, &coming].concat(), &bound).is_enough()
+    }
+
     /// The work so far, in tries of a plain pod on a node, so that a caller can bound it.
     pub fn effort(&self) -> usize {
         self.effort.get() / COMPARISONS_PER_TRY
@@ -249,15 +277,24 @@ impl<'a> Simulation<'a> {
             .filter_map(|claim| self.claim_nodes.get(claim).copied())
     }
 
-    /// Keeps a placement that was just found for this candidate.
-    pub fn promise(&mut self, candidate: &mut Candidate<'a>, placement: &Placement<'a>) {
-        let Placement { pod, node, .. } = *placement;
-        candidate.neighbours.expect(pod, node);
+    /// Promises the node to a pod that is on its way there, whether or not it fits.
+    pub fn reserve(&mut self, pod: &'a Pod, node: &'a Node) {
         for claim in self.claims(pod) {
             self.claim_nodes.insert(claim, &node.name);
         }
         let promises = self.promises.entry(&node.name).or_default();
+        promises
+            .nominated
+            .retain(|other| !std::ptr::eq(*other, pod));
         promises.placed.push(pod);
+    }
+
+    /// Keeps a placement that was just found for this candidate.
+    pub fn promise(&mut self, candidate: &mut Candidate<'a>, placement: &Placement<'a>) {
+        let Placement { pod, node, .. } = *placement;
+        candidate.neighbours.expect(pod, node);
+        self.reserve(pod, node);
+        let promises = self.promises.entry(&node.name).or_default();
         promises.leaving.clone_from(&placement.leaving);
         promises.rivals.clone_from(&placement.rivals);
     }

@@ -7,7 +7,10 @@ use crate::{
     api::keys::UNCLAIMED,
     index::Rules,
     model::{Pod, Pool},
-    policy::{Class, Entitlement, PodPlan, Step, World, world::ceiling::Ceiling},
+    policy::{
+        Class, Entitlement, PodPlan, Step, World,
+        world::{ceiling::Ceiling, queueing::has_line},
+    },
 };
 
 pub fn plan_pending_pod(world: &World, pod: &Pod) -> PodPlan {
@@ -34,6 +37,17 @@ pub fn plan_pending_pod(world: &World, pod: &Pod) -> PodPlan {
                         .is_some()
             };
             barred.extend(pools.extract_if(.., is_barred));
+            // A label that is added later must not be a way round the line.
+            pools.retain(|pool| {
+                let namespace = &*pod.key.namespace;
+                !has_line(rules, pool)
+                    || pod.is_queued()
+                    || *pool.namespace == *namespace
+                    || rules
+                        .group_pool(namespace)
+                        .is_some_and(|group| group.id == pool.id)
+                    || tolerations::missing(pod, tolerations::for_owner(pool).take(1)).is_empty()
+            });
             let wanted = pools.iter().flat_map(|pool| tolerations::for_owner(pool));
             tolerations::missing(pod, wanted.chain(tolerations::for_confined(&confining)))
         }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{eviction::plan_bound_pod, pending::plan_pending_pod};
 use crate::{
     index::Rules,
-    model::{DaemonSet, Holder, Name, Node, Pod, Room},
+    model::{DaemonSet, Holder, Name, Node, Pod, Reason, Room},
     policy::{
         Assignment, ManagedNode, PodPlan, Removal, Step, World, world::assignment::assign,
         world::waiting::owner_of,
@@ -43,6 +43,9 @@ pub fn plan_pod(
             {
                 managed.rooms.clear();
             }
+            if let Some(managed) = &mut managed {
+                managed.gang_is_broken = world.broken_gangs.include(pod);
+            }
             plan_bound_pod(managed.as_ref(), pod, daemon_set, landed)
         }
     }
@@ -62,6 +65,10 @@ pub fn confirm_removal(
     let assignment = assign(rules, node);
     let mut managed = ManagedNode::new(rules, node, assignment.effective()?, None, now);
     managed.crowding = crowding;
+    managed.gang_is_broken = pod
+        .notice
+        .iter()
+        .any(|notice| notice.reason == Reason::GangBroken);
     let is_wanted = |room: &&Room| owner_of(&managed, room, owner).is_some();
     managed.rooms = managed.rooms.iter().filter(is_wanted).cloned().collect();
     match plan_bound_pod(Some(&managed), pod, daemon_set, None).step? {

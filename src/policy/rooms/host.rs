@@ -8,8 +8,9 @@ use crate::{
     api::{Effect, keys::CLOSED_TAINT},
     model::{Holder, Node, Pod, Room, Taint, Uid},
     policy::{
-        Class, ManagedNode, World,
-        placement::{Candidate, Placement, Simulation, held_by},
+        ManagedNode, World,
+        placement::{Candidate, Placement, Simulation, share_of_node},
+        world::managed_node::Yielding,
     },
 };
 
@@ -19,6 +20,9 @@ pub struct Cost {
     /// Pods that should have left before, and have not.
     pub stuck: usize,
     pub bystanders: usize,
+    /// Pods that are outranked: those of the default rank or above, and then those below it.
+    outranked: usize,
+    low: usize,
     /// Guests with the earned class, which are the last to lose their place.
     earned: usize,
     /// Seconds of running, weighted by millionths of the node.
@@ -49,38 +53,45 @@ pub struct Host<'a> {
     pub stuck: Option<&'a HashMap<Uid, jiff::Timestamp>>,
     closed: Taint,
     /// Each resident that may be evicted.
-    prices: OnceCell<Vec<(&'a Pod, Cost)>>,
+    prices: OnceCell<Vec<(&'a Pod, Yielding, Cost)>>,
 }
 
 pub type Bid<'a> = Option<(Cost, Placement<'a>)>;
 
 impl<'a> Host<'a> {
-    /// The holder's nodes in the order of their names, apart from those that are frozen.
-    pub fn all(world: &'a World, holder: &Holder, now: jiff::Timestamp) -> Vec<Self> {
-        let host = |managed: ManagedNode<'a>| Self {
+    /// `None` for a node that is not granted, or is frozen.
+    pub fn new(world: &'a World, node: &Node, now: jiff::Timestamp) -> Option<Self> {
+        let managed = world.managed_node(&node.name, now)?;
+        Some(Self {
             world,
-            rooms: world.rooms_on(&managed.node.name),
-            closed: Taint::new(CLOSED_TAINT, holder.as_str(), Effect::NoSchedule),
+            rooms: world.rooms_on(&node.name),
+            closed: Taint::new(CLOSED_TAINT, managed.holder().as_str(), Effect::NoSchedule),
             stuck: None,
             prices: OnceCell::new(),
             managed,
-        };
-        let nodes = world.managed_by(holder, now);
-        nodes.into_iter().map(host).collect()
+        })
+    }
+
+    /// The holder's nodes in the order of their names, apart from those that are frozen.
+    pub fn all(world: &'a World, holder: &Holder, now: jiff::Timestamp) -> Vec<Self> {
+        world
+            .held_by(holder)
+            .filter_map(|node| Self::new(world, node, now))
+            .collect()
     }
 
     pub fn node(&self) -> &'a Node {
         self.managed.node
     }
 
-    fn prices(&self) -> &[(&'a Pod, Cost)] {
+    fn prices(&self) -> &[(&'a Pod, Yielding, Cost)] {
         self.prices.get_or_init(|| {
             let residents = self.world.pods.on(&self.node().name).map(AsRef::as_ref);
-            let movable = residents.filter(|pod| {
-                self.managed
-                    .may_reclaim_from(pod, self.world.daemon_set_of(pod))
-            });
-            movable.map(|pod| (pod, self.work_out_price(pod))).collect()
+            let price = |pod: &'a Pod| {
+                let yielding = self.managed.yielding(pod, self.world.daemon_set_of(pod))?;
+                Some((pod, yielding, self.work_out_price(pod, yielding)))
+            };
+            residents.filter_map(price).collect()
         })
     }
 
@@ -89,11 +100,16 @@ impl<'a> Host<'a> {
         clippy::cast_sign_loss,
         reason = "the cast saturates, and only the order matters"
     )]
-    fn work_out_price(&self, victim: &Pod) -> Cost {
-        let held = held_by(self.world, victim);
-        let allocatable = self.world.devices.allocatable(self.node());
-        let shares = (held.iter())
-            .map(|(name, amount)| (amount.as_f64() / allocatable.get(name).as_f64()).min(1.0));
+    fn work_out_price(&self, victim: &Pod, yielding: Yielding) -> Cost {
+        // The rest of a guest's gang would have to leave too.
+        let gang = victim
+            .spec
+            .gang
+            .as_ref()
+            .filter(|_| yielding == Yielding::AtOnce);
+        let losers = gang.and_then(|gang| gang.size).unwrap_or(1);
+        let is_outranked = yielding == Yielding::ToHigherRank;
+        let is_low = victim.spec.rank() < self.world.rules.priorities.default_value();
         let run = self.managed.now.duration_since(victim.bound);
         let seconds = run.as_secs_f64().max(1.0);
         let cost = Cost {
@@ -101,10 +117,13 @@ impl<'a> Host<'a> {
                 .stuck
                 .is_some_and(|stuck| stuck.contains_key(&victim.uid))
                 .into(),
-            bystanders: (self.managed.class_of(victim) != Class::Spot).into(),
+            bystanders: (yielding == Yielding::AfterNotice).into(),
+            outranked: (is_outranked && !is_low).into(),
+            low: (is_outranked && is_low).into(),
             earned: victim.spec.earned_class.into(),
-            work: (shares.fold(0.0, f64::max) * seconds * 1e6) as u128,
-            evictions: 1,
+            work: (share_of_node(self.world, victim, self.node()) * seconds * 1e6) as u128
+                * losers as u128,
+            evictions: losers,
             pods: 1,
         };
         if victim.termination.is_some() {
@@ -114,15 +133,16 @@ impl<'a> Host<'a> {
         }
     }
 
-    fn price(&self, resident: &Pod) -> Option<Cost> {
+    fn price(&self, resident: &Pod) -> Option<(Yielding, Cost)> {
         let mut prices = self.prices().iter();
-        Some(prices.find(|(pod, _)| std::ptr::eq(*pod, resident))?.1)
+        let (_, yielding, cost) = prices.find(|(pod, ..)| std::ptr::eq(*pod, resident))?;
+        Some((*yielding, *cost))
     }
 
     /// What it adds to the simulation's promises if these pods leave.
     pub fn cost(&self, simulation: &Simulation<'a>, leaving: &[&Pod]) -> Cost {
         let costs = leaving.iter().filter_map(|victim| {
-            let cost = self.price(victim)?;
+            let (_, cost) = self.price(victim)?;
             Some(if simulation.is_leaving(self.node(), victim) {
                 cost.sunk()
             } else {
@@ -142,8 +162,18 @@ impl<'a> Host<'a> {
             // A choice that was made before is kept if it still serves, so that no more pods go than need to.
             let was_chosen = (self.rooms.iter()).any(|room| room.leaving.contains(&resident.uid));
             let is_running = resident.termination.is_none();
-            let price = self.price(resident)?;
-            Some((price.stuck, is_running, !was_chosen, price))
+            let (yielding, price) = self.price(resident)?;
+            // The scheduler needs no help to wait for an owner that is ending, but the queue has to keep its room.
+            let ends_soon = || {
+                resident
+                    .termination
+                    .iter()
+                    .any(|delete| delete.grace <= self.world.rules.settings.max_grace())
+            };
+            (yielding != Yielding::ToHigherRank
+                || resident.spec.rank() < pod.spec.rank()
+                || (pod.is_queued() && ends_soon()))
+            .then_some((price.stuck, is_running, !was_chosen, price))
         };
         let placement = simulation.try_on(candidate, self.node(), worth)?;
         Some((self.cost(simulation, &placement.leaving), placement))
@@ -157,7 +187,9 @@ impl<'a> Host<'a> {
     ) -> Bid<'a> {
         let (_, mut placement) = self.bid(simulation, candidate)?;
         let prices = self.prices().iter();
-        for (guest, _) in prices.filter(|(_, cost)| cost.bystanders + cost.stuck == 0) {
+        for (guest, ..) in
+            prices.filter(|(_, yielding, cost)| *yielding == Yielding::AtOnce && cost.stuck == 0)
+        {
             placement.also_evict(guest);
         }
         Some((self.cost(simulation, &placement.leaving), placement))
@@ -173,4 +205,21 @@ pub fn cheapest<'h, 'a: 'h>(
         .into_iter()
         .filter_map(|host| bid(host).map(|(cost, placement)| (host, cost, placement)));
     bids.min_by_key(|(_, cost, _)| *cost)
+}
+
+/// The record of these pods leaving for an owner.
+pub fn room_for(owner: &Pod, leaving: &[&Pod], since: jiff::Timestamp) -> Room {
+    let mut uids: Vec<_> = leaving.iter().map(|pod| pod.uid.clone()).collect();
+    uids.sort();
+    Room {
+        owner: owner.key.clone(),
+        uid: owner.uid.clone(),
+        since,
+        leaving: uids,
+        free_since: None,
+        in_vain: false,
+        whole_node: false,
+        queued: false,
+        rank: (leaving.iter().any(|pod| !pod.spec.spot_class)).then(|| owner.spec.rank()),
+    }
 }

@@ -15,10 +15,16 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 
-use self::{
-    host::{Host, cheapest},
-    round::Round,
+pub(super) use self::{
+    allotment::MAX_EFFORT,
+    host::{Cost, Host, room_for},
+    round::{LOOK_FOR_STUCK, MAX_ROOMS},
     stuck::StuckPods,
+    waiting::{Size, can_be_judged},
+};
+use self::{
+    host::cheapest,
+    round::Round,
     waiting::{resizing_in, waiting_kinds},
 };
 use super::{Entitlement, World, placement::Simulation, world::waiting::may_have_room};
@@ -26,7 +32,7 @@ use crate::model::{Holder, Name, ObjectKey, Pod, Room, Uid};
 
 #[derive(Debug, Default)]
 pub struct RoomPlan {
-    /// All the rooms of each node on which they change.
+    /// All the rooms of each node on which they change, apart from the queue's.
     pub changes: BTreeMap<Name, Vec<Room>>,
     /// The rooms that begin, and those that have just proved to be in vain.
     pub news: Vec<(Name, Room)>,
@@ -55,9 +61,12 @@ impl RoomMemory {
 /// Whether a round could have anything to do. This is cheap enough to ask under the cache's lock.
 pub fn may_need_rooms(world: &World, holder: &Holder) -> bool {
     world.rules.pool(holder.as_str()).is_some_and(|pool| {
-        world.pending_in_namespaces_of(pool).next().is_some()
+        world
+            .pending_in_namespaces_of(pool)
+            .any(|pod| !pod.is_queued())
             || resizing_in(world, pool).next().is_some()
-            || (world.held_by(holder)).any(|node| !world.rooms_on(&node.name).is_empty())
+            || (world.held_by(holder))
+                .any(|node| world.rooms_on(&node.name).iter().any(|room| !room.queued))
     })
 }
 

@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     RoomMemory, RoomPlan,
     allotment::{MAX_EFFORT, allot},
-    host::{Cost, Host, cheapest},
+    host::{Cost, Host, cheapest, room_for},
     rivalry::{OtherPools, Overtakers},
     verdict::eviction_might_cure,
     waiting::{Kind, due},
@@ -31,12 +31,12 @@ const PATIENCE: SignedDuration = seconds(30);
 /// After this many rooms in vain, more would only cost more guests their work.
 const MAX_FAILURES: usize = 3;
 /// Bounds the size of a node's record.
-const MAX_ROOMS: usize = 64;
+pub const MAX_ROOMS: usize = 64;
 /// How soon a round follows one that left something undecided.
 const AGAIN: SignedDuration = seconds(2);
 
 /// A pod that is stuck does not change, so nothing else starts the round that notices it.
-const LOOK_FOR_STUCK: SignedDuration = seconds(5);
+pub const LOOK_FOR_STUCK: SignedDuration = seconds(5);
 
 pub struct Round<'h, 'a> {
     world: &'a World,
@@ -74,12 +74,20 @@ impl<'h, 'a> Round<'h, 'a> {
     ) -> Self {
         // The round looks into the nominations of the pool's own owners, which may not be enough for them.
         let counts = |pod: &Pod| !pod.spec.spot_class && !waits_for(&world.rules, pool, pod);
+        let mut simulation = Simulation::new(world, counts);
+        for host in hosts {
+            let queued = host.rooms.iter().filter(|room| room.queued);
+            let owners = queued.filter_map(|room| world.pods.get(&room.owner));
+            for owner in owners.filter(|owner| owner.node.is_none() && counts(owner)) {
+                simulation.reserve(owner, host.node());
+            }
+        }
         Self {
             world,
             pool,
             hosts,
             memory,
-            simulation: Simulation::new(world, counts),
+            simulation,
             served: HashSet::new(),
             failures: HashMap::new(),
             cleared_for: HashSet::new(),
@@ -123,7 +131,9 @@ impl<'h, 'a> Round<'h, 'a> {
     pub fn carry_on(&mut self, kinds: &[Kind<'a>]) {
         let rooms =
             (self.hosts.iter()).flat_map(|host| host.rooms.iter().map(move |room| (host, room)));
-        let standing = rooms.into_group_map_by(|(_, room)| &room.uid);
+        let standing = rooms
+            .filter(|(_, room)| !room.queued)
+            .into_group_map_by(|(_, room)| &room.uid);
         for kind in kinds.iter().filter(|_| !standing.is_empty()) {
             let mut candidate = None;
             for &pod in &kind.pods {
@@ -188,9 +198,8 @@ impl<'h, 'a> Round<'h, 'a> {
         }
         let (pod, name) = (placement.pod, &host.node().name);
         let mut room = Room {
-            leaving: uids(&placement.leaving),
-            free_since: None,
-            ..old.clone()
+            whole_node: old.whole_node,
+            ..room_for(pod, &placement.leaving, old.since)
         };
         if room.leaving.is_empty() {
             let free_since = old
@@ -418,13 +427,8 @@ impl<'h, 'a> Round<'h, 'a> {
     ) {
         let (pod, name) = (placement.pod, &placement.node.name);
         let room = Room {
-            owner: pod.key.clone(),
-            uid: pod.uid.clone(),
-            since: whole_second(self.now),
-            leaving: uids(&placement.leaving),
-            free_since: None,
-            in_vain: false,
             whole_node,
+            ..room_for(pod, &placement.leaving, whole_second(self.now))
         };
         self.plan.news.push((name.clone(), room.clone()));
         self.rooms.entry(name).or_default().push(room);
@@ -471,7 +475,10 @@ impl<'h, 'a> Round<'h, 'a> {
                 }
             }
             rooms.sort_by(|a, b| (a.since, &a.owner).cmp(&(b.since, &b.owner)));
-            if rooms != host.rooms {
+            if !rooms
+                .iter()
+                .eq(host.rooms.iter().filter(|room| !room.queued))
+            {
                 self.plan.changes.insert(host.node().name.clone(), rooms);
             }
         }

@@ -30,7 +30,10 @@ impl StuckPods {
     }
 
     pub fn updated(&self, world: &World, hosts: &[Host<'_>], now: Timestamp) -> Self {
-        let mut next = Self::default();
+        let (mut next, longest) = (
+            Self::default(),
+            world.rules.settings.max_grace() + NOTICE_TIME,
+        );
         for host in hosts {
             for pod in world.pods.on(&host.node().name) {
                 let is_told = pod.notice.is_some() || pod.termination.is_some();
@@ -40,7 +43,9 @@ impl StuckPods {
                 next.untold
                     .extend(untold.map(|since| (pod.uid.clone(), since)));
                 let is_stuck = untold.is_some_and(|since| now.duration_since(since) > NOTICE_TIME)
-                    || (is_told && is_overdue(&host.managed, pod));
+                                        || (is_told && is_overdue(&host.managed, pod))
+                    // An outranked owner keeps its whole grace period, however long that is.
+                    || pod.termination.iter().any(|delete| now.duration_since(delete.began) > longest);
                 let earlier = (self.known.get(&pod.uid).copied()).filter(|seen| {
                     pod.termination.is_none() && now.duration_since(*seen) < DISTRUST
                 });

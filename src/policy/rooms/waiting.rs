@@ -44,7 +44,12 @@ pub struct Size {
 }
 
 impl Size {
-    fn of(world: &World, pod: &Pod) -> Self {
+    /// Any number of devices is more than any number of cores.
+    pub fn rank(&self) -> (bool, Quantity) {
+        (self.resource != "cpu", self.amount)
+    }
+
+    pub fn of(world: &World, pod: &Pod) -> Self {
         let needed = least_needed(world, pod);
         let device = needed.iter().find(|(name, _)| name.contains(['/', '.']));
         let (resource, amount) = device.unwrap_or(("cpu", needed.get("cpu")));
@@ -53,6 +58,12 @@ impl Size {
             amount,
         }
     }
+}
+
+/// Whether the model knows enough of a pod, and can try it on every node in good time.
+pub fn can_be_judged(world: &World, pod: &Pod) -> bool {
+    let selectors = (world.devices).count_selectors(&pod.key.namespace, pod.device_claims());
+    !pod.is_abridged() && selectors <= MAX_SELECTORS
 }
 
 /// The pods on the pool's nodes whose resize waits for room.
@@ -68,8 +79,7 @@ pub fn waiting_kinds<'a>(world: &'a World, pool: &'a Pool) -> Vec<Kind<'a>> {
     let pods = pending.chain(resizing_in(world, pool));
     let kind = |pods: Vec<&'a Pod>| {
         let pod = pods[0];
-        let selectors = (world.devices).count_selectors(&pod.key.namespace, pod.device_claims());
-        (waits_for(&world.rules, pool, pod) && selectors <= MAX_SELECTORS).then(|| Kind {
+        (waits_for(&world.rules, pool, pod) && can_be_judged(world, pod)).then(|| Kind {
             turn: (Reverse(pod.spec.priority), due(pod)),
             size: Size::of(world, pod),
             pods,

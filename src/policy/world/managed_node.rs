@@ -26,6 +26,14 @@ pub enum Conflict {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Yielding {
+    AtOnce,
+    AfterNotice,
+    /// At once, as the scheduler would preempt it.
+    ToHigherRank,
+}
+
 #[derive(Clone, Debug)]
 pub struct ManagedNode<'a> {
     pub rules: &'a Rules,
@@ -46,6 +54,8 @@ pub struct ManagedNode<'a> {
     pub conflicts: Vec<Conflict>,
     /// The namespaces whose DaemonSets together take too much of the node to pass for its agents.
     pub crowding: Vec<Name>,
+    /// Whether the pod that is being judged here is a guest whose gang has just lost a member.
+    pub gang_is_broken: bool,
 }
 
 impl<'a> ManagedNode<'a> {
@@ -67,6 +77,7 @@ impl<'a> ManagedNode<'a> {
             labels: Labels::new(),
             conflicts: Vec::new(),
             crowding: Vec::new(),
+            gang_is_broken: false,
             rules,
             node,
             effective,
@@ -104,16 +115,16 @@ impl<'a> ManagedNode<'a> {
         }
     }
 
-    /// Whether a pod has to make way for a waiting owner. `set` is the DaemonSet that it names.
-    pub fn may_reclaim_from(&self, pod: &Pod, set: Option<&DaemonSet>) -> bool {
+    /// For which waiting owners a pod has to make way, if any. `set` is the DaemonSet that it names.
+    pub fn yielding(&self, pod: &Pod, set: Option<&DaemonSet>) -> Option<Yielding> {
         match self.class_of(pod) {
-            Class::Spot => true,
-            Class::Regular => {
-                self.effective.bystanders_yield()
-                    && self.unconfirmed.is_none()
-                    && !self.never_evicts(pod, set)
-            }
-            Class::Owner | Class::System => false,
+            Class::Spot => Some(Yielding::AtOnce),
+            Class::System => None,
+            _ if self.unconfirmed.is_some() || self.never_evicts(pod, set) => None,
+            Class::Regular if self.effective.bystanders_yield() => Some(Yielding::AfterNotice),
+            // Its controller would make it again on the same node.
+            _ if pod.spec.daemon_set.is_some() => None,
+            Class::Regular | Class::Owner => Some(Yielding::ToHigherRank),
         }
     }
 

@@ -6,12 +6,13 @@ pub(super) mod availability;
 mod brake;
 pub(super) mod ceiling;
 pub(super) mod entitlement;
-pub(super) mod journal;
+
 pub(super) mod limits;
 pub(super) mod managed_node;
 mod node_index;
 pub(super) mod pacing;
 pub(super) mod period;
+pub(super) mod queueing;
 mod slow_writes;
 pub(super) mod touched;
 pub(super) mod waiting;
@@ -26,8 +27,8 @@ use jiff::Timestamp;
 use self::{
     assignment::assign,
     brake::Brake,
-    journal::Journal,
     node_index::NodeIndex,
+    queueing::BrokenGangs,
     slow_writes::SlowWrites,
     touched::Touched::{self, Everything},
 };
@@ -49,7 +50,8 @@ pub struct World {
     held: NodeIndex<Holder>,
     covered: NodeIndex<Name>,
     pub(super) brake: Brake,
-    pub(super) journal: Journal,
+    pub(super) broken_gangs: Shared<BrokenGangs>,
+    version: u64,
     /// Rooms that have been planned, until the node's record has them.
     planned_rooms: Shared<HashMap<Name, (Holder, Vec<Room>)>>,
     pub slow_writes: Shared<SlowWrites>,
@@ -62,7 +64,7 @@ pub struct World {
 #[derive(Clone, Debug)]
 pub struct Update {
     pub delta: Delta,
-    /// The nodes whose marks it may have changed.
+    /// The nodes whose marks it may have changed, or whose guests have to leave for it.
     pub nodes: Vec<Name>,
     /// Unless it is about a pod, a claim or a DaemonSet: the pools and grants that it could show in.
     pub touched: Touched,
@@ -119,7 +121,15 @@ impl World {
     }
 
     fn follow(&mut self, delta: Delta) -> Update {
-        self.journal.record(&delta);
+        let is_remark = matches!(
+            delta,
+            Delta::Claim { node: None, .. }
+                | Delta::RuleStatus(_)
+                | Delta::DaemonSet(_)
+                | Delta::Steering
+                | Delta::Quota { .. }
+        );
+        self.version += u64::from(!is_remark);
         let (nodes, touched) = match &delta {
             Delta::Node(name, old) => {
                 let (before, nodes) = (self.standing(name), self.follow_node(name));
@@ -127,7 +137,10 @@ impl World {
             }
             Delta::Pod(old, new) => {
                 self.slow_writes.see_pod(old.as_deref(), new.as_deref());
-                Default::default()
+                let nodes = old
+                    .as_ref()
+                    .map(|old| self.follow_gang(old, new.as_deref()));
+                (nodes.unwrap_or_default(), Touched::default())
             }
             Delta::Rule {
                 key,
@@ -153,7 +166,10 @@ impl World {
                 (Vec::new(), Touched::Rules(pool.into_iter().collect()))
             }
             Delta::Devices(None) | Delta::Steering => (Vec::new(), Everything),
-            Delta::RuleStatus(_) | Delta::DaemonSet(_) | Delta::Claim { .. } => Default::default(),
+            Delta::RuleStatus(_)
+            | Delta::DaemonSet(_)
+            | Delta::Claim { .. }
+            | Delta::Quota { .. } => Default::default(),
         };
         Update {
             delta,
@@ -249,7 +265,15 @@ impl World {
         }
     }
 
-    pub fn set_rooms(&mut self, holder: &Holder, node: Name, rooms: Vec<Room>) {
+    /// Replaces the rooms that the queue has planned on a node, or else the others.
+    pub fn set_rooms(&mut self, holder: &Holder, node: Name, mut rooms: Vec<Room>, queued: bool) {
+        rooms.extend(
+            self.rooms_on(&node)
+                .iter()
+                .filter(|room| room.queued != queued)
+                .cloned(),
+        );
+        rooms.sort_by(|a, b| (a.since, &a.owner).cmp(&(b.since, &b.owner)));
         self.planned_rooms.insert(node, (holder.clone(), rooms));
     }
 
@@ -372,7 +396,7 @@ impl World {
 
     /// A number that grows with each change to pods, nodes, devices or rules.
     pub fn version(&self) -> u64 {
-        self.journal.position()
+        self.version
     }
 
     /// The nodes that a pool or grant had before a change, and those that it may have now.

@@ -34,7 +34,13 @@ pub fn owner_of<'a>(
 ) -> Option<&'a Pod> {
     let (pod, pool) = pod.zip(managed.pool())?;
     let is_here = pod.node.iter().all(|node| *node == managed.node.name);
-    (pod.uid == room.uid && is_here && waits_for(managed.rules, pool, pod)).then_some(pod)
+    let waits = if room.queued {
+        let mut pools = Entitlement::of_pod(managed.rules, pod).pools().into_iter();
+        pod.is_queued() && pod.termination.is_none() && pools.any(|other| other.id == pool.id)
+    } else {
+        waits_for(managed.rules, pool, pod)
+    };
+    (pod.uid == room.uid && is_here && waits).then_some(pod)
 }
 
 /// Whether Condo or the scheduler is making room on this node. A guest that came past the scheduler

@@ -32,10 +32,17 @@ pub struct WaitingOwners<'a> {
 
 /// When a pending pod begins to count as waiting.
 pub fn waits_from(pod: &Pod) -> Timestamp {
-    if pod.wait.is_some() || pod.scheduling().is_gated {
+    let scheduling = pod.scheduling();
+    if pod.wait.is_some() || scheduling.has_other_gate {
         Timestamp::MIN
     } else {
-        after(pod.created, PATIENCE)
+        after(
+            scheduling
+                .release
+                .as_ref()
+                .map_or(pod.created, |release| release.time),
+            PATIENCE,
+        )
     }
 }
 
@@ -44,7 +51,11 @@ pub fn waiting_owners<'a>(world: &'a World, id: &PoolId, now: Timestamp) -> Wait
         return WaitingOwners::default();
     };
     let asks = |pod: &Pod| {
-        let pinned = pod.pinned_pools();
+        let pinned = if pod.is_queued() {
+            pod.intent().pools.iter().map(ToString::to_string).collect()
+        } else {
+            pod.pinned_pools()
+        };
         (pinned.is_empty() || pinned.iter().any(|other| other == id.as_str()))
             && (Entitlement::of_pod(&world.rules, pod).pools().iter()).any(|other| other.id == *id)
     };
@@ -56,7 +67,7 @@ pub fn waiting_owners<'a>(world: &'a World, id: &PoolId, now: Timestamp) -> Wait
         .filter(|kind| asks(kind[0]));
     let mut pods = Vec::new();
     for (number, kind) in kinds.enumerate() {
-        let verdict = (number < MAX_KINDS)
+        let verdict = (number < MAX_KINDS && !kind[0].is_queued())
             .then(|| never_fits(world, kind[0]))
             .flatten();
         pods.extend(kind.into_iter().map(|pod| (pod, verdict.clone())));
@@ -117,24 +128,23 @@ impl<'a> WaitingOwners<'a> {
 }
 
 fn reason(world: &World, holder: &Holder, pod: &Pod) -> (WaitReason, String) {
-    let Some(wait) = &pod.wait else {
-        if pod.scheduling().is_gated {
-            return (WaitReason::Gated, "A scheduling gate holds it back".into());
-        }
-        let name = (pod.scheduling().scheduler.as_deref()).unwrap_or("default-scheduler");
-        let message = format!("The scheduler {name} has not answered");
-        return (WaitReason::NoScheduler, message);
-    };
     let has_room = |node: &&Name| {
         (world.rooms_on(node).iter()).any(|room| room.uid == pod.uid && room.closes_node())
     };
-    let cleared = (wait.nominated.as_ref())
+    let cleared = (pod.nominated_node())
         .or_else(|| world.held_by(holder).map(|node| &node.name).find(has_room));
-    if let Some(node) = cleared {
+    if let Some(node) = cleared.filter(|_| pod.wait.is_some() || pod.is_queued()) {
         let message = format!("Other pods are leaving node {node} for it");
         return (WaitReason::MakingRoom, message);
+    } else if pod.scheduling().has_other_gate {
+        return (WaitReason::Gated, "A scheduling gate holds it back".into());
+    } else if pod.wait.is_none() && !pod.is_queued() {
+        let name = (pod.scheduling().scheduler.as_deref()).unwrap_or("default-scheduler");
+        return (
+            WaitReason::NoScheduler,
+            format!("The scheduler {name} has not answered"),
+        );
     }
-
     let is_guest = |other: &Arc<Pod>| other.spec.spot_class;
     if pod.spec.never_preempts
         && (world.held_by(holder)).any(|node| world.pods.on(&node.name).any(is_guest))
@@ -144,6 +154,12 @@ fn reason(world: &World, holder: &Holder, pod: &Pod) -> (WaitReason, String) {
             "Its PriorityClass {class} has preemptionPolicy: Never, so no guest makes way for it; name another class, or none"
         );
         return (WaitReason::NeverPreempts, message);
+    }
+    if pod.is_queued() {
+        return (
+            WaitReason::Queued,
+            "It waits for its turn; see: kubectl condo queue".into(),
+        );
     }
     // The rest is about preemption and devices, and says the same again.
     let words = pod.scheduler_message().unwrap_or("No node has room for it");

@@ -35,6 +35,8 @@ pub struct Findings {
     pub evictions: usize,
     pub reclaimed: usize,
     last_seen: HashMap<Value, Value>,
+    /// By gang, the pods that have been given a node by the queue.
+    nominated: HashMap<Value, BTreeSet<String>>,
 }
 
 pub struct Checker {
@@ -54,8 +56,13 @@ impl Checker {
         let follow = async move {
             while let Some(event) = events.next().await {
                 match event {
-                    Some(Event::Apply(raw) | Event::InitApply(raw) | Event::Delete(raw)) => {
-                        shared.lock().see(serde_json::from_str(raw.json()).unwrap());
+                    Some(
+                        Event::Apply(ref raw) | Event::InitApply(ref raw) | Event::Delete(ref raw),
+                    ) => {
+                        let is_change = !matches!(event, Some(Event::InitApply(_)));
+                        shared
+                            .lock()
+                            .see(serde_json::from_str(raw.json()).unwrap(), is_change);
                     }
                     Some(Event::InitDone) => drop(listed.send(())),
                     _ => {}
@@ -84,7 +91,7 @@ fn deadline(pod: &Value) -> Option<(Timestamp, Timestamp)> {
 }
 
 impl Findings {
-    fn see(&mut self, new: Value) {
+    fn see(&mut self, new: Value, is_change: bool) {
         if let Some(old) = self.last_seen.remove(&new["metadata"]["uid"]) {
             let name = text(&new["metadata"]["name"]);
             let broken = if new["spec"]["containers"].is_array() {
@@ -106,6 +113,18 @@ impl Findings {
         self.violations
             .extend(judge_admission(&new).map(|promise| format!("{promise}: {name}")));
         let labels = &new["metadata"]["labels"];
+        if let Ok(size) = text(&labels[GANG_SIZE]).parse::<usize>() {
+            let nominated = self
+                .nominated
+                .entry(labels["kubecondo.io/gang"].clone())
+                .or_default();
+            nominated.extend(condition(&new, "kubecondo.io/Released").map(|_| name.to_owned()));
+            // A new list shows a gang's pods in any order, so only a change is judged.
+            if is_change && !is_queued(&new) && nominated.len() < size {
+                self.violations
+                    .insert(format!("a gang's pod started without the rest: {name}"));
+            }
+        }
         if labels[HELD_BY].is_string()
             && labels[POOL_LABEL].is_string()
             && labels[HELD_BY] != labels[POOL_LABEL]
@@ -137,15 +156,20 @@ impl Findings {
             && new["metadata"]["labels"][ENDS].is_null()
         {
             self.evictions += 1;
-            let makes_room = new["spec"]["nodeName"] == "room"
+            let makes_room = ["room", "line-0", "line-1"].contains(&text(&new["spec"]["nodeName"]))
                 && condition(new, NOTICE).is_some_and(|notice| notice["reason"] == "Reclaimed");
             self.reclaimed += usize::from(makes_room);
             let was_fair = deadline(new).is_some_and(|(given, at)| {
                 Timestamp::now() >= at && (makes_room || at >= given + seconds(LEAST_NOTICE))
             });
+            // These guests are not queued, so one can slip into a released owner's room.
+            let is_preempted = new["spec"]["priorityClassName"] == "spot-low-priority"
+                && text(&new["spec"]["nodeName"]).starts_with("line-")
+                && condition(new, "DisruptionTarget")
+                    .is_some_and(|mark| mark["reason"] == "PreemptionByScheduler");
             if new["metadata"]["labels"][STAYS].is_string() {
                 broken.push("a pod that should stay was evicted");
-            } else if !was_fair {
+            } else if !was_fair && !is_preempted {
                 broken.push("a pod left before its deadline");
             }
         }

@@ -82,7 +82,7 @@ impl Intruder {
         match post(&client, &attempt).await {
             Ok(stored) => self.admitted.push(stored),
             Err(refusal) => {
-                self.refused_in_outage += usize::from(refusal.contains("failed calling webhook"))
+                self.refused_in_outage += usize::from(refusal.contains("failed calling webhook"));
             }
         }
         if let Some(waiting) = self

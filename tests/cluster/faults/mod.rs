@@ -4,6 +4,7 @@ mod checker;
 mod churn;
 mod gitops;
 mod intruders;
+mod queue;
 mod rooms;
 
 use std::{
@@ -119,6 +120,7 @@ fn every_promise_holds_under_churn_and_faults() {
     rooms::stage(&lab);
     let week_long = gitops::stage(&lab);
     let mut intruder = Intruder::stage(&lab, seed);
+    let mut crowd = queue::Crowd::stage(&lab, seed);
     let checker = Checker::watch(&lab);
     // The faults below may all miss the replica that the API server calls.
     lab.stop(Component::Operator);
@@ -162,6 +164,9 @@ fn every_promise_holds_under_churn_and_faults() {
             if serial % 3 == 0 {
                 block_on(intruder.step(serial));
             }
+            if serial % 4 == 1 {
+                block_on(crowd.step(&churn.client, serial));
+            }
             if serial % 10 == 0 {
                 block_on(gitops::step(&churn.client, &mut churn.rng));
                 block_on(rooms::step(&churn.client));
@@ -170,6 +175,7 @@ fn every_promise_holds_under_churn_and_faults() {
         }
     });
     intruder.converge(&lab);
+    crowd.converge(&lab);
     rooms::converge(&lab);
     gitops::converge(&lab);
     converge(&lab, &churn);
@@ -310,6 +316,7 @@ fn the_checker_notices_a_broken_operator() {
     // System namespaces skip admission, as any pod would if that were broken.
     let unchecked = |name| pod("kube-system", name).label(ENDS, "yes");
     lab.create(&unchecked("unmarked").spot());
+    lab.create(&unchecked("half").gang("pair", 2).node_name("b"));
     lab.create(&unchecked("intruder").label(INTRUDER, "yes").node_name("b"));
     lab.create(
         &unchecked("proud")
@@ -325,6 +332,7 @@ fn the_checker_notices_a_broken_operator() {
     let expected = [
         "a deadline was brought forward: hurried",
         "a foreign mark was lost: b",
+        "a gang's pod started without the rest: half",
         "a granted node was opened: b",
         "a guest is too large to remove: padded",
         "a node changed hands: a",

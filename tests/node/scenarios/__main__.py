@@ -6,6 +6,7 @@ import traceback
 
 import availability
 import board
+import gangs
 import guests
 import lifecycle
 import logs
@@ -17,6 +18,7 @@ SCENARIOS = [
     guests.hanging_guest_does_not_hold_the_owner,
     guests.guest_with_a_finalizer_does_not_hold_the_owner,
     guests.deployment_with_a_node_name_does_not_starve_the_owner,
+    gangs.pods_of_a_gang_start_together,
     board.deployed_board_shows_the_pool_and_names_no_pod,
     availability.rolling_upgrade_fails_no_request,
     availability.upgrade_without_changes_keeps_the_ca,

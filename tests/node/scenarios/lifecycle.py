@@ -45,7 +45,9 @@ def chart_installs_under_restricted_pod_security():
 
 def uninstall_blocks_nothing():
     marked = node_marks()
+    kube.create(kube.pods_in("lab"), pods.pod("left-waiting", {"kubecondo.io/gang": "short", "kubecondo.io/gang-size": "2"}))
     release.uninstall()
+    pods.await_report("left-waiting", "started")
     assert site_setup.is_tainted() and node_marks() == marked, f"the uninstall changed the nodes: {node_marks()}"
     assert not release.webhooks(), "webhook entries are left"
     assert not kube.items(f"{release.ADMISSION}/validatingadmissionpolicybindings"), "admission policies are left"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import probes
+import queueing
 import reports
 import sabotage
 import site_setup
@@ -87,6 +88,26 @@ def second_rollback_keeps_everything(trial: Trial) -> None:
     roll_back(trial, "second-rollback", across_a_notice=False)
 
 
+def pending_pods_outlast_the_coming_and_going_of_the_queue(trial: Trial) -> None:
+    cluster, line = trial.cluster, queueing.Line(trial.cluster)
+    trial.sandbox.helm("upgrade", str(trial.new.chart), "--reset-then-reuse-values", "--set=queue.enabled=true")
+    trial.sandbox.stop_operator()
+    trial.sandbox.start_operator(trial.new)
+    line.join_through_the_queue("second")
+    line.join_through_the_queue("third")
+    line.advance()
+    line.advance()
+    trial.sandbox.helm("rollback")
+    trial.sandbox.stop_operator()
+    # As the changelog says to do it.
+    released = trial.sandbox.run(str(trial.new.programs / "kubectl-condo"), "queue", "--release-all")
+    assert released == "1 pod released\n", released
+    trial.sandbox.start_operator(trial.old)
+    line.advance()
+    line.clear()
+    probes.admits_pods(cluster, trial.judge, "after-the-queue")
+
+
 def judge_notices_broken_promises(trial: Trial) -> None:
     trial.judge.acquit()
     sabotage.break_promises(trial.cluster, trial.judge)
@@ -98,5 +119,6 @@ STEPS: list[Step] = [
     rollback_keeps_everything,
     upgrade_with_reused_values_keeps_everything,
     second_rollback_keeps_everything,
+    pending_pods_outlast_the_coming_and_going_of_the_queue,
     judge_notices_broken_promises,
 ]

@@ -112,6 +112,25 @@ spec:
                       type: string
                   type: object
                 type: array
+              queues:
+                description: How many pods wait in each line of the queue.
+                items:
+                  description: How many pods wait in one line. It names no pod and no user.
+                  properties:
+                    groups:
+                      additionalProperties:
+                        format: uint
+                        minimum: 0.0
+                        type: integer
+                      default: {}
+                      description: The number of pods, by their group.
+                      type: object
+                    pool:
+                      default: ""
+                      description: The pool's id, `guests` or `shared`.
+                      type: string
+                  type: object
+                type: array
               settings:
                 default:
                   base: {}

@@ -8,13 +8,19 @@ use itertools::chain;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
-use super::manifest::{PreferredNodeTerm, PreferredPodTerm, SpreadConstraint};
+use super::{
+    manifest::{PreferredNodeTerm, PreferredPodTerm, SpreadConstraint},
+    metadata::Annotations,
+};
 use crate::{
-    api::keys::{NODE_POOL_LABEL, POOL_LABEL},
+    api::{
+        Tier,
+        keys::{NODE_POOL_LABEL, POOL_LABEL},
+    },
     model::{
-        HostPort, Labels, Manifest, Metadata, Name, NodeConstraint, NodeTerm, Notice, ObjectKey,
-        Place, PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Resources, Selector, Ticket,
-        Toleration, Uid,
+        Gang, HostPort, Intent, Labels, Manifest, Metadata, Name, NodeConstraint, NodeTerm, Notice,
+        ObjectKey, Place, PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Release, Resources,
+        Selector, Ticket, Toleration, Uid,
         resource::{PODS, Target},
     },
 };
@@ -73,6 +79,7 @@ pub struct SpecSummary {
     /// Whether it has the spot class or the earned class.
     pub spot_class: bool,
     pub earned_class: bool,
+    pub owner_class: bool,
     pub mirror: bool,
     pub has_claims: bool,
     pub claims_devices: bool,
@@ -82,7 +89,15 @@ pub struct SpecSummary {
     pub daemon_set: Option<(String, String)>,
     pub tolerations: Vec<Toleration>,
     pub requests: Resources,
+    /// Only of a pod with an owner class, which Condo may have to charge to a quota.
+    pub limits: Resources,
     pub grace: SignedDuration,
+    /// Its `activeDeadlineSeconds`.
+    pub time_limit: Option<SignedDuration>,
+    pub gang: Option<Box<Gang>>,
+    /// Only a pod that has been queued has these two.
+    intent: Option<Box<Intent>>,
+    user: Option<Name>,
     /// Its required anti-affinity, which keeps other pods away.
     pub anti_affinity: Vec<PodAffinityTerm>,
     pub host_ports: Vec<HostPort>,
@@ -105,7 +120,11 @@ pub struct Scheduling {
     /// `None` for the default one.
     pub scheduler: Option<String>,
     pub priority_class: String,
-    pub is_gated: bool,
+    /// Whether it has the queue's gate.
+    pub is_queued: bool,
+    pub has_other_gate: bool,
+    /// It is written just before the gate is removed.
+    pub release: Option<Release>,
     /// The scheduler's own words on why it has found no node.
     pub scheduler_message: Option<String>,
     /// Whether the cache has dropped the constraints, for their size.
@@ -234,6 +253,26 @@ impl Pod {
         self.spec.abridged_from.is_some() || self.scheduling().is_abridged
     }
 
+    /// Whether both have one gang's labels.
+    pub fn shares_gang_with(&self, other: &Self) -> bool {
+        self.spec.gang.is_some()
+            && (&self.spec.gang, &self.key.namespace) == (&other.spec.gang, &other.key.namespace)
+    }
+
+    pub fn is_queued(&self) -> bool {
+        self.scheduling().is_queued
+    }
+
+    pub fn intent(&self) -> &Intent {
+        static NONE: LazyLock<Intent> = LazyLock::new(Intent::default);
+        self.spec.intent.as_deref().unwrap_or(&NONE)
+    }
+
+    /// Whose turn it takes.
+    pub fn user(&self) -> &Name {
+        self.spec.user.as_ref().unwrap_or(&self.key.namespace)
+    }
+
     /// Whether it names a scheduler other than the default one.
     pub fn has_other_scheduler(&self) -> bool {
         self.scheduling().scheduler.is_some()
@@ -310,6 +349,17 @@ impl Pod {
 }
 
 impl SpecSummary {
+    /// Its priority on its pool, where an `Overflow` pod has a tier that its class does not show.
+    pub fn rank(&self) -> i32 {
+        let tier = self.intent.as_ref().and_then(|intent| intent.tier);
+        self.priority
+            .saturating_add(match tier.filter(|_| self.owner_class) {
+                Some(Tier::Low) => -1,
+                Some(Tier::High) => 1,
+                Some(Tier::Normal) | None => 0,
+            })
+    }
+
     fn new(metadata: &Metadata, spec: &PodSpec) -> Self {
         // Anybody can edit owner references. But the chart's policy lets only the DaemonSet controller
         // give a pod both its label and the term that ties the pod to one node.
@@ -318,7 +368,26 @@ impl SpecSummary {
         let daemon_set = (metadata.owner_references.iter())
             .find(|owner| is_tied && owner.is_controlling_daemon_set())
             .filter(|owner| owner.name.len().max(owner.uid.len()) <= MAX_NAME);
+        let owner_class = Tier::of_class(&spec.priority_class_name).is_some();
+        // A DaemonSet's pods are not reviewed, so their annotations are whatever their author wrote.
+        let annotations = Some(&metadata.annotations).filter(|_| daemon_set.is_none());
+        let user = annotations
+            .and_then(|all| all.user.as_deref())
+            .filter(|name| !name.is_empty());
         Self {
+            owner_class,
+            limits: if owner_class {
+                spec.limits()
+            } else {
+                Resources::default()
+            },
+            time_limit: spec.active_deadline_seconds.map(SignedDuration::from_secs),
+            gang: metadata
+                .gang()
+                .filter(|_| daemon_set.is_none())
+                .map(Box::new),
+            intent: annotations.and_then(Annotations::intent).map(Box::new),
+            user: user.map(|name| name[..name.floor_char_boundary(MAX_NAME)].into()),
             spot_class: spec.has_spot_class(),
             earned_class: spec.has_earned_class(),
             mirror: metadata.annotations.mirror.is_some(),
@@ -340,6 +409,7 @@ impl SpecSummary {
 impl Scheduling {
     fn new(spec: PodSpec) -> Self {
         let volume_claims = spec.claim_names().map(str::to_owned).collect();
+        let is_queued = spec.queue_gate().is_some();
         let affinity = spec.affinity.unwrap_or_default();
         let nodes = affinity.node_affinity.unwrap_or_default();
         let anti_affinity = affinity.pod_anti_affinity.unwrap_or_default();
@@ -355,7 +425,9 @@ impl Scheduling {
             scheduler: Some(spec.scheduler_name)
                 .filter(|name| !["", "default-scheduler"].contains(&&**name)),
             priority_class: spec.priority_class_name,
-            is_gated: !spec.scheduling_gates.is_empty(),
+            is_queued,
+            has_other_gate: spec.scheduling_gates.len() > usize::from(is_queued),
+            release: None,
             scheduler_message: None,
             is_abridged: false,
         }

@@ -8,10 +8,13 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::{Disruption, Pod, Termination, Wait};
 use crate::{
-    api::{keys::NOTICE_CONDITION, parse_time},
+    api::{
+        keys::{NOTICE_CONDITION, RELEASE_CONDITION},
+        parse_time,
+    },
     model::{
         Labels, Manifest, Metadata, Name, Notice, ObjectKey, OwnerReference, PodClaim, PodSpec,
-        Resources,
+        Release, Resources,
         kube::{manifest::Requirements, metadata::Annotations},
         lenient_time,
     },
@@ -89,6 +92,15 @@ impl WireStatus {
         Notice::parse(&condition.reason, given, &condition.message)
     }
 
+    fn release(&self) -> Option<Release> {
+        let condition = self.condition(RELEASE_CONDITION, "True")?;
+        Release::parse(
+            &condition.reason,
+            condition.last_transition_time?,
+            &condition.message,
+        )
+    }
+
     fn wait(&self, is_bound: bool) -> Option<Wait> {
         let (condition, reason) = if is_bound {
             (self.condition("PodResizePending", "True")?, "Deferred")
@@ -144,7 +156,12 @@ impl WireStatus {
 
 impl From<Wire> for Pod {
     fn from(wire: Wire) -> Self {
-        let (metadata, mut spec, status) = (wire.metadata, wire.spec, wire.status);
+        let (mut metadata, mut spec, status) = (wire.metadata, wire.spec, wire.status);
+        let release = status.release();
+        // Admission has settled these only if the pod has been queued.
+        if release.is_none() && spec.queue_gate().is_none() {
+            (metadata.annotations.user, metadata.annotations.intent) = (None, None);
+        }
         status.apply_sizes(&mut spec);
         let key = ObjectKey::new(&metadata.namespace, &metadata.name);
         let created = metadata.creation_timestamp.unwrap_or_default();
@@ -154,14 +171,16 @@ impl From<Wire> for Pod {
                 labels: metadata.labels,
                 annotations: metadata.annotations,
                 owner_references: metadata.owner_references,
-                managed_fields: Vec::new(),
+                ..Metadata::default()
             },
             spec,
             bytes: 0,
         };
         let mut pod = Self::from_manifest(key, manifest, created);
         if let Some(scheduling) = pod.scheduling.as_mut().map(Arc::make_mut) {
-            let waiting = status.condition("PodScheduled", "False");
+            scheduling.release = release;
+            let waiting = (status.condition("PodScheduled", "False"))
+                .filter(|waiting| waiting.reason != "SchedulingGated");
             let message = waiting.map(|waiting| waiting.message.clone());
             scheduling.scheduler_message = message.filter(|message| !message.is_empty());
             let made = status.resource_claim_statuses.iter();

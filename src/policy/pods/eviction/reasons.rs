@@ -10,6 +10,7 @@ use crate::{
         Class, SpotAvailability,
         pods::spot,
         time::{after, seconds, whole_second},
+        world::managed_node::Yielding,
     },
 };
 
@@ -76,6 +77,7 @@ pub fn causes(resident: &Resident<'_>) -> impl Iterator<Item = Cause> {
                 Reason::MaxRun => max_run(resident),
                 Reason::TolerationExpired => toleration_expired(resident),
                 Reason::Reclaimed => reclaimed(resident),
+                Reason::GangBroken => gang_broken(resident),
             }?;
             Some(Cause {
                 reason,
@@ -183,36 +185,49 @@ fn toleration_expired(resident: &Resident<'_>) -> Option<(Timing, String)> {
     Some((Timing::from_stored_time(Deadline::Exactly(end)), detail))
 }
 
-/// The pod is in the way of a waiting owner. A guest leaves at once, as in a preemption.
+/// With no notice but the grace period, as in a preemption.
+fn at_once(resident: &Resident<'_>, reason: Reason) -> Timing {
+    let announced = (resident.pod.notice.as_ref()).filter(|notice| notice.reason == reason);
+    let time = announced.map_or(whole_second(resident.managed.now), |notice| notice.deadline);
+    Timing {
+        deadline: Deadline::Exactly(time),
+        ..Timing::AFTER_NOTICE
+    }
+}
+
+/// The pod is in the way of a waiting owner.
 fn reclaimed(resident: &Resident<'_>) -> Option<(Timing, String)> {
     let Resident { managed, pod, .. } = resident;
-    let room = managed
+    let mut rooms = managed
         .rooms
         .iter()
-        .find(|room| room.leaving.contains(&pod.uid))?;
-    let announced = pod
-        .notice
-        .as_ref()
-        .filter(|notice| notice.reason == Reason::Reclaimed);
-    let deadline = match resident.class {
-        Class::Spot => {
-            Deadline::Exactly(announced.map_or(whole_second(managed.now), |notice| notice.deadline))
-        }
-        Class::Regular if managed.effective.bystanders_yield() => Deadline::AfterNotice,
-        _ => return None,
+        .filter(|room| room.leaving.contains(&pod.uid))
+        .peekable();
+    rooms.peek()?;
+    let (room, timing) = match managed.yielding(pod, None)? {
+        Yielding::AtOnce => (rooms.next()?, at_once(resident, Reason::Reclaimed)),
+        Yielding::AfterNotice => (rooms.next()?, Timing::AFTER_NOTICE),
+        Yielding::ToHigherRank => (
+            rooms.find(|room| room.rank > Some(pod.spec.rank()))?,
+            at_once(resident, Reason::Reclaimed),
+        ),
     };
     // The name of somebody else's pod is not for a guest to see.
-    let detail = format!(
-        "an owner in namespace {} needs the room",
-        room.owner.namespace
-    );
     Some((
-        Timing {
-            deadline,
-            ..Timing::AFTER_NOTICE
-        },
-        detail,
+        timing,
+        format!(
+            "an owner in namespace {} needs the room",
+            room.owner.namespace
+        ),
     ))
+}
+
+/// The rest of a gang would only hold their GPUs idle.
+fn gang_broken(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    (resident.managed.gang_is_broken && resident.class == Class::Spot).then(|| {
+        let detail = "another pod of this one's gang has lost its place".to_owned();
+        (at_once(resident, Reason::GangBroken), detail)
+    })
 }
 
 /// When the pool takes guests, if this pod is one.

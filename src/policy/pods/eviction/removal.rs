@@ -4,20 +4,29 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Resident, reasons::ROUNDING};
 use crate::{
-    model::{Notice, Pod},
+    model::{Notice, Pod, Reason},
     policy::{
         Class, ManagedNode, PodPlan, Removal, Step,
         time::{after, seconds},
+        world::managed_node::Yielding,
     },
 };
 
 /// How long after it should have gone a pod counts as stuck.
 const STUCK_AFTER: SignedDuration = seconds(10);
 
-/// How long past its deadline a disruption budget can hold the pod. None holds a guest.
+/// How long past its deadline a disruption budget can hold the pod. None holds a guest, or a pod
+/// that is outranked.
 fn allowance(resident: &Resident<'_>) -> SignedDuration {
+    let is_reclaimed =
+        (resident.pod.notice.iter()).any(|notice| notice.reason == Reason::Reclaimed);
     match resident.class {
         Class::Spot => SignedDuration::ZERO,
+        _ if is_reclaimed
+            && resident.managed.yielding(resident.pod, None) == Some(Yielding::ToHigherRank) =>
+        {
+            SignedDuration::ZERO
+        }
         _ => resident.managed.effective.budget_allowance(),
     }
 }

@@ -1,23 +1,15 @@
 //! A Job of 100 one-GPU pods, for a pool of 32 GPUs that is full of guests.
 
-#![allow(dead_code, reason = "each test crate uses its own share")]
+use kube_condo::cluster::resource::QUOTAS;
 
-use kube_condo::{
-    cluster::resource::{PODS, POOLS, QUOTAS},
-    sandbox::text,
-};
-use serde_json::{Value, json};
-
-use super::{cluster::*, objects::*};
+use crate::lab::*;
 
 /// How many of the Job's pods fared how.
 #[derive(Debug, PartialEq)]
 pub struct Outcome {
     pub on_pool: usize,
     pub on_shared_nodes: usize,
-    /// Those that were counted in wrongly.
-    pub waiting_for_pool: usize,
-    pub gpus_in_quota: usize,
+    pub gpus_left_in_quota: usize,
 }
 
 /// The cluster has the namespaces `lab-a` and `guest`, and owner classes on.
@@ -61,39 +53,22 @@ pub fn fill_with_guests(cluster: &Cluster) {
 pub fn play(cluster: &Cluster, name: &str) -> Outcome {
     let size = json!({"parallelism": 100, "completions": 100, "completionMode": "Indexed"});
     cluster.create(&pod("lab-a", name).gpus(1).into_workload("Job").spec(size));
-    let is_confined = |pod: &&Value| pod["metadata"]["annotations"][PLACEMENT] == "pool";
-    let pods = until_some("the pool is full and every other pod is placed", || {
+    let pods = until_some("every pod is placed", || {
         let pods = cluster.list(PODS.within("lab-a"));
-        let bound = |prefix| {
-            pods.iter()
-                .filter(|pod| text(&pod["spec"]["nodeName"]).starts_with(prefix))
-                .count()
-        };
-        let others_wait = pods
-            .iter()
-            .any(|pod| !is_confined(&pod) && pod["spec"]["nodeName"].is_null());
-        (pods.len() == 100 && bound("lab-") == 32 && !others_wait).then_some(pods)
+        (pods.len() == 100 && pods.iter().all(|pod| pod["spec"]["nodeName"].is_string()))
+            .then_some(pods)
     });
-    let count = |prefix: &str| {
-        pods.iter()
-            .filter(|pod| text(&pod["spec"]["nodeName"]).starts_with(prefix))
-            .count()
+    let count = |prefix: &str, place: &str| {
+        let is_there = |pod: &&Value| {
+            text(&pod["spec"]["nodeName"]).starts_with(prefix)
+                && pod["metadata"]["annotations"][PLACEMENT] == place
+        };
+        pods.iter().filter(is_there).count()
     };
-    for pod in &pods {
-        assert_eq!(
-            is_confined(&pod),
-            pod["spec"]["priorityClassName"] == "condo-owner",
-            "{pod}"
-        );
-    }
-    let used = &cluster.get(QUOTAS.at("lab-a", "gpus"))["status"]["used"];
+    let left = &cluster.get(QUOTAS.at("lab-a", "condo-remainder-gpus"))["spec"]["hard"];
     Outcome {
-        on_pool: count("lab-"),
-        on_shared_nodes: count("shared"),
-        waiting_for_pool: pods
-            .iter()
-            .filter(|pod| pod["spec"]["nodeName"].is_null())
-            .count(),
-        gpus_in_quota: text(&used["requests.nvidia.com/gpu"]).parse().unwrap(),
+        on_pool: count("lab-", "pool"),
+        on_shared_nodes: count("shared", "shared"),
+        gpus_left_in_quota: text(&left["requests.nvidia.com/gpu"]).parse().unwrap(),
     }
 }

@@ -1,0 +1,159 @@
+//! What each user has had of each pool, in node-hours that fade by half in a week.
+
+use std::{collections::HashMap, f64::consts::LN_2};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use crate::{
+    api::RecentUse,
+    index::Shared,
+    model::{Name, Pod, PoolId},
+    policy::{World, placement::share_of_node, time::whole_second},
+};
+
+const HALF_LIFE_HOURS: f64 = 168.0;
+/// A service account can name any number of users.
+const MAX_USERS: usize = 2000;
+/// Less than this is forgotten. It is about a second of one GPU.
+const LEAST_HOURS: f64 = 3e-5;
+
+/// The use of the pods that have ended. That of the others is worked out from their age.
+#[derive(Clone, Debug, Default)]
+pub struct PastUse(HashMap<PoolId, Shared<OfPool>>);
+
+#[derive(Clone, Debug, Default)]
+struct OfPool {
+    /// When the figures were true.
+    time: Timestamp,
+    users: HashMap<Name, f64>,
+}
+
+/// What is left at `now` of an hour that was used at `then`.
+fn faded(then: Timestamp, now: Timestamp) -> f64 {
+    let hours = now.duration_since(then).as_secs_f64().max(0.0) / 3600.0;
+    (-hours / HALF_LIFE_HOURS).exp2()
+}
+
+/// What some pods that run have had of their node.
+#[derive(Clone, Copy, Debug)]
+pub struct Use {
+    /// The part of the node that they hold.
+    pub share: f64,
+    hours: f64,
+    time: Timestamp,
+}
+
+impl Use {
+    pub fn since(start: Timestamp, share: f64, now: Timestamp) -> Self {
+        Self {
+            share,
+            hours: Self {
+                share,
+                hours: 0.0,
+                time: start,
+            }
+            .hours_at(now),
+            time: now,
+        }
+    }
+
+    /// Both are of one time.
+    pub fn add(&mut self, other: Self) {
+        self.share += other.share;
+        self.hours += other.hours;
+    }
+
+    pub fn hours_at(self, now: Timestamp) -> f64 {
+        let left = faded(self.time, now);
+        self.hours * left + self.share * HALF_LIFE_HOURS / LN_2 * (1.0 - left)
+    }
+}
+
+impl PastUse {
+    /// For a pod that has left its node. Returns the pool whose figures have changed.
+    pub fn note_end(&mut self, world: &World, pod: &Pod, now: Timestamp) -> Option<PoolId> {
+        let node = world.nodes.get(pod.node.as_ref()?)?;
+        let pool = world
+            .pool_of(&node.name)
+            .filter(|_| !pod.intent().pools.is_empty())?;
+        self.add(
+            &pool.id,
+            [(
+                pod.user().clone(),
+                Use::since(pod.bound, share_of_node(world, pod, node), now).hours,
+            )],
+            now,
+        );
+        Some(pool.id.clone())
+    }
+
+    /// Counts in what an earlier leader has stored.
+    pub fn restore(&mut self, pool: &PoolId, stored: &RecentUse, now: Timestamp) {
+        let left = faded(stored.time.0, now);
+        self.add(
+            pool,
+            stored
+                .users
+                .iter()
+                .map(|(user, hours)| (user.into(), hours * left)),
+            now,
+        );
+    }
+
+    fn add(&mut self, pool: &PoolId, more: impl IntoIterator<Item = (Name, f64)>, now: Timestamp) {
+        let OfPool { time, users } = &mut **self.0.entry(pool.clone()).or_default();
+        let left = faded(*time, now);
+        for hours in users.values_mut() {
+            *hours *= left;
+        }
+        for (user, hours) in more {
+            *users.entry(user).or_default() += hours;
+        }
+        let cut = (users.len() > MAX_USERS).then(|| {
+            users
+                .values()
+                .copied()
+                .sorted_by(|a, b| b.total_cmp(a))
+                .nth(MAX_USERS)
+        });
+        users.retain(|_, hours| *hours > cut.flatten().unwrap_or(LEAST_HOURS));
+        *time = now;
+    }
+
+    pub fn of(
+        &self,
+        pool: &PoolId,
+        now: Timestamp,
+    ) -> impl Iterator<Item = (&Name, f64)> + use<'_> {
+        self.0.get(pool).into_iter().flat_map(move |of_pool| {
+            let left = faded(of_pool.time, now);
+            of_pool
+                .users
+                .iter()
+                .map(move |(user, hours)| (user, hours * left))
+        })
+    }
+
+    /// It changes only when a pod ends.
+    pub fn to_store(&self, pool: &PoolId) -> Option<RecentUse> {
+        let of_pool = self
+            .0
+            .get(pool)
+            .filter(|of_pool| !of_pool.users.is_empty())?;
+        let users = of_pool
+            .users
+            .iter()
+            .map(|(user, hours)| (user.to_string(), (hours * 1e6).round() / 1e6));
+        Some(RecentUse {
+            time: Time(whole_second(of_pool.time)),
+            users: users.collect(),
+        })
+    }
+
+    pub fn forget_deleted_pools(&mut self, world: &World) {
+        self.0
+            .retain(|pool, _| world.rules.pool(pool.as_str()).is_some());
+    }
+}

@@ -1,0 +1,125 @@
+//! An outline of each node. It is kept for as long as the node's pods stay the same, so that a round
+//! looks at the pods of only a few nodes.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use super::past::Use;
+use crate::{
+    index::Stamp,
+    model::{Name, Node, Pod, Resources},
+    policy::{
+        World,
+        placement::{held_by, share_of_node},
+    },
+};
+
+#[derive(Debug, Default)]
+pub struct Survey {
+    outlines: HashMap<Name, Outline>,
+    made: u64,
+}
+
+#[derive(Debug)]
+pub struct Outline {
+    pub free: Resources,
+    /// What would be free without the guests, and the pods that are ending.
+    pub within_reach: Resources,
+    pub lowest_priority: i32,
+    /// Of the pods that are neither guests nor node agents.
+    pub lowest_rank: Option<i32>,
+    /// What each user's pods have had of the node.
+    pub uses: Box<[(Name, Use)]>,
+    /// The namespaces of the pods that have an owner class.
+    pub owners: Box<[Name]>,
+    /// A later outline has a higher one.
+    pub serial: u64,
+    residents: Stamp<Vec<std::sync::Arc<Pod>>>,
+    allocatable: Resources,
+}
+
+impl Survey {
+    pub fn of_only(world: &World, nodes: &[&Node], now: Timestamp) -> Self {
+        let outlines = nodes
+            .iter()
+            .map(|node| (node.name.clone(), Outline::new(world, node, 0, now)));
+        Self {
+            outlines: outlines.collect(),
+            made: 0,
+        }
+    }
+
+    pub fn refresh(&mut self, world: &World, now: Timestamp) {
+        for node in world.nodes.values() {
+            let residents = world.pods.stamp_of(&node.name);
+            let has_devices = || world.devices.slices_on(Some(&node.name)).next().is_some();
+            let known = self.outlines.get(&node.name);
+            let serial = known
+                .filter(|known| {
+                    known.residents == residents && known.allocatable == node.allocatable
+                })
+                .map(|known| known.serial);
+            // Claims come and go without their pods, so a node with devices is always looked at.
+            if serial.is_none() || has_devices() {
+                self.made += 1;
+                self.outlines.insert(
+                    node.name.clone(),
+                    Outline::new(world, node, serial.unwrap_or(self.made), now),
+                );
+            }
+        }
+        if self.outlines.len() > world.nodes.len() {
+            self.outlines
+                .retain(|name, _| world.nodes.contains_key(name));
+        }
+    }
+
+    /// For a node of the world that it was last refreshed from.
+    pub fn of(&self, node: &Node) -> &Outline {
+        &self.outlines[&node.name]
+    }
+}
+
+impl Outline {
+    fn new(world: &World, node: &Node, serial: u64, now: Timestamp) -> Self {
+        let mut within_reach = world.devices.allocatable(node).into_owned();
+        let (mut passing, mut uses, mut owners) =
+            (Resources::default(), Vec::<(Name, Use)>::new(), Vec::new());
+        let (mut lowest_priority, mut lowest_rank) = (i32::MAX, None::<i32>);
+        for pod in world.pods.on(&node.name) {
+            let (spec, held) = (&pod.spec, held_by(world, pod));
+            if spec.spot_class || pod.termination.is_some() {
+                passing.add(&held);
+            } else {
+                within_reach.subtract(&held);
+            }
+            lowest_priority = lowest_priority.min(spec.priority);
+            if spec.spot_class || spec.daemon_set.is_some() || spec.mirror {
+                continue;
+            }
+            lowest_rank = lowest_rank.into_iter().chain([spec.rank()]).min();
+            if spec.owner_class && !owners.contains(&pod.key.namespace) {
+                owners.push(pod.key.namespace.clone());
+            }
+            let more = Use::since(pod.bound, share_of_node(world, pod, node), now);
+            match uses.iter_mut().find(|(user, _)| user == pod.user()) {
+                Some((_, sum)) => sum.add(more),
+                None => uses.push((pod.user().clone(), more)),
+            }
+        }
+        let mut free = within_reach.clone();
+        free.subtract(&passing);
+        Self {
+            free,
+            within_reach,
+            lowest_priority,
+            lowest_rank,
+            uses: uses.into(),
+            owners: owners.into(),
+            serial,
+            residents: world.pods.stamp_of(&node.name),
+            allocatable: node.allocatable.clone(),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Which pods are queued, in which line, and which gangs have lost a member.
+
+use std::collections::HashSet;
+
+use derive_more::Display;
+use itertools::Itertools;
+
+use crate::{
+    api::Affinity,
+    index::Rules,
+    model::{Intent, Name, Pod, Pool, PoolId, Reason, Uid},
+    policy::World,
+};
+
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Line {
+    Pool(PoolId),
+    /// Gangs of regular pods.
+    #[display("shared")]
+    Shared,
+    #[display("guests")]
+    Guests,
+}
+
+impl Line {
+    pub fn of(pod: &Pod) -> Self {
+        match pod.intent().pools.first() {
+            _ if pod.spec.spot_class => Self::Guests,
+            Some(pool) => Self::Pool(pool.clone()),
+            None => Self::Shared,
+        }
+    }
+}
+
+/// Whether all of the pool's owners wait their turn.
+pub fn has_line(rules: &Rules, pool: &Pool) -> bool {
+    rules.settings.queue.enabled && pool.queue.enabled
+}
+
+/// Whether a pod with no `nodeName` has to wait for its release.
+pub fn needs_queue(rules: &Rules, intent: &Intent, is_spot: bool, is_in_gang: bool) -> bool {
+    let settings = &rules.settings;
+    let opts_out = |id: &PoolId| {
+        rules
+            .pool(id.as_str())
+            .is_some_and(|pool| !pool.queue.enabled)
+    };
+    is_in_gang
+        || match (intent.pools.first(), intent.affinity) {
+            (None, _) => is_spot && (settings.queue.enabled || settings.earned_spot.enabled),
+            (Some(_), Affinity::Overflow) => true,
+            (Some(pool), Affinity::Required) => settings.queue.enabled && !opts_out(pool),
+            (Some(_), _) => settings.queue.enabled,
+        }
+}
+
+/// The guests whose gang has lost a member. Once they have their notice, that remembers it.
+#[derive(Clone, Debug, Default)]
+pub struct BrokenGangs(HashSet<Uid>);
+
+impl BrokenGangs {
+    pub fn include(&self, pod: &Pod) -> bool {
+        self.0.contains(&pod.uid)
+            || pod
+                .notice
+                .iter()
+                .any(|notice| notice.reason == Reason::GangBroken)
+    }
+}
+
+impl World {
+    /// Follows a change to a pod. Returns the nodes of the guests that have to leave along with it.
+    pub(super) fn follow_gang(&mut self, old: &Pod, new: Option<&Pod>) -> Vec<Name> {
+        let new = new.filter(|new| new.uid == old.uid);
+        let is_leaving =
+            old.termination.is_none() && new.is_none_or(|new| new.termination.is_some());
+        let breaks = is_leaving
+            && new.unwrap_or(old).disruption.is_some()
+            && !self.broken_gangs.include(old);
+        if new.is_none() && self.broken_gangs.0.contains(&old.uid) {
+            self.broken_gangs.0.remove(&old.uid);
+        }
+        let is_guest = |pod: &Pod| pod.spec.spot_class && self.holder_of(pod).is_some();
+        let size = old.spec.gang.as_ref().and_then(|gang| gang.size);
+        let Some(size) = size.filter(|_| breaks && is_guest(old)) else {
+            return Vec::new();
+        };
+        // A Job may run several gangs at once. Each was made up of the oldest pods that waited.
+        let is_running = |other: &&Pod| {
+            other.node.is_some() && other.termination.is_none() && !self.broken_gangs.include(other)
+        };
+        let others = (self
+            .pods
+            .in_namespace(&old.key.namespace)
+            .map(AsRef::as_ref))
+        .filter(|other| other.uid != old.uid && old.shares_gang_with(other))
+        .filter(is_running);
+        let all = others
+            .chain([old])
+            .sorted_by_key(|pod| (pod.created, &pod.key))
+            .collect_vec();
+        let gang = all
+            .chunks(size)
+            .find(|gang| gang.iter().any(|pod| pod.uid == old.uid));
+        let (uids, nodes): (Vec<_>, Vec<_>) = (gang.into_iter().flatten())
+            .filter(|other| other.uid != old.uid && is_guest(other))
+            .filter_map(|other| Some((other.uid.clone(), other.node.clone()?)))
+            .unzip();
+        self.broken_gangs.0.extend(uids);
+        nodes
+    }
+}
