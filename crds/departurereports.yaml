@@ -31,6 +31,10 @@ spec:
                 items:
                   description: A pod that lost its place.
                   properties:
+                    class:
+                      description: "What it was on that node: `owner`, `spot` or `regular`."
+                      nullable: true
+                      type: string
                     gaveWayTo:
                       description: The group that got its place, if that is known.
                       nullable: true

@@ -8,7 +8,7 @@ ownerClasses:
 queue:
   enabled: true
 
-# What a group lends comes back as priority among guests. Set base to your own kind of GPU.
+# What a group offers comes back as a share of everybody's idle machines. Set base to your own kind of GPU.
 earnedSpot:
   enabled: true
 

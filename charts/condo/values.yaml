@@ -15,6 +15,7 @@ earnedSpot:
   enabled: false
   base: {}
   days: 30
+  minRunSeconds: 600
   weights: {}
 usage:
   intervalSeconds: 300

@@ -15,4 +15,4 @@ spec:
     matchExpressions:
       - scopeName: PriorityClass
         operator: In
-        values: [spot-low-priority, condo-spot-earned]
+        values: [spot-low-priority]

@@ -12,4 +12,4 @@ spec:
     matchExpressions:
       - scopeName: PriorityClass
         operator: NotIn
-        values: [spot-low-priority, condo-spot-earned, condo-owner-low, condo-owner, condo-owner-high]
+        values: [spot-low-priority, condo-owner-low, condo-owner, condo-owner-high]

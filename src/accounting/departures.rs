@@ -10,8 +10,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use crate::{
     api,
-    model::{Name, PREEMPTED, Pod, Reason},
-    policy::{Departure, World, whole_second},
+    model::{Name, PREEMPTED, Pod},
+    policy::{Departure, Entitlement, World, whole_second},
 };
 
 const KEPT: usize = 200;
@@ -60,7 +60,7 @@ impl Departures {
         let room = (world.rooms_on(node).iter()).find(|room| room.leaving.contains(&pod.uid));
         let (reason, group) = match (departure, room) {
             (Departure::Preempted, _) => (PREEMPTED.to_owned(), None),
-            (Departure::Evicted(notice), Some(room)) if notice.reason == Reason::Reclaimed => (
+            (Departure::Evicted(notice), Some(room)) if notice.reason.gives_way() => (
                 notice.reason.to_string(),
                 Some(rules.group_of(&room.owner.namespace)),
             ),
@@ -74,6 +74,11 @@ impl Departures {
             workload: pod.workload.as_deref().map(str::to_owned),
             node: node.to_string(),
             pool: holder.as_ref().map(ToString::to_string),
+            class: Some(
+                Entitlement::of_pod(rules, pod)
+                    .class_on(pool.map(AsRef::as_ref))
+                    .to_string(),
+            ),
             reason,
             time: Time(whole_second(now)),
             ran_seconds: now.duration_since(pod.bound).as_secs().max(0),

@@ -43,6 +43,8 @@ pub fn count_month(
     if until <= from {
         return;
     }
+    carry_over(report);
+    report.offered_from.get_or_insert(MicroTime(from));
     for span in spans {
         match &span.what {
             Use::Loss { gave_way, .. } if from < span.until && span.until <= until => {
@@ -67,6 +69,21 @@ pub fn count_month(
     report.counted_until = Some(MicroTime(until));
 }
 
+/// Gives a report from before the ledger had `offered` what was lent in its place.
+pub fn carry_over(report: &mut UsageReportSpec) {
+    if report.offered_from.is_none() {
+        for hours in report
+            .days
+            .values_mut()
+            .chain(report.models.values_mut())
+            .chain([&mut report.total])
+        {
+            hours.offered = hours.lent.clone();
+        }
+        report.offered_by_model = report.lent_by_model.clone();
+    }
+}
+
 fn hours(since: Timestamp, until: Timestamp) -> f64 {
     until.duration_since(since).as_secs_f64() / 3600.0
 }
@@ -80,6 +97,7 @@ fn column(what: &Use) -> Column {
         },
         Use::Loss { .. } => |hours| &mut hours.cut_short,
         Use::Allocatable(_) => |hours| &mut hours.allocatable,
+        Use::Offered(_) => |hours| &mut hours.offered,
     }
 }
 
@@ -105,7 +123,7 @@ fn parts<'a>(report: &'a mut UsageReportSpec, span: &Span, time: Timestamp) -> V
 fn add(report: &mut UsageReportSpec, span: &Span, time: Timestamp, length: f64) {
     let column = column(&span.what);
     let amounts = match &span.what {
-        Use::Allocatable(amounts) => &**amounts,
+        Use::Allocatable(amounts) | Use::Offered(amounts) => &**amounts,
         Use::Pod(tenant) | Use::Loss { tenant, .. } => &tenant.holding.amounts,
     };
     for amount in amounts.iter().filter(|one| is_reported(&one.resource)) {
@@ -122,8 +140,15 @@ fn add(report: &mut UsageReportSpec, span: &Span, time: Timestamp, length: f64) 
             let has_room = report.models.contains_key(&**model) || report.models.len() < MAX_MODELS;
             let model = if has_room { model } else { OTHER };
             *entry(column(entry(&mut report.models, model)), resource) += quantity * length;
-            if matches!(&span.what, Use::Pod(tenant) if tenant.holding.class == Class::Spot) {
-                let day = entry(&mut report.lent_by_model, &day_of(time).to_string());
+            let by_model = match &span.what {
+                Use::Pod(tenant) if tenant.holding.class == Class::Spot => {
+                    Some(&mut report.lent_by_model)
+                }
+                Use::Offered(_) => Some(&mut report.offered_by_model),
+                _ => None,
+            };
+            if let Some(by_model) = by_model {
+                let day = entry(by_model, &day_of(time).to_string());
                 *entry(entry(day, model), resource) += quantity * length;
             }
         }
@@ -144,6 +169,7 @@ pub fn add_hours(sum: &mut Hours, more: &Hours) {
         (&mut sum.allocatable, &more.allocatable),
         (&mut sum.owner, &more.owner),
         (&mut sum.lent, &more.lent),
+        (&mut sum.offered, &more.offered),
         (&mut sum.other, &more.other),
         (&mut sum.cut_short, &more.cut_short),
     ];

@@ -1,12 +1,13 @@
-//! What each group has lent lately, which is what its share grows by.
+//! What each group has offered lately, which is what its share grows by.
 
 use std::collections::{BTreeMap, HashMap};
 
 use jiff::{SignedDuration, Timestamp, civil::Date};
 
+use super::hours::carry_over;
 use crate::{
     api::{Amounts, UsageReportSpec},
-    model::{EarnedSpot, Month, day_of, start_of},
+    model::{EarnedSpot, Month, day_of, gpu, start_of},
     policy::after,
 };
 
@@ -30,8 +31,8 @@ struct MonthOfLending {
 #[derive(Debug)]
 struct Day {
     date: Date,
-    /// The weighted hours of each resource in the base, in its order.
-    lent: Vec<f64>,
+    /// The weighted hours of cores, and of each kind of GPU.
+    offered: Box<[(Box<str>, f64)]>,
     preemptions: u32,
 }
 
@@ -53,18 +54,26 @@ impl LendingHistory {
     }
 
     pub fn note(&mut self, report: &UsageReportSpec) {
-        let EarnedSpot { base, weights, .. } = &self.settings;
+        let (weights, mut report) = (&self.settings.weights, report.clone());
+        carry_over(&mut report);
         let days = report.days.iter().filter_map(|(date, hours)| {
-            let weighted = |resource: &String| {
-                let by_model = report.lent_by_model.get(date).into_iter().flatten();
-                let extra = by_model.filter_map(|(model, lent)| {
-                    Some((weights.get(model)? - 1.0) * lent.get(resource)?)
+            let weighted = |(resource, hours): (&String, &f64)| {
+                let by_model = report.offered_by_model.get(date).into_iter().flatten();
+                let extra = by_model.filter_map(|(model, offered)| {
+                    Some((weights.get(model)? - 1.0) * offered.get(resource)?)
                 });
-                (hours.lent.get(resource).unwrap_or(&0.0) + extra.sum::<f64>()).max(0.0)
+                (resource.as_str().into(), hours + extra.sum::<f64>())
             };
+            let counted = hours
+                .offered
+                .iter()
+                .filter(|(name, _)| *name == "cpu" || gpu::is_any(name));
             Some(Day {
                 date: date.parse().ok()?,
-                lent: base.keys().map(weighted).collect(),
+                offered: counted
+                    .map(weighted)
+                    .filter(|(_, hours)| *hours > 0.0)
+                    .collect(),
                 preemptions: hours.preemptions,
             })
         });
@@ -77,20 +86,22 @@ impl LendingHistory {
     }
 
     /// By group, the average over the last so many days. Of the day in which those begin, only a part counts.
-    pub fn lent(&self, now: Timestamp) -> BTreeMap<String, Amounts> {
+    pub fn offered(&self, now: Timestamp) -> BTreeMap<String, Amounts> {
         let window = DAY * self.settings.days.max(1).into();
         let mut sums: BTreeMap<String, Amounts> = BTreeMap::new();
         for MonthOfLending { group, days } in self.reports.values() {
-            let has_lent = |day: &&Day| day.lent.iter().any(|hours| *hours > 0.0);
-            for day in days.iter().filter(|day| !group.is_empty() && has_lent(day)) {
+            for day in days
+                .iter()
+                .filter(|day| !group.is_empty() && !day.offered.is_empty())
+            {
                 let inside = after(start_of(day.date), DAY).duration_since(after(now, -window));
                 let part = inside.div_duration_f64(DAY).min(1.0);
                 if part <= 0.0 {
                     continue;
                 }
                 let of_group = sums.entry(group.clone()).or_default();
-                for (resource, hours) in self.settings.base.keys().zip(&day.lent) {
-                    let sum = of_group.entry(resource.clone()).or_default();
+                for (resource, hours) in &day.offered {
+                    let sum = of_group.entry(resource.to_string()).or_default();
                     *sum += hours * part * 3600.0 / window.as_secs_f64();
                 }
             }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     index::Delta,
-    model::{Holder, Pod, Reason, RuleKey, Uid},
+    model::{Holder, Pod, RuleKey, Uid},
     policy::{Class, Departure, Entitlement, Update, World, after, departure},
 };
 
@@ -130,10 +130,11 @@ impl Logbook {
     }
 
     fn note_loss(&mut self, world: &World, pod: &Pod, departure: &Departure<'_>, time: Timestamp) {
-        if Entitlement::of_pod(&world.rules, pod).class() == Class::Spot {
+        let pool = pod.node.as_ref().and_then(|node| world.pool_of(node));
+        if Entitlement::of_pod(&world.rules, pod).class_on(pool.map(AsRef::as_ref)) == Class::Spot {
             let gave_way = match departure {
                 Departure::Preempted => true,
-                Departure::Evicted(notice) => notice.reason == Reason::Reclaimed,
+                Departure::Evicted(notice) => notice.reason.gives_way(),
             };
             self.stays.note_loss(world, pod, gave_way, time);
         }

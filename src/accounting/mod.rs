@@ -13,7 +13,7 @@ mod stays;
 
 pub use amounts::{MAX_RESOURCES, is_reported, offered, taken};
 pub use departures::merge_departures;
-pub use hours::{OTHER, add_hours, count_month, sum_where};
+pub use hours::{OTHER, add_hours, carry_over, count_month, sum_where};
 pub use lending::LendingHistory;
 pub use logbook::Logbook;
 pub use meters::{Losses, Reading};

@@ -27,6 +27,8 @@ pub struct Span {
 #[derive(Clone, Debug)]
 pub enum Use {
     Allocatable(Arc<[Amount]>),
+    /// What any guest could have had.
+    Offered(Arc<[Amount]>),
     Pod(Tenant),
     /// A guest's whole run, which was cut short at `until`.
     Loss {

@@ -5,18 +5,22 @@ use std::{collections::HashMap, iter, mem, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    amounts::{Amount, Holding, metered, sum_of, taken},
+    amounts::{Amount, Holding, is_reported, metered, sum_of, taken},
     meters::Meters,
     spans::{Ended, Span, Tenant, Use},
 };
 use crate::{
+    api::keys::CLOSED_TAINT,
     index::Interner,
-    model::{Holder, Name, Node, Pod},
+    model::{Holder, Name, Node, NodeState, Pod, Quantity},
     policy::{Class, Entitlement, World, after},
 };
 
 /// The API server cuts a binding's time to seconds, so it was at most this much later.
 const ROUNDING: SignedDuration = SignedDuration::from_secs(1);
+
+/// With less than this, no guest could use a node's idle GPUs.
+const LEAST_SPARE: [(&str, f64); 2] = [("cpu", 1.0), ("memory", 1e9)];
 
 #[derive(Debug, Default)]
 pub struct Stays {
@@ -33,6 +37,8 @@ struct Tenure {
     holder: Holder,
     since: Timestamp,
     offered: Arc<[Amount]>,
+    /// What any guest could have of it, and since when. `None` until its pods have been looked at.
+    spare: Option<(Timestamp, Arc<[Amount]>)>,
     /// In the order of their pods' keys.
     stays: Box<[Stay]>,
 }
@@ -60,6 +66,48 @@ impl Tenure {
             what: Use::Allocatable(self.offered.clone()),
         }
     }
+
+    fn spare_span(&self, until: Timestamp) -> Option<Span> {
+        let (since, amounts) = self
+            .spare
+            .as_ref()
+            .filter(|(_, amounts)| !amounts.is_empty())?;
+        Some(Span {
+            since: *since,
+            until,
+            what: Use::Offered(amounts.clone()),
+        })
+    }
+
+    fn find_spare(&self, world: &World, node: &Node) -> Vec<Amount> {
+        let effective = world.assignment(&node.name).effective();
+        let is_open = node.state() == NodeState::Ready
+            && node.taints.iter().all(|taint| taint.key != CLOSED_TAINT)
+            && effective.is_some_and(|pool| !pool.is_restricted());
+        let owners = self
+            .stays
+            .iter()
+            .filter(|stay| stay.holding.class == Class::Owner);
+        let spare = |amount: &Amount| {
+            let held = owners.clone().flat_map(|stay| &stay.holding.amounts);
+            let held =
+                held.filter(|one| (&one.resource, &one.model) == (&amount.resource, &amount.model));
+            let quantity = amount.quantity.minus(held.map(|one| one.quantity).sum());
+            (quantity > Quantity::ZERO).then(|| Amount {
+                quantity,
+                ..amount.clone()
+            })
+        };
+        let reported = self
+            .offered
+            .iter()
+            .filter(|amount| is_open && is_reported(&amount.resource));
+        let spare: Vec<_> = reported.filter_map(spare).collect();
+        let is_usable = LEAST_SPARE.iter().all(|(name, least)| {
+            sum_of(&spare, name).as_f64() >= least.min(sum_of(&self.offered, name).as_f64())
+        });
+        if is_usable { spare } else { Vec::new() }
+    }
 }
 
 impl Stay {
@@ -80,7 +128,7 @@ fn counted_as(world: &World, holder: &Holder, node: &Node, pod: &Pod) -> Class {
         pool.is_some_and(|pool| [namespace, rules.group_of(namespace)].contains(&&*pool.namespace))
     };
     match Entitlement::of_pod(rules, pod).class_on(pool) {
-        // Only a kubelet ends a pod. Guests on a machine that was switched off would earn its hosts a share for good.
+        // Only a kubelet ends a pod. Guests on a machine that was switched off would count as lent for good.
         Class::Spot | Class::Owner if !node.ready && pod.termination.is_some() => Class::Regular,
         Class::Spot if is_at_home() => Class::Owner,
         class => class,
@@ -88,7 +136,7 @@ fn counted_as(world: &World, holder: &Holder, node: &Node, pod: &Pod) -> Class {
 }
 
 /// Adds to what a node has `lent`, unless that would be more than it has. A kubelet turns such a pod
-/// away, but one that is down does not, and the pod would then earn its hosts any share they like.
+/// away, but one that is down does not, and the pod would then count for any amount.
 fn lend(offered: &[Amount], lent: &mut Vec<Amount>, wanted: &[Amount]) -> bool {
     let fits = wanted.iter().all(|one| {
         sum_of(lent, &one.resource).plus(one.quantity) <= sum_of(offered, &one.resource)
@@ -130,7 +178,9 @@ impl Stays {
             for stay in &old.stays {
                 self.end(world, &old.holder, stay, until);
             }
-            self.ended.push(&old.holder, old.span(until));
+            for span in old.spare_span(until).into_iter().chain([old.span(until)]) {
+                self.ended.push(&old.holder, span);
+            }
         }
         if let Some((holder, offered)) = present {
             let mut offered = offered.into();
@@ -140,6 +190,7 @@ impl Stays {
                 holder,
                 since,
                 offered,
+                spare: None,
                 stays: Box::default(),
             };
             self.nodes.insert(name.clone(), tenure);
@@ -197,6 +248,26 @@ impl Stays {
             self.end(world, &tenure.holder, &stay, moment.sure);
         }
         tenure.stays = stays.into();
+        let spare = tenure.find_spare(world, node);
+        if tenure
+            .spare
+            .as_ref()
+            .is_none_or(|(_, known)| **known != *spare)
+        {
+            if let Some(span) = tenure.spare_span(moment.sure) {
+                self.ended.push(&tenure.holder, span);
+            }
+            let mut spare = spare.into();
+            self.sizes.share(&mut spare);
+            tenure.spare = Some((
+                if tenure.spare.is_some() {
+                    moment.now
+                } else {
+                    tenure.since
+                },
+                spare,
+            ));
+        }
         self.nodes.insert(name, tenure);
     }
 
@@ -255,7 +326,10 @@ impl Stays {
     pub fn spans(&self, world: &World, holder: &Holder, until: Timestamp) -> Vec<Span> {
         let open = self.tenures(world, holder).flat_map(|tenure| {
             let pods = tenure.stays.iter().map(move |stay| stay.span(world, until));
-            [tenure.span(until)].into_iter().chain(pods)
+            [tenure.span(until)]
+                .into_iter()
+                .chain(tenure.spare_span(until))
+                .chain(pods)
         });
         open.chain(self.ended.of(holder).cloned()).collect()
     }

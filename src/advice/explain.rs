@@ -32,6 +32,9 @@ pub struct Explanation {
     pub subject: String,
     #[educe(Default = Class::Regular)]
     pub class: Class,
+    /// Whether it has the affinity `borrow`, and so a class that depends on its node.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub borrows: bool,
     /// Where the queue sent it, or would now send a pod under `Overflow`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placement: Option<Place>,
@@ -124,6 +127,7 @@ impl Subject {
         let explanation = Explanation {
             subject: name,
             class,
+            borrows: pod.spec.borrows(),
             placement: pod.place,
             adds,
             scheduler_name: pod.scheduling().scheduler.clone(),

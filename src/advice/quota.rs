@@ -9,10 +9,7 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 
-use crate::{
-    api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
-    model::{CLASS_SCOPE as SCOPE, covers_class},
-};
+use crate::model::{CLASS_SCOPE as SCOPE, covers_class};
 
 /// Every pod takes room in the control plane, wherever it runs, so this limit has to count them all.
 const COUNT: &str = "pods";
@@ -27,7 +24,7 @@ pub struct Rescoping {
 }
 
 /// Leaves `classes` out, and takes `counted` back in. `None` if that is so already, or the quota is
-/// meant for certain classes. One that is for spot pods is made to cover both of their classes.
+/// meant for certain classes.
 pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Option<Rescoping> {
     let old = quota.spec.as_ref()?;
     let (hard, rest): (BTreeMap<_, _>, BTreeMap<_, _>) =
@@ -49,23 +46,6 @@ pub fn rescope(quota: &ResourceQuota, classes: &[&str], counted: &[&str]) -> Opt
         about_classes().any(|term| ["In", "DoesNotExist"].contains(&&*term.operator));
     let spares_count = rest.contains_key(COUNT) && classes.iter().chain(counted).any(is_left_out);
     let is_right = hard.is_empty() || (missing.is_empty() && !counted.iter().any(is_left_out));
-    let limits_guests = |term: &&mut ScopedResourceSelectorRequirement| {
-        let has = |class| term.values.iter().flatten().any(|value| value == class);
-        term.scope_name == SCOPE
-            && term.operator == "In"
-            && has(SPOT_PRIORITY_CLASS)
-            && !has(EARNED_PRIORITY_CLASS)
-    };
-    if let Some(term) = terms.iter_mut().find(limits_guests) {
-        term.values
-            .get_or_insert_default()
-            .push(EARNED_PRIORITY_CLASS.to_owned());
-        let spec = ResourceQuotaSpec {
-            scope_selector: Some(selector),
-            ..old.clone()
-        };
-        return Some(Rescoping { spec, rest: None });
-    }
     if (is_right && !spares_count) || names_its_classes {
         return None;
     }

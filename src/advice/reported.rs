@@ -8,15 +8,14 @@ use crate::{
     api::{CapacityReportSpec, NodeUsage},
     model::{Node, ObjectKey, Pod, Quantity, RuleMeta, Unseen},
     policy::{
-        World, highest_guest_value,
+        World,
         placement::{Fit, Obstacle, least_needed},
+        spot_value,
     },
 };
 
 /// Stands for the victims, whose names are not known.
 const GUESTS: &str = "spot pods";
-/// The figures do not tell earned pods from other guests.
-const PLAIN_GUESTS: &str = "spot pods, unless those are earned too";
 
 pub struct Reported(HashMap<String, NodeUsage>);
 
@@ -47,7 +46,7 @@ impl Reported {
             }
             let mut count = usage.pods;
             for pod in seen.pods.on(&node.name) {
-                let sum = if pod.spec.spot_class {
+                let sum = if seen.is_guest(pod, &node.name) {
                     &mut unseen.guests
                 } else {
                     &mut unseen.lasting
@@ -71,8 +70,7 @@ impl Reported {
 
     /// Adds what the simulation cannot tell from sums. `home` is the node that the pod is on already.
     pub fn complete(&self, world: &World, pod: &Pod, home: Option<&str>, fits: &mut [Fit]) {
-        let outranks_guests =
-            pod.spec.earned_class || pod.spec.priority > highest_guest_value(&world.rules);
+        let outranks_guests = pod.spec.priority > spot_value(&world.rules);
         let needed = least_needed(world, pod);
         for fit in fits.iter_mut().filter(|fit| Some(&*fit.name) != home) {
             let figures = self.0.get(&*fit.name).zip(world.nodes.get(&fit.name));
@@ -105,14 +103,7 @@ impl Reported {
             {
                 fit.victims.clear();
             } else if fit.displaces_unseen {
-                fit.victims = vec![ObjectKey::new(
-                    "",
-                    if pod.spec.earned_class {
-                        PLAIN_GUESTS
-                    } else {
-                        GUESTS
-                    },
-                )];
+                fit.victims = vec![ObjectKey::new("", GUESTS)];
             }
         }
     }

@@ -37,8 +37,6 @@ pub(crate) const INTENT_ANNOTATION: &str = "kubecondo.io/queued-as";
 pub(crate) const RELEASE_CONDITION: &str = "kubecondo.io/Released";
 /// Pod annotation that shows where the queue sent the pod: `pool`, `shared` or `borrowed`. Output only.
 pub const PLACEMENT_ANNOTATION: &str = "kubecondo.io/placement";
-/// Pod annotation by which the webhook knows a pod again that it has given the earned class.
-pub(crate) const TICKET_ANNOTATION: &str = "kubecondo.io/ticket";
 /// Pod label with the id of a pool that requires the Guaranteed class. The chart's policy acts on it.
 pub(crate) const GUARANTEED_LABEL: &str = "kubecondo.io/guaranteed-for";
 /// Pod annotation that shows the eviction deadline, in RFC 3339. Output only.

@@ -129,6 +129,15 @@ pub enum Tier {
 }
 
 impl Tier {
+    /// How far its priority is above the default one.
+    pub(crate) fn offset(self) -> i32 {
+        match self {
+            Self::Low => -1,
+            Self::Normal => 0,
+            Self::High => 1,
+        }
+    }
+
     pub(crate) const ALL: [Self; 3] = [Self::Low, Self::Normal, Self::High];
 
     /// The name of its PriorityClass.

@@ -33,11 +33,8 @@ pub async fn reconcile(cx: Arc<Context>, (): ()) -> Outcome {
 
 async fn create(cx: &Context, class: ManagedClass, value: i32) -> Result<()> {
     let description = match class {
-        ManagedClass::Spot => {
+        ManagedClass::Spot | ManagedClass::Earned => {
             "Spot pods: they borrow idle nodes, and any other pod may preempt them."
-        }
-        ManagedClass::Earned => {
-            "Spot pods within their group's share. Condo gives them this class, and they preempt other spot pods."
         }
         ManagedClass::Owner(_) => {
             "Pods that are confined to their group's own nodes. Condo gives them this class."

@@ -78,6 +78,9 @@ fn plan(
 
 /// For a room that begins, or has proved to be in vain.
 pub fn tell(cx: &Context, world: &World, holder: &Holder, node: &Name, room: &Room) {
+    if room.for_guest {
+        return info!(pod = %room.owner, %node, leaving = room.leaving.len(), "displacing guests");
+    }
     cx.metrics.actions.lock().note_room(holder, room);
     let Some(owner) = world.pods.get(&room.owner).map(AsRef::as_ref) else {
         return;

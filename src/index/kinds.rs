@@ -11,7 +11,7 @@ use super::{
     footprints::Charge,
 };
 use crate::{
-    api::keys::POOL_LABEL,
+    api::keys::{AFFINITY_LABEL, POOL_LABEL, SPOT_LABEL},
     model::{
         DaemonSet, Earnings, Grant, Invalid, Labels, LimitRange, MAX_PART, NAME, NAMESPACE_LABEL,
         Name, Namespace, Node, ObjectKey, Pod, Pool, PoolId, PriorityClass, Quota, Rule, RuleKey,
@@ -198,7 +198,8 @@ impl Watched for Namespace {
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         let (name, mut labels) = (self.metadata.name, self.metadata.labels);
         if weight(&labels) > MAX_PART {
-            labels.retain(|key, _| key == POOL_LABEL);
+            labels
+                .retain(|key, _| [POOL_LABEL, SPOT_LABEL, AFFINITY_LABEL].contains(&key.as_str()));
         }
         // The API server adds this one, so a Namespace in a file may lack it.
         labels.insert(NAMESPACE_LABEL.into(), name.clone());
@@ -217,9 +218,12 @@ impl Watched for Namespace {
 fn set_namespace(snapshot: &mut Snapshot, name: &Name, labels: Option<Labels>) -> Option<Delta> {
     let rules = &mut snapshot.rules;
     let comes_or_goes = rules.namespaces.labels(name).is_some() != labels.is_some();
+    let had_pod_labels = rules.namespaces.has_pod_labels(name);
     let pools = rules.set_namespace(name, labels);
-    (!pools.is_empty() || (comes_or_goes && rules.grants_to(name).next().is_some()))
-        .then_some(Delta::Namespace(pools))
+    (!pools.is_empty()
+        || had_pod_labels != rules.namespaces.has_pod_labels(name)
+        || (comes_or_goes && rules.grants_to(name).next().is_some()))
+    .then_some(Delta::Namespace(pools))
 }
 
 impl Watched for LimitRange {

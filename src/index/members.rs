@@ -36,10 +36,7 @@ impl Rules {
 
     /// The value of the label `kubecondo.io/pool` on a Namespace.
     pub fn pool_asked_by(&self, namespace: &str) -> Option<&str> {
-        self.namespaces
-            .labels(namespace)?
-            .get(POOL_LABEL)
-            .map(Name::as_str)
+        self.namespaces.label(namespace, POOL_LABEL)
     }
 
     /// The pool that a Namespace asks for on behalf of its pods, if that pool takes them.
@@ -52,17 +49,6 @@ impl Rules {
     pub fn group_of<'a>(&'a self, namespace: &'a str) -> &'a str {
         self.group_pool(namespace)
             .map_or(namespace, |pool| &pool.namespace)
-    }
-
-    /// Every namespace of a group, once.
-    pub fn namespaces_of<'a>(&'a self, group: &'a str) -> impl Iterator<Item = &'a str> {
-        let joined = self.pools_in(group).iter().flat_map(move |pool| {
-            (self.members_of(pool)).filter(move |name| {
-                self.group_pool(name)
-                    .is_some_and(|asked| asked.id == pool.id)
-            })
-        });
-        joined.chain((self.group_of(group) == group).then_some(group))
     }
 
     /// Whether a pool's `spot.namespaceSelector` keeps this namespace's spot pods off. One whose

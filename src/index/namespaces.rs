@@ -1,7 +1,10 @@
 use std::collections::HashMap;
 
 use super::Shared;
-use crate::model::{Labels, Name, Pool, PoolId};
+use crate::{
+    api::keys::{AFFINITY_LABEL, SPOT_LABEL},
+    model::{Labels, Name, Pool, PoolId},
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Namespaces {
@@ -13,6 +16,17 @@ pub struct Namespaces {
 impl Namespaces {
     pub fn labels(&self, name: &str) -> Option<&Labels> {
         self.labels.get(name)
+    }
+
+    pub fn label(&self, name: &str, key: &str) -> Option<&str> {
+        self.labels(name)?.get(key).map(Name::as_str)
+    }
+
+    /// Whether it has a label that counts for all of its pods, other than the one that names a pool.
+    pub fn has_pod_labels(&self, name: &str) -> bool {
+        [SPOT_LABEL, AFFINITY_LABEL]
+            .iter()
+            .any(|key| self.label(name, key).is_some())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Name> {

@@ -15,7 +15,6 @@ pub struct Pods {
     nominated: Set,
     resizing: Set,
     repelling: Set,
-    earned: Set,
     names: Interner<Name>,
     labels: Interner<Arc<PodLabels>>,
     specs: Interner<Arc<SpecSummary>>,
@@ -81,15 +80,6 @@ impl Pods {
         each([&self.resizing])
     }
 
-    /// The pods that have the earned class.
-    pub fn earned(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        each([&self.earned])
-    }
-
-    pub fn earned_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Pod>> {
-        of_namespace(&self.earned, namespace)
-    }
-
     /// The bound pods that have required anti-affinity.
     pub fn repelling(&self) -> impl Iterator<Item = &Arc<Pod>> {
         each([&self.repelling])
@@ -116,7 +106,6 @@ impl Pods {
                 is_bound && !pod.spec.anti_affinity.is_empty(),
                 &mut self.repelling,
             ),
-            (pod.spec.earned_class, &mut self.earned),
         ];
         sets.into_iter()
             .filter_map(|(belongs, set)| belongs.then_some(set))

@@ -141,11 +141,6 @@ pub const SPOT_CLASS_VALID: Metric = Metric::new(
     &[],
     "Whether the spot PriorityClass exists and is below the default. If not, spot pods are refused.",
 );
-pub const EARNED_CLASS_VALID: Metric = Metric::new(
-    "condo_earned_priority_class_valid",
-    &[],
-    "With earned priority on: whether its PriorityClass is one above the spot class. If not, no pod gets it.",
-);
 pub const WAITING_OWNERS: Metric = Metric::new(
     "condo_pool_waiting_owners",
     &["pool"],
@@ -181,12 +176,12 @@ pub const QUEUE_STALLED: Metric = Metric::new(
 pub const SHARE: Metric = Metric::new(
     "condo_group_share",
     &["group", "resource"],
-    "What a group that has lent, or has earned pods, may run at earned priority.",
+    "The share of a group that has offered its machines, or that borrows.",
 );
 pub const SHARE_USED: Metric = Metric::new(
     "condo_group_share_used",
     &["group", "resource"],
-    "What its earned pods request.",
+    "What its guests request, apart from those on its own pools.",
 );
 pub const REPORT_WRITES: Metric = Metric::new(
     "condo_report_writes_total",
@@ -274,7 +269,6 @@ pub const ALL: &[Metric] = &[
     OWNER_WAIT,
     LATENESS,
     SPOT_CLASS_VALID,
-    EARNED_CLASS_VALID,
     WAITING_OWNERS,
     QUEUE_LENGTH,
     QUEUE_OLDEST,

@@ -30,7 +30,7 @@ pub use self::{
             Container, HostPort, Manifest, PodAffinity, PodAffinityTerm, PodClaim, PodSpec,
             SpreadConstraint,
         },
-        metadata::{Metadata, OwnerReference, Ticket},
+        metadata::{Metadata, OwnerReference},
         namespace::Namespace,
         node::{Node, NodeState, Unseen},
         pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary},

@@ -33,6 +33,7 @@ impl Steering {
         let is_steered = |name: &str| {
             !rules.pools_in(name).is_empty()
                 || rules.group_pool(name).is_some()
+                || rules.namespaces.has_pod_labels(name)
                 || snapshot.load(name) > Load::Light
         };
         let groups = (rules.namespaces.names().map(AsRef::as_ref)).filter(|name| is_steered(name));

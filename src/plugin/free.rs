@@ -167,6 +167,6 @@ fn share_lines(GroupShare { amounts, .. }: &GroupShare) -> impl Iterator<Item = 
     shares.into_iter().map(|(name, share)| {
         let [share, lent, used] = [Some(share), amounts.lent.get(name), amounts.used.get(name)]
             .map(|figure| amount(name, figure.copied().unwrap_or_default()) + unit(name));
-        format!("{name}: {share}, with {lent} earned by lending; {used} in use")
+        format!("{name}: {share}, with {lent} earned by offering; {used} in use")
     })
 }

@@ -72,12 +72,13 @@ pub fn show(output: Output, departures: &[Departure]) -> anyhow::Result<()> {
         [] => String::new(),
         [only] => sentence(only),
         several => {
-            let header = ["TIME", "POD", "RAN", "REASON", "FOR", "NODE"].map(str::to_owned);
+            let header = ["TIME", "POD", "AS", "RAN", "REASON", "FOR", "NODE"].map(str::to_owned);
             let rows = several.iter().map(|entry| {
                 let group = entry.gave_way_to.as_deref().unwrap_or("-");
                 [
                     &entry.time.0.to_string(),
                     &entry.pod,
+                    entry.class.as_deref().unwrap_or("-"),
                     &ran(entry),
                     &entry.reason,
                     group,
@@ -102,6 +103,7 @@ fn sentence(entry: &Departure) -> String {
         PREEMPTED => "a pod of higher priority needed the room",
         "Reclaimed" => "an owner needed the room",
         "GangBroken" => "another pod of its gang had lost its place",
+        "OverShare" => "its group was over its share, and another waited within its own",
         "MaxRun" => "it had stayed for as long as the pool allows",
         "Reserved" => "a reservation was about to begin",
         "Closed" => "the pool did not lend to it",
@@ -110,6 +112,11 @@ fn sentence(entry: &Departure) -> String {
         "TolerationExpired" => "its own toleration ran out",
         _ => "it was evicted",
     };
+    let role = match entry.class.as_deref() {
+        Some("spot") => " a guest",
+        Some("owner") => " an owner",
+        _ => "",
+    };
     let workload = behind(" of ", entry.workload.as_ref());
     let pool = behind(" in pool ", entry.pool.as_ref());
     let group = behind(", and gave way to group ", entry.gave_way_to.as_ref());
@@ -117,7 +124,7 @@ fn sentence(entry: &Departure) -> String {
     let lines = [
         format!("Pod {pod}{workload} lost its place at {time}, after {ran}."),
         format!("{}: {cause}.", entry.reason),
-        format!("It was on node {}{pool}{group}.", entry.node),
+        format!("It was{role} on node {}{pool}{group}.", entry.node),
     ];
     lines.map(|line| printable(&line) + "\n").concat()
 }

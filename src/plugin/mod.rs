@@ -18,6 +18,7 @@ mod queue;
 mod quota;
 mod reclaim;
 mod report;
+mod run;
 mod session;
 mod status;
 mod suite;
@@ -46,6 +47,8 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Submit a Job that carries on if its pods lose their place
+    Run(Box<run::Arguments>),
     /// Show pools, their nodes, and who uses them
     Status(status::Arguments),
     /// Show who waits, in which order, and why
@@ -121,6 +124,7 @@ async fn run(
         Command::Reserve(reserve) => return reserve.run(&connection).await,
         Command::Drain(drain) => return drain.run(&connection).await,
         Command::Doctor(arguments) => return doctor::run(arguments, &connection).await,
+        Command::Run(arguments) => run::run(*arguments, &connection).await,
         Command::Queue(arguments) => queue::run(arguments, &connection).await,
         Command::Free(arguments) => free::run(arguments, &connection).await,
         Command::Board(arguments) => board::run(arguments, &connection).await,

@@ -44,6 +44,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
     let session = connection.open()?;
     let (classes, counted): (Vec<_>, Vec<_>) = (ManagedClass::ALL.into_iter())
+        .filter(|class| *class != ManagedClass::Earned)
         .partition(|class| !arguments.count_guests || matches!(class, ManagedClass::Owner(_)));
     check_classes(&session, &classes).await?;
     let [classes, counted] =

@@ -242,15 +242,6 @@ impl Session {
         }
     }
 
-    /// Adds what each group has earned, if that matters and the user may read it.
-    pub async fn load_earnings(&self, world: &mut World) {
-        if world.rules.settings.earned_spot.enabled
-            && let Ok(Some(raw)) = self.client.get(Earnings::TARGET).await
-        {
-            put(world, Kind::EARNINGS, &raw);
-        }
-    }
-
     pub async fn pool(&self, name: &str) -> anyhow::Result<Value> {
         let pool = self.client.get(POOLS.at(&self.namespace, name)).await?;
         pool.with_context(|| {

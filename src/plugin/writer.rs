@@ -14,7 +14,7 @@ use crate::{
         resource::{GRANTS, POOLS},
     },
     index::Watched,
-    model::{Grant, Pool, Rule},
+    model::{Grant, Pool, Rule, json::prune},
 };
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -32,7 +32,7 @@ pub struct Writer {
     #[arg(long, value_name = "WHERE", num_args = 0..=1, require_equals = true, default_value = "none", default_missing_value = "client")]
     dry_run: DryRun,
     #[command(flatten)]
-    output: Output,
+    pub output: Output,
 }
 
 impl Writer {
@@ -40,7 +40,11 @@ impl Writer {
         self.dry_run != DryRun::None
     }
 
-    /// Needs no cluster for a client-side dry run.
+    /// A client-side dry run needs no cluster.
+    pub fn has_cluster(self) -> bool {
+        self.dry_run != DryRun::Client
+    }
+
     pub async fn create(
         self,
         connection: &Connection,
@@ -49,7 +53,7 @@ impl Writer {
         spec: Value,
     ) -> anyhow::Result<()> {
         let object = manifest(kind, metadata, spec)?;
-        if self.dry_run != DryRun::Client {
+        if self.has_cluster() {
             let session = connection.open()?;
             let target = if kind == "NodeGrant" {
                 GRANTS.all()
@@ -104,7 +108,7 @@ impl Writer {
             });
             identity["annotations"][LAST_APPLIED] = Value::Null;
             let object = manifest("DedicatedNodePool", identity, after)?;
-            if self.dry_run != DryRun::Client {
+            if self.has_cluster() {
                 attempts += 1;
                 match self
                     .client(session)
@@ -119,7 +123,7 @@ impl Writer {
         }
     }
 
-    fn client(self, session: &Session) -> Client {
+    pub fn client(self, session: &Session) -> Client {
         let client = session
             .client
             .with_warnings(|text| eprintln!("Warning: {text}"));
@@ -162,11 +166,4 @@ fn manifest(kind: &str, metadata: Value, spec: Value) -> anyhow::Result<Value> {
         _ => Rule::<Pool>::decode(&object.to_string())?.meta,
     };
     meta.error.map_or(Ok(object), |error| Err(error.into()))
-}
-
-fn prune(value: &mut Value) {
-    if let Some(fields) = value.as_object_mut() {
-        fields.values_mut().for_each(prune);
-        fields.retain(|_, field| !(field.is_null() || *field == json!([]) || *field == json!({})));
-    }
 }

@@ -21,10 +21,6 @@ mod time;
 mod world;
 
 pub use self::{
-    admission::{
-        earned::{earned_requests, share_of},
-        memory::AdmissionMemory,
-    },
     nodes::{
         marks::Marks,
         plan::{confirm_opening, plan_node},
@@ -36,8 +32,8 @@ pub use self::{
         step::{PodPlan, Removal, Step},
     },
     priority::{
-        ManagedClass, PriorityStep, SpotClassProblem, TierProblem, highest_guest_value,
-        is_earned_class_usable, plan_priority_classes, spot_class_problem, tier_problem,
+        ManagedClass, PriorityStep, SpotClassProblem, TierProblem, plan_priority_classes,
+        spot_class_problem, spot_value, tier_problem,
     },
     rooms::{RoomMemory, may_need_rooms, plan_rooms, preview_room},
     time::{after, whole_second},

@@ -15,6 +15,7 @@ const MAX_VALUE: i32 = 1_000_000_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ManagedClass {
     Spot,
+    /// Nothing gets this class any more, so it is deleted. Pods that have it stay guests.
     Earned,
     Owner(Tier),
 }
@@ -38,8 +39,8 @@ impl ManagedClass {
 
     pub fn preemption_policy(self) -> &'static str {
         match self {
-            Self::Spot => "Never",
-            Self::Earned | Self::Owner(_) => "PreemptLowerPriority",
+            Self::Spot | Self::Earned => "Never",
+            Self::Owner(_) => "PreemptLowerPriority",
         }
     }
 
@@ -47,25 +48,12 @@ impl ManagedClass {
     fn value(self, rules: &Rules) -> Option<i32> {
         let default = rules.priorities.default_value();
         match self {
-            Self::Spot => {
-                let below = 1 + i32::from(rules.settings.earned_spot.enabled);
-                Some(
-                    rules
-                        .settings
-                        .spot_priority
-                        .min(default.saturating_sub(below)),
-                )
-            }
-            Self::Earned => Some(spot_value(rules).saturating_add(1))
-                .filter(|value| rules.settings.earned_spot.enabled && *value < default),
+            Self::Spot => Some(rules.settings.spot_priority.min(default.saturating_sub(1))),
+            Self::Earned => None,
             Self::Owner(_) if !rules.settings.owner_classes.enabled => None,
             Self::Owner(tier) => {
-                let value = match tier {
-                    Tier::Low => default.saturating_sub(1),
-                    Tier::Normal => default,
-                    Tier::High => default.saturating_add(1),
-                };
-                (highest_guest_value(rules) < value && value <= MAX_VALUE).then_some(value)
+                let value = default.saturating_add(tier.offset());
+                (spot_value(rules) < value && value <= MAX_VALUE).then_some(value)
             }
         }
     }
@@ -83,26 +71,12 @@ impl ManagedClass {
 }
 
 /// The priority that spot pods get, or will once Condo has mended its class.
-fn spot_value(rules: &Rules) -> i32 {
+pub fn spot_value(rules: &Rules) -> i32 {
     let foreign = rules.priorities.spot().filter(|class| !class.is_ours());
     let value = foreign.map(|class| class.value);
     value
         .or(ManagedClass::Spot.value(rules))
         .unwrap_or(i32::MIN)
-}
-
-pub fn highest_guest_value(rules: &Rules) -> i32 {
-    ManagedClass::Earned
-        .value(rules)
-        .unwrap_or(spot_value(rules))
-}
-
-/// Whether spot pods can be given the earned class now.
-pub fn is_earned_class_usable(rules: &Rules) -> bool {
-    let class = ManagedClass::Earned;
-    class
-        .stored(rules)
-        .is_some_and(|stored| class.is_right(rules, stored))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -155,7 +129,7 @@ pub fn tier_problem(rules: &Rules, tier: Tier) -> Option<TierProblem> {
     match class.stored(rules) {
         _ if class.value(rules).is_none() => Some(TierProblem::NoRoom {
             tier,
-            spot: highest_guest_value(rules),
+            spot: spot_value(rules),
             default: rules.priorities.default_value(),
         }),
         Some(stored) if class.is_right(rules, stored) => None,

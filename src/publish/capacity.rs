@@ -10,9 +10,12 @@ use super::usage::{take_bytes, thousandths};
 use crate::{
     accounting::offered,
     api::{Amounts, Effect, Offer, Share, SiteSettings, keys::POOL_TAINT},
-    model::{Holder, Node, NodeState, Pod, Taint, gpu},
+    model::{Holder, Node, NodeState, Taint, gpu},
     policy::{
-        EffectivePool, World, earned_requests, placement::Simulation, share_of, whole_second,
+        EffectivePool, World,
+        placement::Simulation,
+        queue::{borrowed_by_group, share_of},
+        whole_second,
     },
 };
 
@@ -113,34 +116,29 @@ pub fn shorten(offers: &mut Vec<Offer>) {
     offers.sort_by(|a, b| (&a.pool, &a.model).cmp(&(&b.pool, &b.model)));
 }
 
-/// For the groups that have `lent`, and then for those that have earned pods.
-pub fn shares(
-    world: &World,
-    lent: BTreeMap<String, Amounts>,
-    now: Timestamp,
-) -> BTreeMap<String, Share> {
-    let settings = &world.rules.settings.earned_spot;
-    if !settings.enabled {
+/// For the groups that have `offered`, and then for those that borrow.
+pub fn shares(world: &World, offered: BTreeMap<String, Amounts>) -> BTreeMap<String, Share> {
+    if !world.rules.settings.earned_spot.enabled {
         return BTreeMap::new();
     }
-    let earned = world.pods.earned().map(AsRef::as_ref);
-    let pods = earned.into_group_map_by(|pod: &&Pod| world.rules.group_of(&pod.key.namespace));
-    let others = pods.keys().filter(|group| !lent.contains_key(**group));
-    let others = (others.sorted()).map(|group| ((*group).to_owned(), Amounts::new()));
+    let used = borrowed_by_group(world);
+    let others = used.keys().filter(|group| !offered.contains_key(**group));
+    let others = others
+        .map(|group| ((*group).to_owned(), Amounts::new()))
+        .collect_vec();
     let share = |(group, lent): (String, Amounts)| {
-        let used = earned_requests(world, pods.get(&*group).into_iter().flatten().copied(), now);
-        let share = Share {
-            share: (share_of(world, Some(&lent)).into_iter())
-                .map(|(name, amount)| (name, thousandths(amount)))
-                .collect(),
-            used: (settings.base.keys())
-                .map(|name| (name.clone(), used.get(name).as_f64()))
-                .collect(),
-            lent,
-        };
-        (group, share)
+        let mut share = share_of(world, Some(&lent));
+        let mut used = used.get(&*group).cloned().unwrap_or_default();
+        for name in used.keys() {
+            share.entry(name.clone()).or_default();
+        }
+        for (name, amount) in &mut share {
+            *amount = thousandths(*amount);
+            used.entry(name.clone()).or_default();
+        }
+        (group, Share { lent, share, used })
     };
-    let shares = lent.into_iter().chain(others).map(share);
+    let shares = offered.into_iter().chain(others).map(share);
     take_bytes(MAX_SHARES_BYTES, shares).into_iter().collect()
 }
 

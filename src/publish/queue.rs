@@ -150,7 +150,13 @@ pub fn queue_lengths(world: &World) -> Vec<QueueLength> {
         .pods
         .pending()
         .filter(|pod| pod.is_queued() && pod.termination.is_none());
-    let counts = waiting.counts_by(|pod| (Line::of(pod), world.rules.group_of(&pod.key.namespace)));
+    let places = waiting.flat_map(|pod| {
+        let lines = [Line::of(pod)]
+            .into_iter()
+            .chain(pod.spec.borrows().then_some(Line::Guests));
+        lines.map(|line| (line, world.rules.group_of(&pod.key.namespace)))
+    });
+    let counts = places.counts();
     let mut lines = BTreeMap::<Line, BTreeMap<String, usize>>::new();
     for ((line, group), pods) in counts
         .into_iter()

@@ -9,8 +9,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    Options, Sandbox, condition, demo_queue,
-    stage::{ADMIN, LABMATE, RESEARCHER, Stage, check, heading, pod, prompt, quote, runs, submit},
+    Options, Sandbox, condition, demo_borrow, demo_queue,
+    stage::{
+        ADMIN, LABMATE, RESEARCHER, Stage, check, heading, node, pod, prompt, quote, runs, submit,
+    },
     text,
 };
 use crate::{
@@ -63,6 +65,7 @@ pub async fn play(mut options: Options) -> anyhow::Result<Sandbox> {
     refuse_thief(&stage).await?;
     take_back(&stage).await?;
     demo_queue::play(&stage, 9).await?;
+    demo_borrow::play(&stage, 11).await?;
     measure(&stage).await?;
     println!("\nDone in {} s.", began.elapsed().as_secs());
     Ok(sandbox)
@@ -73,10 +76,6 @@ fn is_true(object: &Value, kind: &str) -> bool {
 }
 
 async fn prepare(stage: &Stage<'_>) -> anyhow::Result<()> {
-    let node = |name, gpus: u8| {
-        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, "nvidia.com/gpu.product": "Tesla-T4"}},
-               "status": {"capacity": {"cpu": "16", "memory": "64Gi", "pods": "110", "nvidia.com/gpu": gpus}}})
-    };
     let mut items = vec![node("gpu-1", 4), node("shared-1", 2)];
     for (namespace, user) in [("vision", RESEARCHER), ("chemistry", GUEST)] {
         let users = [user]
@@ -297,7 +296,7 @@ async fn take_back(stage: &Stage<'_>) -> anyhow::Result<()> {
 
 async fn measure(stage: &Stage<'_>) -> anyhow::Result<()> {
     heading(
-        11,
+        12,
         "The guest can learn why its pods died, and Prometheus who lent and who borrowed",
     );
     stage

@@ -5,6 +5,7 @@ mod cli;
 mod component;
 mod control;
 mod demo;
+mod demo_borrow;
 mod demo_queue;
 mod kubelets;
 mod layout;

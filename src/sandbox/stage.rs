@@ -59,6 +59,11 @@ pub fn prompt(user: &str, command: &str) {
     );
 }
 
+pub fn node(name: &str, gpus: u8) -> Value {
+    json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, "nvidia.com/gpu.product": "Tesla-T4"}},
+           "status": {"capacity": {"cpu": "16", "memory": "64Gi", "pods": "110", "nvidia.com/gpu": gpus}}})
+}
+
 pub fn pod(namespace: &str, name: &str, gpus: u8) -> Value {
     let limits = json!({"cpu": "2", "memory": "8Gi", "nvidia.com/gpu": gpus});
     json!({
@@ -94,9 +99,12 @@ impl Stage<'_> {
         input: &str,
     ) -> anyhow::Result<(bool, String)> {
         let mut kubectl = self.sandbox.tool("kubectl");
+        let (flags, command) =
+            arguments.split_at(arguments.find(" -- ").unwrap_or(arguments.len()));
         kubectl
-            .args(arguments.split(' '))
-            .args((user != ADMIN).then(|| format!("--as={user}")));
+            .args(flags.split(' '))
+            .args((user != ADMIN).then(|| format!("--as={user}")))
+            .args(command.split_whitespace());
         kubectl.envs(colors_enabled().then_some(("CLICOLOR_FORCE", "1")));
         let mut child = kubectl
             .stdin(Stdio::piped())
@@ -138,6 +146,26 @@ impl Stage<'_> {
         let answer = self.run(user, "apply -f -", manifest).await?;
         quote(&answer.1);
         Ok(answer)
+    }
+
+    /// Waits until one of a list's objects passes a test.
+    pub async fn until_any(
+        &self,
+        target: Target<'_>,
+        test: impl Fn(&Value) -> bool,
+    ) -> anyhow::Result<Value> {
+        let began = Instant::now();
+        loop {
+            let objects: Vec<Value> = self.sandbox.client.list(target).await?;
+            if let Some(object) = objects.into_iter().find(&test) {
+                return Ok(object);
+            }
+            ensure!(
+                began.elapsed() < TIMEOUT,
+                "none of {target} is as expected after {TIMEOUT:?}"
+            );
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
     }
 
     /// Waits until an object, which is null while absent, passes a test.

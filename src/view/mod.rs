@@ -2,6 +2,7 @@
 
 pub mod free;
 pub mod freshness;
+pub mod job;
 pub mod ledger;
 pub mod overview;
 pub mod report;

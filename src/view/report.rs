@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::{
-    accounting::{add_hours, sum_where},
+    accounting::{add_hours, carry_over, sum_where},
     api::{Amounts, Hours, UsageReportSpec},
     model::gpu,
 };
@@ -50,6 +50,8 @@ pub struct Row {
     pub cpu_hours_used: f64,
     pub cpu_hours_lent: f64,
     pub cpu_hours_borrowed: f64,
+    pub gpu_hours_offered: f64,
+    pub cpu_hours_offered: f64,
     pub gpu_hours_cut_short: f64,
     pub preemptions: u32,
     /// Every resource, such as memory and MIG slices.
@@ -69,6 +71,8 @@ impl Summary {
     }
 
     pub fn add(&mut self, report: &UsageReportSpec) {
+        let mut report = report.clone();
+        carry_over(&mut report);
         match self.by {
             Dimension::Pool => add_hours(&mut self.row(&report.pool).home, &report.total),
             Dimension::Model => {
@@ -102,6 +106,7 @@ impl Summary {
             let columns = [
                 ("owned", &home.allocatable),
                 ("used", &pods.owner),
+                ("offered", &home.offered),
                 ("lent", &home.lent),
                 ("borrowed", &away.lent),
             ];
@@ -115,6 +120,8 @@ impl Summary {
                 cpu_hours_used: cpu(&pods.owner),
                 cpu_hours_lent: cpu(&home.lent),
                 cpu_hours_borrowed: cpu(&away.lent),
+                gpu_hours_offered: gpu(&home.offered),
+                cpu_hours_offered: cpu(&home.offered),
                 gpu_hours_cut_short: gpu(&pods.cut_short),
                 preemptions: pods.preemptions,
                 hours: columns

@@ -8,7 +8,7 @@ use crate::model::{Month, text::printable};
 /// The name of a column, which is its JSON field in snake case, and its figure.
 pub type Column = (&'static str, fn(&Row) -> f64);
 
-pub const COLUMNS: [Column; 10] = [
+pub const COLUMNS: [Column; 12] = [
     ("gpu_hours_lent", |row| row.gpu_hours_lent),
     ("gpu_hours_borrowed", |row| row.gpu_hours_borrowed),
     ("cpu_hours_lent", |row| row.cpu_hours_lent),
@@ -19,6 +19,8 @@ pub const COLUMNS: [Column; 10] = [
     ("cpu_hours_used", |row| row.cpu_hours_used),
     ("gpu_hours_cut_short", |row| row.gpu_hours_cut_short),
     ("preemptions", |row| row.preemptions.into()),
+    ("gpu_hours_offered", |row| row.gpu_hours_offered),
+    ("cpu_hours_offered", |row| row.cpu_hours_offered),
 ];
 /// A name that neither a spreadsheet nor a terminal acts on. A spreadsheet runs a cell that begins
 /// like a formula, after any spaces or quotes, and may split cells at either separator.

@@ -1,10 +1,6 @@
 //! Puts a review before `policy`, and asks the API server what the cache cannot know.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -14,7 +10,7 @@ use tracing::warn;
 use super::review::{Answer, Review, User};
 use crate::{
     cluster::{Cache, Client},
-    model::{Manifest, Ticket, Workload, resource::ACCESS_REVIEWS},
+    model::{Manifest, Workload, resource::ACCESS_REVIEWS},
     policy::admission::{self, Decision, Fault, JsonPatch, Request},
 };
 
@@ -27,13 +23,13 @@ pub struct Judge {
     cache: Arc<Cache>,
     client: Client,
     /// Whether its entry may change a Job.
-    names_users: bool,
+    changes_jobs: bool,
 }
 
 impl Judge {
-    pub fn new(cache: Arc<Cache>, client: &Client, names_users: bool) -> Self {
+    pub fn new(cache: Arc<Cache>, client: &Client, changes_jobs: bool) -> Self {
         Self {
-            names_users,
+            changes_jobs,
             cache,
             client: client.with_deadline(QUESTION_DEADLINE),
         }
@@ -77,7 +73,7 @@ impl Judge {
                 let Some(new) = review.object::<Workload>()?.into_template(kind) else {
                     return Ok(Answer::default());
                 };
-                if let Some(sender) = &review.username()?.filter(|_| self.names_users) {
+                if let Some(sender) = &review.username()?.filter(|_| self.changes_jobs) {
                     return self
                         .answer(review, Request::NewJob { job: &new, sender })
                         .await;
@@ -122,28 +118,11 @@ impl Judge {
 
     fn decide<O>(&self, review: &Review<'_, O>, request: Request<'_>) -> Decision {
         let (namespace, now) = (&*review.namespace, Timestamp::now());
-        let settled = |mut decision: Decision| {
-            if matches!(request, Request::NewPod { .. }) {
-                decision.defer_qos();
-            }
-            decision
-        };
-        let world = self.cache.read();
-        if !request.needs_memory(&world.rules) {
-            return settled(admission::review(&world, namespace, request, now));
+        let mut decision = admission::review(&self.cache.read(), namespace, request, now);
+        if matches!(request, Request::NewPod { .. }) {
+            decision.defer_qos();
         }
-        drop(world);
-        self.cache.with_memory(|world, memory| {
-            let decision = admission::review_among(world, memory, namespace, request, now);
-            let mut decision = settled(decision);
-            let ticket = ticket(&review.uid);
-            if !review.dry_run
-                && let Some(pod) = decision.hold(ticket)
-            {
-                memory.holds.add(ticket, pod);
-            }
-            decision
-        })
+        decision
     }
 
     async fn may_patch_nodes(&self, user: &User) -> bool {
@@ -159,11 +138,4 @@ impl Judge {
             .inspect_err(|error| warn!(%error, "taking the answer to be no"))
             .is_ok_and(|answer| answer["status"]["allowed"] == true)
     }
-}
-
-/// The API server gives each review a random UID.
-fn ticket(uid: &str) -> Ticket {
-    let mut hasher = DefaultHasher::new();
-    uid.hash(&mut hasher);
-    Ticket(u32::try_from(hasher.finish() >> 32).unwrap_or_default())
 }

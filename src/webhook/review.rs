@@ -39,8 +39,7 @@ pub struct Review<'a, O = Option<&'a RawValue>> {
     pub namespace: Cow<'a, str>,
     #[serde(borrow, default)]
     user_info: Option<&'a RawValue>,
-    #[serde(default)]
-    pub dry_run: bool,
+
     pub object: O,
     #[serde(borrow, default)]
     old_object: Option<&'a RawValue>,

@@ -3,7 +3,10 @@
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use futures::StreamExt;
-use kube_condo::{cluster::resource::PODS, sandbox::text};
+use kube_condo::{
+    cluster::resource::{NODES, PODS},
+    sandbox::{IGNORE_SIGTERM, text},
+};
 use kube_runtime::watcher::Event;
 use parking_lot::{Condvar, Mutex};
 use serde_json::{Value, json};
@@ -18,6 +21,8 @@ const SINGLES: usize = 60;
 const BURST: usize = 300;
 const BURSTS: usize = 3;
 const HANDOVERS: usize = 40;
+const RETURNS: usize = 6;
+const GRACE: u32 = 2;
 
 /// When the pod of each `app` was first seen to have a node.
 #[derive(Default)]
@@ -143,5 +148,53 @@ pub fn run() {
         median(&times),
         "s",
         0.3,
+    );
+    cluster.finish(&running);
+    take_back(cluster, bindings);
+}
+
+/// Another lab's Job of 40 `borrow` pods, which ignore SIGTERM, spills onto the node that the owners want.
+fn take_back(cluster: &Cluster, bindings: &Bindings) {
+    cluster.create(&namespace("other"));
+    cluster.create(&grant("other", &["shared-0"], &["other"]));
+    cluster.ready(at(&cluster.create(&pool("other", "gpus"))));
+    for name in ["shared-0", "own-0", "own-1"] {
+        cluster.patch(NODES.named(name), json!({}).label("contested", "yes"));
+    }
+    let slow = pod("other", "sweep")
+        .gpus(1)
+        .label("kubecondo.io/affinity", "borrow")
+        .grace(GRACE)
+        .annotate(IGNORE_SIGTERM, "true");
+    let slow = slow.spec(json!({"nodeSelector": {"contested": "yes"}}));
+    cluster.create(
+        &slow
+            .into_workload("Job")
+            .spec(json!({"parallelism": 40, "completions": 40})),
+    );
+    let wait = |index: usize| {
+        until("the Job has every GPU", || {
+            cluster
+                .list(PODS.within("other").filtered("status.phase=Running"))
+                .len()
+                == 24
+        });
+        let (name, began) = (format!("back-{index}"), Instant::now());
+        let owner = cluster.create(
+            &pod("lab", &name)
+                .label("app", &name)
+                .gpus(8)
+                .on(&format!("own-{}", index % 2)),
+        );
+        let waited = (bindings.of(&name) - began).as_secs_f64();
+        cluster.finish(&cluster.running(&owner));
+        waited
+    };
+    let waits: Vec<_> = (0..RETURNS).map(wait).collect();
+    at_most(
+        "an owner's longest wait for guests with 2 s of grace",
+        percentile(&waits, 100),
+        "s",
+        f64::from(GRACE + 3),
     );
 }

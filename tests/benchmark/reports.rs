@@ -33,14 +33,21 @@ fn hog() {
     ];
     create_all(
         cluster,
-        visitors.iter().chain(&["hog"]).map(|name| namespace(name)),
+        visitors
+            .iter()
+            .chain(&["hog", "lab"])
+            .map(|name| namespace(name)),
     );
     cluster.join(&gpu_node("a", 8));
-    cluster.ready(at(&cluster.create(&grant("a", &["a"], &[]))));
+    cluster
+        .create(&grant("a", &["a"], &["lab"]).spec(json!({"limits": {"minTolerationSeconds": 0}})));
+    cluster.ready(at(&cluster.create(
+        &pool("lab", "gpus").spec(json!({"eviction": {"tolerationSeconds": 0}})),
+    )));
     block_on(
         cluster
             .sandbox
-            .set_values(&["earnedSpot.enabled=true".to_owned()]),
+            .set_values(&["earnedSpot.enabled=true,earnedSpot.minRunSeconds=0".to_owned()]),
     )
     .unwrap();
     let guest = |namespace: &str, name: &str| {
@@ -50,20 +57,20 @@ fn hog() {
             .grace(GRACE)
             .annotate(IGNORE_SIGTERM, "true")
     };
-    until("pods are earned", || {
+    until("guests are queued", || {
         cluster
             .dry_run(&guest("hog", "p"))
-            .is_ok_and(|pod| pod["spec"]["priority"] == -99)
+            .is_ok_and(|pod| is_queued(&pod))
     });
     create_all(
         cluster,
         (0..8 + HOG_PENDING).map(|index| guest("hog", &format!("p{index}"))),
     );
-    until("the scheduler has tried them all", || {
+    until("the hog has every GPU", || {
         cluster
-            .list(PODS.within("hog"))
-            .iter()
-            .all(|pod| pod["status"]["conditions"].is_array())
+            .list(PODS.within("hog").filtered("status.phase=Running"))
+            .len()
+            == 8
     });
     let waits = visitors.map(|namespace| timed(|| drop(cluster.launch(&guest(namespace, "p")))));
     at_most(

@@ -149,7 +149,7 @@ fn ambitious_pod(rng: &mut Rng, name: &str) -> Value {
     } else {
         "1m"
     };
-    pod = pod.cpu(pick(rng, &["1m", large, large, "5"]));
+    pod = pod.cpu(pick(rng, &["1m", large, large, large, large, large, "5"]));
     if rng.u8(..3) == 0 {
         pod = pod.tier(pick(rng, &["low", "normal", "high"]));
     }

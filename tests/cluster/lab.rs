@@ -372,9 +372,7 @@ fn empty(cluster: &Cluster, values_changed: bool) {
     until("the operator has seen it all", || {
         !cluster.metrics().contains("pool=\"")
             && cluster.get(PRIORITY_CLASSES.named("spot-low-priority"))["value"] == -100
-            && ["condo-owner", "condo-spot-earned"]
-                .iter()
-                .all(|name| cluster.get(PRIORITY_CLASSES.named(name)).is_null())
+            && cluster.get(PRIORITY_CLASSES.named("condo-owner")).is_null()
             && grace_cap(cluster) == Some(120)
             && cluster
                 .dry_run(&pod("guest", "probe").spot())

@@ -1,11 +1,9 @@
-//! Earned priority, the terms of lending, and the history.
+//! Shares, the terms of lending, and the history.
 
 use jiff::{ToSpan, tz::TimeZone};
 use kube_condo::cluster::resource::{CAPACITY_REPORTS, QUEUE_REPORTS, USAGE_REPORTS};
 
 use crate::{lab::*, plugin::plugin};
-
-const EARNED: &str = "condo-spot-earned";
 
 fn history(lab: &Lab, pod: &str) -> Value {
     until_some("it is on record", || {
@@ -28,10 +26,12 @@ fn a_lender_gets_past_a_hog_and_still_gives_way_to_owners_and_regular_pods() {
         lab.join(&gpu_node(name, 4));
     }
     lab.create(&grant("lab-a", &["a"], &["lab-a"]));
-    lab.ready(at(&lab.create(&pool("lab-a", "gpus"))));
+    lab.ready(at(&lab.create(
+        &pool("lab-a", "gpus").spec(json!({"eviction": {"tolerationSeconds": 1}})),
+    )));
     let yesterday = Timestamp::now().to_zoned(TimeZone::UTC).date() - 1.day();
     let ledger = lab.create(&lent_on(yesterday, "friend", "gone", 90));
-    lab.set("earnedSpot.enabled=true");
+    lab.set("earnedSpot.enabled=true,earnedSpot.minRunSeconds=1");
     lab.wait(
         CAPACITY_REPORTS.named("cluster"),
         "has the share",
@@ -39,8 +39,7 @@ fn a_lender_gets_past_a_hog_and_still_gives_way_to_owners_and_regular_pods() {
     );
     let lender = |name: &str| pod("friend", name).gpus(4).spot();
     until("the webhook has it", || {
-        lab.dry_run(&lender("p"))
-            .is_ok_and(|pod| pod["spec"]["priorityClassName"] == EARNED)
+        lab.dry_run(&lender("p")).is_ok_and(|pod| is_queued(&pod))
     });
 
     let hog = pod("guest", "hog")
@@ -49,7 +48,7 @@ fn a_lender_gets_past_a_hog_and_still_gives_way_to_owners_and_regular_pods() {
         .into_workload("Deployment")
         .spec(json!({"replicas": 20}));
     lab.create(&hog);
-    let hogs = until_some("the hog has every GPU", || {
+    until_some("the hog has every GPU", || {
         let pods = lab.list(PODS.within("guest"));
         (pods.len() == 20
             && pods
@@ -59,15 +58,12 @@ fn a_lender_gets_past_a_hog_and_still_gives_way_to_owners_and_regular_pods() {
                 == 8)
             .then_some(pods)
     });
-    assert_eq!(
-        hogs.iter()
-            .filter(|pod| pod["spec"]["priorityClassName"] == EARNED)
-            .count(),
-        1
-    );
     let earned = lab.launch(&lender("within"));
     let beyond = lab.create(&lender("beyond"));
-    assert_eq!(beyond["spec"]["priority"], -100);
+    assert_eq!(
+        [&earned, &beyond].map(|pod| &pod["spec"]["priority"]),
+        [-100; 2]
+    );
     lab.wait(
         QUEUE_REPORTS.at("friend", "guests"),
         "has it wait",
@@ -77,7 +73,7 @@ fn a_lender_gets_past_a_hog_and_still_gives_way_to_owners_and_regular_pods() {
     assert_eq!(
         [&victim["reason"], &victim["gaveWayTo"], &victim["node"]],
         [
-            &json!("Preempted"),
+            &json!("OverShare"),
             &json!("friend"),
             &earned["spec"]["nodeName"]
         ]
@@ -89,15 +85,19 @@ fn a_lender_gets_past_a_hog_and_still_gives_way_to_owners_and_regular_pods() {
     );
     assert_mentions(
         &explained.success(),
-        &["of Deployment/hog", "Preempted", "gave way to group friend"],
+        &[
+            "of Deployment/hog",
+            "OverShare",
+            "a guest on node a",
+            "gave way to group friend",
+        ],
     );
 
     for pod in [pod("lab-a", "owner"), pod("lab-b", "regular")] {
         lab.launch(&pod.gpus(4));
     }
     assert!(lab.get(at(&earned)).is_null());
-    lab.stop(Component::Operator);
-    lab.refusal(&pod("guest", "p").spec(json!({"priorityClassName": EARNED})));
+
     lab.delete(at(&ledger));
 }
 

@@ -21,7 +21,8 @@ fn examples(page: &str) -> Vec<String> {
 fn paste(lab: &Lab, user: Option<&str>, example: &str) -> String {
     let dir = lab.sandbox.dir().display().to_string();
     let as_user = user.map_or_else(String::new, |user| {
-        format!(r#"kubectl() {{ command kubectl "$@" --as {user}; }}"#)
+                // What follows `--` is not for kubectl.
+        format!(r#"kubectl() {{ local n=$#; [[ $2 != run ]] || n=2; command kubectl "${{@:1:n}}" --as {user} "${{@:n+1}}"; }}"#)
     });
     let script = format!(
         "export KUBECONFIG=/tmp/box/kubeconfig PATH=/tmp/box/bin:$PATH\n{as_user}\n{example}"

@@ -185,7 +185,7 @@ fn each_other_fault_of_a_pod_has_its_message() {
         ),
         (
             guest().label("kubecondo.io/affinity", "Required"),
-            "write required, overflow, preferred or none",
+            "write required, overflow, preferred, none or borrow",
         ),
         (
             guest().label("kubecondo.io/pool", "gpus"),

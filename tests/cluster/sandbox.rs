@@ -43,6 +43,8 @@ fn the_demo_plays_to_its_end_and_leaves_a_site_with_a_board() {
             "only the 2 shared ones are taken off",
             "was first in line",
             "both run on gpu-1",
+            "1 pod started as a guest: gpu-2",
+            "the Job has carried on",
             "Done in",
         ],
     );

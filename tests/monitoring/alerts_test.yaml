@@ -347,27 +347,6 @@ tests:
               remedy: Read the leader's logs for controller="reports", or "controller":"reports" in JSON. Those lines give the error.
       - {alertname: CondoUsageNotSaved, eval_time: 21m, exp_alerts: []}
 
-  - name: an earned class that is made again at once is quiet, and a change of leader does not restart the clock
-    interval: 1m
-    input_series:
-      - series: condo_earned_priority_class_valid{pod="a"}
-        values: 1 0 1x7 0x4 stale
-      - series: condo_earned_priority_class_valid{pod="b"}
-        values: _x15 0x9 1x5
-    alert_rule_test:
-      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 2m, exp_alerts: []}
-      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 11m, exp_alerts: []}
-      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 19m, exp_alerts: []}
-      - alertname: CondoEarnedPriorityClassInvalid
-        eval_time: 20m
-        exp_alerts:
-          - exp_labels: {severity: warning}
-            exp_annotations:
-              summary: Earned priority is on, but the PriorityClass condo-spot-earned is missing or wrong.
-              description: No pod gets earned priority. The cause is a PriorityClass condo-spot-earned or spot-low-priority that somebody else made.
-              remedy: Delete whichever of the two lacks the label app.kubernetes.io/managed-by=condo, and Condo makes its own.
-      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 25m, exp_alerts: []}
-
   - name: a namespace that is nearly full is named
     interval: 1m
     input_series:
@@ -382,11 +361,3 @@ tests:
               summary: Namespace sweeps is near its limit on Condo's memory, or past it.
               description: At the limit its new pods are refused, unless it is a system namespace.
               remedy: Have its users delete the pods, DaemonSets and claims that they do not need, or submit fewer at a time.
-
-  - name: a site with earned priority off is quiet
-    interval: 1m
-    input_series:
-      - series: condo_spot_priority_class_valid{pod="a"}
-        values: 1x20
-    alert_rule_test:
-      - {alertname: CondoEarnedPriorityClassInvalid, eval_time: 20m, exp_alerts: []}

@@ -123,7 +123,7 @@ fn a_quota_should_count_neither_owners_nor_guests() {
         (quota("lab", "cpu", "NotIn", &ours), ""),
         (quota("lab", "requests.storage", "", &[]), ""),
         (quota("guest", "cpu", "", &[]), "QuotasCountGuests"),
-        (quota("guest", "cpu", "In", &ours[..1]), "QuotasMissEarned"),
+        (quota("guest", "cpu", "In", &ours[..1]), ""),
         (quota("guest", "cpu", "In", &ours[..2]), ""),
         (quota("kube-system", "cpu", "", &[]), ""),
     ] {
@@ -306,7 +306,7 @@ fn autoscalers_and_kueue_have_to_know_of_our_taints() {
 }
 
 #[test]
-fn classes_that_cannot_be_used_or_that_guests_outrank_are_found() {
+fn classes_that_cannot_be_used_are_found() {
     let mut fixture = Fixture::new([]);
     let mut found = |object| {
         fixture.put(object);
@@ -316,13 +316,5 @@ fn classes_that_cannot_be_used_or_that_guests_outrank_are_found() {
     assert_eq!(
         found(settings("ownerClasses: {enabled: true}")),
         "Tier Tier Tier"
-    );
-    assert_eq!(
-        found(settings("earnedSpot: {enabled: true}")),
-        "!EarnedClass"
-    );
-    assert_eq!(
-        found(priority_class("condo-spot-earned", -99)),
-        "BelowGuests"
     );
 }

@@ -121,6 +121,73 @@ fn each_pod_counts_from_its_binding_to_its_end_under_its_role_group_and_model() 
 }
 
 #[test]
+fn what_is_online_open_to_all_and_not_the_groups_own_is_offered_whether_or_not_it_is_taken() {
+    let (mut fixture, mut reports) = (site(), Reports::default());
+    let mut before =
+        seconds(&reports.save(&mut fixture, "lab.gpus")["total"]["offered"][NVIDIA_GPU]);
+    let terms =
+        |spot| pool("lab", "gpus").spec(json!({"memberNamespaces": ["student"], "spot": spot}));
+    for (change, gpus) in [
+        (namespace("quiet"), 8),
+        (guest("guest", "visitor", 2), 8),
+        (pod("lab", "parked").gpus(1).node_name("a"), 7),
+        (guest("student", "parked", 2), 5),
+        (
+            terms(json!({"namespaceSelector": {"matchLabels": {"a": "b"}}})),
+            0,
+        ),
+        (terms(json!({})), 5),
+        (terms(json!({"policy": "Deny"})), 0),
+        (terms(json!({"policy": "Allow"})), 5),
+        (pod("lab", "cores").cpu("3500m").node_name("a"), 0),
+        (pod("lab", "cores").cpu("1"), 5),
+        (node("a").spec(json!({"unschedulable": true})), 0),
+    ] {
+        if change["kind"] == "DedicatedNodePool" {
+            fixture.objects.get_mut(&key(&change)).unwrap()["spec"] = json!({});
+        }
+        fixture.put(change.clone());
+        fixture.mark("a");
+        fixture.run_for(100);
+        let total =
+            seconds(&reports.save(&mut fixture, "lab.gpus")["total"]["offered"][NVIDIA_GPU]);
+        assert_eq!(total - before, gpus * 100, "{change}");
+        before = total;
+    }
+}
+
+#[test]
+fn a_report_from_before_offers_were_counted_has_what_was_lent_in_their_place() {
+    let (mut fixture, mut reports) = (site(), Reports::default());
+    let lent = json!({"lent": {NVIDIA_GPU: 1.0}});
+    let old = json!({
+        "countedUntil": "2026-03-02T12:00:00.000000Z", "total": lent, "days": {"2026-03-02": lent}, "models": {"A100": lent},
+        "lentByModel": {"2026-03-02": {"A100": {NVIDIA_GPU: 1.0}}},
+    });
+    reports.0.insert(
+        ("lab.gpus".to_owned(), Month::of(fixture.now)),
+        serde_json::from_value(old).unwrap(),
+    );
+    for expected in [3600 + 800, 3600 + 1600] {
+        fixture.run_for(100);
+        let report = reports.save(&mut fixture, "lab.gpus");
+        for path in [
+            "/total/offered",
+            "/days/2026-03-02/offered",
+            "/models/A100/offered",
+            "/offeredByModel/2026-03-02/A100",
+        ] {
+            assert_eq!(
+                seconds(&report.pointer(path).unwrap()[NVIDIA_GPU]),
+                expected,
+                "{path}"
+            );
+        }
+        assert_eq!(report["total"]["lent"], lent["lent"]);
+    }
+}
+
+#[test]
 fn a_node_never_lends_more_than_it_has() {
     let (mut fixture, mut reports) = (site(), Reports::default());
     for name in ["p", "q", "r"] {
@@ -332,7 +399,7 @@ fn a_preempted_guest_is_on_record_with_its_workload_and_the_group_that_it_gave_w
     let new = fixture.logbook.departures.of("guest", fixture.now);
     let expected = json!({
         "pod": "web-5d8f-x", "uid": null, "workload": "Deployment/web", "node": "a", "pool": "lab.gpus",
-        "reason": "Preempted", "time": "2026-03-02T12:00:30Z", "ranSeconds": 30, "gaveWayTo": "lab",
+        "class": "spot", "reason": "Preempted", "time": "2026-03-02T12:00:30Z", "ranSeconds": 30, "gaveWayTo": "lab",
     });
     assert_eq!(
         json!(new),

@@ -60,11 +60,6 @@ fn a_quotas_own_scopes_are_kept() {
     assert_eq!(changed(&cpu().with(scope("In", &["x"]))), None);
     let (spec, _) = changed(&cpu().with(scope("NotIn", &["z", "back", "y"]))).unwrap();
     assert_eq!(spec, cpu().with(scope("NotIn", &["z", "y", "x"])));
-    let (spec, _) = changed(&cpu().with(scope("In", &["spot-low-priority"]))).unwrap();
-    assert_eq!(
-        spec,
-        cpu().with(scope("In", &["spot-low-priority", "condo-spot-earned"]))
-    );
     let (spec, _) = changed(&cpu().with(scope("Exists", &[]))).unwrap();
     assert_eq!(items(&spec["scopeSelector"]["matchExpressions"]).len(), 2);
 }

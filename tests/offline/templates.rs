@@ -185,7 +185,8 @@ fn a_spot_job_is_told_how_to_survive_preemption() {
     };
     let guest = || pod("guest", "p").spot();
     let by_exit_code = json!({"podFailurePolicy": {"rules": [{"action": "FailJob", "onExitCodes": {"operator": "In", "values": [2]}}]}});
-    for spec in [json!({}), by_exit_code] {
+    assert_eq!(warnings(guest(), &json!({})), []);
+    for spec in [json!({"backoffLimit": 0}), by_exit_code] {
         assert_eq!(warnings(guest(), &spec), [Warning::NoPodFailurePolicy]);
     }
     let policy = json!({"podFailurePolicy": {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]}});

@@ -128,17 +128,6 @@ groups:
           description: Owners could not preempt spot pods, so new ones are refused.
           remedy: Delete the class, and Condo makes a valid one. If it stays missing, read the leader's logs.
 
-      # There is no series while earned priority is off.
-      - alert: CondoEarnedPriorityClassInvalid
-        expr: max(condo_earned_priority_class_valid) == 0
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: Earned priority is on, but the PriorityClass condo-spot-earned is missing or wrong.
-          description: No pod gets earned priority. The cause is a PriorityClass condo-spot-earned or spot-low-priority that somebody else made.
-          remedy: Delete whichever of the two lacks the label app.kubernetes.io/managed-by=condo, and Condo makes its own.
-
   - name: condo-pools
     rules:
       - alert: CondoPoolNotReady

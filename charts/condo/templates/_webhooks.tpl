@@ -247,8 +247,8 @@ that the cluster could need to start. The list of one is how a condition names a
   !{{ include "condo.cel.byAdmin" . }})
 {{- end }}
 
-{{- define "condo.cel.isPersonsNewJob" -}}
-(request.kind.kind == 'Job' && request.operation == 'CREATE' && {{ include "condo.cel.byPerson" . }})
+{{- define "condo.cel.isNewJob" -}}
+(request.kind.kind == 'Job' && request.operation == 'CREATE')
 {{- end }}
 
 {{/* These controllers copy a template that was judged on the Deployment or CronJob. */}}

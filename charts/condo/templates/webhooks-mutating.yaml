@@ -4,7 +4,7 @@
 {{- $oversized := include "condo.cel.oversized" "object.spec" }}
 {{- $enforces := eq .Values.admission.mode "Enforce" }}
 {{- /* Warn does not open Condo's own classes. The first entry then guards only those, and the second takes its other pods. */}}
-{{- $guardsOnlyClasses := and (not $enforces) (or .Values.ownerClasses.enabled .Values.earnedSpot.enabled) }}
+{{- $guardsOnlyClasses := and (not $enforces) .Values.ownerClasses.enabled }}
 {{- /* Under Enforce an oversized pod gets no further than the first entry. */}}
 {{- $small := ternary "" (printf "!%s &&\n" $oversized) $enforces }}
 {{- $notExempt := print "!" (include "condo.cel.podExempt" .) -}}
@@ -50,7 +50,7 @@ webhooks:
     reinvocationPolicy: Never
     {{- include "condo.podRules" "CREATE" | nindent 4 }}
     {{- include "condo.matchAll" (list . (print "!" $guardedClass) $notSystem (print $small "!" $asks) $notExempt) | nindent 4 }}
-  # Does for a person's new Job what the entry workloads does, and names that person on the pods that will be queued.
+  # Does for a new Job what the entry workloads does. It also names the user of its pods, and has them requeued.
   - {{ include "condo.webhook" (dict "root" . "name" "jobs") | nindent 4 | trim }}
     reinvocationPolicy: Never
     rules:
@@ -59,7 +59,7 @@ webhooks:
         operations: [CREATE]
         resources: [jobs]
     {{- include "condo.skipSystemNames" . | nindent 4 }}
-    {{- include "condo.matchAll" (list . (include "condo.cel.byPerson" .)) | nindent 4 }}
+    {{- include "condo.matchAll" (list . "true") | nindent 4 }}
   # Taints a granted node as it registers, before the scheduler can use it.
   - {{ include "condo.webhook" (dict "root" . "name" "node-join" "timeout" 3) | nindent 4 | trim }}
     reinvocationPolicy: Never

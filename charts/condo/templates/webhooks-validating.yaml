@@ -33,7 +33,7 @@ webhooks:
       {{- include "condo.workloadRules" . | nindent 6 }}
     {{- include "condo.skipSystemNames" . | nindent 4 }}
     {{- $wanted := printf "(%s\n? !%s\n: %s)" $isNew $mustWait (include "condo.cel.gainsSpotLabel" .) }}
-    {{- include "condo.matchAll" (list . $notCopied (print "!" (include "condo.cel.isPersonsNewJob" .)) $wanted) | nindent 4 }}
+    {{- include "condo.matchAll" (list . $notCopied (print "!" (include "condo.cel.isNewJob" .)) $wanted) | nindent 4 }}
   # What a schema cannot know, such as a grant's limits. The controller clamps a pool that gets past.
   - {{ include "condo.webhook" (dict "root" . "name" "resources") | nindent 4 | trim }}
     rules:

@@ -37,10 +37,6 @@ pub enum Finding {
     SpotClass(SpotClassProblem),
     #[error("Owners cannot have one of their tiers: {0}")]
     Tier(TierProblem),
-    #[error("Earned priority is on, but no pod gets it, since its PriorityClass cannot be used")]
-    EarnedClass,
-    #[error("Guests with earned priority could preempt pods of the PriorityClass {}", list(.0))]
-    BelowGuests(Vec<String>),
     #[error("admission.mode is Warn, so a pod that has no right to a node may still run there")]
     WarnMode,
 
@@ -73,8 +69,6 @@ pub enum Finding {
     },
     #[error("These quotas count spot pods like any other, so borrowing uses them up: {}", list(.0))]
     QuotasCountGuests(Vec<ObjectKey>),
-    #[error("These quotas limit spot pods, but not earned ones: {}", list(.0))]
-    QuotasMissEarned(Vec<ObjectKey>),
 
     #[error("{object} cannot be used: {problem}")]
     InvalidRule { object: String, problem: String },
@@ -151,7 +145,6 @@ impl Finding {
             | Self::NoCaBundle(_)
             | Self::WebhookSilent(_)
             | Self::SpotClass(_)
-            | Self::EarnedClass
             | Self::AgentKeptOff { .. }
             | Self::AgentPreemptible { .. }
             | Self::QuotasCountOwners {
@@ -169,7 +162,6 @@ impl Finding {
         }
     }
 
-    #[expect(clippy::too_many_lines, reason = "one arm for each finding")]
     pub fn remedy(&self) -> String {
         const TAINTS: &str = "kubecondo.io/pool and kubecondo.io/closed";
         let text = match self {
@@ -187,11 +179,8 @@ impl Finding {
             Self::SpotClass(_) => {
                 "If somebody else made the PriorityClass spot-low-priority, delete it. The operator makes its own."
             }
-            Self::Tier(_) | Self::EarnedClass => {
+            Self::Tier(_) => {
                 "Lower the chart value spotPriority, or delete a class of that name that somebody else made. The operator makes its own."
-            }
-            Self::BelowGuests(_) => {
-                "Unless you mean that, set the chart value spotPriority at least two below those classes."
             }
             Self::WarnMode => {
                 "Set the chart value admission.mode=Enforce once your migration is over."
@@ -217,9 +206,7 @@ impl Finding {
             } => {
                 "Set the chart value ownerClasses.enabled=true, and then run: kubectl condo quota -A --apply"
             }
-            Self::QuotasCountOwners { .. } | Self::QuotasMissEarned(_) => {
-                "Run: kubectl condo quota -A --apply"
-            }
+            Self::QuotasCountOwners { .. } => "Run: kubectl condo quota -A --apply",
             Self::QuotasCountGuests(_) => {
                 "Unless you mean that, run with owner classes on: kubectl condo quota -A --apply"
             }

@@ -9,10 +9,7 @@ use serde::Deserialize;
 use super::Finding;
 use crate::{
     api::Tier,
-    policy::{
-        ManagedClass, World, highest_guest_value, is_earned_class_usable, spot_class_problem,
-        tier_problem,
-    },
+    policy::{World, spot_class_problem, tier_problem},
     view::freshness::lack_of_leader,
 };
 
@@ -68,15 +65,6 @@ pub fn settings(world: &World) -> Vec<Finding> {
     if rules.settings.owner_classes.enabled {
         let problems = [Tier::Low, Tier::Normal, Tier::High].map(|tier| tier_problem(rules, tier));
         findings.extend(problems.into_iter().flatten().map(Finding::Tier));
-    }
-    if is_earned_class_usable(rules) {
-        let outranked = (rules.priorities.0.iter()).filter(|(name, class)| {
-            class.value < highest_guest_value(rules) && ***name != *ManagedClass::Spot.name()
-        });
-        let names: Vec<_> = outranked.map(|(name, _)| name.to_string()).collect();
-        findings.extend((!names.is_empty()).then_some(Finding::BelowGuests(names)));
-    } else if rules.settings.earned_spot.enabled {
-        findings.push(Finding::EarnedClass);
     }
     findings.extend(rules.settings.only_warns().then_some(Finding::WarnMode));
     findings

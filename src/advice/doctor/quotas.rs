@@ -1,22 +1,19 @@
-//! Quotas that count what they should not, or miss what they should count.
+//! Quotas that count what they should not.
 
 use k8s_openapi::api::core::v1::ResourceQuota;
 
 use super::{Finding, rules::is_owners};
 use crate::{
     advice::quota::counts,
-    api::{
-        Tier,
-        keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
-    },
+    api::{Tier, keys::SPOT_PRIORITY_CLASS},
     model::{ObjectKey, is_remainder},
     policy::{ManagedClass, World},
 };
 
 pub fn check(world: &World, quotas: &[ResourceQuota]) -> Vec<Finding> {
     let settings = &world.rules.settings;
-    let (has_classes, has_earned) = (settings.owner_classes.enabled, settings.earned_spot.enabled);
-    let (mut owners, mut guests, mut earned) = (Vec::new(), Vec::new(), Vec::new());
+    let has_classes = settings.owner_classes.enabled;
+    let (mut owners, mut guests) = (Vec::new(), Vec::new());
     for quota in quotas {
         let [namespace, name] = [&quota.metadata.namespace, &quota.metadata.name]
             .map(|part| part.as_deref().unwrap_or_default());
@@ -24,8 +21,6 @@ pub fn check(world: &World, quotas: &[ResourceQuota]) -> Vec<Finding> {
             continue;
         }
         let key = || ObjectKey::new(namespace, name);
-        let [plain, earning] =
-            [SPOT_PRIORITY_CLASS, EARNED_PRIORITY_CLASS].map(|class| counts(quota, Some(class)));
         // A quota that is not meant for certain classes counts pods of none, or of one that it does not name.
         if counts(quota, None) || counts(quota, Some("unnamed")) {
             let mut classes = Tier::ALL
@@ -33,9 +28,7 @@ pub fn check(world: &World, quotas: &[ResourceQuota]) -> Vec<Finding> {
                 .map(|tier| ManagedClass::Owner(tier).name());
             let counts_owners = !has_classes || classes.any(|class| counts(quota, Some(class)));
             owners.extend((counts_owners && is_owners(world, namespace)).then(key));
-            guests.extend((plain || (has_earned && earning)).then(key));
-        } else {
-            earned.extend((has_earned && plain && !earning).then(key));
+            guests.extend(counts(quota, Some(SPOT_PRIORITY_CLASS)).then(key));
         }
     }
     let some = |quotas: Vec<ObjectKey>| Some(quotas).filter(|quotas| !quotas.is_empty());
@@ -45,7 +38,6 @@ pub fn check(world: &World, quotas: &[ResourceQuota]) -> Vec<Finding> {
             has_classes,
         }),
         some(guests).map(Finding::QuotasCountGuests),
-        some(earned).map(Finding::QuotasMissEarned),
     ];
     findings.into_iter().flatten().collect()
 }

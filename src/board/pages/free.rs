@@ -13,10 +13,13 @@ use crate::{
     api::{CapacityReportSpec, Offer, keys::UNCLAIMED},
     model::{
         gpu::{self, UNKNOWN_MODEL},
-        text::{behind, list},
+        text::list,
     },
     publish::capacity::SHARED,
-    view::free::{OfferFilter, by_model, cores_of, gpus_of, offers, preemptions, stay},
+    view::{
+        free::{OfferFilter, by_model, cores_of, gpus_of, offers, preemptions, stay},
+        job::{Job, Standing},
+    },
 };
 
 const OFFERS_SHOWN: usize = 25;
@@ -71,7 +74,7 @@ pub fn free(
                 "A guest that is preempted gets SIGTERM, and at most " (report.settings.max_grace_period_seconds) " s to save its work. This Job then starts again."
             }
             button type="button" data-copy="manifest" { "Copy the manifest" }
-            pre #manifest .scroll tabindex="0" { (manifest(chosen, offers.first().copied(), wanted.gpus, namespace)) }
+            pre #manifest .scroll tabindex="0" { (manifest(chosen, offers.first().copied(), wanted.gpus, namespace, report.settings.max_grace_period_seconds)) }
         }
     };
     Page::new("Free now", report.changed.as_ref().map(|time| time.0), body)
@@ -126,64 +129,42 @@ fn table(offers: &[&Offer], filter: &[(&str, &str); 2], now: Timestamp) -> Marku
     }
 }
 
-/// Other people's text is written as JSON strings, which YAML reads as they are.
 fn manifest(
     chosen: Option<&Offer>,
     best: Option<&Offer>,
     gpus: u32,
     namespace: Option<&str>,
+    grace_seconds: u32,
 ) -> String {
-    let namespace = behind("\n  namespace: ", namespace.map(|name| json!(name)));
     let pool = chosen.filter(|offer| ![SHARED, UNCLAIMED].contains(&&*offer.pool));
-    let pool = pool.map(|offer| json!(offer.pool));
-    let pool = behind("\n        kubecondo.io/pool: ", pool);
     let keys = (chosen.iter().flat_map(|offer| &offer.required_tolerations))
         .filter_map(|taint| taint.split(['=', ':']).next());
-    let toleration = |key| format!("\n        - {{key: {}, operator: Exists}}", json!(key));
-    let tolerations = keys.map(toleration).reduce(|all, next| all + &next);
-    let tolerations = behind("\n      tolerations:", tolerations);
-
-    let model =
-        chosen.and_then(|offer| Some((json!(offer.model_label.as_ref()?), json!(offer.model))));
-    let model = model.map(|(label, model)| format!("{{{label}: {model}}}"));
-    let model = behind("\n      nodeSelector: ", model);
-    let gpus = match chosen.or(best).and_then(gpus_of) {
-        Some((name, _)) if name.contains('/') => {
-            format!("\n              {}: {}", json!(name), gpus.max(1))
-        }
-        Some((class, _)) => format!(
-            "\n            # For a GPU, add a claim for the DeviceClass {}.",
-            json!(class)
-        ),
-        None => String::new(),
+    let resource = chosen
+        .or(best)
+        .and_then(gpus_of)
+        .map(|(name, _)| name.to_owned());
+    let job = Job {
+        namespace: namespace.map(str::to_owned),
+        image: "busybox:1.37".to_owned(),
+        command: ["sleep", "600"].map(str::to_owned).into(),
+        standing: Standing::Spot,
+        gpus: resource
+            .clone()
+            .filter(|name| name.contains('/'))
+            .map(|name| (name, gpus.max(1))),
+        pool: pool.map(|offer| offer.pool.clone()),
+        models: chosen
+            .and_then(|offer| Some((offer.model_label.clone()?, vec![offer.model.clone()]))),
+        tolerated_keys: keys.map(str::to_owned).collect(),
+        grace_seconds,
+        ..Job::default()
     };
-    format!(
-        r#"apiVersion: batch/v1
-kind: Job
-metadata:
-  generateName: guest-{namespace}
-spec:
-  completionMode: Indexed
-  completions: 1
-  backoffLimitPerIndex: 1
-  podFailurePolicy:
-    rules:
-      - action: Ignore
-        onPodConditions: [{{type: DisruptionTarget}}]
-  template:
-    metadata:
-      labels:
-        kubecondo.io/spot: "true"{pool}
-    spec:
-      restartPolicy: Never{model}{tolerations}
-      containers:
-        - name: main
-          image: busybox:1.37
-          command: [sleep, "600"]
-          resources:
-            limits:
-              cpu: 1
-              memory: 4Gi{gpus}
-"#
-    )
+    // As a JSON string, other people's text cannot end the comment.
+    let hint = resource.filter(|name| !name.contains('/')).map(|class| {
+        format!(
+            "# For a GPU, add a claim for the DeviceClass {}.\n",
+            json!(class)
+        )
+    });
+    hint.unwrap_or_default() + &serde_saphyr::to_string(&job.manifest()).unwrap_or_default()
 }

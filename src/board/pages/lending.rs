@@ -102,7 +102,7 @@ pub fn lending(
             p.soft.small {
                 "The balance is what a group lent, less what it borrowed. "
                 @if capacity.settings.earned_spot {
-                    "Its share is how much it may run now ahead of other guests: the base, plus what it lent on average in the last " (capacity.settings.days) " days. "
+                    "Its share is how much it may run now ahead of other guests: the base, plus what it offered on average in the last " (capacity.settings.days) " days. "
                 }
                 @if let Some(until) = counted_until.filter(|until| *until < month.end()) { "Counted until " (time(until)) "." }
             }

@@ -21,7 +21,7 @@ use crate::{
     accounting::Logbook,
     index::{Change, Delta, Kind, Watched},
     model::{Holder, Name, Node, Notice, ObjectKey, Pod, Pool, Room, Rule},
-    policy::{AdmissionMemory, EditPacer, Outage, Update, World},
+    policy::{EditPacer, Outage, Update, World},
 };
 
 /// A watch sends no event when it resumes, so this long without another error counts as recovery.
@@ -34,8 +34,6 @@ const TICK: Duration = Duration::from_millis(250);
 pub struct Cache {
     world: RwLock<World>,
     pacer: Mutex<EditPacer>,
-    /// Locked only while `world` is, so that a pod is always either held or cached.
-    memory: Mutex<AdmissionMemory>,
     /// Locked only while `world` is, so that the two are always in step.
     logbook: Mutex<Logbook>,
     /// By kind, the objects whose latest version could not be decoded.
@@ -89,12 +87,6 @@ impl Cache {
             // The runtime is shutting down.
             Err(_) => std::future::pending().await,
         }
-    }
-
-    /// Runs one decision at a time on the world and the pods that are on their way into it.
-    pub fn with_memory<T>(&self, decide: impl FnOnce(&World, &mut AdmissionMemory) -> T) -> T {
-        let world = self.read();
-        decide(&world, &mut self.memory.lock())
     }
 
     /// Gives the logbook, with the time up to which it is complete.
@@ -377,16 +369,11 @@ impl Cache {
 
     fn publish(&self, world: &World, update: Update) {
         (self.logbook.lock()).observe(world, &update, self.is_metering(), Timestamp::now());
-        match &update.delta {
-            Delta::Rule { .. } | Delta::Settings | Delta::Namespace(_) => {
-                self.rules_changed.send_replace(());
-            }
-            Delta::Pod(_, Some(pod)) => {
-                if let Some(ticket) = pod.ticket {
-                    self.memory.lock().holds.release(ticket);
-                }
-            }
-            _ => {}
+        if matches!(
+            update.delta,
+            Delta::Rule { .. } | Delta::Settings | Delta::Namespace(_)
+        ) {
+            self.rules_changed.send_replace(());
         }
         if let Some(subscriber) = &*self.subscriber.lock() {
             // The channel is closed once this replica no longer leads.

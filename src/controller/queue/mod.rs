@@ -129,6 +129,10 @@ pub async fn reconcile(cx: Arc<Context>, (): ()) -> Outcome {
     }
     let is_unchanged = cx.cache.read().version() == version;
     cx.queue.pace.lock().is_idle = !plan.is_active && is_unchanged;
+    if !plan.is_active && !is_unchanged {
+        // Not every change asks for a round, and only one that saw it all can let the queue rest.
+        cx.rounds.push_at((), in_millis(IDLE_MILLIS));
+    }
     lines::push(&cx, plan.lines);
     outcome.map(|()| plan.wake)
 }

@@ -97,7 +97,7 @@ fn work_out(world: &World, history: &LendingHistory, now: Timestamp) -> Capacity
         version: REPORT_VERSION,
         changed: None,
         offers: all,
-        shares: shares(world, history.lent(now), now),
+        shares: shares(world, history.offered(now)),
         settings: site_settings(world),
         unclaimed: Some(pool_usage(world, &Holder::Unclaimed, Bounds::UNCLAIMED))
             .filter(|usage| usage.node_count > 0),

@@ -19,10 +19,11 @@ pub enum Reason {
     TolerationExpired,
     Reclaimed,
     GangBroken,
+    OverShare,
 }
 
 impl Reason {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Trespass,
         Self::Dedicated,
         Self::Closed,
@@ -31,7 +32,13 @@ impl Reason {
         Self::TolerationExpired,
         Self::Reclaimed,
         Self::GangBroken,
+        Self::OverShare,
     ];
+
+    /// Whether the pod leaves for another that needs its room.
+    pub fn gives_way(self) -> bool {
+        matches!(self, Self::Reclaimed | Self::OverShare)
+    }
 }
 
 /// When and why a pod has to leave. It is stored as a pod condition, whose `lastTransitionTime` is `given` and

@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Intent {
-    /// The pools that it waits for. Empty for a guest, and for a regular pod.
+    /// The pools that it waits for. Empty for a regular pod, and for a spot pod that is an owner nowhere.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pools: Vec<PoolId>,
     #[serde(skip_serializing_if = "Intent::is_usual")]
@@ -21,6 +21,9 @@ pub struct Intent {
     /// An `Overflow` pod's class has to suit a shared node too, so its tier is kept here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tier: Option<Tier>,
+    /// A `borrow` pod has the spot class, so this is its priority on its own pools.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<i32>,
 }
 
 impl Intent {

@@ -8,6 +8,7 @@ use crate::model::{ObjectKey, Uid};
 /// Room that Condo makes on one node for one waiting owner. It is part of the node's record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "a stored format")]
 pub struct Room {
     pub owner: ObjectKey,
     pub uid: Uid,
@@ -30,10 +31,13 @@ pub struct Room {
     /// The owner's, if any but guests leave. Pods of a lower one leave at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rank: Option<i32>,
+    /// Whether it is for a guest within its share. Those in its way get notice, and the node stays open.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub for_guest: bool,
 }
 
 impl Room {
     pub fn closes_node(&self) -> bool {
-        !self.in_vain
+        !self.in_vain && !self.for_guest
     }
 }

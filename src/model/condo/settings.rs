@@ -37,12 +37,13 @@ pub struct Switch {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct EarnedSpot {
     pub enabled: bool,
     /// An amount may be zero, so that only lenders get that resource.
     pub base: BTreeMap<String, Quantity>,
     pub days: u16,
+    pub min_run_seconds: u32,
     pub weights: BTreeMap<String, f64>,
 }
 
@@ -53,6 +54,7 @@ impl Default for EarnedSpot {
             enabled: false,
             base: (base.map(|(name, count)| (name.to_owned(), Quantity::whole(count)))).into(),
             days: 30,
+            min_run_seconds: 600,
             weights: BTreeMap::new(),
         }
     }

@@ -43,6 +43,7 @@ impl Manifest {
 pub struct PodSpec {
     pub node_name: String,
     pub host_network: bool,
+    pub restart_policy: String,
     pub node_selector: Labels,
     pub affinity: Option<Affinity>,
     pub tolerations: Option<Vec<Toleration>>,

@@ -26,8 +26,6 @@ pub struct Annotations {
     pub evict_at: Option<Box<str>>,
     #[serde(rename = "kubecondo.io/placement")]
     placement: Option<Box<str>>,
-    #[serde(rename = "kubecondo.io/ticket")]
-    ticket: Option<Box<str>>,
     #[serde(rename = "kubecondo.io/user")]
     pub user: Option<Box<str>>,
     #[serde(rename = "kubecondo.io/queued-as")]
@@ -61,11 +59,6 @@ pub struct OwnerReference {
 pub(super) struct FieldManager {
     operation: String,
 }
-
-/// Marks a pod that has no UID yet, so that the webhook knows it again in the watch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
-#[display("{_0:08x}")]
-pub struct Ticket(pub u32);
 
 impl Metadata {
     pub fn gang(&self) -> Option<Gang> {
@@ -110,12 +103,6 @@ impl Annotations {
 
     pub fn intent(&self) -> Option<Intent> {
         serde_json::from_str(self.intent.as_deref()?).ok()
-    }
-
-    pub(super) fn ticket(&self) -> Option<Ticket> {
-        u32::from_str_radix(self.ticket.as_ref()?, 16)
-            .ok()
-            .map(Ticket)
     }
 }
 

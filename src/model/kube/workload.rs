@@ -14,6 +14,45 @@ pub struct Workload {
 #[serde(default)]
 struct Metadata {
     labels: Option<Labels>,
+    annotations: Option<Annotations>,
+    #[serde(rename = "managedFields")]
+    managers: Option<Vec<Manager>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Annotations {
+    #[serde(rename = "kubectl.kubernetes.io/last-applied-configuration")]
+    last_applied: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manager {
+    operation: String,
+    #[serde(rename = "fieldsV1")]
+    fields: Fields,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    #[serde(rename = "f:spec")]
+    spec: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Metadata {
+    /// Whether a tool will send this field of the spec again. Its value alone may be the API server's default.
+    fn is_applied(&self, field: &str) -> bool {
+        let owns = |manager: &Manager| {
+            manager.operation == "Apply" && manager.fields.spec.contains_key(&format!("f:{field}"))
+        };
+        self.managers.iter().flatten().any(owns)
+            || self
+                .annotations
+                .iter()
+                .any(|all| all.last_applied.contains(&format!("\"{field}\":")))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -23,7 +62,9 @@ struct Spec {
     job_template: Option<Box<Workload>>,
     parallelism: Option<i64>,
     completions: Option<usize>,
+    backoff_limit: Option<i64>,
     backoff_limit_per_index: Option<IgnoredAny>,
+    pod_replacement_policy: Option<String>,
     pod_failure_policy: Option<FailurePolicy>,
 }
 
@@ -60,6 +101,8 @@ pub struct Template {
 pub struct Retries {
     pub parallelism: i64,
     pub completions: Option<usize>,
+    /// Whether it could be given a `podFailurePolicy` without going against what its author wrote.
+    pub takes_policy: bool,
     pub has_rule_for_disruption: bool,
     pub backs_off_per_index: bool,
 }
@@ -80,11 +123,19 @@ impl Workload {
         let Self { metadata, spec } = self;
         let mut template = match spec.template {
             Some(pod) => {
+                let replaces_early = spec
+                    .pod_replacement_policy
+                    .is_some_and(|policy| policy != "Failed")
+                    && metadata.is_applied("podReplacementPolicy");
+                let takes_policy = spec.pod_failure_policy.is_none()
+                    && spec.backoff_limit != Some(0)
+                    && !replaces_early;
                 let rules = spec.pod_failure_policy.unwrap_or_default().rules;
                 let mut conditions = rules.iter().flat_map(|rule| &rule.on_pod_conditions);
                 let retries = Retries {
                     parallelism: spec.parallelism.unwrap_or(1),
                     completions: spec.completions,
+                    takes_policy,
                     has_rule_for_disruption: conditions
                         .any(|condition| condition.r#type == "DisruptionTarget"),
                     backs_off_per_index: spec.backoff_limit_per_index.is_some(),

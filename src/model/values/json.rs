@@ -1,6 +1,6 @@
 //! Looks into JSON that has no type of its own.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// The items of a list. Anything else has none.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -36,4 +36,12 @@ pub fn count_values(text: &[u8]) -> usize {
     let begins_value =
         |byte: &&u8| scanner.is_structure(**byte) && matches!(byte, b',' | b'[' | b'{');
     text.iter().filter(begins_value).count()
+}
+
+/// Takes out the fields that are null or empty, apart from those within lists.
+pub fn prune(value: &mut Value) {
+    if let Some(fields) = value.as_object_mut() {
+        fields.values_mut().for_each(prune);
+        fields.retain(|_, field| !(field.is_null() || *field == json!([]) || *field == json!({})));
+    }
 }

@@ -217,7 +217,6 @@ async fn load(
     session
         .load_surroundings(&mut world, elsewhere, &[Kind::NAMESPACE, Kind::LIMIT_RANGE])
         .await?;
-    session.load_earnings(&mut world).await;
     overlay(&mut world, surroundings)?;
     if !session.visibility.sees_all(Kind::NODE) {
         assume::nodes(&mut world, now);

@@ -59,6 +59,9 @@ pub(super) fn render(explanation: &Explanation) -> String {
 fn meaning(explanation: &Explanation) -> String {
     match (explanation.class, &explanation.way_in) {
         (Class::System, _) => "a system pod, which Condo leaves alone".to_owned(),
+                (Class::Spot, _) if explanation.borrows && explanation.node.is_some() => "a borrow pod that is away from its own pool: here it is a guest, and can lose its place".to_owned(),
+        (Class::Spot, _) if explanation.borrows => "a borrow pod: an owner on its own pool, and a guest anywhere else".to_owned(),
+        (Class::Owner, _) if explanation.borrows => "a borrow pod that is at home: on its own pool it is an owner".to_owned(),
         (Class::Spot, _) => "a spot pod: it may borrow granted nodes, and can be preempted".to_owned(),
         (Class::Owner, _) => "an owner's pod: it may use its pool".to_owned(),
         (Class::Regular, WayIn::SpotLabel) => "a regular pod: to borrow granted nodes, label it kubecondo.io/spot: \"true\"".to_owned(),

@@ -13,7 +13,7 @@ use crate::{
 pub fn render(sheet: &Sheet) -> String {
     let part = |unit: &str| {
         let mut columns = Vec::new();
-        for word in ["owned", "used", "lent", "borrowed", "cut_short"] {
+        for word in ["owned", "used", "offered", "lent", "borrowed", "cut_short"] {
             let name = format!("{unit}_hours_{word}");
             if let Some((_, figure)) = COLUMNS.iter().find(|(other, _)| *other == name)
                 && (word != "borrowed" || sheet.by == Dimension::Group)

@@ -8,12 +8,9 @@ use crate::{
         AFFINITY_LABEL, CLOSED_TAINT, GANG_LABEL, GANG_SIZE_LABEL, POOL_LABEL, PRIORITY_LABEL,
         SPOT_LABEL,
     },
-    model::{Retries, Template},
+    model::Template,
     policy::pods::tolerations,
 };
-
-/// A Job's delay doubles with each pod that it loses, from 10 s. After this many it is over a minute.
-const MANY_PODS: i64 = 4;
 
 impl Review<'_> {
     pub(super) fn advise_on_labels(&mut self, kind: &str, template: &Template) {
@@ -56,18 +53,6 @@ impl Review<'_> {
                 namespace: self.namespace.to_owned(),
                 label: label.to_owned(),
             });
-        }
-    }
-
-    pub(super) fn advise_on_retries(&mut self, retries: Retries) {
-        if !self.entitlement.is_spot() {
-            return;
-        }
-        if !retries.has_rule_for_disruption {
-            self.warnings.push(Warning::NoPodFailurePolicy);
-        }
-        if retries.parallelism >= MANY_PODS && !retries.backs_off_per_index {
-            self.warnings.push(Warning::SharedBackoff);
         }
     }
 

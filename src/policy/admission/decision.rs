@@ -1,7 +1,7 @@
 use super::{Fault, JsonPatch, Mutation, Refusal, Warning, patch::Patch};
 use crate::{
     index::Rules,
-    model::{Manifest, Pod, PoolId, Ticket},
+    model::{Manifest, PoolId},
     policy::Class,
 };
 
@@ -12,8 +12,6 @@ pub struct Decision {
     pub(super) mutations: Vec<Mutation>,
     pub faults: Vec<Fault>,
     pub warnings: Vec<Warning>,
-
-    pub(super) promised: Option<Box<Pod>>,
     pub(super) guaranteed_for: Option<PoolId>,
     pub(super) rests_on_latest_pools: bool,
 }
@@ -88,13 +86,6 @@ impl Decision {
             .retain(|fault| !matches!(fault, Fault::NotGuaranteed { .. }));
         self.mutations
             .extend(self.guaranteed_for.take().map(Mutation::RequireGuarantee));
-    }
-
-    /// If the pod was found room in its group's share: marks it, and returns it as it will be.
-    pub fn hold(&mut self, ticket: Ticket) -> Option<Pod> {
-        let pod = self.promised.take().filter(|_| self.faults.is_empty())?;
-        self.mutations.push(Mutation::Ticket(ticket));
-        Some(*pod)
     }
 
     /// Takes out the faults that the object had before an update. An update is refused only for

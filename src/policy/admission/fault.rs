@@ -108,6 +108,10 @@ pub enum Fault {
         "a pod can join the line of pool {_0} only as it is created; create it again with this toleration"
     )]
     JoinsLate(PoolId),
+    #[error(
+        "with nodeName {_0} the pod would take GPUs ahead of the guests that wait; use a nodeSelector in place of nodeName"
+    )]
+    JumpsGuests(String),
     #[error("the label {key} has the value {value:?}; write {expected}")]
     BadLabel {
         key: &'static str,

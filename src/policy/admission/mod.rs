@@ -3,13 +3,11 @@
 mod access;
 mod advice;
 
+mod borrow;
 mod copies;
 mod decision;
-pub(super) mod earned;
 mod fault;
-mod holds;
 mod json_patch;
-pub(super) mod memory;
 mod mutation;
 mod node;
 mod options;
@@ -20,6 +18,7 @@ mod qos;
 mod queue;
 mod rank;
 mod repulsion;
+mod requeue;
 mod review;
 mod rules;
 mod size;
@@ -39,10 +38,9 @@ pub use self::{
     mutation::Mutation,
     warning::Warning,
 };
-use super::{AdmissionMemory, World};
+use super::World;
 use crate::{
-    api::keys::SPOT_LABEL,
-    index::{Load, Rules},
+    index::Load,
     model::{Grant, Manifest, Node, Pool, Rule, Template},
 };
 
@@ -82,20 +80,9 @@ pub enum Request<'a> {
     },
 }
 
-/// Decides on a request, as if no other were under way. The caller then settles
+/// Decides on a request. The caller then settles
 /// [`Decision::rests_on_sender`].
 pub fn review(world: &World, namespace: &str, request: Request<'_>, now: Timestamp) -> Decision {
-    review_among(world, &AdmissionMemory::default(), namespace, request, now)
-}
-
-/// Decides on a request, beside the pods that have just been admitted.
-pub fn review_among(
-    world: &World,
-    memory: &AdmissionMemory,
-    namespace: &str,
-    request: Request<'_>,
-    now: Timestamp,
-) -> Decision {
     let takes_memory = matches!(
         request,
         Request::NewPod { .. }
@@ -111,22 +98,14 @@ pub fn review_among(
     }
     match request {
         Request::NewClaim => Decision::default(),
-        Request::NewPod { pod, sender } => {
-            pod::review_new(world, memory, namespace, pod, sender, now)
-        }
+        Request::NewPod { pod, sender } => pod::review_new(world, namespace, pod, sender, now),
         Request::PodUpdate { old, new } => pod::review_update(world, namespace, old, new),
         Request::Template { kind, old, new } => {
-            pod::review_template(world, memory, namespace, (kind, None), old, new, now)
+            pod::review_template(world, namespace, (kind, None), old, new, now)
         }
-        Request::NewJob { job, sender } => pod::review_template(
-            world,
-            memory,
-            namespace,
-            ("Job", Some(sender)),
-            None,
-            job,
-            now,
-        ),
+        Request::NewJob { job, sender } => {
+            pod::review_template(world, namespace, ("Job", Some(sender)), None, job, now)
+        }
         Request::NewNode(joining) => node::review(&world.rules, joining, now),
         Request::Pool { old, new } => rules::review_pool(world, old, new),
         Request::Grant { old, new } => rules::review_grant(world, old, new),
@@ -143,12 +122,6 @@ pub fn patch_for(pod: &Manifest, mutations: impl IntoIterator<Item = Mutation>) 
 }
 
 impl Request<'_> {
-    /// Whether the decision could depend on an [`AdmissionMemory`], or add to it.
-    pub fn needs_memory(self, rules: &Rules) -> bool {
-        rules.settings.earned_spot.enabled
-            && matches!(self, Self::NewPod { pod, .. } if pod.label(SPOT_LABEL) == Some("true"))
-    }
-
     /// What to change in the object itself. No field that a template's author wrote is changed, since
     /// GitOps tools would report drift: its mutations only say what its pods will get.
     pub fn patch(self, decision: &Decision) -> JsonPatch {

@@ -3,11 +3,11 @@
 use crate::{
     api::keys::{
         GUARANTEED_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, PLACEMENT_ANNOTATION, QUEUE_GATE,
-        SPOT_LABEL, TICKET_ANNOTATION, USER_ANNOTATION,
+        SPOT_LABEL, USER_ANNOTATION,
     },
     model::{
         HOSTNAME_LABEL, Intent, Labels, Manifest, NodeTerm, Operator, Place, PodAffinity, PoolId,
-        Requirement, Selector, Taint, Ticket, Toleration, ZONE_LABEL, text::list,
+        Requirement, Selector, Taint, Toleration, ZONE_LABEL, text::list,
     },
 };
 
@@ -31,8 +31,8 @@ pub enum Mutation {
     LimitRun(u32),
     #[display("required node affinity to {key}={value}")]
     RequireLabel { key: String, value: String },
-    #[display("annotation {TICKET_ANNOTATION}: {_0}")]
-    Ticket(Ticket),
+    #[display("a podFailurePolicy for the Job, so that a pod which loses its place costs no retry")]
+    Requeue,
     /// Labels the pod for the chart's policy, which refuses it unless it is Guaranteed.
     #[display("label {GUARANTEED_LABEL}: {_0}")]
     RequireGuarantee(PoolId),
@@ -124,7 +124,7 @@ impl Mutation {
             // These are worked out from what the object lacks.
             Self::Tolerate(_)
             | Self::ClearPriorityClass
-            | Self::Ticket(_)
+            | Self::Requeue
             | Self::RequireGuarantee(_)
             | Self::CapGrace { .. }
             | Self::SpareGroups { .. }

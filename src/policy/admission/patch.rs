@@ -11,8 +11,7 @@ use super::{
     mutation::{avoiding_term, fence_terms, label_term, peers, pool_term},
 };
 use crate::api::keys::{
-    GUARANTEED_LABEL, INTENT_ANNOTATION, PLACEMENT_ANNOTATION, QUEUE_GATE, TICKET_ANNOTATION,
-    USER_ANNOTATION,
+    GUARANTEED_LABEL, INTENT_ANNOTATION, PLACEMENT_ANNOTATION, QUEUE_GATE, USER_ANNOTATION,
 };
 use crate::model::{HOSTNAME_LABEL, Manifest, NodeTerm, PodAffinity, PodSpec, ZONE_LABEL};
 use crate::policy::placement::NO_SKEW_LIMIT;
@@ -58,7 +57,7 @@ impl<'a> Patch<'a> {
         operations
     }
 
-    /// The one change that a Job gets itself, since its pods are not created by a person.
+    /// The changes that a Job gets itself. They are to fields that its author left out, so no tool sees drift.
     pub fn for_job(template: &Manifest, mutations: &[Mutation]) -> JsonPatch {
         let users = mutations.iter().filter_map(|mutation| match mutation {
             Mutation::NameUser(name) => Some((USER_ANNOTATION, name.clone())),
@@ -74,6 +73,12 @@ impl<'a> Patch<'a> {
             present,
             users.collect(),
         );
+        if mutations.contains(&Mutation::Requeue) {
+            let rule = json!({"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]});
+            operations.add(&["/spec/podFailurePolicy"], &json!({"rules": [rule]}));
+            // The API server has filled in the other value by now, which it refuses beside such a policy.
+            operations.add(&["/spec/podReplacementPolicy"], &"Failed");
+        }
         operations
     }
 
@@ -103,9 +108,8 @@ impl<'a> Patch<'a> {
             Mutation::NameUser(name) => self.annotations.push((USER_ANNOTATION, name.clone())),
             Mutation::LimitRun(seconds) => self.add("activeDeadlineSeconds", seconds),
             Mutation::RequireLabel { key, value } => self.require(&[label_term(key, value)]),
-            Mutation::Ticket(ticket) => self
-                .annotations
-                .push((TICKET_ANNOTATION, ticket.to_string())),
+            // It is for the Job, and not for its pods.
+            Mutation::Requeue => {}
             Mutation::RequireGuarantee(pool) => {
                 self.labels.push((GUARANTEED_LABEL, pool.to_string()));
             }

@@ -10,7 +10,7 @@ use crate::{
     api::{Effect, keys::SPOT_PRIORITY_CLASS},
     model::{Intent, Manifest, OwnerReference, PodSpec, Template, Toleration},
     policy::{
-        AdmissionMemory, Class, Entitlement, World,
+        Class, Entitlement, World,
         pods::{spot, tolerations},
     },
 };
@@ -20,9 +20,13 @@ const DAEMON_SET_CONTROLLERS: [&str; 2] = [
     "system:kube-controller-manager",
 ];
 
+const CRON_JOB_CONTROLLERS: [&str; 2] = [
+    "system:serviceaccount:kube-system:cronjob-controller",
+    "system:kube-controller-manager",
+];
+
 pub fn review_new(
     world: &World,
-    memory: &AdmissionMemory,
     namespace: &str,
     pod: &Manifest,
     sender: Option<&str>,
@@ -31,7 +35,7 @@ pub fn review_new(
     if world.rules.settings.is_system(namespace) {
         return Decision::untouched(Class::System);
     }
-    let mut review = Review::new(world, memory, namespace, pod, now);
+    let mut review = Review::new(world, namespace, pod, now);
     let decision = if sender.is_some_and(|user| is_exempt(pod, user)) {
         review.check_named_tier();
         if pod.spec.has_earned_class() && review.entitlement.is_spot() {
@@ -130,7 +134,6 @@ pub fn review_update(world: &World, namespace: &str, old: &Manifest, new: &Manif
 
 pub fn review_template(
     world: &World,
-    memory: &AdmissionMemory,
     namespace: &str,
     (kind, sender): (&str, Option<&str>),
     old: Option<&Template>,
@@ -146,7 +149,7 @@ pub fn review_template(
         }
         let mut pod = template.pod.clone();
         world.apply_limit_ranges(namespace, &mut pod.spec);
-        let mut review = Review::new(world, memory, namespace, &pod, now);
+        let mut review = Review::new(world, namespace, &pod, now);
         if kind == "DaemonSet" {
             check_daemon_set(&mut review);
         } else {
@@ -157,11 +160,15 @@ pub fn review_template(
         review.advise_on_labels(kind, template);
         if let Some(retries) = template.retries {
             review.check_gang_of_job(retries);
-            review.advise_on_retries(retries);
+            review.requeue(retries, old.is_none() || kind == "CronJob");
         }
         review.finish()
     };
     let mut decision = check(new);
+    // Its CronJob was judged as it was written, perhaps by an admin.
+    if sender.is_some_and(|sender| CRON_JOB_CONTROLLERS.contains(&sender)) {
+        decision.faults.clear();
+    }
     let inherited = decision.take_inherited(&old.map(check).unwrap_or_default().faults);
     // What only an admin may write is checked here alone, so its pods are not refused.
     let refusing = (inherited.into_iter()).filter(|fault| !fault.is_lifted_for_admins());
@@ -172,16 +179,21 @@ pub fn review_template(
 }
 
 fn check_pod(review: &mut Review<'_>) {
-    let options = PodOptions::read(review);
+    let options = PodOptions::read(review, true);
     review.entitlement = review.entitlement.with_labels(options.spot, options.pool);
     review.advise_on_requests();
     if review.entitlement.is_spot() {
-        review.check_spot();
-        review.make_spot(&options);
+        let home = review.home(&options);
+        review.check_spot(&home);
+        review.make_spot();
         review.check_node_name();
-        review.steer_spot(&options);
-        review.enqueue(Intent::default());
-        return;
+        if home.is_empty() {
+            review.steer_spot(&options);
+            review.enqueue(Intent::default());
+        } else {
+            review.steer_borrower(&home, &options);
+        }
+        return review.warn_if_no_node_fits();
     }
     let pools = review.entitlement.pools();
     review.check_tolerations();
@@ -198,10 +210,10 @@ fn check_pod(review: &mut Review<'_>) {
 
 /// A DaemonSet's pods are never changed, so its labels do nothing and nothing can be added.
 fn check_daemon_set(review: &mut Review<'_>) {
-    let options = PodOptions::read(review);
+    let options = PodOptions::read(review, false);
     review.check_mirror();
     if review.entitlement.is_spot() {
-        review.check_spot();
+        review.check_spot(&[]);
         review.warn_of_uncut_grace();
     } else {
         (review.warnings).extend(options.spot.then_some(Warning::SpotLabelOnDaemonSet));

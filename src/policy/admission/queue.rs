@@ -55,7 +55,9 @@ impl Review<'_> {
         if !self.spec.node_name.is_empty() {
             self.faults
                 .extend(is_in_gang.then_some(Fault::GangWithNodeName));
-            if !self.entitlement.is_spot() {
+            if self.entitlement.is_spot() {
+                self.check_jump_past_guests();
+            } else {
                 self.check_queue_jump();
             }
         } else if self.spec.queue_gate().is_some()
@@ -114,6 +116,20 @@ impl Review<'_> {
         let is_short = usize::try_from(job.parallelism).is_ok_and(|pods| (1..size).contains(&pods));
         if is_short || job.completions.is_some_and(|pods| pods % size != 0) {
             self.faults.push(Fault::GangOfJob { size });
+        }
+    }
+
+    fn check_jump_past_guests(&mut self) {
+        let waits = |pod: &Pod| {
+            pod.is_queued()
+                && pod.spec.spot_class
+                && wants_devices(&pod.spec.requests, pod.spec.claims_devices)
+        };
+        if wants_devices(&self.spec.requests(), !self.spec.resource_claims.is_empty())
+            && self.world.pods.pending().any(|pod| waits(pod))
+        {
+            self.faults
+                .push(Fault::JumpsGuests(self.spec.node_name.clone()));
         }
     }
 

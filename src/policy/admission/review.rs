@@ -7,13 +7,12 @@ use super::{
 use crate::{
     api::Tier,
     model::{Intent, Manifest, ObjectKey, Pod, PodSpec, PoolId, Toleration},
-    policy::{AdmissionMemory, Entitlement, World, priority::tier_named},
+    policy::{Entitlement, World, priority::tier_named},
 };
 
 /// One pod or template under review. The neighbouring files each add their checks to it.
 pub struct Review<'a> {
     pub world: &'a World,
-    pub memory: &'a AdmissionMemory,
     pub namespace: &'a str,
     pub manifest: &'a Manifest,
     pub spec: &'a PodSpec,
@@ -25,22 +24,19 @@ pub struct Review<'a> {
     /// Whether the class that its author chose is too high, and is taken away.
     pub loses_class: bool,
     pub is_queued: bool,
-    /// These two become the [`Decision`]'s.
-    pub promised: Option<Box<Pod>>,
+    /// It becomes the [`Decision`]'s.
     pub guaranteed_for: Option<PoolId>,
 }
 
 impl<'a> Review<'a> {
     pub fn new(
         world: &'a World,
-        memory: &'a AdmissionMemory,
         namespace: &'a str,
         manifest: &'a Manifest,
         now: Timestamp,
     ) -> Self {
         Self {
             world,
-            memory,
             namespace,
             manifest,
             spec: &manifest.spec,
@@ -51,7 +47,6 @@ impl<'a> Review<'a> {
             warnings: Vec::new(),
             loses_class: false,
             is_queued: false,
-            promised: None,
             guaranteed_for: None,
         }
     }
@@ -126,9 +121,8 @@ impl<'a> Review<'a> {
             self.mutations
                 .retain(|mutation| *mutation != Mutation::Gate);
             (self.mutations).retain(|mutation| !matches!(mutation, Mutation::SetPriorityClass(name) if Tier::of_class(name).is_some()));
-            has_to_lose_class |= tier_named(&self.world.rules, &self.spec.priority_class_name)
-                .is_some()
-                || self.spec.has_earned_class();
+            has_to_lose_class |=
+                tier_named(&self.world.rules, &self.spec.priority_class_name).is_some();
         }
         let replaces_class = |mutation: &Mutation| {
             matches!(
@@ -144,8 +138,6 @@ impl<'a> Review<'a> {
             mutations: self.mutations,
             faults: self.faults,
             warnings: self.warnings,
-
-            promised: self.promised,
             guaranteed_for: self.guaranteed_for,
             rests_on_latest_pools: false,
         }

@@ -4,32 +4,46 @@ use std::sync::Arc;
 
 use super::{
     Fault, Mutation, Warning,
-    options::PodOptions,
     review::Review,
     size::{MAX_GUEST_BYTES, Oversize},
+    steering::is_cheap,
 };
 use crate::{
-    api::keys::{EARNED_PRIORITY_CLASS, SPOT_PRIORITY_CLASS},
-    index::Devices,
+    api::keys::SPOT_PRIORITY_CLASS,
+    model::{Pool, Toleration},
     policy::{
-        admission::earned::is_within_share,
-        is_earned_class_usable,
-        placement::claims_of,
+        placement::Misfit,
         pods::{spot, tolerations},
     },
 };
 
 impl Review<'_> {
-    pub(super) fn check_spot(&mut self) {
-        let (tolerations, terms) = (self.spec.tolerations(), self.spec.required_anti_affinity());
-        let faults = spot::faults(&self.world.rules, self.namespace, tolerations, terms);
+    /// `home` are the pools on which it is an owner, and which are never closed to it.
+    pub(super) fn check_spot(&mut self, home: &[&Arc<Pool>]) {
+        let is_owners = |toleration: &&Toleration| {
+            home.iter()
+                .any(|pool| tolerations::for_owner(pool).any(|own| own == **toleration))
+        };
+        let others: Vec<_> = self
+            .spec
+            .tolerations()
+            .iter()
+            .filter(|one| !is_owners(one))
+            .cloned()
+            .collect();
+        let faults = spot::faults(
+            &self.world.rules,
+            self.namespace,
+            &others,
+            self.spec.required_anti_affinity(),
+        );
         self.faults.extend(faults.map(Fault::Spot));
         if self.manifest.bytes > MAX_GUEST_BYTES {
             self.faults.push(Fault::Oversize(Oversize::Guest));
         }
     }
 
-    pub(super) fn make_spot(&mut self, options: &PodOptions<'_>) {
+    pub(super) fn make_spot(&mut self) {
         let names_class = self.spec.priority_class_name == SPOT_PRIORITY_CLASS;
         if self.spec.is_in_pod_group() && !names_class {
             self.faults.push(Fault::SpotLabelInPodGroup);
@@ -38,47 +52,52 @@ impl Review<'_> {
             self.warnings
                 .push(Warning::PriorityClassReplaced(class.to_owned()));
         }
-        let is_earned = options.spot && !names_class && self.has_earned();
-        self.warnings.extend(
-            (self.spec.has_earned_class() && !options.spot).then_some(Warning::EarnedClassNamed),
-        );
-        let class = if is_earned {
-            EARNED_PRIORITY_CLASS
-        } else {
-            SPOT_PRIORITY_CLASS
-        };
-        self.mutate(Mutation::SetPriorityClass(class.to_owned()));
+        self.mutate(Mutation::SetPriorityClass(SPOT_PRIORITY_CLASS.to_owned()));
         self.tolerate([tolerations::for_spot()]);
         self.cap_grace();
     }
 
-    fn has_earned(&mut self) -> bool {
-        if !is_earned_class_usable(&self.world.rules) {
-            return false;
-        }
-        let mut pod = self.as_pod();
-        let spec = Arc::make_mut(&mut pod.spec);
-        (spec.spot_class, spec.earned_class) = (true, true);
-        // Devices that cannot be counted beforehand would come free of charge.
-        let is_countable = pod.device_claims().len() <= Devices::MAX_CLAIMS
-            && claims_of(&self.world.devices, &pod)
-                .all(|claim| claim.spec().is_some_and(|spec| spec.is_exact()));
-        let is_earned =
-            is_countable && is_within_share(self.world, &self.memory.holds, &pod, self.now);
-        self.promised = is_earned.then(|| Box::new(pod.abridged()));
-        is_earned
-    }
-
     /// Keeps it off the pools that lend only to other namespaces.
-    pub(super) fn avoid_restricted_pools(&mut self) {
+    pub(super) fn avoid_restricted_pools(&mut self, home: &[&Arc<Pool>]) {
         let world = self.world;
         let refusing =
             (world.rules.pools()).filter(|pool| world.refuses_borrower(pool, self.namespace));
         let mut pools: Vec<_> = refusing.map(|pool| pool.id.clone()).collect();
+        pools.retain(|id| home.iter().all(|pool| pool.id != *id));
         pools.sort();
         if !pools.is_empty() && self.spec.node_name.is_empty() {
             self.mutate(Mutation::AvoidPools(pools));
         }
+    }
+
+    /// Taints are left out, since most of them pass.
+    pub(super) fn warn_if_no_node_fits(&mut self) {
+        let (world, spec, constraint) = (self.world, self.spec, self.spec.node_constraint());
+        let is_told = self
+            .warnings
+            .iter()
+            .any(|warning| matches!(warning, Warning::NeverFits { .. }));
+        if is_told
+            || !spec.node_name.is_empty()
+            || !is_cheap(&constraint)
+            || world.nodes.values().any(|node| node.is_assumed)
+        {
+            return;
+        }
+        let requests = spec.requests();
+        let needed = (world.devices).least_needed(self.namespace, &requests, &spec.resource_claims);
+        let misfit = Misfit::find(
+            world,
+            world.nodes.values().map(AsRef::as_ref),
+            &constraint,
+            &needed,
+            |_| false,
+        );
+        self.warnings.extend(
+            misfit
+                .filter(|misfit| *misfit != Misfit::NoNodes)
+                .map(Warning::FitsNowhere),
+        );
     }
 
     pub(super) fn warn_of_uncut_grace(&mut self) {

@@ -58,6 +58,7 @@ impl<'a> Review<'a> {
             pools: ids(pools),
             affinity,
             tier,
+            rank: None,
         };
         match self.course(&aim, options) {
             Course::Required(tier) => {
@@ -196,7 +197,7 @@ impl<'a> Review<'a> {
             self.warn_of_misfit(&[pool], strength);
         }
         if pool.is_none() || affinity != Affinity::Required {
-            self.avoid_restricted_pools();
+            self.avoid_restricted_pools(&[]);
         }
     }
 
@@ -215,7 +216,7 @@ impl<'a> Review<'a> {
     }
 
     /// The pools to steer it to. The first supplies the `placement`.
-    fn target_pools(&mut self, options: &PodOptions<'a>) -> Vec<&'a Arc<Pool>> {
+    pub(super) fn target_pools(&mut self, options: &PodOptions<'a>) -> Vec<&'a Arc<Pool>> {
         let (world, rules) = (self.world, &self.world.rules);
         let selects = |pool: &&Arc<Pool>| pool.pod_selector.matches(&self.manifest.metadata.labels);
         let mut pools: Vec<_> = match options.pool.or_else(|| rules.group_pool(self.namespace)) {

@@ -44,16 +44,7 @@ impl<'a> Review<'a> {
         } else {
             labelled.or(named)
         };
-        let mut tier = asked.or(pools.first().map(|pool| pool.priority.default))?;
-        let ceilings = pools
-            .iter()
-            .filter_map(|pool| Ceiling::below(tier, world, pool, self.namespace));
-        if let Some(ceiling) = ceilings.min_by_key(Ceiling::most) {
-            let most = ceiling.most();
-            self.faults
-                .extend(asked.map(|tier| Fault::TierTooHigh { tier, ceiling }));
-            tier = most;
-        }
+        let tier = self.cap_tier(pools, asked)?;
         let Some(problem) = tier_problem(&world.rules, tier) else {
             return Some(tier);
         };
@@ -65,6 +56,21 @@ impl<'a> Review<'a> {
         tier_problem(&world.rules, Tier::Normal)
             .is_none()
             .then_some(Tier::Normal)
+    }
+
+    /// What it has `asked` for, or else the pools' default, within their limits.
+    pub(super) fn cap_tier(&mut self, pools: &[&Arc<Pool>], asked: Option<Tier>) -> Option<Tier> {
+        let tier = asked.or(pools.first().map(|pool| pool.priority.default))?;
+        let ceilings = pools
+            .iter()
+            .filter_map(|pool| Ceiling::below(tier, self.world, pool, self.namespace));
+        let Some(ceiling) = ceilings.min_by_key(Ceiling::most) else {
+            return Some(tier);
+        };
+        let most = ceiling.most();
+        self.faults
+            .extend(asked.map(|tier| Fault::TierTooHigh { tier, ceiling }));
+        Some(most)
     }
 
     /// Whether the pod is held to the tier `low` on these pools, and its own label frees it from

@@ -3,8 +3,7 @@ use crate::{
     api::{
         Tier,
         keys::{
-            AFFINITY_LABEL, EARNED_PRIORITY_CLASS, POOL_LABEL, POOL_TAINT, PRIORITY_LABEL,
-            SPOT_LABEL, SPOT_PRIORITY_CLASS,
+            AFFINITY_LABEL, POOL_LABEL, POOL_TAINT, PRIORITY_LABEL, SPOT_LABEL, SPOT_PRIORITY_CLASS,
         },
     },
     model::{ConfirmationRequest, Name, ObjectKey, PoolId, Toleration, Unpinned, text::list},
@@ -42,10 +41,6 @@ pub enum Warning {
     SpotLabelOnDaemonSet,
     #[error("the label {SPOT_LABEL} replaces priorityClassName {0} with {SPOT_PRIORITY_CLASS}")]
     PriorityClassReplaced(String),
-    #[error(
-        "naming {EARNED_PRIORITY_CLASS} gains nothing, and the pod gets {SPOT_PRIORITY_CLASS}; to use your group's share, write the label {SPOT_LABEL}: \"true\" instead"
-    )]
-    EarnedClassNamed,
     #[error("spec.{field} is cut from {seconds} to {cap}, the most that a spot pod gets")]
     GraceCut {
         field: String,
@@ -134,11 +129,21 @@ pub enum Warning {
     )]
     GroupNotJoined { namespace: String, label: String },
     #[error(
-        "each preemption counts as a failure of this spot Job, and too many end all of its pods; give it restartPolicy: Never and podFailurePolicy: {{rules: [{{action: Ignore, onPodConditions: [{{type: DisruptionTarget}}]}}]}}"
+        "the namespace's label {key} has the value {value:?}, which does nothing; ask an admin to make it {expected}"
+    )]
+    BadNamespaceLabel {
+        key: &'static str,
+        value: String,
+        expected: &'static str,
+    },
+    #[error("no node can take this pod, so it will wait for ever: {0}")]
+    FitsNowhere(Misfit),
+    #[error(
+        "each preemption counts as a failure of this Job, and too many end all of its pods; give it restartPolicy: Never and podFailurePolicy: {{rules: [{{action: Ignore, onPodConditions: [{{type: DisruptionTarget}}]}}]}}"
     )]
     NoPodFailurePolicy,
     #[error(
-        "if several pods of this spot Job are preempted together, it waits up to 10 minutes to replace them; set completionMode: Indexed and backoffLimitPerIndex"
+        "if several pods of this Job are preempted together, it waits up to 10 minutes to replace them; set completionMode: Indexed and backoffLimitPerIndex"
     )]
     SharedBackoff,
     #[error(

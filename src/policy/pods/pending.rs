@@ -21,6 +21,13 @@ pub fn plan_pending_pod(world: &World, pod: &Pod) -> PodPlan {
     let entitlement = Entitlement::of_pod(rules, pod);
     let missing = match entitlement.class() {
         Class::System => return PodPlan::default(),
+        Class::Spot if pod.spec.borrows() && pod.is_queued() => tolerations::missing(
+            pod,
+            entitlement
+                .pools()
+                .into_iter()
+                .flat_map(|pool| tolerations::for_owner(pool)),
+        ),
         Class::Spot if would_admit_spot(rules, pod) => {
             tolerations::missing(pod, [tolerations::for_spot()])
         }

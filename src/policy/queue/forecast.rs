@@ -27,7 +27,7 @@ impl Timeline<'_> {
         let mut staying: Vec<_> = self
             .pods
             .iter()
-            .filter(|(end, other)| *end > from && !gives_way(other, pod))
+            .filter(|(end, other)| *end > from && !gives_way(world, self.node, other, pod))
             .collect();
         staying.sort_by_key(|(end, _)| std::cmp::Reverse(*end));
         let (allocatable, mut taken) = (world.devices.allocatable(self.node), Resources::default());

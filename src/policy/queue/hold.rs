@@ -52,8 +52,9 @@ pub fn latest_end(world: &World, pod: &Pod, node: &Node, now: Timestamp) -> Opti
 }
 
 /// Whether a resident would be removed for this pod.
-pub fn gives_way(resident: &Pod, to: &Pod) -> bool {
-    !to.spec.never_preempts && (resident.spec.spot_class || resident.spec.rank() < to.spec.rank())
+pub fn gives_way(world: &World, node: &Node, resident: &Pod, to: &Pod) -> bool {
+    !to.spec.never_preempts
+        && (world.is_guest(resident, &node.name) || resident.spec.rank() < to.spec.rank())
 }
 
 impl<'a> Holds<'a> {
@@ -75,7 +76,7 @@ impl<'a> Holds<'a> {
     ) -> Result<(Timestamp, Self), usize> {
         let bid = |simulation: &Simulation<'a>, candidate: &Candidate<'a>, node: &&'a Node| {
             let end = |resident: &Pod| match resident {
-                _ if gives_way(resident, candidate.pod) => Some(Timestamp::MIN),
+                _ if gives_way(world, node, resident, candidate.pod) => Some(Timestamp::MIN),
                 _ if resident.spec.daemon_set.is_some() || resident.spec.mirror => None,
                 _ => Some(latest_end(world, resident, node, now).unwrap_or(Timestamp::MAX)),
             };
@@ -84,7 +85,7 @@ impl<'a> Holds<'a> {
                 placement
                     .leaving
                     .iter()
-                    .filter(|resident| !gives_way(resident, candidate.pod))
+                    .filter(|resident| !gives_way(world, node, resident, candidate.pod))
             };
             let share: f64 = awaited()
                 .map(|resident| share_of_node(world, resident, node))
@@ -110,7 +111,7 @@ impl<'a> Holds<'a> {
                 let awaited = placement
                     .leaving
                     .iter()
-                    .filter(|resident| !gives_way(resident, placement.pod));
+                    .filter(|resident| !gives_way(world, node, resident, placement.pod));
                 let ends = awaited.map(|resident| {
                     latest_end(world, resident, node, now).unwrap_or(Timestamp::MAX)
                 });
@@ -155,7 +156,7 @@ impl<'a> Holds<'a> {
                 .is_some_and(|(end, start)| end <= start)
         };
         let will_be_gone = |other: &Pod| {
-            gives_way(other, first)
+            gives_way(world, node, other, first)
                 || ends_in_time(other)
                 || hold.awaited.iter().any(|awaited| awaited.uid == other.uid)
         };

@@ -8,17 +8,20 @@
 //! 3. Each group's line is walked in its `order`, and the guests' line last.
 //! 4. `round` finds each unit a place: free room, room that can be made, or a shared node within
 //!    the `quota`. For the first that has waited too long, it puts a `hold` on some nodes.
+//!    A guest within its share, by the `loans`, may displace others.
 //! 5. The result is typed steps, and why each workload that is left waits.
 
 mod floor;
 mod forecast;
 mod hold;
+mod loans;
 mod models;
 mod order;
 mod past;
 mod pools;
 mod quota;
 mod round;
+mod seniority;
 mod sites;
 mod step;
 mod survey;
@@ -34,6 +37,7 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use self::{
     forecast::start_times,
+    loans::{borrowed_by_group, share_of},
     past::PastUse,
     quota::{QuotaStep, is_charged},
     step::{Member, Start, as_released, preview_start, start_anyhow},
@@ -191,9 +195,11 @@ pub fn plan_queue(
         memory.survey.refresh(world, now);
     }
     let mut round = Round::new(world, &waiting, memory, now);
-    for line in waiting.lines(world, memory, now) {
+    let (lines, guests) = waiting.lines(world, memory, &past.seniority, now);
+    for line in lines {
         round.walk(line, past);
     }
+    round.walk_guests(guests, past);
     let (
         plan,
         Notes {

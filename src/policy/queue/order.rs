@@ -9,17 +9,14 @@ use std::{
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::{PastUse, survey::Survey, units::Unit};
+use super::{PastUse, past::HOURS_AHEAD, survey::Survey, units::Unit};
 use crate::{
     model::{Name, Node, Pod, Pool, Quantity},
     policy::{World, placement::share_of_node},
 };
 
-/// A pod that runs, or has just been released, counts as if it had run this many hours more.
-/// Otherwise whoever was lowest would get every GPU that comes free at one time.
-const HOURS_AHEAD: f64 = 1.0;
-
 /// Hands out one line's units. Each one that starts changes the order of the rest.
+#[derive(Default)]
 pub struct Order<'a> {
     /// What each user has had, in node-hours.
     had: HashMap<&'a Name, f64>,
@@ -50,17 +47,13 @@ impl<'a> Order<'a> {
             .into_iter()
             .into_group_map_by(|unit| unit.first().spec.rank());
         let mut order = Self {
-            had: HashMap::new(),
             is_by_user,
             tiers: tiers
                 .into_iter()
                 .sorted_by_key(|(rank, _)| *rank)
                 .map(|(_, tier)| tier)
                 .collect(),
-            backlogs: Vec::new(),
-            turns: BinaryHeap::new(),
-            last: None,
-            parked: Vec::new(),
+            ..Self::default()
         };
         for pool in pools.iter().filter(|_| is_by_user) {
             for (user, hours) in past.of(&pool.id, now) {
@@ -70,14 +63,24 @@ impl<'a> Order<'a> {
                 .held_by(&pool.holder())
                 .flat_map(|node| &survey.of(node).uses)
             {
-                *order.had.entry(user).or_default() +=
-                    running.hours_at(now) + running.share * HOURS_AHEAD;
+                *order.had.entry(user).or_default() += running.with_outlook(now);
             }
         }
         order
     }
 
-    /// Counts a pod that has, or is about to have, its place on one of the pools.
+    /// For one group's guests, which have no tiers. `had` has each of their users.
+    pub fn of_guests(had: &HashMap<&'a Name, f64>, units: Vec<Unit<'a>>) -> Self {
+        let users = units.iter().map(|unit| unit.first().user());
+        Self {
+            had: users.dedup().map(|user| (user, had[user])).collect(),
+            is_by_user: true,
+            tiers: vec![units],
+            ..Self::default()
+        }
+    }
+
+    /// Counts a pod that has, or is about to have, its place.
     pub fn count(&mut self, world: &World, pod: &'a Pod, node: &Node) {
         if self.is_by_user {
             *self.had.entry(pod.user()).or_default() +=
@@ -94,7 +97,7 @@ impl<'a> Order<'a> {
                 .unwrap_or_default();
             self.turns.push(Reverse((
                 Quantity::nearest(had * 1000.0),
-                unit.since(),
+                unit.since,
                 backlog,
             )));
         }
@@ -114,7 +117,8 @@ impl<'a> Order<'a> {
         }
     }
 
-    pub fn next(&mut self) -> Option<Unit<'a>> {
+    /// What the next unit's user has had, and since when it waits.
+    pub fn front(&mut self) -> Option<(Quantity, Timestamp)> {
         if let Some(backlog) = self.last.take() {
             self.line_up(backlog);
         }
@@ -131,6 +135,13 @@ impl<'a> Order<'a> {
             }
             (0..self.backlogs.len()).for_each(|backlog| self.line_up(backlog));
         }
+        self.turns
+            .peek()
+            .map(|Reverse((had, since, _))| (*had, *since))
+    }
+
+    pub fn next(&mut self) -> Option<Unit<'a>> {
+        self.front()?;
         let Reverse((.., backlog)) = self.turns.pop()?;
         self.last = Some(backlog);
         self.backlogs[backlog].pop_front()

@@ -13,7 +13,8 @@ use crate::{
     api::{Affinity, Tier},
     model::{Name, Node, ObjectKey, Place, Pod, Release, Uid},
     policy::{
-        Line, World, admission::Mutation, pods::tolerations, rooms::StuckPods, time::whole_second,
+        Entitlement, Line, World, admission::Mutation, pods::tolerations, rooms::StuckPods,
+        time::whole_second,
     },
 };
 
@@ -46,6 +47,7 @@ impl Member {
         let (intent, is_in_gang) = (pod.intent(), pod.spec.gang.is_some());
         // A nomination is only a hint, and the pod's tolerations would let it onto a pool.
         let stays_shared = intent.confines()
+            && !pod.spec.spot_class
             && (intent.affinity == Affinity::Required || intent.tier == Some(Tier::Low));
         let mut gets = match place {
             Place::Pool => for_pool(world, pod, node),
@@ -59,6 +61,15 @@ impl Member {
             }
             Place::Shared | Place::Borrowed => Vec::new(),
         };
+        // At home it would be an owner, which has not had its turn.
+        if pod.spec.borrows() && place != Place::Pool && node.is_some() && gets.is_empty() {
+            let home = Entitlement::of_pod(&world.rules, pod).pools();
+            gets.extend(
+                (!home.is_empty()).then(|| {
+                    Mutation::AvoidPools(home.iter().map(|pool| pool.id.clone()).collect())
+                }),
+            );
+        }
         if let Some((Some(key), model)) = node
             .and_then(|node| model_of(world, node))
             .filter(|_| is_in_gang && uses_gpus(pod))
@@ -93,6 +104,14 @@ impl Member {
             },
             gets: Vec::new(),
         }
+    }
+
+    pub(super) fn fenced(mut self) -> Self {
+        let fence = Mutation::Fence(Vec::new());
+        if !self.gets.contains(&fence) {
+            self.gets.push(fence);
+        }
+        self
     }
 
     pub fn node(&self) -> Option<&Name> {
@@ -134,7 +153,12 @@ pub fn start_anyhow(world: &World, pod: &Pod, now: Timestamp) -> Member {
             .iter()
             .any(|pool| world.held_by(&pool.holder()).next().is_some())
     };
+    let fits_at_home = || {
+        (pools.iter().flat_map(|pool| world.held_by(&pool.holder())))
+            .any(|node| could_ever_take(world, node, pod))
+    };
     let place = match pod.intent().affinity {
+        _ if pod.spec.borrows() && fits_at_home() => Place::Pool,
         _ if pod.spec.spot_class => Place::Borrowed,
         Affinity::Required if !pools.is_empty() => Place::Pool,
         Affinity::Overflow if pod.spec.owner_class && has_nodes() => Place::Pool,
@@ -150,7 +174,7 @@ pub fn preview_start(world: &World, pod: &Pod, now: Timestamp) -> Option<Member>
     if !pod.is_queued() || !pod.intent().confines() || pools.is_empty() {
         return None;
     }
-    if pod.intent().affinity == Affinity::Required {
+    if pod.intent().affinity == Affinity::Required && !pod.spec.borrows() {
         return Some(Member::new(world, pod, Place::Pool, None, now));
     }
     let (on_pool, stuck) = (confined(pod, &pools), StuckPods::default());
@@ -175,11 +199,18 @@ pub fn preview_start(world: &World, pod: &Pod, now: Timestamp) -> Option<Member>
         || (held
             .iter()
             .any(|node| could_ever_take(world, node, &on_pool))
+            && !pod.spec.borrows()
             && !shared.any(|node| could_ever_take(world, node, pod)));
     Some(Member::new(
         world,
         pod,
-        if stays { Place::Pool } else { Place::Shared },
+        if stays {
+            Place::Pool
+        } else if pod.spec.borrows() {
+            Place::Borrowed
+        } else {
+            Place::Shared
+        },
         None,
         now,
     ))

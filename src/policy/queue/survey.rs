@@ -1,11 +1,11 @@
 //! An outline of each node. It is kept for as long as the node's pods stay the same, so that a round
 //! looks at the pods of only a few nodes.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::past::Use;
+use super::{loans::Loan, past::Use};
 use crate::{
     index::Stamp,
     model::{Name, Node, Pod, Resources},
@@ -33,10 +33,20 @@ pub struct Outline {
     pub uses: Box<[(Name, Use)]>,
     /// The namespaces of the pods that have an owner class.
     pub owners: Box<[Name]>,
+    pub guests: Box<[Guest]>,
+    /// One `borrow` pod of each namespace and home, and whether it was a guest. The rules can change that.
+    borrowers: Box<[(Arc<Pod>, bool)]>,
     /// A later outline has a higher one.
     pub serial: u64,
-    residents: Stamp<Vec<std::sync::Arc<Pod>>>,
+    residents: Stamp<Vec<Arc<Pod>>>,
     allocatable: Resources,
+}
+
+#[derive(Debug)]
+pub struct Guest {
+    pub pod: Arc<Pod>,
+    pub loan: Loan,
+    pub running: Use,
 }
 
 impl Survey {
@@ -57,7 +67,12 @@ impl Survey {
             let known = self.outlines.get(&node.name);
             let serial = known
                 .filter(|known| {
-                    known.residents == residents && known.allocatable == node.allocatable
+                    known.residents == residents
+                        && known.allocatable == node.allocatable
+                        && known
+                            .borrowers
+                            .iter()
+                            .all(|(pod, was)| world.is_guest(pod, &node.name) == *was)
                 })
                 .map(|known| known.serial);
             // Claims come and go without their pods, so a node with devices is always looked at.
@@ -87,22 +102,36 @@ impl Outline {
         let (mut passing, mut uses, mut owners) =
             (Resources::default(), Vec::<(Name, Use)>::new(), Vec::new());
         let (mut lowest_priority, mut lowest_rank) = (i32::MAX, None::<i32>);
+        let (mut guests, mut borrowers) = (Vec::new(), Vec::<(Arc<Pod>, bool)>::new());
         for pod in world.pods.on(&node.name) {
+            let is_guest = world.is_guest(pod, &node.name);
+            let is_alike = |(other, _): &(Arc<Pod>, bool)| {
+                (&other.key.namespace, other.spec.home()) == (&pod.key.namespace, pod.spec.home())
+            };
+            if pod.spec.borrows() && !borrowers.iter().any(is_alike) {
+                borrowers.push((pod.clone(), is_guest));
+            }
             let (spec, held) = (&pod.spec, held_by(world, pod));
-            if spec.spot_class || pod.termination.is_some() {
+            if is_guest || pod.termination.is_some() {
                 passing.add(&held);
             } else {
                 within_reach.subtract(&held);
             }
             lowest_priority = lowest_priority.min(spec.priority);
-            if spec.spot_class || spec.daemon_set.is_some() || spec.mirror {
+            let running = || Use::since(pod.bound, share_of_node(world, pod, node), now);
+            guests.extend(is_guest.then(|| Guest {
+                pod: pod.clone(),
+                loan: Loan::of(world, pod),
+                running: running(),
+            }));
+            if is_guest || spec.daemon_set.is_some() || spec.mirror {
                 continue;
             }
             lowest_rank = lowest_rank.into_iter().chain([spec.rank()]).min();
             if spec.owner_class && !owners.contains(&pod.key.namespace) {
                 owners.push(pod.key.namespace.clone());
             }
-            let more = Use::since(pod.bound, share_of_node(world, pod, node), now);
+            let more = running();
             match uses.iter_mut().find(|(user, _)| user == pod.user()) {
                 Some((_, sum)) => sum.add(more),
                 None => uses.push((pod.user().clone(), more)),
@@ -117,6 +146,8 @@ impl Outline {
             lowest_rank,
             uses: uses.into(),
             owners: owners.into(),
+            guests: guests.into(),
+            borrowers: borrowers.into(),
             serial,
             residents: world.pods.stamp_of(&node.name),
             allocatable: node.allocatable.clone(),

@@ -14,6 +14,7 @@ use super::{
     QueueMemory, SETTLING,
     models::uses_gpus,
     pools::{confined, pools_of},
+    seniority::Seniority,
     wait::Wait,
 };
 use crate::{
@@ -47,6 +48,10 @@ pub struct Waiting<'a> {
 pub struct Unit<'a> {
     /// Its pods, sorted into kinds, the largest first. Those that follow other pods come last.
     pub kinds: Vec<Vec<&'a Pod>>,
+    /// Since when it counts as waiting.
+    pub since: Timestamp,
+    /// For `borrow` pods in the guests' line: whether their own pools could ever take them.
+    pub fits_at_home: bool,
     /// Single pods with the same number are alike, so where one fails the others would.
     pub likeness: Option<usize>,
     /// For a replacement: one of its gang's pods that has its place.
@@ -73,11 +78,13 @@ impl<'a> Unit<'a> {
         self.likeness.is_none()
     }
 
-    pub fn since(&self) -> Timestamp {
+    /// Holds go by this. One pod's loss can give many others an earlier `since`.
+    pub fn created(&self) -> Timestamp {
         self.pods().map(|pod| pod.created).min().unwrap_or_default()
     }
 
     fn of_gang(world: &'a World, pods: Vec<&'a Pod>) -> Self {
+        let since = pods.iter().map(|pod| pod.created).min().unwrap_or_default();
         let mut kinds = group_alike(world, pods);
         kinds.sort_by_cached_key(|kind| {
             (
@@ -87,6 +94,8 @@ impl<'a> Unit<'a> {
         });
         Self {
             kinds,
+            since,
+            fits_at_home: false,
             likeness: None,
             runs_beside: None,
             goes_first: false,
@@ -168,13 +177,14 @@ impl<'a> Waiting<'a> {
     }
 
     /// The units of each line, the oldest first. A pod may use any of its group's pools, so those
-    /// are walked as one. The line that has waited longest comes first, and the guests' last.
+    /// are walked as one. The line that has waited longest comes first. The plain guests come apart.
     pub fn lines(
         &self,
         world: &'a World,
         memory: &QueueMemory,
+        seniority: &Seniority,
         now: Timestamp,
-    ) -> Vec<Vec<Unit<'a>>> {
+    ) -> (Vec<Vec<Unit<'a>>>, Vec<Unit<'a>>) {
         let (members, singles): (Vec<&Pod>, Vec<&Pod>) =
             self.gated.iter().partition(|pod| pod.spec.gang.is_some());
         let group_of = |pod: &'a Pod| {
@@ -183,7 +193,10 @@ impl<'a> Waiting<'a> {
                 .pools
                 .first()
                 .and_then(|id| world.rules.pool(id.as_str()));
-            (pod.spec.spot_class, pool.map(|pool| &*pool.namespace))
+            (
+                pod.spec.spot_class && !pod.spec.borrows(),
+                pool.map(|pool| &*pool.namespace),
+            )
         };
         let mut lines: BTreeMap<_, Vec<Unit<'a>>> = BTreeMap::new();
         for (number, kind) in group_alike(world, singles).into_iter().enumerate() {
@@ -193,6 +206,8 @@ impl<'a> Waiting<'a> {
                 .or_default()
                 .extend(kind.into_iter().map(|pod| Unit {
                     kinds: vec![vec![pod]],
+                    since: seniority.since(pod),
+                    fits_at_home: false,
                     likeness: Some(number),
                     runs_beside: None,
                     goes_first: false,
@@ -203,14 +218,16 @@ impl<'a> Waiting<'a> {
         for mut unit in gangs(world, memory, members, now) {
             let hindrance = || unit.pods().find_map(|pod| self.hindrance(world, pod));
             unit.hindrance = unit.hindrance.clone().or_else(hindrance);
+            unit.since = unit.since.min(seniority.since(unit.first()));
             lines.entry(group_of(unit.first())).or_default().push(unit);
         }
+        let guests = lines.remove(&(true, None)).unwrap_or_default();
         let mut lines = lines.into_values().collect_vec();
         for line in &mut lines {
-            line.sort_by_key(Unit::since);
+            line.sort_by_key(|unit| unit.since);
         }
-        lines.sort_by_key(|line| (line[0].first().spec.spot_class, line[0].since()));
-        lines
+        lines.sort_by_key(|line| line[0].since);
+        (lines, guests)
     }
 }
 
@@ -347,7 +364,7 @@ fn agreed_size(pods: &[&Pod]) -> Result<usize, Wait> {
         .map(|pod| pod.spec.gang.as_ref()?.size)
         .unique()
         .collect();
-    let terms = |pod: &Pod| (Line::of(pod), pod.intent().affinity);
+    let terms = |pod: &Pod| (Line::of(pod), pod.intent().affinity, pod.spec.spot_class);
     match sizes.as_deref().ok_or(Wait::BadGangSize)? {
         _ if !pods.iter().map(|pod| terms(pod)).all_equal() => Err(Wait::GangSplit),
         [size] => Ok(*size),

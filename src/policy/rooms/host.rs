@@ -6,7 +6,7 @@ use derive_more::{Add, Sum};
 
 use crate::{
     api::{Effect, keys::CLOSED_TAINT},
-    model::{Holder, Node, Pod, Room, Taint, Uid},
+    model::{Holder, Node, Pod, Reason, Room, Taint, Uid},
     policy::{
         ManagedNode, World,
         placement::{Candidate, Placement, Simulation, share_of_node},
@@ -23,8 +23,7 @@ pub struct Cost {
     /// Pods that are outranked: those of the default rank or above, and then those below it.
     outranked: usize,
     low: usize,
-    /// Guests with the earned class, which are the last to lose their place.
-    earned: usize,
+
     /// Seconds of running, weighted by millionths of the node.
     work: u128,
     evictions: usize,
@@ -120,13 +119,18 @@ impl<'a> Host<'a> {
             bystanders: (yielding == Yielding::AfterNotice).into(),
             outranked: (is_outranked && !is_low).into(),
             low: (is_outranked && is_low).into(),
-            earned: victim.spec.earned_class.into(),
+
             work: (share_of_node(self.world, victim, self.node()) * seconds * 1e6) as u128
                 * losers as u128,
             evictions: losers,
             pods: 1,
         };
-        if victim.termination.is_some() {
+        if victim.termination.is_some()
+            || victim
+                .notice
+                .iter()
+                .any(|notice| notice.reason == Reason::OverShare)
+        {
             cost.sunk()
         } else {
             cost
@@ -179,6 +183,15 @@ impl<'a> Host<'a> {
         Some((self.cost(simulation, &placement.leaving), placement))
     }
 
+    /// The guests here, with what it costs to evict each.
+    pub fn guests(&self) -> impl Iterator<Item = (&'a Pod, Cost)> {
+        (self
+            .prices()
+            .iter()
+            .filter(|(_, yielding, _)| *yielding == Yielding::AtOnce))
+        .map(|(pod, _, cost)| (*pod, *cost))
+    }
+
     /// The way onto this node if every guest leaves.
     pub fn bid_without_guests(
         &self,
@@ -186,10 +199,7 @@ impl<'a> Host<'a> {
         candidate: &Candidate<'a>,
     ) -> Bid<'a> {
         let (_, mut placement) = self.bid(simulation, candidate)?;
-        let prices = self.prices().iter();
-        for (guest, ..) in
-            prices.filter(|(_, yielding, cost)| *yielding == Yielding::AtOnce && cost.stuck == 0)
-        {
+        for (guest, _) in self.guests().filter(|(_, cost)| cost.stuck == 0) {
             placement.also_evict(guest);
         }
         Some((self.cost(simulation, &placement.leaving), placement))
@@ -220,6 +230,10 @@ pub fn room_for(owner: &Pod, leaving: &[&Pod], since: jiff::Timestamp) -> Room {
         in_vain: false,
         whole_node: false,
         queued: false,
-        rank: (leaving.iter().any(|pod| !pod.spec.spot_class)).then(|| owner.spec.rank()),
+        for_guest: false,
+        rank: (leaving
+            .iter()
+            .any(|pod| !pod.spec.spot_class || pod.spec.borrows()))
+        .then(|| owner.spec.rank()),
     }
 }

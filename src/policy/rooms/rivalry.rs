@@ -86,7 +86,7 @@ impl<'a> OtherPools<'a> {
         });
         let best = (!hosts.is_empty()).then(|| {
             let simulation = Simulation::new(world, |other| {
-                other.uid != pod.uid && !other.spec.spot_class
+                other.uid != pod.uid && !world.comes_as_guest(other)
             });
             let candidate = simulation.candidate(pod);
             let idle = hosts.iter().filter(|host| host.rooms.is_empty());

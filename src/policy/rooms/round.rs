@@ -73,7 +73,7 @@ impl<'h, 'a> Round<'h, 'a> {
         now: Timestamp,
     ) -> Self {
         // The round looks into the nominations of the pool's own owners, which may not be enough for them.
-        let counts = |pod: &Pod| !pod.spec.spot_class && !waits_for(&world.rules, pool, pod);
+        let counts = |pod: &Pod| !world.comes_as_guest(pod) && !waits_for(&world.rules, pool, pod);
         let mut simulation = Simulation::new(world, counts);
         for host in hosts {
             let queued = host.rooms.iter().filter(|room| room.queued);

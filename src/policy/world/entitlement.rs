@@ -5,6 +5,8 @@
 //! toleration of that pool's id. Otherwise a pool could list a stranger's namespace, and draw its
 //! pods and their Secrets to its own machine.
 //!
+//! A spot pod owns no pool, unless admission has given it a **home** for its affinity `borrow`.
+//!
 //! A toleration that names no pool, such as one with no key, is not such a request: it brings a
 //! member's pod no steering and no more tolerations, and the pod is fenced off like any other. But
 //! if that pod is on the pool's node already, it counts as an owner there. It has the pool's
@@ -54,6 +56,13 @@ pub fn daemon_set_members(snapshot: &Snapshot, pool: &Pool) -> Vec<String> {
     members.sorted().dedup().map(str::to_owned).collect()
 }
 
+/// Like any owner, it stays one if its node moves to another of the group's pools.
+pub(super) fn is_home(rules: &Rules, home: &[PoolId], namespace: &str, pool: &Pool) -> bool {
+    home.iter()
+        .any(|id| PoolId::belongs_to(id.as_str(), &pool.namespace))
+        && rules.is_member(pool, namespace)
+}
+
 /// What one pod's rights follow from.
 #[derive(Clone, Copy, Debug)]
 pub struct Entitlement<'a> {
@@ -64,6 +73,7 @@ pub struct Entitlement<'a> {
     labelled: Option<&'a Arc<Pool>>,
     is_system: bool,
     is_spot: bool,
+    home: &'a [PoolId],
 }
 
 impl<'a> Entitlement<'a> {
@@ -81,6 +91,7 @@ impl<'a> Entitlement<'a> {
                 None => rules.group_pool(namespace),
             },
             is_system: pod.spec.mirror || rules.settings.is_system(namespace),
+            home: pod.spec.home(),
             is_spot: pod.spec.spot_class && rules.priorities.spot_is_opt_in(),
         }
     }
@@ -93,6 +104,7 @@ impl<'a> Entitlement<'a> {
             namespace,
             tolerations: spec.tolerations(),
             labelled: None,
+            home: &[],
             is_system: rules.settings.is_system(namespace),
             is_spot: spec.has_spot_class() && rules.priorities.spot_is_opt_in(),
         }
@@ -113,8 +125,20 @@ impl<'a> Entitlement<'a> {
 
     /// The pools that it owns: its namespace's, the oldest first, and then those that it asks for.
     pub fn pools(&self) -> Vec<&'a Arc<Pool>> {
-        if self.is_system || self.is_spot {
+        if self.is_system {
             return Vec::new();
+        } else if self.is_spot {
+            let named = self
+                .home
+                .iter()
+                .filter_map(|id| self.rules.pool(id.as_str()));
+            let pools = named
+                .chain(self.rules.pools_in(self.namespace))
+                .chain(self.labelled);
+            return pools
+                .filter(|pool| is_home(self.rules, self.home, self.namespace, pool))
+                .unique_by(|pool| &pool.id)
+                .collect();
         }
         let mut pools: Vec<_> = self.rules.pools_in(self.namespace).iter().collect();
         for pool in self.requested().filter(|pool| self.may_ask_for(pool)) {
@@ -138,7 +162,11 @@ impl<'a> Entitlement<'a> {
         let tolerates = |pool: &Pool| {
             !Taint::new(POOL_TAINT, pool.id.as_str(), Effect::NoSchedule).repels(self.tolerations)
         };
-
+        if !self.is_system
+            && pool.is_some_and(|pool| is_home(self.rules, self.home, self.namespace, pool))
+        {
+            return Class::Owner;
+        }
         self.class_given(|| {
             pool.is_some_and(|pool| {
                 pool.namespace == self.namespace

@@ -9,7 +9,7 @@ use crate::{
     api::Affinity,
     index::Rules,
     model::{Intent, Name, Pod, Pool, PoolId, Reason, Uid},
-    policy::World,
+    policy::{World, world::entitlement::is_home},
 };
 
 #[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,10 +23,11 @@ pub enum Line {
 }
 
 impl Line {
+    /// A `borrow` pod stands in the guests' line too.
     pub fn of(pod: &Pod) -> Self {
         match pod.intent().pools.first() {
-            _ if pod.spec.spot_class => Self::Guests,
             Some(pool) => Self::Pool(pool.clone()),
+            None if pod.spec.spot_class => Self::Guests,
             None => Self::Shared,
         }
     }
@@ -48,6 +49,7 @@ pub fn needs_queue(rules: &Rules, intent: &Intent, is_spot: bool, is_in_gang: bo
     is_in_gang
         || match (intent.pools.first(), intent.affinity) {
             (None, _) => is_spot && (settings.queue.enabled || settings.earned_spot.enabled),
+            (Some(_), _) if is_spot => true,
             (Some(_), Affinity::Overflow) => true,
             (Some(pool), Affinity::Required) => settings.queue.enabled && !opts_out(pool),
             (Some(_), _) => settings.queue.enabled,
@@ -69,6 +71,21 @@ impl BrokenGangs {
 }
 
 impl World {
+    /// Whether the pod would be a guest on this node: a spot pod, unless it is at home there.
+    pub fn is_guest(&self, pod: &Pod, node: &Name) -> bool {
+        let is_at_home = || {
+            self.pool_of(node)
+                .is_some_and(|pool| is_home(&self.rules, pod.spec.home(), &pod.key.namespace, pool))
+        };
+        pod.spec.spot_class && !(pod.spec.borrows() && is_at_home())
+    }
+
+    /// The same for a pending pod, on the node that it is nominated for.
+    pub fn comes_as_guest(&self, pod: &Pod) -> bool {
+        pod.nominated_node()
+            .is_some_and(|node| self.is_guest(pod, node))
+    }
+
     /// Follows a change to a pod. Returns the nodes of the guests that have to leave along with it.
     pub(super) fn follow_gang(&mut self, old: &Pod, new: Option<&Pod>) -> Vec<Name> {
         let new = new.filter(|new| new.uid == old.uid);
@@ -80,7 +97,9 @@ impl World {
         if new.is_none() && self.broken_gangs.0.contains(&old.uid) {
             self.broken_gangs.0.remove(&old.uid);
         }
-        let is_guest = |pod: &Pod| pod.spec.spot_class && self.holder_of(pod).is_some();
+        let is_guest = |pod: &Pod| {
+            pod.node.iter().any(|node| self.is_guest(pod, node)) && self.holder_of(pod).is_some()
+        };
         let size = old.spec.gang.as_ref().and_then(|gang| gang.size);
         let Some(size) = size.filter(|_| breaks && is_guest(old)) else {
             return Vec::new();

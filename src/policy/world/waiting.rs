@@ -32,6 +32,10 @@ pub fn owner_of<'a>(
     room: &Room,
     pod: Option<&'a Pod>,
 ) -> Option<&'a Pod> {
+    if room.for_guest {
+        return pod
+            .filter(|pod| pod.uid == room.uid && pod.is_queued() && pod.termination.is_none());
+    }
     let (pod, pool) = pod.zip(managed.pool())?;
     let is_here = pod.node.iter().all(|node| *node == managed.node.name);
     let waits = if room.queued {
@@ -50,6 +54,6 @@ pub fn is_being_cleared(world: &World, pool: &Pool, node: &str) -> bool {
         pod.nominated_node().is_some_and(|name| **name == *node)
             && waits_for(&world.rules, pool, pod)
     };
-    world.rooms_on(node).iter().any(Room::closes_node)
+    world.rooms_on(node).iter().any(|room| !room.in_vain)
         || world.pods.nominated().any(|pod| is_coming(pod))
 }

@@ -145,7 +145,7 @@ fn reason(world: &World, holder: &Holder, pod: &Pod) -> (WaitReason, String) {
             format!("The scheduler {name} has not answered"),
         );
     }
-    let is_guest = |other: &Arc<Pod>| other.spec.spot_class;
+    let is_guest = |other: &Arc<Pod>| other.node.iter().any(|node| world.is_guest(other, node));
     if pod.spec.never_preempts
         && (world.held_by(holder)).any(|node| world.pods.on(&node.name).any(is_guest))
     {

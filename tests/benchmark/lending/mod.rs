@@ -10,7 +10,7 @@ use kube_condo::{
     cluster::resource::{CAPACITY_REPORTS, PODS, POOLS},
     sandbox::Component,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::{
     player::{COMPRESSION, Outcome, play},
@@ -22,18 +22,21 @@ use crate::{
 };
 
 const SEEDS: [u64; 2] = [1, 2];
-/// More clusters than this would starve each other on two cores, and pods would wait for that.
-const AT_ONCE: usize = 3;
+
+/// The default notice and `minRunSeconds`, in the real seconds that are nearest to them.
+const NOTICE: u32 = 1;
+const MIN_RUN: u32 = 1;
 /// Two nodes for each lab, and two shared ones.
 const GPUS: f64 = 80.0;
-/// What each lab is taken to have lent over the last 30 days, of its 16.
+/// What each lab is taken to have offered over the last 30 days, of its 16.
 const GPUS_LENT: u32 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Policy {
     Partitions,
     Spot,
-    Earned,
+    /// The queue and shares, with owners that have the affinity `borrow`.
+    Borrow,
 }
 
 fn site(name: &str, policy: Policy) -> Cluster {
@@ -55,25 +58,32 @@ fn site(name: &str, policy: Policy) -> Cluster {
             );
         }
         if LABS.contains(owner) {
-            cluster.create(&grant(owner, &[&names[0], &names[1]], &[owner]));
+            cluster.create(
+                &grant(owner, &[&names[0], &names[1]], &[owner])
+                    .spec(json!({"limits": {"minTolerationSeconds": 0}})),
+            );
+
             let lending = if policy == Policy::Partitions {
                 "Deny"
             } else {
                 "Allow"
             };
-            cluster.create(&pool(owner, "gpus").spec(json!({"spot": {"policy": lending}})));
+            cluster.create(&pool(owner, "gpus").spec(
+                json!({"spot": {"policy": lending}, "eviction": {"tolerationSeconds": NOTICE}}),
+            ));
             cluster.ready(POOLS.at(owner, "gpus"));
         }
     }
     cluster.stop(Component::ControllerManager);
-    if policy == Policy::Earned {
+    if policy == Policy::Borrow {
         let yesterday = Timestamp::now().to_zoned(TimeZone::UTC).date() - 1.day();
         create_all(
             &cluster,
             LABS.map(|lab| lent_on(yesterday, lab, "earlier", GPUS_LENT * 30)),
         );
         let values = [
-            "earnedSpot.enabled=true",
+            "queue.enabled=true,earnedSpot.enabled=true",
+            &format!("earnedSpot.minRunSeconds={MIN_RUN}"),
             r"earnedSpot.base.nvidia\.com/gpu=1",
         ];
         block_on(cluster.sandbox.set_values(&values.map(str::to_owned))).unwrap();
@@ -86,50 +96,38 @@ fn site(name: &str, policy: Policy) -> Cluster {
     cluster
 }
 
-/// A soft pod affinity or anti-affinity, on the node, to the pods of all namespaces that are spot or are not.
-fn preference(field: &str, operator: &str) -> Value {
-    let selector = json!({"matchExpressions": [{"key": "kubecondo.io/spot", "operator": operator, "values": ["true"]}]});
-    let term = json!({"topologyKey": HOSTNAME, "namespaceSelector": {}, "labelSelector": selector});
-    json!({"affinity": {field: {PREFERRED: [{"weight": 100, "podAffinityTerm": term}]}}})
-}
-
 pub fn run() {
-    let (pack, avoid) = (
-        preference("podAffinity", "In"),
-        preference("podAntiAffinity", "NotIn"),
-    );
     let trials = [
-        ("fixed partitions", Policy::Partitions, json!({})),
-        ("plain spot pods", Policy::Spot, json!({})),
-        ("earned priority", Policy::Earned, json!({})),
-        ("  and guests packed", Policy::Earned, pack.clone()),
-        ("  and away from owners", Policy::Earned, avoid.clone()),
-        ("  and both", Policy::Earned, pack.with(avoid)),
+        ("fixed partitions", Policy::Partitions),
+        ("plain spot pods", Policy::Spot),
+        ("shares and borrow", Policy::Borrow),
     ];
     let mut outcomes: Vec<_> = trials.iter().map(|_| Outcome::default()).collect();
-    for (trials, outcomes) in trials.chunks(AT_ONCE).zip(outcomes.chunks_mut(AT_ONCE)) {
-        let clusters: Vec<_> = (trials.iter().enumerate())
-            .map(|(index, (_, policy, _))| site(&format!("bench-lending-{index}"), *policy))
-            .collect();
-        for seed in SEEDS {
-            thread::scope(|scope| {
-                for ((cluster, (.., preferences)), outcome) in
-                    clusters.iter().zip(trials).zip(&mut *outcomes)
-                {
-                    scope.spawn(move || {
-                        block_on(play(cluster.client(), seed, preferences, outcome));
-                        until("the day's pods have gone", || {
-                            cluster.list(PODS.all()).is_empty()
-                        });
+    let clusters: Vec<_> = (trials.iter().enumerate())
+        .map(|(index, (_, policy))| site(&format!("bench-lending-{index}"), *policy))
+        .collect();
+    for seed in SEEDS {
+        thread::scope(|scope| {
+            for ((cluster, (_, policy)), outcome) in clusters.iter().zip(&trials).zip(&mut outcomes)
+            {
+                scope.spawn(move || {
+                    block_on(play(
+                        cluster.client(),
+                        seed,
+                        *policy == Policy::Borrow,
+                        outcome,
+                    ));
+                    until("the day's pods have gone", || {
+                        cluster.list(PODS.all()).is_empty()
                     });
-                }
-            });
-            for ((name, ..), outcome) in trials.iter().zip(&*outcomes) {
-                println!(
-                    "{name}, up to day {seed}: {:.0} GPU-hours busy, {:.0} lost",
-                    outcome.busy_gpu_hours, outcome.lost_gpu_hours
-                );
+                });
             }
+        });
+        for ((name, ..), outcome) in trials.iter().zip(&outcomes) {
+            println!(
+                "{name}, up to day {seed}: {:.0} GPU-hours busy, {:.0} lost",
+                outcome.busy_gpu_hours, outcome.lost_gpu_hours
+            );
         }
     }
     println!(
@@ -159,4 +157,26 @@ pub fn run() {
         let lost = outcome.lost_gpu_hours / outcome.guest_gpu_hours * 100.0;
         println!("{name:<24} {busy:>7.1}% {useful:>7.1}% {owners:>20} {guests:>20} {lost:>15.1}%");
     }
+    let [_, plain, borrow] = &outcomes[..] else {
+        unreachable!()
+    };
+    let minutes = |waits| median(waits) * 60.0;
+    at_most(
+        "with borrow, owners' median wait, against that with plain spot pods",
+        minutes(&borrow.owner_waits),
+        "min",
+        minutes(&plain.owner_waits),
+    );
+    at_most(
+        "light guests' median wait",
+        minutes(&borrow.light_waits),
+        "min",
+        15.0,
+    );
+    at_most(
+        "guest work lost",
+        borrow.lost_gpu_hours / borrow.guest_gpu_hours * 100.0,
+        "%",
+        12.0,
+    );
 }

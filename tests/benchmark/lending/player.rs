@@ -34,23 +34,23 @@ struct Attempt {
     waited: f64,
     created: f64,
     started: Option<f64>,
+    is_guest: bool,
 }
 
 struct Player<'a> {
     client: &'a Client,
-    /// What a guest's pod has beyond the spot label.
-    preferences: &'a Value,
+    owners_borrow: bool,
     attempts: HashMap<String, Attempt>,
     serial: usize,
     outcome: &'a mut Outcome,
 }
 
-pub async fn play(client: &Client, seed: u64, preferences: &Value, outcome: &mut Outcome) {
+pub async fn play(client: &Client, seed: u64, owners_borrow: bool, outcome: &mut Outcome) {
     let mut events = client.watch(PODS.all());
     while !matches!(events.next().await, Some(Some(Event::InitDone))) {}
     let mut player = Player {
         client,
-        preferences,
+        owners_borrow,
         attempts: HashMap::new(),
         serial: 0,
         outcome,
@@ -98,10 +98,10 @@ impl Player<'_> {
             .cpu(&(job.gpus * 4).to_string())
             .gpus(job.gpus)
             .grace(0);
-        let pod = if job.kind == Kind::Owner {
-            plain
-        } else {
-            plain.spot().spec(self.preferences.clone())
+        let pod = match job.kind {
+            Kind::Owner if self.owners_borrow => plain.label("kubecondo.io/affinity", "borrow"),
+            Kind::Owner => plain,
+            Kind::LightGuest | Kind::Hog => plain.spot(),
         };
         post(self.client, &pod).await.unwrap();
         self.attempts.insert(
@@ -111,6 +111,7 @@ impl Player<'_> {
                 waited,
                 created: now,
                 started: None,
+                is_guest: job.kind != Kind::Owner,
             },
         );
     }
@@ -120,7 +121,8 @@ impl Player<'_> {
         let Some(attempt) = self.attempts.get_mut(name) else {
             return;
         };
-        if pod["spec"]["nodeName"].is_string() {
+        if let Some(node) = pod["spec"]["nodeName"].as_str() {
+            attempt.is_guest |= !node.starts_with(attempt.job.namespace);
             attempt.started.get_or_insert(now);
         }
         if is_gone {
@@ -137,10 +139,11 @@ impl Player<'_> {
             waited,
             created,
             started,
+            is_guest,
         } = self.attempts.remove(name).unwrap();
         let ran = (now - started.unwrap_or(now)).max(0.0) * f64::from(job.gpus);
         self.outcome.busy_gpu_hours += ran;
-        self.outcome.guest_gpu_hours += if job.kind == Kind::Owner { 0.0 } else { ran };
+        self.outcome.guest_gpu_hours += if is_guest { ran } else { 0.0 };
         (
             job,
             waited + (started.unwrap_or(now) - created).max(0.0),

@@ -31,12 +31,12 @@ fn a_user_cannot_lift_the_gate_or_change_whose_turn_it_is_even_in_an_outage() {
         (
             &waiting,
             json!({}).annotate(USER, "somebody"),
-            "cannot change",
+            "for Condo to write",
         ),
         (
             &running,
             json!({"metadata": {"annotations": null}}),
-            "cannot change",
+            "for Condo to write",
         ),
         (
             &running,

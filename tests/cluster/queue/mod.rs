@@ -1,8 +1,10 @@
 //! The queue, with the real scheduler and controllers, and with a researcher's rights.
 
+mod borrowing;
 mod gangs;
 mod guard;
 mod order;
+mod run;
 mod stranding;
 mod workloads;
 

@@ -10,7 +10,7 @@ build_busybox_image() {
   umoci new --image "$image"
   umoci unpack --image "$image" "$bundle"
   install -D "$(command -v busybox)" "$bundle/rootfs/bin/busybox"
-  for applet in cat date mv sh sleep touch; do
+  for applet in cat cp date grep mv nc printf sh sleep touch tr; do
     ln -s busybox "$bundle/rootfs/bin/$applet"
   done
   umoci repack --image "$image" "$bundle"

@@ -8,6 +8,7 @@ import availability
 import board
 import gangs
 import guests
+import jobs
 import lifecycle
 import logs
 import site_setup
@@ -19,6 +20,8 @@ SCENARIOS = [
     guests.guest_with_a_finalizer_does_not_hold_the_owner,
     guests.deployment_with_a_node_name_does_not_starve_the_owner,
     gangs.pods_of_a_gang_start_together,
+    jobs.displaced_job_saves_on_sigterm_and_resumes,
+    jobs.pods_of_a_job_on_two_nodes_find_each_other,
     board.deployed_board_shows_the_pool_and_names_no_pod,
     availability.rolling_upgrade_fails_no_request,
     availability.upgrade_without_changes_keeps_the_ca,

@@ -1,7 +1,9 @@
 //! The queue's planner, under a stand-in for the controllers and the scheduler that does as it is told.
 
 mod admission;
+mod borrowing;
 mod gangs;
+mod guests;
 mod order;
 mod overflow;
 mod properties;
@@ -55,8 +57,17 @@ pub fn owner(name: &str, gpus: u32) -> Value {
     pod("lab", name).gpus(gpus)
 }
 
+pub fn borrower(name: &str, gpus: u32) -> Value {
+    owner(name, gpus).label("kubecondo.io/affinity", "borrow")
+}
+
 pub fn guest(name: &str, gpus: u32) -> Value {
     pod("guest", name).gpus(gpus).spot()
+}
+
+fn forget_notice(pod: &mut Value) {
+    let conditions = pod["status"]["conditions"].as_array_mut().unwrap();
+    conditions.retain(|one| one["type"] != "kubecondo.io/EvictionNotice");
 }
 
 impl Site {
@@ -94,6 +105,20 @@ impl Site {
             started: Vec::new(),
             evicted: Vec::new(),
         }
+    }
+
+    /// Gives another lab the pool `gpus`, with one node of the lab's name.
+    pub fn add_lab(&mut self, name: &str, gpus: u32) {
+        for object in [
+            namespace(name),
+            machine(name, gpus),
+            grant(name, &[name], &[name]),
+            pool(name, "gpus"),
+        ] {
+            self.put(object);
+        }
+        self.mark(name);
+        self.pass(10);
     }
 
     /// Admits and stores a pod, a second after the last.
@@ -267,11 +292,21 @@ impl Site {
         let mut stored = self.stored(name).clone();
         match self.fixture.plan(&stored).step {
             Some(Step::Announce(notice)) => {
+                forget_notice(&mut stored);
                 stored["status"]["conditions"]
                     .as_array_mut()
                     .unwrap()
                     .push(notice.condition());
                 self.put(stored.annotate("kubecondo.io/evict-at", &notice.deadline.to_string()));
+            }
+            Some(Step::Withdraw) => {
+                forget_notice(&mut stored);
+                stored["metadata"]["annotations"]
+                    .as_object_mut()
+                    .unwrap()
+                    .remove("kubecondo.io/evict-at");
+                self.objects.remove(&key(&stored));
+                self.put(stored);
             }
             Some(Step::Remove(_)) => self.disrupt(name),
             _ => return false,

@@ -28,7 +28,7 @@ enum Event {
 fn events() -> impl Strategy<Value = Vec<Event>> {
     let submit = (
         0..3_usize,
-        0..6_usize,
+        0..7_usize,
         1..=4_u32,
         prop::sample::select(vec![1, 1, 1, 2, 3]),
     );
@@ -43,6 +43,7 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
 
 fn site() -> Site {
     let mut site = Site::new(&[4, 4, 4], json!({"queue": {"holdAfterSeconds": 20}}));
+    site.add_lab("other", 4);
     site.put(machine("shared", 8));
     site.put(quota(QUOTA, 0));
     site
@@ -63,6 +64,9 @@ fn submit(site: &mut Site, serial: usize, event: &Event) {
         let pod = match kind {
             0 => guest(&name, gpus)
                 .terms(json!([{"matchExpressions": [one_of(HOSTNAME, &["a", "b", "c"])]}])),
+            6 => borrower(&name, gpus).terms(
+                json!([{"matchExpressions": [one_of(HOSTNAME, &["a", "b", "c", "other"])]}]),
+            ),
             1 => owner(&name, gpus).tier("low"),
             2 | 3 => owner(&name, gpus).label("kubecondo.io/affinity", "overflow"),
             _ => owner(&name, gpus),
@@ -94,7 +98,7 @@ fn running(site: &Site) -> Vec<String> {
 /// A round, and what has to hold after each.
 fn checked_round(site: &mut Site) -> bool {
     let is_busy = site.round();
-    for node in ["a", "b", "c"] {
+    for node in ["a", "b", "c", "other"] {
         assert!(
             gpus_on(site, node) <= 4,
             "room on {node} was promised twice"
@@ -110,7 +114,11 @@ fn checked_round(site: &mut Site) -> bool {
         gangs
             .entry(pod.labels.get("kubecondo.io/gang"))
             .or_default()
-            .insert(pod.node.as_ref().map(|node| node == "shared"));
+            .insert(
+                pod.node
+                    .as_ref()
+                    .map(|node| (node == "shared", node == "other")),
+            );
     }
     assert!(
         gangs.values().all(|places| places.len() == 1),

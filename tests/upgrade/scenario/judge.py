@@ -89,6 +89,9 @@ def spec_faults(before: Object, now: Object) -> Iterator[str]:
 
 def webhook_faults(before: Object, now: Object) -> Iterator[str]:
     """Most entries fail open, so one that loses its CA for a moment lets pods in unchecked."""
+    # An entry that one release drops and a rollback brings back is new, and the chart gives a new one no CA.
+    present = {entry["name"] for entry in now["webhooks"]}
+    before["webhooks"] = [entry for entry in before["webhooks"] if entry["name"] in present]
     known = {entry["name"] for entry in before["webhooks"]}
     for entry in now["webhooks"]:
         if entry["name"] in known and not entry["clientConfig"].get("caBundle"):

@@ -97,8 +97,9 @@ def pending_pods_outlast_the_coming_and_going_of_the_queue(trial: Trial) -> None
     line.join_through_the_queue("third")
     line.advance()
     line.advance()
-    trial.sandbox.helm("rollback")
+    # An operator that saw the old chart's settings would release the pod by itself.
     trial.sandbox.stop_operator()
+    trial.sandbox.helm("rollback")
     # As the changelog says to do it.
     released = trial.sandbox.run(str(trial.new.programs / "kubectl-condo"), "queue", "--release-all")
     assert released == "1 pod released\n", released

@@ -146,7 +146,7 @@ spec:
                       format: double
                       type: number
                     default: {}
-                    description: The share of a group that has lent nothing.
+                    description: The share of a group that has offered nothing.
                     type: object
                   days:
                     default: 0
@@ -157,7 +157,7 @@ spec:
                     type: integer
                   earnedSpot:
                     default: false
-                    description: Whether earned priority is on.
+                    description: Whether groups have shares.
                     type: boolean
                   maxGracePeriodSeconds:
                     default: 0
@@ -262,14 +262,14 @@ spec:
                 type: array
               shares:
                 additionalProperties:
-                  description: How much a group may run at earned priority.
+                  description: How much a group may borrow ahead of other guests.
                   properties:
                     lent:
                       additionalProperties:
                         format: double
                         type: number
                       default: {}
-                      description: What it has lent to other groups, weighted and averaged.
+                      description: What it has offered to guests, weighted and averaged.
                       type: object
                     share:
                       additionalProperties:
@@ -283,10 +283,12 @@ spec:
                         format: double
                         type: number
                       default: {}
-                      description: What its earned pods request now.
+                      description: >-
+                        What its guests request now, apart from those on its own pools. A guest with
+                        GPUs counts by those alone.
                       type: object
                   type: object
-                description: "With earned priority on: for each group that has lent or has earned pods, the `lent`, `share` and `used` amounts of the resources in `base`."
+                description: "With `earnedSpot` on: for each group that has offered or borrows, the `lent`, `share` and `used` amounts of GPUs and cores."
                 type: object
               unclaimed:
                 description: >-

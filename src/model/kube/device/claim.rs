@@ -50,13 +50,7 @@ pub struct ClaimSpec {
     pub constraints: Vec<Constraint>,
 }
 
-impl ClaimSpec {
-    /// Whether it says how many devices of which class it takes.
-    pub fn is_exact(&self) -> bool {
-        (self.requests.iter())
-            .all(|alternatives| matches!(&**alternatives, [only] if only.count != Count::All))
-    }
-}
+impl ClaimSpec {}
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct DeviceRequest {

@@ -19,8 +19,8 @@ use crate::{
     },
     model::{
         Gang, HostPort, Intent, Labels, Manifest, Metadata, Name, NodeConstraint, NodeTerm, Notice,
-        ObjectKey, Place, PodAffinity, PodAffinityTerm, PodClaim, PodSpec, Release, Resources,
-        Selector, Ticket, Toleration, Uid,
+        ObjectKey, Place, PodAffinity, PodAffinityTerm, PodClaim, PodSpec, PoolId, Release,
+        Resources, Selector, Toleration, Uid,
         resource::{PODS, Target},
     },
 };
@@ -65,7 +65,6 @@ pub struct Pod {
     pub shown_deadline: Option<Name>,
     /// The `placement` annotation. Anybody may have edited that too, so it is only for show.
     pub place: Option<Place>,
-    pub ticket: Option<Ticket>,
 }
 
 /// The parts of a pod's spec that matter for as long as it lives. The pods of one workload have
@@ -76,9 +75,8 @@ pub struct Pod {
     reason = "independent facts about a pod"
 )]
 pub struct SpecSummary {
-    /// Whether it has the spot class or the earned class.
+    /// Whether it has the spot class or the retired one above it.
     pub spot_class: bool,
-    pub earned_class: bool,
     pub owner_class: bool,
     pub mirror: bool,
     pub has_claims: bool,
@@ -186,7 +184,6 @@ impl Pod {
             notice: None,
             is_notice_unwritten: false,
             place: metadata.annotations.place(),
-            ticket: metadata.annotations.ticket(),
             shown_deadline: (metadata.annotations.evict_at)
                 .map(|text| text[..text.floor_char_boundary(MAX_NAME)].into()),
         }
@@ -349,15 +346,29 @@ impl Pod {
 }
 
 impl SpecSummary {
-    /// Its priority on its pool, where an `Overflow` pod has a tier that its class does not show.
+    /// Its priority on its pool, where an `Overflow` or `borrow` pod has a tier that its class does not show.
     pub fn rank(&self) -> i32 {
-        let tier = self.intent.as_ref().and_then(|intent| intent.tier);
-        self.priority
-            .saturating_add(match tier.filter(|_| self.owner_class) {
-                Some(Tier::Low) => -1,
-                Some(Tier::High) => 1,
-                Some(Tier::Normal) | None => 0,
-            })
+        match self.intent.as_deref() {
+            Some(Intent {
+                rank: Some(rank), ..
+            }) if self.spot_class => *rank,
+            Some(Intent {
+                tier: Some(tier), ..
+            }) if self.owner_class => self.priority.saturating_add(tier.offset()),
+            _ => self.priority,
+        }
+    }
+
+    /// The pools on which a spot pod is an owner, as one with the affinity `borrow` is.
+    pub fn home(&self) -> &[PoolId] {
+        self.intent
+            .as_ref()
+            .filter(|_| self.spot_class)
+            .map_or(&[], |intent| &intent.pools)
+    }
+
+    pub fn borrows(&self) -> bool {
+        !self.home().is_empty()
     }
 
     fn new(metadata: &Metadata, spec: &PodSpec) -> Self {
@@ -374,6 +385,9 @@ impl SpecSummary {
         let user = annotations
             .and_then(|all| all.user.as_deref())
             .filter(|name| !name.is_empty());
+        let intent = annotations.and_then(Annotations::intent).map(Box::new);
+        // The scheduler does not preempt for a `borrow` pod, but on its own pools Condo does.
+        let borrows = spec.has_spot_class() && intent.iter().any(|intent| !intent.pools.is_empty());
         Self {
             owner_class,
             limits: if owner_class {
@@ -386,14 +400,13 @@ impl SpecSummary {
                 .gang()
                 .filter(|_| daemon_set.is_none())
                 .map(Box::new),
-            intent: annotations.and_then(Annotations::intent).map(Box::new),
+            intent,
             user: user.map(|name| name[..name.floor_char_boundary(MAX_NAME)].into()),
             spot_class: spec.has_spot_class(),
-            earned_class: spec.has_earned_class(),
             mirror: metadata.annotations.mirror.is_some(),
             has_claims: spec.has_claims(),
             claims_devices: !spec.resource_claims.is_empty(),
-            never_preempts: spec.preemption_policy.as_deref() == Some("Never"),
+            never_preempts: spec.preemption_policy.as_deref() == Some("Never") && !borrows,
             priority: spec.priority.unwrap_or_default(),
             daemon_set: daemon_set.map(|owner| (owner.name.clone(), owner.uid.clone())),
             tolerations: spec.tolerations().to_vec(),

@@ -78,6 +78,7 @@ pub fn causes(resident: &Resident<'_>) -> impl Iterator<Item = Cause> {
                 Reason::TolerationExpired => toleration_expired(resident),
                 Reason::Reclaimed => reclaimed(resident),
                 Reason::GangBroken => gang_broken(resident),
+                Reason::OverShare => over_share(resident),
             }?;
             Some(Cause {
                 reason,
@@ -201,7 +202,7 @@ fn reclaimed(resident: &Resident<'_>) -> Option<(Timing, String)> {
     let mut rooms = managed
         .rooms
         .iter()
-        .filter(|room| room.leaving.contains(&pod.uid))
+        .filter(|room| !room.for_guest && room.leaving.contains(&pod.uid))
         .peekable();
     rooms.peek()?;
     let (room, timing) = match managed.yielding(pod, None)? {
@@ -220,6 +221,19 @@ fn reclaimed(resident: &Resident<'_>) -> Option<(Timing, String)> {
             room.owner.namespace
         ),
     ))
+}
+
+/// The pod's group borrows more than its share, and another's guest waits within its own.
+fn over_share(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let room = managed
+        .rooms
+        .iter()
+        .find(|room| room.for_guest && room.leaving.contains(&pod.uid))?;
+    let group = managed.rules.group_of(&room.owner.namespace);
+    let detail =
+        format!("this pod's group is over its share while group {group} waits within its own");
+    (resident.class == Class::Spot).then_some((Timing::AFTER_NOTICE, detail))
 }
 
 /// The rest of a gang would only hold their GPUs idle.

@@ -27,7 +27,10 @@ impl<'a> Round<'a> {
         if self.incumbent.is_some_and(is_taken) && !unit.goes_first {
             return None;
         }
-        let due = after(unit.since(), seconds(pool.queue.hold_after_seconds.into()));
+        let due = after(
+            unit.created(),
+            seconds(pool.queue.hold_after_seconds.into()),
+        );
         if due > self.now && !unit.goes_first {
             self.wake_at(due);
             return None;

@@ -1,6 +1,7 @@
 //! One round: gives each unit its turn, and notes why those that are left wait.
 
 mod areas;
+mod guests;
 mod holding;
 mod place;
 
@@ -45,6 +46,10 @@ pub struct Round<'a> {
     areas: Areas<'a>,
     /// By owner, the rooms that stood before this round.
     standing: HashMap<&'a Uid, (&'a Node, &'a Room)>,
+    /// The same for guests that displace others.
+    claims: HashMap<&'a Uid, (&'a Node, &'a Room)>,
+    /// The `borrow` pods that have found no place at home.
+    borrowers: Vec<Unit<'a>>,
     rooms: BTreeMap<&'a Name, Vec<Room>>,
     /// Why the first pod of each kind found no place.
     failed: HashMap<usize, Wait>,
@@ -52,7 +57,7 @@ pub struct Round<'a> {
     held: HashSet<&'a PoolId>,
     /// The first pod of the unit that had the present line's hold in the last round, until its turn comes.
     incumbent: Option<(&'a Pod, &'a Holding)>,
-    entries: HashMap<(&'a Name, &'a Name, &'a Name), (Line, usize)>,
+    entries: HashMap<(bool, &'a Name, &'a Name, &'a Name), (Line, usize)>,
     /// Guests that are on their way keep their room from other guests, but not from owners.
     expected_guests: Vec<(&'a Pod, &'a Node)>,
     notes: Notes,
@@ -78,6 +83,8 @@ impl<'a> Round<'a> {
             budgets: Budgets::new(world, &memory.survey, waiting),
             areas: Areas::new(world),
             standing: HashMap::new(),
+            claims: HashMap::new(),
+            borrowers: Vec::new(),
             rooms: BTreeMap::new(),
             failed: HashMap::new(),
             held: HashSet::new(),
@@ -99,9 +106,11 @@ impl<'a> Round<'a> {
             for room in world
                 .rooms_on(&node.name)
                 .iter()
-                .filter(|room| room.closes_node())
+                .filter(|room| !room.in_vain)
             {
-                if room.queued {
+                if room.for_guest {
+                    round.claims.insert(&room.uid, (node, room));
+                } else if room.queued {
                     round.standing.insert(&room.uid, (node, room));
                 } else if let Some(owner) = world
                     .pods
@@ -154,7 +163,7 @@ impl<'a> Round<'a> {
             return;
         }
         self.wake_at(end);
-        if pod.spec.spot_class {
+        if self.world.is_guest(pod, &node.name) {
             return self.expected_guests.push((pod, node));
         }
         self.floor.reserve(pod, node);
@@ -172,20 +181,15 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// Goes through one line's units, which are the oldest first.
+    fn note_uncounted(&mut self, units: &[Unit<'a>]) {
+        let gangs = units.iter().filter_map(|unit| unit.uncounted.clone());
+        self.plan.uncounted.extend(gangs.dedup());
+    }
+
+    /// Goes through one group's line, whose units are the oldest first.
     pub fn walk(&mut self, mut units: Vec<Unit<'a>>, past: &'a PastUse) {
-        self.plan.uncounted.extend(
-            units
-                .iter()
-                .filter_map(|unit| unit.uncounted.clone())
-                .dedup(),
-        );
+        self.note_uncounted(&units);
         let (world, first) = (self.world, units[0].first());
-        if first.spec.spot_class {
-            for (pod, node) in std::mem::take(&mut self.expected_guests) {
-                self.floor.reserve(pod, node);
-            }
-        }
         let group = pools_of(world, first)
             .first()
             .map(|pool| world.rules.pools_in(&pool.namespace));
@@ -217,7 +221,7 @@ impl<'a> Round<'a> {
         for (pod, release) in &self.waiting.on_their_way {
             let node = release.node.as_ref().and_then(|name| world.nodes.get(name));
             if let Some(node) = node.filter(|node| {
-                !pod.spec.spot_class
+                !world.is_guest(pod, &node.name)
                     && pools
                         .iter()
                         .any(|pool| world.pool_of(&node.name).is_some_and(|of| of.id == pool.id))
@@ -227,11 +231,11 @@ impl<'a> Round<'a> {
         }
         let limit = (self.steps + LINE_STEPS).min(ROUND_STEPS);
         let effort = self.floor.effort() + MAX_EFFORT;
-        self.leave_room_for_refused(first, &pools, effort - MAX_EFFORT / 2);
+        self.leave_room_for_refused(&pools, effort - MAX_EFFORT / 2);
         for unit in ahead {
             let has_room = unit.pods().any(|pod| self.standing.contains_key(&pod.uid));
-            self.settle(
-                &unit,
+            self.settle_at_home(
+                unit,
                 &mut order,
                 usize::MAX,
                 if has_room { usize::MAX } else { effort },
@@ -240,24 +244,47 @@ impl<'a> Round<'a> {
         while let Some(unit) = order.next() {
             match self.incumbent {
                 Some((holder, _)) if holder.uid == unit.first().uid => {
-                    self.settle(&unit, &mut order, usize::MAX, usize::MAX);
+                    self.settle_at_home(unit, &mut order, usize::MAX, usize::MAX);
                     self.incumbent = None;
                     order.resume();
                 }
                 // Those that were ahead of it when its hold began stay so, or one user's backlog would
                 // get every hold in turn. Of those that have come since, only a higher tier passes it.
                 Some((holder, Holding { since, .. }))
-                    if unit.since() > *since && unit.first().spec.rank() == holder.spec.rank() =>
+                    if unit.created() > *since
+                        && unit.first().spec.rank() == holder.spec.rank() =>
                 {
                     order.park(unit);
                 }
-                _ => self.settle(&unit, &mut order, limit, effort),
+                _ => self.settle_at_home(unit, &mut order, limit, effort),
             }
         }
     }
 
+    fn settle_at_home(
+        &mut self,
+        unit: Unit<'a>,
+        order: &mut Order<'a>,
+        steps: usize,
+        effort: usize,
+    ) {
+        if let Some(fits_at_home) = self.settle(&unit, order, steps, effort) {
+            self.borrowers.push(Unit {
+                fits_at_home,
+                ..unit
+            });
+        }
+    }
+
     /// `steps` and `effort` are where this line has to leave the rest to the next round.
-    fn settle(&mut self, unit: &Unit<'a>, order: &mut Order<'a>, steps: usize, effort: usize) {
+    /// For `borrow` pods that go on to the guests' line, returns whether their pools could ever take them.
+    fn settle(
+        &mut self,
+        unit: &Unit<'a>,
+        order: &mut Order<'a>,
+        steps: usize,
+        effort: usize,
+    ) -> Option<bool> {
         let known = unit
             .likeness
             .filter(|_| steps < usize::MAX)
@@ -268,10 +295,11 @@ impl<'a> Round<'a> {
         self.turns += 1;
         let is_its_turn =
             (unit.likeness.unwrap_or(self.turns) + self.memory.rounds).is_multiple_of(ROTATION);
+        let mut is_tried = false;
         let outcome = if let Some(wait) = &unit.hindrance {
             Err(wait.clone())
         } else if let Some(wait) = known.cloned() {
-            self.note_fit(unit, &wait);
+            is_tried = true;
             Err(wait)
         } else if let Some(failure) = rests {
             self.wake_at(failure.until);
@@ -283,10 +311,41 @@ impl<'a> Round<'a> {
             self.wake_at(after(self.now, seconds(1)));
             Err(Wait::NoRoom)
         } else {
-            (self.place(unit, order)).inspect_err(|wait| self.note_fit(unit, wait))
+            is_tried = true;
+            self.place(unit, order)
         };
-        if let Err(wait) = outcome {
-            self.note_wait(unit, wait);
+        let wait = outcome.err()?;
+        // Others have had notice for one that has a claim, so that does not lapse for want of a try.
+        let goes_on = (is_tried || self.claims.contains_key(&unit.first().uid))
+            && unit.first().spec.borrows()
+            && !self.floor.is_guests_turn()
+            && matches!(
+                wait,
+                Wait::NoRoom | Wait::HeldForAnother | Wait::Holding(_) | Wait::NeverFits
+            )
+            && self.runs_away(unit) != Some(false);
+        if goes_on && wait == Wait::NeverFits {
+            return Some(false);
+        }
+        if is_tried {
+            self.note_fit(unit, &wait);
+        }
+        if !goes_on && wait != Wait::Starting {
+            let marked = unit.pods().filter(|pod| pod.scheduling().release.is_some());
+            self.plan
+                .withdrawals
+                .extend(marked.map(|pod| (pod.key.clone(), pod.uid.clone())));
+        }
+        self.note_wait(unit, wait);
+        goes_on.then_some(true)
+    }
+
+    /// The line in which a pod has its turn now.
+    fn line_of(&self, pod: &Pod) -> Line {
+        if self.floor.is_guests_turn() {
+            Line::Guests
+        } else {
+            Line::of(pod)
         }
     }
 
@@ -309,15 +368,10 @@ impl<'a> Round<'a> {
 
     fn note_wait(&mut self, unit: &Unit<'a>, wait: Wait) {
         let first = unit.first();
-        if matches!(wait, Wait::GangShort { .. }) && self.now < after(unit.since(), SETTLING) {
-            self.wake_at(after(unit.since(), SETTLING));
+        if matches!(wait, Wait::GangShort { .. }) && self.now < after(unit.since, SETTLING) {
+            self.wake_at(after(unit.since, SETTLING));
         }
-        let marked = unit
-            .pods()
-            .filter(|pod| pod.scheduling().release.is_some() && wait != Wait::Starting);
-        self.plan
-            .withdrawals
-            .extend(marked.map(|pod| (pod.key.clone(), pod.uid.clone())));
+        let line = self.line_of(first);
         let gang = first
             .spec
             .gang
@@ -325,19 +379,20 @@ impl<'a> Round<'a> {
             .filter(|gang| gang.is_named)
             .map(|gang| &gang.id);
         let workload = (
+            line == Line::Guests,
             &first.key.namespace,
             gang.or(first.workload.as_ref()).unwrap_or(&first.key.name),
             first.user(),
         );
         let (line, place) = self.entries.entry(workload).or_insert_with(|| {
-            let entries = self.plan.lines.entry(Line::of(first)).or_default();
+            let entries = self.plan.lines.entry(line.clone()).or_default();
             entries.push(Entry {
                 pods: Vec::new(),
                 together: unit.pods().count(),
-                since: unit.since(),
+                since: unit.since,
                 wait,
             });
-            (Line::of(first), entries.len() - 1)
+            (line, entries.len() - 1)
         });
         if let Some(entries) = self.plan.lines.get_mut(line) {
             entries[*place]
@@ -347,7 +402,7 @@ impl<'a> Round<'a> {
     }
 
     pub fn finish(mut self) -> (QueuePlan, Notes) {
-        for (node, _) in self.standing.values() {
+        for (node, _) in self.standing.values().chain(self.claims.values()) {
             self.rooms.entry(&node.name).or_default();
         }
         for (name, mut rooms) in self.rooms {
@@ -370,6 +425,22 @@ impl<'a> Round<'a> {
                 self.plan.rooms.insert(name.clone(), (holder, rooms));
             }
         }
+        let away = self
+            .plan
+            .starts
+            .iter()
+            .filter(|start| start.line == Line::Guests);
+        let away: HashSet<_> = away
+            .flat_map(|start| &start.members)
+            .map(|member| &member.pod)
+            .collect();
+        for entries in self.plan.lines.values_mut().filter(|_| !away.is_empty()) {
+            entries.retain_mut(|entry| {
+                entry.pods.retain(|pod| !away.contains(pod));
+                !entry.pods.is_empty()
+            });
+        }
+        self.plan.lines.retain(|_, entries| !entries.is_empty());
         self.plan.quotas = self.budgets.steps();
         self.plan.is_active = !self.waiting.gated.is_empty()
             || !self.waiting.on_their_way.is_empty()

@@ -10,7 +10,6 @@ use crate::{
     api::Affinity,
     model::{Node, Place, Pod, Pool, Room},
     policy::{
-        Line,
         placement::{Placement, has_unread_claims},
         queue::{
             PATIENCE, SETTLING,
@@ -47,16 +46,27 @@ impl<'a> Round<'a> {
         self.world.nodes.get(name).map(AsRef::as_ref)
     }
 
+    /// For a replacement: whether the rest of its gang are guests.
+    pub(super) fn runs_away(&self, unit: &Unit<'a>) -> Option<bool> {
+        let sibling = unit.runs_beside?;
+        Some(self.world.is_guest(sibling, &self.node_of(sibling)?.name))
+    }
+
     /// Where to try a unit, in order.
     fn attempts(&self, unit: &Unit<'a>, pools: &[&'a Arc<Pool>]) -> Vec<(Area, Way)> {
         use {
             Area::{Everywhere, Granted, Pools, Shared},
-            Way::{Free, Preempt, Reclaim},
+            Way::{Displace, Free, Preempt, Reclaim},
         };
         let (pod, intent) = (unit.first(), unit.first().intent());
         let mut attempts = match intent.affinity {
-            _ if pod.spec.spot_class && unit.is_gang() => vec![(Shared, Free), (Granted, Free)],
-            _ if pod.spec.spot_class => vec![(Everywhere, Free), (Everywhere, Preempt)],
+            _ if self.floor.is_guests_turn() && unit.is_gang() => {
+                vec![(Shared, Free), (Granted, Free), (Granted, Displace)]
+            }
+            _ if self.floor.is_guests_turn() => vec![(Everywhere, Free), (Granted, Displace)],
+            _ if pod.spec.borrows() && (pools.is_empty() || self.runs_away(unit) == Some(true)) => {
+                Vec::new()
+            }
             _ if pools.is_empty() => vec![(Shared, Free), (Shared, Preempt)],
             Affinity::Required => vec![(Pools, Free), (Pools, Reclaim)],
             Affinity::Overflow => vec![
@@ -87,9 +97,19 @@ impl<'a> Round<'a> {
                     .iter()
                     .any(|(name, _)| self.world.devices.class_serving(name).is_some())
         });
-        let is_polite = unit.uncounted.is_some() || unit.pods().any(|pod| pod.spec.never_preempts);
-        attempts
-            .retain(|(_, way)| *way == Free || !(is_polite || (*way == Preempt && wants_devices)));
+        let is_polite = unit.pods().any(|pod| pod.spec.never_preempts);
+        let has_claim = || {
+            let pods = unit.pods().collect_vec();
+            self.floor.loans.iter().any(|loans| loans.has_claim(&pods))
+                && !pods.iter().any(|pod| self.world.may_lack_volume(pod))
+        };
+        attempts.retain(|(_, way)| match way {
+            Free => true,
+            _ if unit.uncounted.is_some() => false,
+            Reclaim => !is_polite,
+            Preempt => !is_polite && !wants_devices,
+            Displace => has_claim(),
+        });
         if let Some(node) = unit.runs_beside.and_then(|sibling| self.node_of(sibling)) {
             let is_shared = self.world.assignment(&node.name).holder().is_none();
             if attempts
@@ -160,7 +180,7 @@ impl<'a> Round<'a> {
         let mut trials = sites
             .iter()
             .filter_map(|nodes| self.floor.try_all(&kinds, nodes, way));
-        if way == Way::Reclaim {
+        if matches!(way, Way::Reclaim | Way::Displace) {
             trials
                 .filter(|trial| self.fits_on_record(trial))
                 .min_by_key(|trial| self.floor.cost(trial))
@@ -185,7 +205,11 @@ impl<'a> Round<'a> {
                 self.standing.get(&pod.uid)?.0,
             ))
         };
-        let rooms: Vec<_> = unit.pods().map(room).collect::<Option<_>>()?;
+        let rooms: Vec<_> = unit
+            .pods()
+            .map(room)
+            .collect::<Option<_>>()
+            .filter(|_| !pools.is_empty())?;
         let is_own = |node: &Node| {
             pools
                 .iter()
@@ -211,13 +235,8 @@ impl<'a> Round<'a> {
 
     /// Pods that wait with the scheduler, as those from before the queue was turned on do, would
     /// never get room that the queue hands out at once. So each has the first call on it, for a while.
-    pub(super) fn leave_room_for_refused(
-        &mut self,
-        first_in_line: &Pod,
-        pools: &[&'a Arc<Pool>],
-        effort: usize,
-    ) {
-        let (rules, is_guest) = (&self.world.rules, first_in_line.spec.spot_class);
+    pub(super) fn leave_room_for_refused(&mut self, pools: &[&'a Arc<Pool>], effort: usize) {
+        let (rules, is_guest) = (&self.world.rules, self.floor.is_guests_turn());
         let is_rival = |pod: &Pod| {
             if is_guest {
                 pod.spec.spot_class
@@ -266,7 +285,11 @@ impl<'a> Round<'a> {
 
     pub(super) fn place(&mut self, unit: &Unit<'a>, order: &mut Order<'a>) -> Result<(), Wait> {
         let (world, first) = (self.world, unit.first());
-        let pools = pools_of(world, first);
+        let pools = if self.floor.is_guests_turn() {
+            Vec::new()
+        } else {
+            pools_of(world, first)
+        };
         let has_to_wait = needs_queue(
             &world.rules,
             first.intent(),
@@ -310,11 +333,12 @@ impl<'a> Round<'a> {
                     kinds => could_ever_hold(world, nodes, kinds),
                 })
         };
-        if !attempts
-            .iter()
-            .map(|(area, _)| *area)
-            .dedup()
-            .any(could_hold)
+        if !unit.fits_at_home
+            && !attempts
+                .iter()
+                .map(|(area, _)| *area)
+                .dedup()
+                .any(could_hold)
         {
             let since = self
                 .notes
@@ -324,7 +348,9 @@ impl<'a> Round<'a> {
                 .unwrap_or(self.now);
             let grace = since.duration_since(first.created).min(MISFIT_GRACE);
             let settled = after(since, grace).max(after(first.created, SETTLING));
-            if unit.is_gang() {
+            if unit.is_gang() || (first.spec.borrows() && !self.floor.is_guests_turn()) {
+                self.failed
+                    .extend(unit.likeness.map(|kind| (kind, Wait::NeverFits)));
                 return Err(Wait::NeverFits);
             } else if settled <= self.now {
                 return self.leave_to_scheduler(unit);
@@ -408,7 +434,7 @@ impl<'a> Round<'a> {
             return Err(Wait::Starting);
         }
         self.plan.starts.push(Start {
-            line: Line::of(pods[0]),
+            line: self.line_of(pods[0]),
             members,
         });
         Ok(())
@@ -424,13 +450,14 @@ impl<'a> Round<'a> {
         let (world, is_clear) = (self.world, trial.is_clear());
         let placements = self.floor.keep(trial);
         // Only the scheduler can tell whether such a pod will get its volume, and so be worth anybody's place.
-        let needs_room = area == Area::Pools
-            && !is_clear
-            && !placements.iter().any(|way| world.may_lack_volume(way.pod));
-        for way in placements.iter().filter(|_| area == Area::Pools) {
+        let counts = area == Area::Pools || self.floor.is_guests_turn();
+        let needs_room =
+            counts && !is_clear && !placements.iter().any(|way| world.may_lack_volume(way.pod));
+        for way in placements.iter().filter(|_| counts) {
             order.count(world, way.pod, way.node);
             if needs_room
                 || (is_clear
+                    && area == Area::Pools
                     && self
                         .standing
                         .get(&way.pod.uid)
@@ -473,17 +500,30 @@ impl<'a> Round<'a> {
             .iter()
             .zip(&placements)
             .map(|(pod, way)| Member::new(world, pod, place, Some(way.node), self.now));
+        // The scheduler picks its own victims, and by their class those could be `borrow` pods at home.
+        let members = members.map(|member| {
+            if area == Area::Shared && !is_clear {
+                member.fenced()
+            } else {
+                member
+            }
+        });
         self.start(members.collect(), &pods)
     }
 
     fn keep_room(&mut self, way: &Placement<'a>) {
-        let old = self
-            .standing
-            .get(&way.pod.uid)
-            .filter(|(node, _)| node.name == way.node.name);
+        let for_guest = self.floor.is_guests_turn();
+        let old = if for_guest {
+            &self.claims
+        } else {
+            &self.standing
+        }
+        .get(&way.pod.uid)
+        .filter(|(node, _)| node.name == way.node.name);
         let since = old.map_or(whole_second(self.now), |(_, room)| room.since);
         let room = Room {
             queued: true,
+            for_guest,
             ..room_for(way.pod, &way.leaving, since)
         };
         if old.is_none() {

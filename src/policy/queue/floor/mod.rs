@@ -1,4 +1,6 @@
-//! The nodes, with all that one round has promised of them, and the three ways onto them.
+//! The nodes, with all that one round has promised of them, and the ways onto them.
+
+mod guests;
 
 use std::{
     cell::{Cell, OnceCell, RefCell},
@@ -9,7 +11,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{hold::Holds, survey::Survey, units::in_some_order};
+use super::{hold::Holds, loans::Loans, survey::Survey, units::in_some_order};
 use crate::{
     api::{Bystanders, Strategy},
     model::{Node, Pod, Quantity, Resources, Uid},
@@ -33,6 +35,8 @@ pub enum Way {
     Reclaim,
     /// The scheduler preempts them once the pod is released.
     Preempt,
+    /// Guests that are over their share get notice, for one that is within its own.
+    Displace,
 }
 
 /// Some nodes, among which a unit looks for its place.
@@ -80,6 +84,10 @@ pub struct Floor<'a> {
     pub survey: &'a Survey,
     pub simulation: Simulation<'a>,
     pub holds: Holds<'a>,
+    /// `None` until the guests' turn.
+    pub loans: Option<Loans<'a>>,
+    /// When the next guest that was too young to be displaced will not be.
+    pub ripens: Cell<Option<Timestamp>>,
     /// What is left free on the nodes that have been promised to some pod.
     left: HashMap<&'a str, Resources>,
     hosts: RefCell<HashMap<&'a str, Option<Rc<Host<'a>>>>>,
@@ -96,6 +104,8 @@ impl<'a> Floor<'a> {
             survey,
             simulation: Simulation::new(world, |pod| !pod.spec.spot_class),
             holds: Holds::default(),
+            loans: None,
+            ripens: Cell::new(None),
             left: HashMap::new(),
             hosts: RefCell::default(),
             reserved: HashSet::new(),
@@ -127,6 +137,7 @@ impl<'a> Floor<'a> {
     }
 
     pub fn keep(&mut self, trial: Trial<'a>) -> Vec<Placement<'a>> {
+        self.count_loans(&trial);
         self.simulation = trial.simulation;
         for Placement { node, .. } in &trial.placements {
             self.left.insert(&node.name, self.simulation.free(node));
@@ -154,7 +165,13 @@ impl<'a> Floor<'a> {
     }
 
     /// The nodes that are worth a try. Claims are left to the try, since devices can be shared.
-    fn promising(&self, site: &Site<'a>, pod: &Pod, needed: &Resources, way: Way) -> Vec<&'a Node> {
+    fn promising(
+        &self,
+        site: &Site<'a>,
+        pod: &'a Pod,
+        needed: &Resources,
+        way: Way,
+    ) -> Vec<&'a Node> {
         let most_free = || {
             let mut most = Resources::default();
             site.iter()
@@ -174,6 +191,10 @@ impl<'a> Floor<'a> {
             };
             match way {
                 Way::Free => needed.fits_in(&outline.free) && needed.fits_in(self.free(node)),
+                Way::Displace => {
+                    needed.fits_in(&outline.within_reach)
+                        && (needed.fits_in(&outline.free) || self.has_guest_to_spare(node, pod))
+                }
                 Way::Preempt => {
                     outline.lowest_priority < pod.spec.priority || needed.fits_in(&outline.free)
                 }
@@ -185,11 +206,17 @@ impl<'a> Floor<'a> {
                 }
             }
         };
-        site.iter().copied().filter(is_promising).collect()
+        // At home a `borrow` pod would be an owner, so it gets there only through its pool's line.
+        let is_away = |node: &&Node| !self.is_guests_turn() || self.world.is_guest(pod, &node.name);
+        site.iter()
+            .copied()
+            .filter(is_promising)
+            .filter(is_away)
+            .collect()
     }
 
-    fn spreads(&self, node: &Node, pod: &Pod) -> bool {
-        !pod.spec.spot_class
+    fn spreads(&self, node: &Node) -> bool {
+        !self.is_guests_turn()
             && (self.world.pool_of(&node.name))
                 .is_some_and(|pool| pool.strategy == Strategy::Spread)
     }
@@ -200,7 +227,7 @@ impl<'a> Floor<'a> {
             self.simulation
                 .promised_on(node)
                 .iter()
-                .any(|pod| !pod.spec.spot_class)
+                .any(|pod| !self.world.is_guest(pod, &node.name))
         };
         (self.survey.of(node).lowest_rank.is_some() || is_promised())
             && self.world.pool_of(&node.name).is_some()
@@ -234,8 +261,8 @@ impl<'a> Floor<'a> {
             (
                 nominated != Some(&node.name),
                 Reverse(preferences.score(node)),
-                pod.spec.spot_class && self.has_owners(node),
-                self.spreads(node, pod).then_some(Reverse(spare)),
+                self.is_guests_turn() && self.has_owners(node),
+                self.spreads(node).then_some(Reverse(spare)),
                 spare,
             )
         });
@@ -244,6 +271,7 @@ impl<'a> Floor<'a> {
     /// Tries all of these pods on one site. `kinds` are the pods, sorted into those that are alike.
     pub fn try_all(&self, kinds: &[Vec<&'a Pod>], site: &Site<'a>, way: Way) -> Option<Trial<'a>> {
         in_some_order(kinds, |kinds| self.try_in_order(kinds, site, way))
+            .filter(|trial| way != Way::Displace || self.keeps_shares(trial))
     }
 
     fn try_in_order(
@@ -275,7 +303,7 @@ impl<'a> Floor<'a> {
             for part in <[_; 2]>::from(nodes.split_at(shortlist.min(nodes.len()))) {
                 let placed = simulation.place_alike(rest, part, |simulation, candidate, node| {
                     let (cost, placement) = self.bid(simulation, candidate, node, way)?;
-                    let siblings = if self.spreads(node, pod) {
+                    let siblings = if self.spreads(node) {
                         simulation.promised_on(node).len()
                     } else {
                         0
@@ -341,6 +369,8 @@ impl<'a> Floor<'a> {
                 .host(node)?
                 .bid(simulation, candidate)
                 .map(|(cost, way)| (Price::Reclaimed(cost), way))?,
+            Way::Displace => (self.displace(simulation, candidate, node))
+                .map(|(cost, way)| (Price::Reclaimed(cost), way))?,
             Way::Preempt => {
                 let worth = |other: &Pod| {
                     (other.spec.priority < pod.spec.priority)
@@ -360,7 +390,7 @@ impl<'a> Floor<'a> {
         };
         // The node is about to be closed to guests, if it is not yet.
         let is_closed =
-            pod.spec.spot_class && !simulation.leaving(node).is_empty() && way == Way::Free;
+            self.is_guests_turn() && !simulation.leaving(node).is_empty() && way == Way::Free;
         (!is_closed
             && self
                 .holds
