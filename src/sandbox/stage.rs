@@ -154,18 +154,8 @@ impl Stage<'_> {
         target: Target<'_>,
         test: impl Fn(&Value) -> bool,
     ) -> anyhow::Result<Value> {
-        let began = Instant::now();
-        loop {
-            let objects: Vec<Value> = self.sandbox.client.list(target).await?;
-            if let Some(object) = objects.into_iter().find(&test) {
-                return Ok(object);
-            }
-            ensure!(
-                began.elapsed() < TIMEOUT,
-                "none of {target} is as expected after {TIMEOUT:?}"
-            );
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
+        let look = async || Ok(self.sandbox.client.list::<Value>(target).await?);
+        poll(target, look, test).await
     }
 
     /// Waits until an object, which is null while absent, passes a test.
@@ -174,17 +164,32 @@ impl Stage<'_> {
         target: Target<'_>,
         test: impl Fn(&Value) -> bool,
     ) -> anyhow::Result<Value> {
-        let began = Instant::now();
-        loop {
-            let object = self.sandbox.client.get(target).await?.unwrap_or_default();
-            if test(&object) {
-                return Ok(object);
-            }
-            ensure!(
-                began.elapsed() < TIMEOUT,
-                "{target} is not as expected after {TIMEOUT:?}: {object}"
-            );
-            tokio::time::sleep(Duration::from_millis(50)).await;
+        let look = async || {
+            Ok(vec![
+                self.sandbox.client.get(target).await?.unwrap_or_default(),
+            ])
+        };
+        poll(target, look, test).await
+    }
+}
+
+/// The first of the objects that `look` finds to pass a test.
+async fn poll(
+    target: Target<'_>,
+    look: impl AsyncFn() -> anyhow::Result<Vec<Value>>,
+    test: impl Fn(&Value) -> bool,
+) -> anyhow::Result<Value> {
+    let began = Instant::now();
+    loop {
+        let objects = look().await?;
+        if let Some(object) = objects.iter().find(|object| test(object)) {
+            return Ok(object.clone());
         }
+        ensure!(
+            began.elapsed() < TIMEOUT,
+            "{target} is not as expected after {TIMEOUT:?}: {}",
+            json!(objects)
+        );
+        tokio::time::sleep(Duration::from_millis(50)).await;
     }
 }

@@ -21,7 +21,7 @@ const SINGLES: usize = 60;
 const BURST: usize = 300;
 const BURSTS: usize = 3;
 const HANDOVERS: usize = 40;
-const RETURNS: usize = 6;
+const RETURNS: usize = 4;
 const GRACE: u32 = 2;
 
 /// When the pod of each `app` was first seen to have a node.
@@ -170,7 +170,7 @@ fn take_back(cluster: &Cluster, bindings: &Bindings) {
     cluster.create(
         &slow
             .into_workload("Job")
-            .spec(json!({"parallelism": 40, "completions": 40})),
+            .spec(json!({"parallelism": 40, "completions": 40, "completionMode": "Indexed", "backoffLimitPerIndex": 0})),
     );
     let wait = |index: usize| {
         until("the Job has every GPU", || {

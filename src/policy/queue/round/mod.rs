@@ -4,6 +4,7 @@ mod areas;
 mod guests;
 mod holding;
 mod place;
+mod search;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
