@@ -16,6 +16,7 @@ pub use kube_condo::{
     },
     sandbox::{Component, condition, text},
 };
+use kube_condo::cluster::resource::DEPARTURE_REPORTS;
 use parking_lot::Mutex;
 pub use serde_json::{Value, json};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -241,6 +242,15 @@ impl Lab {
             let events = self.events(pod, "EvictionNotice").concat();
             events.contains(&deadline.to_string()).then_some(deadline)
         })
+    }
+
+        /// The history of an object's namespace from its creation on. What came before is an earlier
+    /// test's, which the operator may save even after the lab has been emptied.
+    pub fn departures_since(&self, object: &Value) -> Vec<Value> {
+        let report = self.get(DEPARTURE_REPORTS.at(at(object).namespace, "condo"));
+        let created = text(&object["metadata"]["creationTimestamp"]);
+        let all = items(&report["spec"]["departures"]).iter();
+        all.filter(|entry| text(&entry["time"]) >= created).cloned().collect()
     }
 
     #[track_caller]

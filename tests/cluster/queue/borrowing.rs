@@ -1,6 +1,6 @@
 //! Pods that run at home or away, and Jobs that carry on.
 
-use kube_condo::cluster::resource::{DEPARTURE_REPORTS, JOBS, USAGE_REPORTS};
+use kube_condo::cluster::resource::{JOBS, USAGE_REPORTS};
 
 use super::*;
 use kube_condo::sandbox::IGNORE_SIGTERM;
@@ -105,11 +105,10 @@ fn a_job_of_40_spreads_over_three_labs_gives_way_to_each_and_completes() {
         assert!(!is(&stored, "Failed", "True"), "{stored}");
         is(&stored, "Complete", "True")
     });
-    let history = lab.get(DEPARTURE_REPORTS.at("lab-a", "condo"));
-    let classes: Vec<_> = items(&history["spec"]["departures"])
-        .iter()
-        .map(|entry| &entry["class"])
-        .collect();
+        let classes = until_some("the history has every loss", || {
+        let history = lab.departures_since(&sweep);
+        (history.len() >= 8).then(|| Vec::from_iter(history.iter().map(|one| one["class"].clone())))
+    });
     assert_eq!(classes, ["spot"; 8]);
     until("the ledger has it at home and away", || {
         let reports = lab.list(USAGE_REPORTS.all());
