@@ -63,6 +63,11 @@ pub mod publish;
 mod publish;
 #[cfg(feature = "sandbox")]
 #[doc(hidden)]
+pub mod replay;
+#[cfg(not(feature = "sandbox"))]
+mod replay;
+#[cfg(feature = "sandbox")]
+#[doc(hidden)]
 pub mod server;
 #[cfg(not(feature = "sandbox"))]
 mod server;

@@ -55,6 +55,28 @@ impl<'a> Proposal<'a> {
 
     /// Applies the very patches that the webhook and the queue would send, so that they cannot disagree.
     pub fn admit(self, world: &World, now: Timestamp) -> Result<Admitted, Invalid> {
+        let mut admitted = self.submit(world, now)?;
+        let Some(Member {
+            mut gets, release, ..
+        }) = preview_start(world, &admitted.pod, now)
+        else {
+            return Ok(admitted);
+        };
+        gets.extend(
+            (admitted.pod.intent().affinity == Affinity::Overflow)
+                .then_some(Mutation::Place(release.place)),
+        );
+        let queued = with_defaults(world, &admitted.pod.key, &admitted.json)?;
+        apply(
+            &mut admitted.json,
+            &admission::patch_for(&queued, gets.clone()),
+        )?;
+        admitted.decision.foresee(gets);
+        Admitted::new(world, self.key(), admitted.decision, admitted.json, now)
+    }
+
+    /// The same with only the webhook's patch, so a pod that is queued has yet to be released.
+    pub fn submit(self, world: &World, now: Timestamp) -> Result<Admitted, Invalid> {
         let (key, mut json) = (self.key(), self.pod().clone());
         if !json["spec"].is_object() {
             return Err(Invalid::new("", "it has no pod spec"));
@@ -62,12 +84,7 @@ impl<'a> Proposal<'a> {
         if json["metadata"].is_null() {
             json["metadata"] = Value::Object(Map::new());
         }
-        let with_defaults = |json: &Value| {
-            let mut manifest = Manifest::deserialize(json)?;
-            world.apply_limit_ranges(&key.namespace, &mut manifest.spec);
-            Ok::<_, Invalid>(manifest)
-        };
-        let written = with_defaults(&json)?;
+        let written = with_defaults(world, &key, &json)?;
         let template = match self.kind {
             "Pod" => None,
             kind => Workload::deserialize(self.object)?.into_template(kind),
@@ -88,21 +105,26 @@ impl<'a> Proposal<'a> {
             decision.trust_sender();
         }
         apply(&mut json, &decision.patch(&written))?;
-        let mut manifest = with_priority(&world.rules, with_defaults(&json)?);
-        let queued = Pod::from_manifest(key.clone(), manifest.clone(), now);
-        if let Some(Member {
-            mut gets, release, ..
-        }) = preview_start(world, &queued, now)
-        {
-            gets.extend(
-                (queued.intent().affinity == Affinity::Overflow)
-                    .then_some(Mutation::Place(release.place)),
-            );
-            apply(&mut json, &admission::patch_for(&manifest, gets.clone()))?;
-            decision.foresee(gets);
-            manifest = with_priority(&world.rules, with_defaults(&json)?);
-        }
-        Ok(Admitted {
+        Admitted::new(world, key, decision, json, now)
+    }
+}
+
+fn with_defaults(world: &World, key: &ObjectKey, json: &Value) -> Result<Manifest, Invalid> {
+    let mut manifest = Manifest::deserialize(json)?;
+    world.apply_limit_ranges(&key.namespace, &mut manifest.spec);
+    Ok(manifest)
+}
+
+impl Admitted {
+    fn new(
+        world: &World,
+        key: ObjectKey,
+        decision: Decision,
+        json: Value,
+        now: Timestamp,
+    ) -> Result<Self, Invalid> {
+        let manifest = with_priority(&world.rules, with_defaults(world, &key, &json)?);
+        Ok(Self {
             decision,
             json,
             spec: manifest.spec.clone(),

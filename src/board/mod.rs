@@ -19,6 +19,8 @@ use crate::{
     server::{Limits, Server},
 };
 
+pub const STYLE: &str = include_str!("board.css");
+
 pub struct Board(Arc<Site>);
 
 impl Board {

@@ -38,10 +38,7 @@ pub fn router(site: Arc<Site>) -> Router {
         .route("/pool", get(pool))
         .route("/lending", get(lending))
         .route("/lending.csv", get(csv))
-        .route(
-            "/board.css",
-            file("text/css; charset=utf-8", include_str!("board.css")),
-        )
+        .route("/board.css", file("text/css; charset=utf-8", super::STYLE))
         .route(
             "/board.js",
             file("text/javascript; charset=utf-8", include_str!("board.js")),

@@ -29,8 +29,10 @@ impl Watched for DeviceClass {
 
 impl Watched for Slice {
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
-        let delta = Delta::Devices(self.node.clone());
-        snapshot.devices.put_slice(self).then_some(delta)
+        let has_moved =
+            (snapshot.devices.slices.get(&self.name)).is_some_and(|old| old.node != self.node);
+        let delta = Delta::Devices(self.node.clone().filter(|_| !has_moved));
+        (snapshot.devices.put_slice(self) || has_moved).then_some(delta)
     }
 
     fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
@@ -53,9 +55,13 @@ impl Watched for Claim {
     fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
         let old = take_claim(snapshot, &self.key);
         let is_changed = old.as_deref() != Some(&self);
-        let delta = Delta::Claim {
-            namespace: self.key.namespace.clone(),
-            node: self.node.clone().or_else(|| old?.node.clone()),
+        let delta = match (old.and_then(|old| old.node.clone()), self.node.clone()) {
+            // Only a new list can show it on one node after another.
+            (Some(before), Some(now)) if before != now => Delta::Devices(None),
+            (before, now) => Delta::Claim {
+                namespace: self.key.namespace.clone(),
+                node: now.or(before),
+            },
         };
         // Those that hold devices are no more than the devices.
         if self.devices.is_empty() && snapshot.leaves_out("ResourceClaim", &self.key.namespace) {

@@ -1,11 +1,8 @@
 //! DRA devices by node, and the claims on them.
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
+use ahash::HashMap;
 use itertools::chain;
 
 use super::{Interner, Shared};

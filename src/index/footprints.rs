@@ -1,10 +1,9 @@
 //! How much of the operator's memory each namespace takes, with the objects that its users can make
 //! any number of: pods, DaemonSets, and DRA claims and their templates.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
+
+use ahash::HashMap;
 
 use super::Shared;
 use crate::model::{

@@ -1,4 +1,6 @@
-use std::{collections::HashSet, hash::Hash, sync::Arc};
+use std::{hash::Hash, sync::Arc};
+
+use ahash::HashSet;
 
 use crate::model::{Name, weight};
 

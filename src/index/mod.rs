@@ -27,7 +27,7 @@ pub use snapshot::{Delta, Snapshot};
 
 /// Takes values out of one list of an index, and the list too if it is then empty.
 fn remove_from<K: Eq + std::hash::Hash, V>(
-    index: &mut std::collections::HashMap<K, Vec<V>>,
+    index: &mut ahash::HashMap<K, Vec<V>>,
     key: &K,
     is_it: impl Fn(&V) -> bool,
 ) {

@@ -1,4 +1,6 @@
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
+
+use ahash::HashMap;
 
 use super::{Shared, Stamp, interner::Interner};
 use crate::model::{Name, ObjectKey, Pod, PodLabels, Scheduling, SpecSummary};

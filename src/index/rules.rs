@@ -1,8 +1,6 @@
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
+use ahash::HashMap;
 use jiff::Timestamp;
 
 use super::{Shared, namespaces::Namespaces, remove_from};

@@ -20,6 +20,7 @@ mod reclaim;
 mod report;
 mod run;
 mod session;
+pub mod simulate;
 mod status;
 mod suite;
 pub mod syntax;
@@ -83,6 +84,8 @@ enum Command {
     History(history::Arguments),
     /// Sum up the GPU- and CPU-hours that each group owned, used, lent and borrowed
     Report(report::Arguments),
+    /// Play a site's job history through the queue, and show what each lab would gain
+    Simulate(simulate::Arguments),
     /// Print a script that completes kubectl-condo in a shell
     #[command(after_help = "Examples:\n  source <(kubectl condo completion bash)")]
     Completion {
@@ -138,6 +141,7 @@ async fn run(
         Command::Release(release) => release.run(&connection).await,
         Command::Report(arguments) => report::run(&arguments, &connection).await,
         Command::History(arguments) => history::run(arguments, &connection).await,
+        Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "kubectl-condo", &mut script);

@@ -1,4 +1,4 @@
-//! `cargo bench [-- SECTION...]`. Machines are noisy, so each timing is set against a baseline that
+//! `cargo bench [-- SECTION... JOBS NODES]`. Machines are noisy, so each timing is set against a baseline that
 //! is measured in turn with it. `docs/performance.md` has the method and the figures.
 
 #![allow(
@@ -24,6 +24,7 @@ mod reports;
 mod rounds;
 mod scale;
 mod throughput;
+mod trace;
 
 fn main() {
     let arguments: Vec<_> = std::env::args()
@@ -35,18 +36,22 @@ fn main() {
     {
         return noop::serve(port, secret, answer);
     }
-    let sections: [(&str, fn()); 11] = [
-        ("rounds", rounds::run),
-        ("flood", flood::run),
-        ("admission", admission::run),
-        ("queue", queue::run),
-        ("lending", lending::run),
-        ("reports", reports::run),
-        ("throughput", throughput::run),
-        ("deadline", deadline::run),
-        ("limits", limits::run),
-        ("devices", devices::run),
-        ("scale", scale::run),
+    let (files, arguments): (Vec<_>, Vec<_>) = arguments
+        .into_iter()
+        .partition(|word| word.contains(['.', '/']));
+    let sections: [(&str, &dyn Fn()); 12] = [
+        ("rounds", &rounds::run),
+        ("flood", &flood::run),
+        ("admission", &admission::run),
+        ("queue", &queue::run),
+        ("trace", &|| trace::run(&files)),
+        ("lending", &lending::run),
+        ("reports", &reports::run),
+        ("throughput", &throughput::run),
+        ("deadline", &deadline::run),
+        ("limits", &limits::run),
+        ("devices", &devices::run),
+        ("scale", &scale::run),
     ];
     let names = sections.map(|(name, _)| name);
     if let Some(unknown) = arguments

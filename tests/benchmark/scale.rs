@@ -52,7 +52,7 @@ pub fn run() {
         site.rest();
         let memory = site.fill();
         plugin::ask(&site.cluster, size * PODS_PER_NODE);
-                if size == 5000 {
+        if size == 5000 {
             site.cluster.resume(Component::Operator);
             site.settle();
             long_queue::run(&site.cluster, size / NODES_PER_POOL);

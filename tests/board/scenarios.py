@@ -13,6 +13,7 @@ from urllib.parse import quote, urlsplit
 from playwright.sync_api import expect, sync_playwright
 
 from cluster import GPU, OURS, board, create, grant, kubectl, namespace, node, patch, pod, pool, thing
+from simulation import the_simulations_page_stands_alone_and_its_bars_are_its_figures
 
 SANDBOX, CLUSTER, SCREENSHOTS = sys.argv[1:]
 PAGES = {"free": "", "pools": "pools", "pool": "pool?id=vision.gpus", "lending": "lending"}
@@ -203,7 +204,7 @@ def main():
         page.on("pageerror", troubles.append)
         page.on("dialog", troubles.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and troubles.append(message.text))
-        page.on("request", lambda request: request.url.startswith(("http://127.0.0.1:", "data:")) or troubles.append(request.url))
+        page.on("request", lambda request: request.url.startswith(("http://127.0.0.1:", "data:", "file:")) or troubles.append(request.url))
         for scenario in [
             an_empty_cluster_says_what_is_missing,
             an_open_page_follows_the_cluster_and_keeps_the_readers_place,
@@ -216,6 +217,7 @@ def main():
             without_the_viewer_role_it_shows_ones_own_pools,
             a_lost_api_server_is_said_and_the_last_figures_stay,
             five_hundred_pools_are_listed_and_the_best_offers_come_first,
+            the_simulations_page_stands_alone_and_its_bars_are_its_figures,
         ]:
             began = time.monotonic()
             scenario(page)

@@ -9,6 +9,7 @@ use std::{
 };
 
 pub use jiff::{SignedDuration, Timestamp};
+use kube_condo::cluster::resource::DEPARTURE_REPORTS;
 pub use kube_condo::{
     cluster::{
         Target,
@@ -16,7 +17,6 @@ pub use kube_condo::{
     },
     sandbox::{Component, condition, text},
 };
-use kube_condo::cluster::resource::DEPARTURE_REPORTS;
 use parking_lot::Mutex;
 pub use serde_json::{Value, json};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -244,13 +244,15 @@ impl Lab {
         })
     }
 
-        /// The history of an object's namespace from its creation on. What came before is an earlier
+    /// The history of an object's namespace from its creation on. What came before is an earlier
     /// test's, which the operator may save even after the lab has been emptied.
     pub fn departures_since(&self, object: &Value) -> Vec<Value> {
         let report = self.get(DEPARTURE_REPORTS.at(at(object).namespace, "condo"));
         let created = text(&object["metadata"]["creationTimestamp"]);
         let all = items(&report["spec"]["departures"]).iter();
-        all.filter(|entry| text(&entry["time"]) >= created).cloned().collect()
+        all.filter(|entry| text(&entry["time"]) >= created)
+            .cloned()
+            .collect()
     }
 
     #[track_caller]

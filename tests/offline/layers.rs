@@ -11,7 +11,7 @@ use syn::{UseTree, visit::Visit};
 use crate::programs::ROOT;
 
 /// A module uses only those in earlier rows.
-const LAYERS: [&[&str]; 14] = [
+const LAYERS: [&[&str]; 15] = [
     &["api"],
     &["model"],
     &["index"],
@@ -20,6 +20,7 @@ const LAYERS: [&[&str]; 14] = [
     &["publish"],
     &["view"],
     &["advice"],
+    &["replay"],
     &["cluster", "metrics", "server"],
     &["board"],
     &["controller", "webhook", "plugin"],
@@ -28,7 +29,7 @@ const LAYERS: [&[&str]; 14] = [
     &["bin"],
 ];
 /// The rows up to this one do no I/O, and never read the clock.
-const LAST_PURE: &str = "advice";
+const LAST_PURE: &str = "replay";
 const IMPURE: [&str; 10] = [
     "tokio",
     "kube::Client",

@@ -175,7 +175,8 @@ pub trait Build: Sized {
         let [namespace, name] =
             ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap());
         let labels = pod.clone().label("app", name)["metadata"]["labels"].take();
-        let template = json!({"metadata": {"labels": labels}, "spec": pod["spec"]});
+        let metadata = json!({"labels": labels, "annotations": pod["metadata"]["annotations"]});
+        let template = json!({"spec": pod["spec"]}).with(json!({"metadata": metadata}));
         let once = template.clone().spec(json!({"restartPolicy": "Never"}));
         let (version, spec) = match kind {
             "Job" => ("batch/v1", json!({"template": once})),

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::query::link;
+pub use crate::model::text::grouped as number;
 use crate::{model::text, publish::capacity::SHARED};
 
 pub fn pool_link(id: &str) -> Markup {
@@ -18,19 +19,6 @@ pub fn time(time: Timestamp) -> String {
 
 pub fn amount(resource: &str, amount: f64) -> String {
     text::amount(resource, amount) + text::unit(resource)
-}
-
-/// Whole, with commas between thousands, unless it is so small that a tenth matters.
-pub fn number(value: f64) -> String {
-    let sign = if value <= -0.05 { "−" } else { "" };
-    if value.abs() < 10.0 {
-        return format!("{sign}{}", text::amount("", value.abs()));
-    }
-    let mut digits = format!("{:.0}", value.abs());
-    for index in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(index, ',');
-    }
-    format!("{sign}{digits}")
 }
 
 /// What a column of this resource is headed with.
@@ -49,14 +37,5 @@ pub fn unit(name: &str) -> &str {
         "cores"
     } else {
         resource(name)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn large_numbers_are_grouped_and_small_ones_keep_a_tenth() {
-        let written = [-0.01, 2.46, 999.6, -1_234_567.0, 123_456.0].map(super::number);
-        assert_eq!(written, ["0", "2.5", "1,000", "−1,234,567", "123,456"]);
     }
 }

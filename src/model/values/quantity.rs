@@ -161,8 +161,12 @@ impl Resources {
     }
 
     pub fn get(&self, resource: &str) -> Quantity {
-        self.find(resource)
-            .map_or(Quantity::ZERO, |at| self.0[at].1)
+        // Most lists are short, and most names differ in length, which is quicker to see than their order.
+        let place = match self.0.len() {
+            ..=8 => self.0.iter().position(|(name, _)| name == resource),
+            _ => self.find(resource).ok(),
+        };
+        place.map_or(Quantity::ZERO, |at| self.0[at].1)
     }
 
     pub fn has(&self, resource: &str) -> bool {
@@ -209,6 +213,12 @@ impl Resources {
 
     pub fn fits_in(&self, room: &Self) -> bool {
         self.iter().all(|(name, amount)| amount <= room.get(name))
+    }
+
+    /// How many times over it fits.
+    pub fn times_in(&self, room: &Self) -> usize {
+        let times = (self.iter()).map(|(name, amount)| room.get(name).0 / amount.0);
+        (times.min().and_then(|times| times.try_into().ok())).unwrap_or(usize::MAX)
     }
 
     fn merge(&mut self, other: &Self, combine: fn(Quantity, Quantity) -> Quantity) {

@@ -49,6 +49,19 @@ pub fn amount(resource: &str, amount: f64) -> String {
     ((amount / scale * 10.0).round() / 10.0 + 0.0).to_string()
 }
 
+/// Whole, with commas between thousands, unless it is so small that a tenth matters.
+pub fn grouped(value: f64) -> String {
+    let sign = if value <= -0.05 { "−" } else { "" };
+    if value.abs() < 10.0 {
+        return format!("{sign}{}", amount("", value.abs()));
+    }
+    let mut digits = format!("{:.0}", value.abs());
+    for index in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(index, ',');
+    }
+    format!("{sign}{digits}")
+}
+
 pub fn unit(resource: &str) -> &'static str {
     if resource == "memory" { "Gi" } else { "" }
 }
@@ -83,4 +96,13 @@ pub fn optional<S: Serializer>(
 /// For `serialize_with`: writes each value as its message.
 pub fn each<S: Serializer>(values: &[impl Display], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(values.iter().map(ToString::to_string))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn large_numbers_are_grouped_and_small_ones_keep_a_tenth() {
+        let written = [-0.01, 2.46, 999.6, -1_234_567.0, 123_456.0].map(super::grouped);
+        assert_eq!(written, ["0", "2.5", "1,000", "−1,234,567", "123,456"]);
+    }
 }

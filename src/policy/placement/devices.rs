@@ -1,9 +1,8 @@
 //! Whether one node's DRA devices can serve some pods, beside those that have them now.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    rc::Rc,
-};
+use std::{collections::BTreeSet, rc::Rc};
+
+use ahash::HashSet;
 
 use super::inventory::{Inventory, Need, Way, can_serve};
 use crate::{
@@ -33,7 +32,7 @@ impl<'a> DeviceDemand<'a> {
         }
         let inventory = Inventory::new(index, node);
         let (mut demand, mut ways) = (Self::default(), Vec::new());
-        let (mut seen, mut in_use) = (HashSet::new(), HashSet::new());
+        let (mut seen, mut in_use) = (HashSet::default(), HashSet::default());
         for pod in pods.iter().filter(|pod| pod.node.is_none()) {
             for resolved in claims_of(index, pod) {
                 match resolved {

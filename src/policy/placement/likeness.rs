@@ -1,10 +1,8 @@
 //! Which pods are alike, so that an answer for one of them serves for all.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
+use ahash::HashMap;
 use itertools::Itertools;
 
 use super::claims_of;
@@ -65,27 +63,38 @@ pub fn group_alike<'a>(snapshot: &'a Snapshot, mut pods: Vec<&'a Pod>) -> Vec<Ve
     if pods.is_empty() {
         return Vec::new();
     }
+    pods.sort_by_key(|pod| pod.created);
+    let mut parts = (pods.iter()).map(|pod| {
+        (
+            addresses(pod),
+            Arc::as_ptr(&pod.labels),
+            &pod.key.namespace,
+            &pod.node,
+        )
+    });
+    if parts.all_equal() {
+        return vec![pods];
+    }
     let repelling = snapshot.pods.repelling().map(AsRef::as_ref);
     let authors = (pods.iter().copied().chain(repelling)).unique_by(|pod| addresses(pod));
     let mut keys: BTreeSet<_> = authors.flat_map(Pod::selected_keys).collect();
     keys.insert(POOL_LABEL);
-    pods.sort_by_key(|pod| pod.created);
     let (mut by_address, mut by_likeness, mut by_labels) =
-        (HashMap::new(), HashMap::new(), HashMap::new());
-    let mut kinds: Vec<Vec<&Pod>> = Vec::new();
+        (HashMap::default(), HashMap::default(), HashMap::default());
+    let (mut known, mut kinds) = (HashMap::default(), Vec::<Vec<&Pod>>::new());
     for pod in pods {
-        let likeness = *by_address
-            .entry((&pod.key.namespace, &pod.node, addresses(pod)))
-            .or_insert_with(|| {
+        let (whole, labels) = (
+            (&pod.key.namespace, &pod.node, addresses(pod)),
+            Arc::as_ptr(&pod.labels),
+        );
+        let number = *known.entry((whole, labels)).or_insert_with(|| {
+            let likeness = *by_address.entry(whole).or_insert_with(|| {
                 let (likeness, next) = (Likeness::of(snapshot, pod), by_likeness.len());
                 *by_likeness.entry(likeness).or_insert(next)
             });
-        let labels = pod
-            .labels
-            .iter()
-            .filter(|(key, _)| keys.contains(key))
-            .collect_vec();
-        let number = *by_labels.entry((likeness, labels)).or_insert(kinds.len());
+            let labels = (pod.labels.iter()).filter(|(key, _)| keys.contains(key));
+            *(by_labels.entry((likeness, labels.collect_vec()))).or_insert(kinds.len())
+        });
         match kinds.get_mut(number) {
             Some(kind) => kind.push(pod),
             None => kinds.push(vec![pod]),

@@ -1,9 +1,11 @@
 //! The required rules between pods, gathered once by topology domain so that each node is a look-up.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
+
+use ahash::HashMap;
 
 use super::{obstacle::Obstacle, spread::Skew};
 use crate::{
@@ -103,7 +105,7 @@ impl<'a> Neighbours<'a> {
             attracting: Default::default(),
             avoided: Domains::default(),
             objecting: Domains::default(),
-            objections: HashMap::new(),
+            objections: HashMap::default(),
             skews: Vec::new(),
             comparisons: 0,
         }

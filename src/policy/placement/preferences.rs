@@ -1,6 +1,6 @@
 //! The soft rules that raise or lower a node's score for one pod.
 
-use std::collections::HashMap;
+use ahash::HashMap;
 
 use super::{
     Preference, Simulation, SoftRule,
@@ -28,7 +28,7 @@ impl<'a> Preferences<'a> {
     pub fn new(snapshot: &'a Snapshot, pod: &'a Pod, simulation: &Simulation<'a>) -> Self {
         let mut rules = Vec::new();
         let mut add = |rule, key: &'a str, counts: &dyn Fn(&Pod) -> bool| {
-            let mut domains = HashMap::new();
+            let mut domains = HashMap::default();
             let others = within_reach(snapshot, pod).chain(simulation.promised());
             let counted = others.filter(|(other, _)| counts(other));
             for domain in counted.filter_map(|(_, node)| node.label(key)) {

@@ -3,10 +3,11 @@
 use std::{
     cell::Cell,
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     rc::Rc,
 };
 
+use ahash::HashMap;
 use itertools::Itertools;
 
 use super::{Neighbours, Obstacle, Space, claims_of, held_by, lasting_obstacles, share_a_port};

@@ -1,7 +1,8 @@
 //! A pod's hard spread constraints.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use ahash::HashMap;
 use itertools::Itertools;
 
 use crate::{

@@ -1,6 +1,8 @@
 //! The tolerations that Condo gives to pods.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
+
+use ahash::HashSet;
 
 use crate::{
     api::keys::{CLOSED_TAINT, POOL_TAINT},

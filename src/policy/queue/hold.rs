@@ -1,7 +1,8 @@
 //! Holding nodes for a unit that has waited too long, so that smaller ones cannot pass it for ever.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
+use ahash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::units::in_some_order;

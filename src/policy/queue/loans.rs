@@ -1,7 +1,8 @@
 //! What each group borrows, against its share.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use ahash::HashMap;
 use jiff::Timestamp;
 
 use crate::{
@@ -137,8 +138,8 @@ impl<'a> Loans<'a> {
     pub fn new(world: &'a World) -> Self {
         Self {
             world,
-            accounts: HashMap::new(),
-            gangs: HashMap::new(),
+            accounts: HashMap::default(),
+            gangs: HashMap::default(),
         }
     }
 

@@ -28,11 +28,9 @@ mod survey;
 mod units;
 mod wait;
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::BTreeMap;
 
+use ahash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::{
@@ -42,7 +40,7 @@ pub use self::{
     quota::{QuotaStep, is_charged},
     step::{Member, Start, as_released, preview_start, start_anyhow},
     units::{GangKey, gang_key},
-    wait::Entry,
+    wait::{Entry, Wait},
 };
 use self::{round::Round, survey::Survey, units::Waiting};
 use super::{
@@ -146,6 +144,11 @@ impl QueueMemory {
             .insert(pod.clone(), Failure { until, rest, hope });
     }
 
+    /// For a plan that is dropped, or whose pods are bound before the next round.
+    pub fn forget_releases(&mut self) {
+        self.released.clear();
+    }
+
     /// Whether any pod is being passed over for a failure.
     pub fn has_failures(&self, now: Timestamp) -> bool {
         self.failures.values().any(|failure| failure.until > now)
@@ -174,24 +177,24 @@ pub fn plan_queue(
     now: Timestamp,
 ) -> QueuePlan {
     memory.rounds = memory.rounds.wrapping_add(1);
-    let is_watched = |node: &&Arc<Node>| {
-        world.rooms_on(&node.name).iter().any(|room| room.queued)
-            || (!memory.stuck.known.is_empty()
-                && world
-                    .pods
-                    .on(&node.name)
-                    .any(|pod| memory.stuck.known.contains_key(&pod.uid)))
+    let has_stuck = |node: &&Node| {
+        (world.pods.on(&node.name)).any(|pod| memory.stuck.known.contains_key(&pod.uid))
     };
-    let hosts: Vec<_> = (world.nodes.values().filter(is_watched))
+    let all = world
+        .nodes
+        .values()
+        .take_while(|_| !memory.stuck.known.is_empty());
+    let with_rooms = (world.nodes_with_rooms())
+        .filter(|(_, rooms)| rooms.iter().any(|room| room.queued))
+        .map(|(node, _)| node);
+    let hosts: Vec<_> = (with_rooms.chain(all.map(AsRef::as_ref).filter(has_stuck)))
         .filter_map(|node| Host::new(world, node, now))
         .collect();
     memory.stuck = memory.stuck.updated(world, &hosts, now);
 
     let waiting = Waiting::find(world, memory);
     memory.prune(&waiting);
-    if waiting.gated.is_empty() && world.quotas.is_empty() {
-        memory.survey = Survey::default();
-    } else {
+    if !waiting.gated.is_empty() || !world.quotas.is_empty() {
         memory.survey.refresh(world, now);
     }
     let mut round = Round::new(world, &waiting, memory, now);

@@ -2,10 +2,11 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BinaryHeap, HashMap, VecDeque},
+    collections::{BinaryHeap, VecDeque},
     sync::Arc,
 };
 
+use ahash::HashMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -123,7 +124,7 @@ impl<'a> Order<'a> {
             self.line_up(backlog);
         }
         if self.turns.is_empty() {
-            let (tier, mut places) = (self.tiers.pop()?, HashMap::new());
+            let (tier, mut places) = (self.tiers.pop()?, HashMap::default());
             self.backlogs.clear();
             for unit in tier {
                 let user = self.is_by_user.then(|| unit.first().user());

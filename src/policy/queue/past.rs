@@ -1,7 +1,8 @@
 //! What each user has had of each pool, in node-hours that fade by half in a week.
 
-use std::{collections::HashMap, f64::consts::LN_2};
+use std::f64::consts::LN_2;
 
+use ahash::HashMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;

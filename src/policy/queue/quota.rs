@@ -4,11 +4,9 @@
 //! **remainder**, at the first one less what it has charged, and the API server holds ordinary pods
 //! to that. A pod goes to a shared node only once the remainder is seen to be in force without it.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
+use ahash::HashSet;
 use k8s_openapi::api::core::v1::ResourceQuotaSpec;
 
 use super::{survey::Survey, units::Waiting};
@@ -211,7 +209,7 @@ impl<'a> Budgets<'a> {
     /// A remainder stays for as long as its namespace has `Overflow` pods. The API server refuses
     /// ordinary pods for the moment between a quota's creation and its first count.
     pub fn steps(&self) -> Vec<QuotaStep> {
-        let (mut steps, mut kept) = (Vec::new(), HashSet::new());
+        let (mut steps, mut kept) = (Vec::new(), HashSet::default());
         for (namespace, budgets) in &self.by_namespace {
             let may_overflow = || {
                 self.world

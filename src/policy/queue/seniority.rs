@@ -1,7 +1,6 @@
 //! The place in line that a workload keeps when one of its pods is displaced.
 
-use std::collections::HashMap;
-
+use ahash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{

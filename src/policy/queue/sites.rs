@@ -1,7 +1,8 @@
 //! The sets of nodes on which a unit could run as a whole.
 
-use std::{collections::HashMap, rc::Rc};
+use std::rc::Rc;
 
+use ahash::HashMap;
 use itertools::Itertools;
 
 use super::{floor::Site, models::model_of, units::in_some_order};
@@ -99,7 +100,7 @@ pub fn could_ever_take<'a>(world: &'a World, node: &'a Node, pod: &'a Pod) -> bo
 /// Whether these nodes are enough for all of a gang's pods, going by their sizes.
 pub fn could_ever_hold<'a>(world: &'a World, nodes: &[&'a Node], kinds: &[Vec<&'a Pod>]) -> bool {
     let attempt = |kinds: &[Vec<&'a Pod>]| {
-        let mut left = HashMap::new();
+        let mut left = HashMap::default();
         let failed = kinds.iter().position(|kind| {
             let (needed, mut unplaced) = (least_needed(world, kind[0]), kind.len());
             !nodes

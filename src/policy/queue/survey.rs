@@ -1,8 +1,9 @@
 //! An outline of each node. It is kept for as long as the node's pods stay the same, so that a round
 //! looks at the pods of only a few nodes.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
+use ahash::HashMap;
 use jiff::Timestamp;
 
 use super::{loans::Loan, past::Use};
@@ -12,6 +13,7 @@ use crate::{
     policy::{
         World,
         placement::{held_by, share_of_node},
+        world::journal::Position,
     },
 };
 
@@ -19,6 +21,7 @@ use crate::{
 pub struct Survey {
     outlines: HashMap<Name, Outline>,
     made: u64,
+    seen: Position,
 }
 
 #[derive(Debug)]
@@ -56,37 +59,40 @@ impl Survey {
             .map(|node| (node.name.clone(), Outline::new(world, node, 0, now)));
         Self {
             outlines: outlines.collect(),
-            made: 0,
+            ..Self::default()
         }
     }
 
     pub fn refresh(&mut self, world: &World, now: Timestamp) {
-        for node in world.nodes.values() {
-            let residents = world.pods.stamp_of(&node.name);
-            let has_devices = || world.devices.slices_on(Some(&node.name)).next().is_some();
-            let known = self.outlines.get(&node.name);
-            let serial = known
-                .filter(|known| {
-                    known.residents == residents
-                        && known.allocatable == node.allocatable
-                        && known
-                            .borrowers
-                            .iter()
-                            .all(|(pod, was)| world.is_guest(pod, &node.name) == *was)
-                })
-                .map(|known| known.serial);
-            // Claims come and go without their pods, so a node with devices is always looked at.
-            if serial.is_none() || has_devices() {
-                self.made += 1;
-                self.outlines.insert(
-                    node.name.clone(),
-                    Outline::new(world, node, serial.unwrap_or(self.made), now),
-                );
+        if let Some(changed) = world.journal.since(&self.seen) {
+            for name in changed {
+                match world.nodes.get(name) {
+                    Some(node) => self.refresh_node(world, node, now),
+                    None => drop(self.outlines.remove(name)),
+                }
             }
+        } else {
+            for node in world.nodes.values() {
+                self.refresh_node(world, node, now);
+            }
+            (self.outlines).retain(|name, _| world.nodes.contains_key(name));
         }
-        if self.outlines.len() > world.nodes.len() {
-            self.outlines
-                .retain(|name, _| world.nodes.contains_key(name));
+        self.seen = world.journal.position();
+    }
+
+    fn refresh_node(&mut self, world: &World, node: &Node, now: Timestamp) {
+        let is_current = |known: &&Outline| {
+            known.residents == world.pods.stamp_of(&node.name)
+                && known.allocatable == node.allocatable
+                && (known.borrowers.iter())
+                    .all(|(pod, was)| world.is_guest(pod, &node.name) == *was)
+        };
+        let serial = (self.outlines.get(&node.name).filter(is_current)).map(|known| known.serial);
+        // Claims come and go without their pods.
+        if serial.is_none() || world.devices.slices_on(Some(&node.name)).next().is_some() {
+            self.made += 1;
+            let outline = Outline::new(world, node, serial.unwrap_or(self.made), now);
+            self.outlines.insert(node.name.clone(), outline);
         }
     }
 

@@ -1,12 +1,8 @@
 //! Sorts the waiting pods into units, each of which starts whole or not at all.
 
-use std::{
-    borrow::Cow,
-    cell::OnceCell,
-    cmp::Reverse,
-    collections::{BTreeMap, HashMap, HashSet},
-};
+use std::{borrow::Cow, cell::OnceCell, cmp::Reverse, collections::BTreeMap};
 
+use ahash::{HashMap, HashSet};
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -111,8 +107,8 @@ impl<'a> Waiting<'a> {
             gated: Vec::new(),
             on_their_way: Vec::new(),
             refused: Vec::new(),
-            doubted: HashSet::new(),
-            confined: HashMap::new(),
+            doubted: HashSet::default(),
+            confined: HashMap::default(),
         };
         let has_site_tolerations = world
             .rules

@@ -1,7 +1,8 @@
 //! A node on which room can be made, and what it costs to evict each pod there.
 
-use std::{cell::OnceCell, collections::HashMap};
+use std::cell::OnceCell;
 
+use ahash::HashMap;
 use derive_more::{Add, Sum};
 
 use crate::{

@@ -11,8 +11,9 @@ mod stuck;
 mod verdict;
 mod waiting;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use ahash::HashMap;
 use jiff::Timestamp;
 
 pub(super) use self::{

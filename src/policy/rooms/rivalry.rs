@@ -1,7 +1,8 @@
 //! Who else could take the room that is made for a pod: a smaller owner, or another of its pools.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
+use ahash::{HashMap, HashSet};
 use itertools::Itertools;
 use jiff::Timestamp;
 

@@ -1,10 +1,8 @@
 //! The steps of one round of planning for one pool.
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeMap, HashMap, HashSet},
-};
+use std::{cell::LazyCell, collections::BTreeMap};
 
+use ahash::{HashMap, HashSet};
 use itertools::{Itertools, chain};
 use jiff::{SignedDuration, Timestamp};
 
@@ -88,9 +86,9 @@ impl<'h, 'a> Round<'h, 'a> {
             hosts,
             memory,
             simulation,
-            served: HashSet::new(),
-            failures: HashMap::new(),
-            cleared_for: HashSet::new(),
+            served: HashSet::default(),
+            failures: HashMap::default(),
+            cleared_for: HashSet::default(),
             overtakers: Overtakers::default(),
             rooms: BTreeMap::new(),
             plan: RoomPlan::default(),

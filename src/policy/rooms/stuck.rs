@@ -1,7 +1,6 @@
 //! Pods that should have left a room and have not. A room with such a pod gives way to another node.
 
-use std::collections::HashMap;
-
+use ahash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::host::Host;

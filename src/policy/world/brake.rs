@@ -4,7 +4,9 @@
 //! Each node that is taken this way names the grant in its record. The first such record puts the
 //! brake on for the rest, so it holds even if the operator restarts halfway through them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use ahash::HashSet;
 
 use super::node_index::NodeIndex;
 use crate::{

@@ -6,6 +6,7 @@ pub(super) mod availability;
 mod brake;
 pub(super) mod ceiling;
 pub(super) mod entitlement;
+pub(super) mod journal;
 
 pub(super) mod limits;
 pub(super) mod managed_node;
@@ -17,16 +18,15 @@ mod slow_writes;
 pub(super) mod touched;
 pub(super) mod waiting;
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
+use ahash::HashMap;
 use jiff::Timestamp;
 
 use self::{
     assignment::assign,
     brake::Brake,
+    journal::Journal,
     node_index::NodeIndex,
     queueing::BrokenGangs,
     slow_writes::SlowWrites,
@@ -54,6 +54,9 @@ pub struct World {
     version: u64,
     /// Rooms that have been planned, until the node's record has them.
     planned_rooms: Shared<HashMap<Name, (Holder, Vec<Room>)>>,
+    /// Every node that has a room, and perhaps some more.
+    with_rooms: Shared<BTreeSet<Name>>,
+    pub(super) journal: Journal,
     pub slow_writes: Shared<SlowWrites>,
     pub outage: Option<Outage>,
     /// Until when the scheduler's watches may be down, as they are after the API server restarts.
@@ -171,6 +174,7 @@ impl World {
             | Delta::Claim { .. }
             | Delta::Quota { .. } => Default::default(),
         };
+        self.journal.note(&delta, &nodes);
         Update {
             delta,
             nodes,
@@ -206,6 +210,12 @@ impl World {
         if self.planned_rooms.get(name).is_some_and(is_settled) {
             self.planned_rooms.remove(name);
         }
+        let record = self.nodes.get(name).and_then(|node| node.record.as_ref());
+        if record.is_some_and(|record| !record.rooms.is_empty()) {
+            self.with_rooms.insert(name.clone());
+        } else if self.with_rooms.contains(name) && !self.planned_rooms.contains_key(name) {
+            self.with_rooms.remove(name);
+        }
         let before = self.grants_over(name).to_vec();
         let mut nodes = self.reassign([name.clone()].into());
         // A grant that covers one node fewer may now have all the confirmation that it needs.
@@ -229,7 +239,10 @@ impl World {
 
     /// The pool that holds a node, even if the node is frozen.
     pub fn pool_of(&self, node: &str) -> Option<&Arc<Pool>> {
-        self.rules.pool(self.assignment(node).holder()?.as_str())
+        match self.assignment(node) {
+            Assignment::Granted(effective) => effective.pool.as_ref(),
+            other => self.rules.pool(other.holder()?.as_str()),
+        }
     }
 
     fn grants_over(&self, node: &str) -> &[Name] {
@@ -265,6 +278,16 @@ impl World {
         }
     }
 
+    /// Each node that has rooms, with those.
+    pub fn nodes_with_rooms(&self) -> impl Iterator<Item = (&Node, &[Room])> {
+        let nodes = self
+            .with_rooms
+            .iter()
+            .filter_map(|name| self.nodes.get(name));
+        (nodes.map(|node| (&**node, self.rooms_on(&node.name))))
+            .filter(|(_, rooms)| !rooms.is_empty())
+    }
+
     /// Replaces the rooms that the queue has planned on a node, or else the others.
     pub fn set_rooms(&mut self, holder: &Holder, node: Name, mut rooms: Vec<Room>, queued: bool) {
         rooms.extend(
@@ -274,6 +297,7 @@ impl World {
                 .cloned(),
         );
         rooms.sort_by(|a, b| (a.since, &a.owner).cmp(&(b.since, &b.owner)));
+        self.with_rooms.insert(node.clone());
         self.planned_rooms.insert(node, (holder.clone(), rooms));
     }
 

@@ -1,8 +1,6 @@
-use std::{
-    borrow::Borrow,
-    collections::{BTreeSet, HashMap},
-    hash::Hash,
-};
+use std::{borrow::Borrow, collections::BTreeSet, hash::Hash};
+
+use ahash::HashMap;
 
 use crate::{index::Shared, model::Name};
 

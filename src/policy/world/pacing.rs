@@ -3,8 +3,7 @@
 //! An edit can cost a write for each of the pool's nodes and guests. A few in a row act at once.
 //! After that the pool has to wait, and of the edits that come meanwhile only the last one acts.
 
-use std::collections::HashMap;
-
+use ahash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{

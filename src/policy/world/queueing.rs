@@ -1,7 +1,6 @@
 //! Which pods are queued, in which line, and which gangs have lost a member.
 
-use std::collections::HashSet;
-
+use ahash::HashSet;
 use derive_more::Display;
 use itertools::Itertools;
 

@@ -2,8 +2,7 @@
 //! time has passed before anybody could see them, and it has to move. This remembers by how much,
 //! until the correction has been written.
 
-use std::collections::HashMap;
-
+use ahash::HashMap;
 use jiff::Timestamp;
 
 use super::period::{LateWrite, since_for_write};

@@ -105,7 +105,7 @@ fn a_job_of_40_spreads_over_three_labs_gives_way_to_each_and_completes() {
         assert!(!is(&stored, "Failed", "True"), "{stored}");
         is(&stored, "Complete", "True")
     });
-        let classes = until_some("the history has every loss", || {
+    let classes = until_some("the history has every loss", || {
         let history = lab.departures_since(&sweep);
         (history.len() >= 8).then(|| Vec::from_iter(history.iter().map(|one| one["class"].clone())))
     });

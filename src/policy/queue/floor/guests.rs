@@ -7,7 +7,10 @@ use crate::{
     model::{Node, Pod},
     policy::{
         placement::{Candidate, Placement, Simulation},
-        queue::loans::{Loan, Loans},
+        queue::{
+            loans::{Loan, Loans},
+            survey::Outline,
+        },
         rooms::Cost,
     },
 };
@@ -78,11 +81,16 @@ impl<'a> Floor<'a> {
     }
 
     /// Whether a guest on the node is leaving, or could be made to for this pod. Notes when one that is too young will not be.
-    pub(super) fn has_guest_to_spare(&self, node: &Node, pod: &'a Pod) -> bool {
-        let (Some(loans), claimant) = (&self.loans, self.group_of(pod)) else {
+    pub(super) fn has_guest_to_spare(
+        &self,
+        node: &Node,
+        outline: &'a Outline,
+        pod: &'a Pod,
+    ) -> bool {
+        let (Some(loans), guests @ [_, ..]) = (&self.loans, &*outline.guests) else {
             return false;
         };
-        let guests = &self.survey.of(node).guests;
+        let claimant = self.group_of(pod);
         self.glance_at(guests.len());
         !self.simulation.leaving(node).is_empty()
             || guests.iter().any(|guest| {

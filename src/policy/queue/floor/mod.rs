@@ -5,13 +5,18 @@ mod guests;
 use std::{
     cell::{Cell, OnceCell, RefCell},
     cmp::Reverse,
-    collections::{HashMap, HashSet},
     rc::Rc,
 };
 
+use ahash::{HashMap, HashSet};
 use jiff::Timestamp;
 
-use super::{hold::Holds, loans::Loans, survey::Survey, units::in_some_order};
+use super::{
+    hold::Holds,
+    loans::Loans,
+    survey::{Outline, Survey},
+    units::in_some_order,
+};
 use crate::{
     api::{Bystanders, Strategy},
     model::{Node, Pod, Quantity, Resources, Uid},
@@ -44,6 +49,7 @@ pub enum Way {
 pub struct Site<'a> {
     #[deref]
     nodes: Vec<&'a Node>,
+    outlines: OnceCell<Vec<&'a Outline>>,
     /// The most of each resource that is free on any of them. On a full cluster this turns most pods away.
     most_free: OnceCell<Resources>,
 }
@@ -52,6 +58,7 @@ impl<'a> FromIterator<&'a Node> for Site<'a> {
     fn from_iter<I: IntoIterator<Item = &'a Node>>(nodes: I) -> Self {
         Self {
             nodes: Vec::from_iter(nodes),
+            outlines: OnceCell::new(),
             most_free: OnceCell::new(),
         }
     }
@@ -106,9 +113,9 @@ impl<'a> Floor<'a> {
             holds: Holds::default(),
             loans: None,
             ripens: Cell::new(None),
-            left: HashMap::new(),
+            left: HashMap::default(),
             hosts: RefCell::default(),
-            reserved: HashSet::new(),
+            reserved: HashSet::default(),
             glances: Cell::new(0),
             stuck,
             now,
@@ -164,55 +171,71 @@ impl<'a> Floor<'a> {
             .clone()
     }
 
-    /// The nodes that are worth a try. Claims are left to the try, since devices can be shared.
-    fn promising(
-        &self,
-        site: &Site<'a>,
-        pod: &'a Pod,
-        needed: &Resources,
-        way: Way,
-    ) -> Vec<&'a Node> {
+    /// The nodes that are worth a try, unless they could not be enough for this kind of pod. Claims are
+    /// left to the try, since devices can be shared.
+    fn promising(&self, site: &Site<'a>, kind: &[&'a Pod], way: Way) -> Option<Vec<&'a Node>> {
+        let (pod, needed) = (kind[0], self.world.devices.counted(&kind[0].spec.requests));
+        let outlines =
+            (site.outlines).get_or_init(|| site.iter().map(|node| self.survey.of(node)).collect());
         let most_free = || {
             let mut most = Resources::default();
-            site.iter()
-                .for_each(|node| most.raise_to(&self.survey.of(node).free));
+            outlines
+                .iter()
+                .for_each(|outline| most.raise_to(&outline.free));
             most
         };
         self.glance_at(1);
         if way == Way::Free && !needed.fits_in(site.most_free.get_or_init(most_free)) {
-            return Vec::new();
+            return None;
         }
         self.glance_at(site.len());
-        let is_promising = |node: &&Node| {
-            let outline = self.survey.of(node);
+        let places = |node: &Node, outline: &'a Outline| {
             let yields = || {
                 (self.world.pool_of(&node.name))
                     .is_some_and(|pool| pool.eviction.bystanders == Bystanders::Yield)
             };
+            let times_in = |room: &Resources| {
+                if needed.fits_in(room) {
+                    needed.times_in(room)
+                } else {
+                    0
+                }
+            };
             match way {
-                Way::Free => needed.fits_in(&outline.free) && needed.fits_in(self.free(node)),
-                Way::Displace => {
-                    needed.fits_in(&outline.within_reach)
-                        && (needed.fits_in(&outline.free) || self.has_guest_to_spare(node, pod))
+                Way::Free if !needed.fits_in(&outline.free) => 0,
+                Way::Free => times_in(self.free(node)),
+                Way::Displace
+                    if needed.fits_in(&outline.within_reach)
+                        && self.has_guest_to_spare(node, outline, pod) =>
+                {
+                    times_in(&outline.within_reach)
                 }
-                Way::Preempt => {
-                    outline.lowest_priority < pod.spec.priority || needed.fits_in(&outline.free)
+                Way::Preempt if outline.lowest_priority < pod.spec.priority => usize::MAX,
+                Way::Displace | Way::Preempt => times_in(&outline.free),
+                Way::Reclaim
+                    if (outline.lowest_rank)
+                        .is_some_and(|rank| rank < pod.spec.rank() || yields()) =>
+                {
+                    usize::MAX
                 }
-                Way::Reclaim => {
-                    needed.fits_in(&outline.within_reach)
-                        || outline
-                            .lowest_rank
-                            .is_some_and(|rank| rank < pod.spec.rank() || yields())
-                }
+                Way::Reclaim => times_in(&outline.within_reach),
             }
         };
-        // At home a `borrow` pod would be an owner, so it gets there only through its pool's line.
-        let is_away = |node: &&Node| !self.is_guests_turn() || self.world.is_guest(pod, &node.name);
-        site.iter()
-            .copied()
-            .filter(is_promising)
-            .filter(is_away)
-            .collect()
+        let (mut nodes, mut lacking) = (Vec::new(), kind.len());
+        for (node, outline) in site.iter().zip(outlines) {
+            let places = places(node, outline);
+            // At home a `borrow` pod would be an owner, so it gets there only through its pool's line.
+            if places > 0 && (!self.is_guests_turn() || self.world.is_guest(pod, &node.name)) {
+                nodes.push(*node);
+                lacking = lacking.saturating_sub(places);
+            }
+        }
+        (lacking == 0).then_some(nodes)
+    }
+
+    /// If not, no part of the site could take these pods either.
+    pub fn may_hold(&self, kinds: &[Vec<&'a Pod>], site: &Site<'a>, way: Way) -> bool {
+        (kinds.iter()).all(|kind| self.promising(site, kind, way).is_some())
     }
 
     fn spreads(&self, node: &Node) -> bool {
@@ -284,9 +307,7 @@ impl<'a> Floor<'a> {
         for (number, kind) in kinds.iter().enumerate() {
             let (pod, mut rest) = (kind[0], &kind[..]);
             let needed = self.world.devices.counted(&pod.spec.requests);
-            let mut nodes = Some(self.promising(site, pod, &needed, way))
-                .filter(|nodes| !nodes.is_empty())
-                .ok_or(number)?;
+            let mut nodes = self.promising(site, kind, way).ok_or(number)?;
             let Trial {
                 simulation,
                 placements,
@@ -296,11 +317,17 @@ impl<'a> Floor<'a> {
             });
             self.sort(simulation, pod, &needed, &mut nodes);
             let shortlist = if way == Way::Free {
-                kind.len() + SHORTLIST
+                (kind.len() + SHORTLIST).min(nodes.len())
             } else {
                 nodes.len()
             };
-            for part in <[_; 2]>::from(nodes.split_at(shortlist.min(nodes.len()))) {
+            // No later node is cheaper than a first one that is free, unless pods are spread there.
+            let first = usize::from(way == Way::Free && kind.len() == 1 && !self.spreads(nodes[0]));
+            for part in [0..first, first..shortlist, shortlist..nodes.len()] {
+                let part = &nodes[part];
+                if part.is_empty() {
+                    continue;
+                }
                 let placed = simulation.place_alike(rest, part, |simulation, candidate, node| {
                     let (cost, placement) = self.bid(simulation, candidate, node, way)?;
                     let siblings = if self.spreads(node) {

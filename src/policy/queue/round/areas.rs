@@ -1,6 +1,8 @@
 //! The parts of the cluster that a unit may go to. Each is gathered once in a round, if at all.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc, sync::Arc};
+use std::{cell::RefCell, rc::Rc, sync::Arc};
+
+use ahash::HashMap;
 
 use crate::{
     model::{Name, Node, Pool, PoolId},

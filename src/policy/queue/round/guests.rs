@@ -1,10 +1,8 @@
 //! The guests' line. The group that borrows least for its share goes first, and within it the user who has had the least.
 
-use std::{
-    cmp::Reverse,
-    collections::{BinaryHeap, HashMap},
-};
+use std::{cmp::Reverse, collections::BinaryHeap};
 
+use ahash::HashMap;
 use itertools::Itertools;
 
 use super::{LINE_STEPS, Round};
@@ -52,7 +50,7 @@ impl<'a> Round<'a> {
         let Some(loans) = &self.floor.loans else {
             return;
         };
-        let mut keys = HashMap::new();
+        let mut keys = HashMap::default();
         let groups = units
             .into_iter()
             .into_group_map_by(|unit| match unit.likeness {

@@ -6,8 +6,9 @@ mod holding;
 mod place;
 mod search;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use ahash::{HashMap, HashSet};
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -83,18 +84,18 @@ impl<'a> Round<'a> {
             floor: Floor::new(world, &memory.survey, &memory.stuck, now),
             budgets: Budgets::new(world, &memory.survey, waiting),
             areas: Areas::new(world),
-            standing: HashMap::new(),
-            claims: HashMap::new(),
+            standing: HashMap::default(),
+            claims: HashMap::default(),
             borrowers: Vec::new(),
             rooms: BTreeMap::new(),
-            failed: HashMap::new(),
-            held: HashSet::new(),
+            failed: HashMap::default(),
+            held: HashSet::default(),
             incumbent: None,
 
-            entries: HashMap::new(),
+            entries: HashMap::default(),
             expected_guests: Vec::new(),
             notes: Notes {
-                holders: HashMap::new(),
+                holders: HashMap::default(),
                 offered: Vec::new(),
                 misfits: memory.misfits.clone(),
             },
@@ -103,12 +104,8 @@ impl<'a> Round<'a> {
             plan: QueuePlan::default(),
             now,
         };
-        for node in world.nodes.values() {
-            for room in world
-                .rooms_on(&node.name)
-                .iter()
-                .filter(|room| !room.in_vain)
-            {
+        for (node, rooms) in world.nodes_with_rooms() {
+            for room in rooms.iter().filter(|room| !room.in_vain) {
                 if room.for_guest {
                     round.claims.insert(&room.uid, (node, room));
                 } else if room.queued {

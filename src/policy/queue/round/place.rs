@@ -233,7 +233,13 @@ impl<'a> Round<'a> {
             }
         }
         if needs_room {
-            self.wake_at(after(self.now, LOOK_FOR_STUCK));
+            // Guests that leave for another have minutes of notice, so a stuck one is not as urgent.
+            let look = if self.floor.is_guests_turn() {
+                seconds(60)
+            } else {
+                LOOK_FOR_STUCK
+            };
+            self.wake_at(after(self.now, look));
             return Err(Wait::MakingRoom(
                 placements
                     .iter()

@@ -11,7 +11,7 @@ use crate::{
     model::{Node, Pod, Pool},
     policy::{
         queue::{
-            floor::{Trial, Way},
+            floor::{Site, Trial, Way},
             models::uses_gpus,
             sites::{Nodes, could_ever_hold},
             units::Unit,
@@ -151,7 +151,17 @@ impl<'a> Round<'a> {
         unit: &Unit<'a>,
         pools: &[&'a Arc<Pool>],
     ) -> Option<Trial<'a>> {
-        let (kinds, mut sites) = (self.kinds_in(area, unit), self.sites_in(area, unit, pools));
+        let kinds = self.kinds_in(area, unit);
+        if unit.is_gang() && !(self.floor).may_hold(&kinds, &self.areas.nodes(area, pools), way) {
+            return None;
+        }
+        let carried_on = (way == Way::Displace)
+            .then(|| self.claimed_by(unit))
+            .flatten();
+        if let Some(trial) = carried_on.and_then(|nodes| self.floor.try_all(&kinds, &nodes, way)) {
+            return Some(trial);
+        }
+        let mut sites = self.sites_in(area, unit, pools);
         // A gang is spread over several pools only if none could hold it alone.
         let is_one_pool = |nodes: &Nodes<'a>| {
             nodes
@@ -177,6 +187,13 @@ impl<'a> Round<'a> {
         } else {
             trials.next()
         }
+    }
+
+    /// The nodes on which guests have had notice for the unit. Any others would cost more.
+    fn claimed_by(&self, unit: &Unit<'a>) -> Option<Site<'a>> {
+        let nodes = unit.pods().map(|pod| Some(self.claims.get(&pod.uid)?.0));
+        let nodes: Vec<_> = nodes.collect::<Option<_>>()?;
+        Some(nodes.into_iter().unique_by(|node| &node.name).collect())
     }
 
     fn fits_on_record(&self, trial: &Trial<'a>) -> bool {
