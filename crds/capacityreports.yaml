@@ -38,6 +38,64 @@ spec:
                 items:
                   description: The nodes of one pool that have one model of GPU.
                   properties:
+                    cards:
+                      description: The same for its GPUs in cards, unless it has one resource of whole cards.
+                      nullable: true
+                      properties:
+                        allocatable:
+                          default: 0.0
+                          description: On all its nodes.
+                          format: double
+                          type: number
+                        free:
+                          default: 0.0
+                          description: What a guest that also needs a core and 4 GiB would get now.
+                          format: double
+                          type: number
+                        mostOnOneNode:
+                          default: 0.0
+                          description: The most that is free on any one of them.
+                          format: double
+                          type: number
+                      type: object
+                    maintenance:
+                      description: The maintenance of its nodes that is on or to come.
+                      items:
+                        description: A time at which nodes are out of service.
+                        properties:
+                          end:
+                            description: The first instant after it, in RFC 3339.
+                            format: date-time
+                            type: string
+                          name:
+                            description: A name, unique in its grant. Owners and guests see it.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          nodeNames:
+                            description: Only these nodes. By default it is for all.
+                            items:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            maxItems: 100
+                            minItems: 1
+                            nullable: true
+                            type: array
+                          start:
+                            description: Its first instant, in RFC 3339.
+                            format: date-time
+                            type: string
+                        required:
+                        - end
+                        - name
+                        - start
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .end
+                          message: end must be after start
+                          rule: self.start < self.end
+                      type: array
                     maxRunSeconds:
                       description: How long one guest may stay.
                       format: int64
@@ -89,7 +147,7 @@ spec:
                             type: number
                           free:
                             default: 0.0
-                            description: What no pod requests, on the nodes that take guests now.
+                            description: What a guest that also needs a core and 4 GiB would get now.
                             format: double
                             type: number
                           mostOnOneNode:
@@ -99,7 +157,7 @@ spec:
                             type: number
                         type: object
                       default: {}
-                      description: "For each resource: what is `allocatable`, what is `free` on nodes that take guests now, and the most of that on one node, `mostOnOneNode`."
+                      description: "For each resource: what is `allocatable`, what is `free` for a guest now, and the most of that on one node, `mostOnOneNode`."
                       type: object
                     restricted:
                       default: false
@@ -296,6 +354,31 @@ spec:
                   `changed` and `notices`.
                 nullable: true
                 properties:
+                  cards:
+                    description: The same for its GPUs in cards, unless it has one resource of whole cards.
+                    nullable: true
+                    properties:
+                      allocatable:
+                        default: 0.0
+                        format: double
+                        type: number
+                      free:
+                        default: 0.0
+                        format: double
+                        type: number
+                      other:
+                        default: 0.0
+                        format: double
+                        type: number
+                      owner:
+                        default: 0.0
+                        format: double
+                        type: number
+                      spot:
+                        default: 0.0
+                        format: double
+                        type: number
+                    type: object
                   changed:
                     description: When these figures last changed.
                     format: date-time

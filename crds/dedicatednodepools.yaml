@@ -766,6 +766,28 @@ spec:
                 - null
                 nullable: true
                 type: string
+              failedGpus:
+                description: GPUs that its nodes have, and cannot hand out.
+                items:
+                  description: The difference between a node's capacity of GPUs and what is allocatable.
+                  properties:
+                    count:
+                      description: How many of that have failed.
+                      format: uint
+                      minimum: 0.0
+                      type: integer
+                    node:
+                      description: The node's name.
+                      type: string
+                    resource:
+                      description: Such as `nvidia.com/gpu`.
+                      type: string
+                  required:
+                  - count
+                  - node
+                  - resource
+                  type: object
+                type: array
               groupNamespaces:
                 description: Members whose Namespace asks for the pool, and whose new pods are steered.
                 items:
@@ -797,6 +819,44 @@ spec:
                   - namespace
                   - taint
                   type: object
+                type: array
+              maintenance:
+                description: The first 10 times of maintenance on its nodes that are on or to come.
+                items:
+                  description: A time at which nodes are out of service.
+                  properties:
+                    end:
+                      description: The first instant after it, in RFC 3339.
+                      format: date-time
+                      type: string
+                    name:
+                      description: A name, unique in its grant. Owners and guests see it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    nodeNames:
+                      description: Only these nodes. By default it is for all.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    start:
+                      description: Its first instant, in RFC 3339.
+                      format: date-time
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .end
+                    message: end must be after start
+                    rule: self.start < self.end
                 type: array
               nodeCount:
                 default: 0
@@ -845,7 +905,7 @@ spec:
                 nullable: true
                 properties:
                   closedNodes:
-                    description: "While the pool is open: the nodes that a reservation of their own has closed. At most 100 are listed."
+                    description: "While the pool is open: the nodes that a reservation of their own or a maintenance has closed. At most 100 are listed."
                     items:
                       type: string
                     type: array
@@ -902,6 +962,31 @@ spec:
                   s, and at once when its nodes change.
                 nullable: true
                 properties:
+                  cards:
+                    description: The same for its GPUs in cards, unless it has one resource of whole cards.
+                    nullable: true
+                    properties:
+                      allocatable:
+                        default: 0.0
+                        format: double
+                        type: number
+                      free:
+                        default: 0.0
+                        format: double
+                        type: number
+                      other:
+                        default: 0.0
+                        format: double
+                        type: number
+                      owner:
+                        default: 0.0
+                        format: double
+                        type: number
+                      spot:
+                        default: 0.0
+                        format: double
+                        type: number
+                    type: object
                   changed:
                     description: When these figures last changed.
                     format: date-time

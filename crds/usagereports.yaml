@@ -38,7 +38,7 @@ spec:
                 type: string
               days:
                 additionalProperties:
-                  description: "Resource-hours: a core, byte or device for one hour."
+                  description: "Resource-hours: a core, byte or card for one hour. A resource for parts of cards has their number, and they count as cards too."
                   properties:
                     allocatable:
                       additionalProperties:
@@ -83,6 +83,12 @@ spec:
                       format: uint32
                       minimum: 0.0
                       type: integer
+                    waited:
+                      description: >-
+                        The hours from their creation to their start, summed over the owners' and spot
+                        pods that started.
+                      format: double
+                      type: number
                   type: object
                 description: The same fields for each UTC day, as `YYYY-MM-DD`.
                 type: object
@@ -92,7 +98,7 @@ spec:
                 type: string
               groups:
                 additionalProperties:
-                  description: "Resource-hours: a core, byte or device for one hour."
+                  description: "Resource-hours: a core, byte or card for one hour. A resource for parts of cards has their number, and they count as cards too."
                   properties:
                     allocatable:
                       additionalProperties:
@@ -137,6 +143,12 @@ spec:
                       format: uint32
                       minimum: 0.0
                       type: integer
+                    waited:
+                      description: >-
+                        The hours from their creation to their start, summed over the owners' and spot
+                        pods that started.
+                      format: double
+                      type: number
                   type: object
                 description: >-
                   The same for the pods of each group. If there are very many, the smallest are
@@ -154,7 +166,7 @@ spec:
                 type: object
               models:
                 additionalProperties:
-                  description: "Resource-hours: a core, byte or device for one hour."
+                  description: "Resource-hours: a core, byte or card for one hour. A resource for parts of cards has their number, and they count as cards too."
                   properties:
                     allocatable:
                       additionalProperties:
@@ -199,6 +211,12 @@ spec:
                       format: uint32
                       minimum: 0.0
                       type: integer
+                    waited:
+                      description: >-
+                        The hours from their creation to their start, summed over the owners' and spot
+                        pods that started.
+                      format: double
+                      type: number
                   type: object
                 description: The same for the GPUs of each model. Past 16, the rest are `(other)`.
                 type: object
@@ -208,7 +226,7 @@ spec:
                 type: string
               namespaces:
                 additionalProperties:
-                  description: "Resource-hours: a core, byte or device for one hour."
+                  description: "Resource-hours: a core, byte or card for one hour. A resource for parts of cards has their number, and they count as cards too."
                   properties:
                     allocatable:
                       additionalProperties:
@@ -253,6 +271,12 @@ spec:
                       format: uint32
                       minimum: 0.0
                       type: integer
+                    waited:
+                      description: >-
+                        The hours from their creation to their start, summed over the owners' and spot
+                        pods that started.
+                      format: double
+                      type: number
                   type: object
                 description: The same for the pods of each namespace, likewise.
                 type: object
@@ -324,6 +348,12 @@ spec:
                     format: uint32
                     minimum: 0.0
                     type: integer
+                  waited:
+                    description: >-
+                      The hours from their creation to their start, summed over the owners' and spot
+                      pods that started.
+                    format: double
+                    type: number
                 type: object
               version:
                 default: 0

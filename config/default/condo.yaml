@@ -135,6 +135,67 @@ spec:
                 items:
                   description: The nodes of one pool that have one model of GPU.
                   properties:
+                    cards:
+                      description: The same for its GPUs in cards, unless it has one
+                        resource of whole cards.
+                      nullable: true
+                      properties:
+                        allocatable:
+                          default: 0
+                          description: On all its nodes.
+                          format: double
+                          type: number
+                        free:
+                          default: 0
+                          description: What a guest that also needs a core and 4 GiB
+                            would get now.
+                          format: double
+                          type: number
+                        mostOnOneNode:
+                          default: 0
+                          description: The most that is free on any one of them.
+                          format: double
+                          type: number
+                      type: object
+                    maintenance:
+                      description: The maintenance of its nodes that is on or to come.
+                      items:
+                        description: A time at which nodes are out of service.
+                        properties:
+                          end:
+                            description: The first instant after it, in RFC 3339.
+                            format: date-time
+                            type: string
+                          name:
+                            description: A name, unique in its grant. Owners and guests
+                              see it.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          nodeNames:
+                            description: Only these nodes. By default it is for all.
+                            items:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            maxItems: 100
+                            minItems: 1
+                            nullable: true
+                            type: array
+                          start:
+                            description: Its first instant, in RFC 3339.
+                            format: date-time
+                            type: string
+                        required:
+                        - end
+                        - name
+                        - start
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .end
+                          message: end must be after start
+                          rule: self.start < self.end
+                      type: array
                     maxRunSeconds:
                       description: How long one guest may stay.
                       format: int64
@@ -187,8 +248,8 @@ spec:
                             type: number
                           free:
                             default: 0
-                            description: What no pod requests, on the nodes that take
-                              guests now.
+                            description: What a guest that also needs a core and 4
+                              GiB would get now.
                             format: double
                             type: number
                           mostOnOneNode:
@@ -199,8 +260,8 @@ spec:
                         type: object
                       default: {}
                       description: 'For each resource: what is `allocatable`, what
-                        is `free` on nodes that take guests now, and the most of that
-                        on one node, `mostOnOneNode`.'
+                        is `free` for a guest now, and the most of that on one node,
+                        `mostOnOneNode`.'
                       type: object
                     restricted:
                       default: false
@@ -400,6 +461,32 @@ spec:
                   but without `changed` and `notices`.
                 nullable: true
                 properties:
+                  cards:
+                    description: The same for its GPUs in cards, unless it has one
+                      resource of whole cards.
+                    nullable: true
+                    properties:
+                      allocatable:
+                        default: 0
+                        format: double
+                        type: number
+                      free:
+                        default: 0
+                        format: double
+                        type: number
+                      other:
+                        default: 0
+                        format: double
+                        type: number
+                      owner:
+                        default: 0
+                        format: double
+                        type: number
+                      spot:
+                        default: 0
+                        format: double
+                        type: number
+                    type: object
                   changed:
                     description: When these figures last changed.
                     format: date-time
@@ -1369,6 +1456,29 @@ spec:
                 - null
                 nullable: true
                 type: string
+              failedGpus:
+                description: GPUs that its nodes have, and cannot hand out.
+                items:
+                  description: The difference between a node's capacity of GPUs and
+                    what is allocatable.
+                  properties:
+                    count:
+                      description: How many of that have failed.
+                      format: uint
+                      minimum: 0
+                      type: integer
+                    node:
+                      description: The node's name.
+                      type: string
+                    resource:
+                      description: Such as `nvidia.com/gpu`.
+                      type: string
+                  required:
+                  - count
+                  - node
+                  - resource
+                  type: object
+                type: array
               groupNamespaces:
                 description: Members whose Namespace asks for the pool, and whose
                   new pods are steered.
@@ -1403,6 +1513,46 @@ spec:
                   - namespace
                   - taint
                   type: object
+                type: array
+              maintenance:
+                description: The first 10 times of maintenance on its nodes that are
+                  on or to come.
+                items:
+                  description: A time at which nodes are out of service.
+                  properties:
+                    end:
+                      description: The first instant after it, in RFC 3339.
+                      format: date-time
+                      type: string
+                    name:
+                      description: A name, unique in its grant. Owners and guests
+                        see it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    nodeNames:
+                      description: Only these nodes. By default it is for all.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    start:
+                      description: Its first instant, in RFC 3339.
+                      format: date-time
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .end
+                    message: end must be after start
+                    rule: self.start < self.end
                 type: array
               nodeCount:
                 default: 0
@@ -1454,7 +1604,7 @@ spec:
                 properties:
                   closedNodes:
                     description: 'While the pool is open: the nodes that a reservation
-                      of their own has closed. At most 100 are listed.'
+                      of their own or a maintenance has closed. At most 100 are listed.'
                     items:
                       type: string
                     type: array
@@ -1512,6 +1662,32 @@ spec:
                   a change, at most every 5 s, and at once when its nodes change.
                 nullable: true
                 properties:
+                  cards:
+                    description: The same for its GPUs in cards, unless it has one
+                      resource of whole cards.
+                    nullable: true
+                    properties:
+                      allocatable:
+                        default: 0
+                        format: double
+                        type: number
+                      free:
+                        default: 0
+                        format: double
+                        type: number
+                      other:
+                        default: 0
+                        format: double
+                        type: number
+                      owner:
+                        default: 0
+                        format: double
+                        type: number
+                      spot:
+                        default: 0
+                        format: double
+                        type: number
+                    type: object
                   changed:
                     description: When these figures last changed.
                     format: date-time
@@ -1987,6 +2163,51 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              maintenance:
+                description: Times at which nodes are out of service. Guests leave
+                  as for a reservation, the queue starts nothing there, and owners
+                  are told.
+                items:
+                  description: A time at which nodes are out of service.
+                  properties:
+                    end:
+                      description: The first instant after it, in RFC 3339.
+                      format: date-time
+                      type: string
+                    name:
+                      description: A name, unique in its grant. Owners and guests
+                        see it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    nodeNames:
+                      description: Only these nodes. By default it is for all.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    start:
+                      description: Its first instant, in RFC 3339.
+                      format: date-time
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .end
+                    message: end must be after start
+                    rule: self.start < self.end
+                maxItems: 50
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               namespaces:
                 description: The namespaces that may claim the nodes. With none, the
                   nodes run spot pods only.
@@ -2266,6 +2487,46 @@ spec:
                   - workload
                   type: object
                 type: array
+              maintenance:
+                description: 'While anybody waits for a pool: the maintenance of its
+                  nodes that is on or to come.'
+                items:
+                  description: A time at which nodes are out of service.
+                  properties:
+                    end:
+                      description: The first instant after it, in RFC 3339.
+                      format: date-time
+                      type: string
+                    name:
+                      description: A name, unique in its grant. Owners and guests
+                        see it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    nodeNames:
+                      description: Only these nodes. By default it is for all.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    start:
+                      description: Its first instant, in RFC 3339.
+                      format: date-time
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .end
+                    message: end must be after start
+                    rule: self.start < self.end
+                type: array
               pods:
                 default: 0
                 description: How many pods wait in the whole line.
@@ -2358,7 +2619,9 @@ spec:
                 type: string
               days:
                 additionalProperties:
-                  description: 'Resource-hours: a core, byte or device for one hour.'
+                  description: 'Resource-hours: a core, byte or card for one hour.
+                    A resource for parts of cards has their number, and they count
+                    as cards too.'
                   properties:
                     allocatable:
                       additionalProperties:
@@ -2404,6 +2667,11 @@ spec:
                       format: uint32
                       minimum: 0
                       type: integer
+                    waited:
+                      description: The hours from their creation to their start, summed
+                        over the owners' and spot pods that started.
+                      format: double
+                      type: number
                   type: object
                 description: The same fields for each UTC day, as `YYYY-MM-DD`.
                 type: object
@@ -2413,7 +2681,9 @@ spec:
                 type: string
               groups:
                 additionalProperties:
-                  description: 'Resource-hours: a core, byte or device for one hour.'
+                  description: 'Resource-hours: a core, byte or card for one hour.
+                    A resource for parts of cards has their number, and they count
+                    as cards too.'
                   properties:
                     allocatable:
                       additionalProperties:
@@ -2459,6 +2729,11 @@ spec:
                       format: uint32
                       minimum: 0
                       type: integer
+                    waited:
+                      description: The hours from their creation to their start, summed
+                        over the owners' and spot pods that started.
+                      format: double
+                      type: number
                   type: object
                 description: The same for the pods of each group. If there are very
                   many, the smallest are summed as `(other)`.
@@ -2475,7 +2750,9 @@ spec:
                 type: object
               models:
                 additionalProperties:
-                  description: 'Resource-hours: a core, byte or device for one hour.'
+                  description: 'Resource-hours: a core, byte or card for one hour.
+                    A resource for parts of cards has their number, and they count
+                    as cards too.'
                   properties:
                     allocatable:
                       additionalProperties:
@@ -2521,6 +2798,11 @@ spec:
                       format: uint32
                       minimum: 0
                       type: integer
+                    waited:
+                      description: The hours from their creation to their start, summed
+                        over the owners' and spot pods that started.
+                      format: double
+                      type: number
                   type: object
                 description: The same for the GPUs of each model. Past 16, the rest
                   are `(other)`.
@@ -2531,7 +2813,9 @@ spec:
                 type: string
               namespaces:
                 additionalProperties:
-                  description: 'Resource-hours: a core, byte or device for one hour.'
+                  description: 'Resource-hours: a core, byte or card for one hour.
+                    A resource for parts of cards has their number, and they count
+                    as cards too.'
                   properties:
                     allocatable:
                       additionalProperties:
@@ -2577,6 +2861,11 @@ spec:
                       format: uint32
                       minimum: 0
                       type: integer
+                    waited:
+                      description: The hours from their creation to their start, summed
+                        over the owners' and spot pods that started.
+                      format: double
+                      type: number
                   type: object
                 description: The same for the pods of each namespace, likewise.
                 type: object
@@ -2649,6 +2938,11 @@ spec:
                     format: uint32
                     minimum: 0
                     type: integer
+                  waited:
+                    description: The hours from their creation to their start, summed
+                      over the owners' and spot pods that started.
+                    format: double
+                    type: number
                 type: object
               version:
                 default: 0
@@ -2661,6 +2955,119 @@ spec:
         required:
         - spec
         title: UsageReport
+        type: object
+    served: true
+    storage: true
+---
+# Source: condo/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: condo
+    app.kubernetes.io/managed-by: Helm
+    app.kubernetes.io/name: condo
+    app.kubernetes.io/version: 0.1.0
+  name: userreports.kubecondo.io
+spec:
+  group: kubecondo.io
+  names:
+    kind: UserReport
+    plural: userreports
+    singular: userreport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.countedUntil
+      name: Counted until
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: What each user of a group had of granted nodes in one UTC month.
+          Condo writes it into the group's namespace, and keeps it for 25 months.
+        properties:
+          spec:
+            description: What each user of one group had in one month.
+            properties:
+              countedUntil:
+                description: Everything before this instant has been counted, and
+                  nothing after it.
+                format: date-time
+                nullable: true
+                type: string
+              users:
+                additionalProperties:
+                  description: 'Resource-hours: a core, byte or card for one hour.
+                    A resource for parts of cards has their number, and they count
+                    as cards too.'
+                  properties:
+                    allocatable:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      description: What the pool's nodes had, by resource.
+                      type: object
+                    cutShort:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      description: What spot pods had run up by the time that they
+                        were preempted or evicted.
+                      type: object
+                    lent:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      description: What other groups' spot pods requested.
+                      type: object
+                    offered:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      description: What was online, open to all guests and not held
+                        by the pool's own group, whether or not anybody took it.
+                      type: object
+                    other:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      description: What system pods and bystanders requested.
+                      type: object
+                    owner:
+                      additionalProperties:
+                        format: double
+                        type: number
+                      description: What owners requested, with the spot pods of the
+                        pool's own group.
+                      type: object
+                    preemptions:
+                      description: How many spot pods had to give way to another pod.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                    waited:
+                      description: The hours from their creation to their start, summed
+                        over the owners' and spot pods that started.
+                      format: double
+                      type: number
+                  type: object
+                description: By user, with the fields of a UsageReport's `total`.
+                  If there are very many, the smallest are summed as `(other)`.
+                type: object
+              version:
+                default: 0
+                description: The format, which is 1.
+                format: uint32
+                minimum: 0
+                type: integer
+            type: object
+            x-kubernetes-map-type: atomic
+        required:
+        - spec
+        title: UserReport
         type: object
     served: true
     storage: true
@@ -2683,7 +3090,7 @@ rules:
     resources: [dedicatednodepools/status, nodegrants/status]
     verbs: [patch]
   - apiGroups: [kubecondo.io]
-    resources: [usagereports, departurereports]
+    resources: [usagereports, userreports, departurereports]
     verbs: [get, list, create, update, delete]
   - apiGroups: [kubecondo.io]
     resources: [capacityreports]
@@ -2727,7 +3134,7 @@ rules:
     resources: [daemonsets]
     verbs: [get, list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    resources: [deviceclasses, devicetaintrules, resourceslices, resourceclaims, resourceclaimtemplates]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
@@ -2777,7 +3184,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kubecondo.io]
-    resources: [dedicatednodepools, departurereports, queuereports]
+    resources: [dedicatednodepools, departurereports, queuereports, userreports]
     verbs: [get, list, watch]
 ---
 # Source: condo/templates/rbac-operator.yaml

@@ -1,8 +1,15 @@
 //! What a node has and what its pods take, with the model of each GPU.
 
+use std::collections::BTreeMap;
+
+use itertools::chain;
+
 use crate::{
     model::{Name, Node, Pod, Quantity, gpu},
-    policy::{Class, World, placement::devices_of},
+    policy::{
+        Class, World,
+        placement::{Cards, cards_held, cards_on, devices_of, model_label},
+    },
 };
 
 /// A kubelet can invent resource names, and each would make every report larger.
@@ -22,6 +29,44 @@ pub struct Amount {
     /// Only a GPU, or a part of one, has a model.
     pub model: Option<Name>,
     pub quantity: Quantity,
+    /// Whether it counts thousandths of a card, and not the scheduler's units. Seven sevenths then come to a card.
+    pub in_cards: bool,
+}
+
+impl Amount {
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (&self.resource, &self.model, self.in_cards)
+            == (&other.resource, &other.model, other.in_cards)
+    }
+
+    /// What the ledger has of it. There the name for whole cards stands only for cards.
+    pub(super) fn in_ledger(&self) -> Option<f64> {
+        match self.quantity.as_f64() {
+            thousandths if self.in_cards => Some(thousandths / 1000.0),
+            units => {
+                (is_reported(&self.resource) && !gpu::is_whole(&self.resource)).then_some(units)
+            }
+        }
+    }
+}
+
+/// One for each resource and model.
+fn in_cards<'a>(all: impl IntoIterator<Item = Cards<'a>>) -> impl Iterator<Item = Amount> {
+    let mut sums = BTreeMap::<_, f64>::new();
+    for cards in all
+        .into_iter()
+        .filter(|cards| cards.resource.len().max(cards.model.len()) <= MAX_NAME)
+    {
+        *sums.entry((cards.resource, cards.model)).or_default() += cards.count;
+    }
+    sums.into_iter()
+        .take(MAX_RESOURCES)
+        .map(|((resource, model), count)| Amount {
+            resource: Name::from(&*resource),
+            model: Some(Name::from(&*model)),
+            quantity: Quantity::nearest(count * 1000.0),
+            in_cards: true,
+        })
 }
 
 /// What a pod has on its node, and as whom. Many pods share one.
@@ -30,6 +75,7 @@ pub struct Holding {
     /// `Spot` stands for what is lent. It is not always the pod's own class; see `counted_as`.
     pub class: Class,
     pub namespace: Name,
+    pub user: Name,
     pub amounts: Box<[Amount]>,
 }
 
@@ -40,8 +86,7 @@ pub fn is_reported(resource: &str) -> bool {
 
 /// What a node has, as far as reports and status show it. CPU, memory and GPUs come first.
 pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
-    let mut labels = world.rules.settings.usage.model_labels.iter();
-    let labelled = labels.find_map(|key| node.label(key).filter(|model| !model.is_empty()));
+    let labelled = model_label(world, node).map(|(_, model)| model);
     let mut amounts: Vec<Amount> = Vec::new();
     let mut add = |resource: &str, model: Option<&str>, quantity: Quantity| {
         let model = gpu::is_any(resource).then(|| model.or(labelled).unwrap_or(gpu::UNKNOWN_MODEL));
@@ -53,6 +98,7 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
                 resource: resource.into(),
                 model: model.map(Name::from),
                 quantity,
+                in_cards: false,
             }),
         }
     };
@@ -69,7 +115,11 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
             let selected =
                 (slice.devices.iter().enumerate()).filter(|(index, _)| set & 1 << index != 0);
             for (_, device) in selected {
-                add(resource, device.model(), Quantity::ONE);
+                add(
+                    resource,
+                    device.model().map(gpu::model_name).as_deref(),
+                    Quantity::ONE,
+                );
             }
         }
     }
@@ -78,7 +128,7 @@ pub fn offered(world: &World, node: &Node) -> Vec<Amount> {
     amounts
 }
 
-/// What a node has, with the resources that only the metrics have.
+/// What a node has, with the resources that only the metrics have, and its cards.
 pub(super) fn metered(world: &World, node: &Node) -> Vec<Amount> {
     let others =
         (node.allocatable.iter()).filter(|(name, _)| !is_reported(name) && name.len() <= MAX_NAME);
@@ -86,19 +136,37 @@ pub(super) fn metered(world: &World, node: &Node) -> Vec<Amount> {
         resource: name.into(),
         model: None,
         quantity,
+        in_cards: false,
     });
-    offered(world, node).into_iter().chain(others).collect()
+    chain!(
+        offered(world, node),
+        others,
+        in_cards(cards_on(world, node))
+    )
+    .collect()
 }
 
-/// How much of one resource these are, whatever their models.
-pub(super) fn sum_of(amounts: &[Amount], resource: &str) -> Quantity {
-    let alike = amounts.iter().filter(|like| *like.resource == *resource);
+/// The same for what a bound pod takes of that.
+pub(super) fn taken_with_cards(
+    world: &World,
+    node: &Node,
+    metered: &[Amount],
+    pod: &Pod,
+) -> Vec<Amount> {
+    let cards = in_cards(cards_held(world, node, pod));
+    chain(taken(world, metered, pod), cards).collect()
+}
+
+/// How many units of one resource these are, whatever their models.
+pub fn sum_of(amounts: &[Amount], resource: &str) -> Quantity {
+    let alike = (amounts.iter()).filter(|like| *like.resource == *resource && !like.in_cards);
     alike.map(|like| like.quantity).sum()
 }
 
 /// What a bound pod takes of what its node has `offered`. With `nodeName` it can request any
 /// amount, so none counts for more than the node has.
 pub fn taken(world: &World, offered: &[Amount], pod: &Pod) -> Vec<Amount> {
+    let offered = &offered[..offered.partition_point(|amount| !amount.in_cards)];
     let requests = world.devices.counted(&pod.spec.requests);
     let requested = requests.iter().filter_map(|(name, amount)| {
         let like = offered.iter().find(|like| *like.resource == *name)?;
@@ -114,10 +182,10 @@ pub fn taken(world: &World, offered: &[Amount], pod: &Pod) -> Vec<Amount> {
         .flat_map(|slice| &slice.devices);
         let model = devices
             .find(|device| device.name == held.device)
-            .and_then(|device| device.model());
+            .and_then(|device| device.model().map(gpu::model_name));
         let resource = world.devices.resource_of(&held.class);
         let alike = (offered.iter()).filter(|like| *like.resource == *resource);
-        let like = alike.max_by_key(|like| like.model.as_deref() == model)?;
+        let like = alike.max_by_key(|like| like.model.as_deref() == model.as_deref())?;
         Some(Amount {
             quantity: Quantity::ONE,
             ..like.clone()

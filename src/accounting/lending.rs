@@ -31,7 +31,7 @@ struct MonthOfLending {
 #[derive(Debug)]
 struct Day {
     date: Date,
-    /// The weighted hours of cores, and of each kind of GPU.
+    /// The weighted hours of cores, and of each vendor's cards.
     offered: Box<[(Box<str>, f64)]>,
     preemptions: u32,
 }
@@ -54,20 +54,23 @@ impl LendingHistory {
     }
 
     pub fn note(&mut self, report: &UsageReportSpec) {
-        let (weights, mut report) = (&self.settings.weights, report.clone());
+        let (settings, mut report) = (&self.settings, report.clone());
         carry_over(&mut report);
         let days = report.days.iter().filter_map(|(date, hours)| {
             let weighted = |(resource, hours): (&String, &f64)| {
                 let by_model = report.offered_by_model.get(date).into_iter().flatten();
                 let extra = by_model.filter_map(|(model, offered)| {
-                    Some((weights.get(model)? - 1.0) * offered.get(resource)?)
+                    Some((settings.weight_of(model) - 1.0) * offered.get(resource)?)
                 });
-                (resource.as_str().into(), hours + extra.sum::<f64>())
+                (
+                    settings.name_of(resource).into(),
+                    hours + extra.sum::<f64>(),
+                )
             };
             let counted = hours
                 .offered
                 .iter()
-                .filter(|(name, _)| *name == "cpu" || gpu::is_any(name));
+                .filter(|(name, _)| *name == "cpu" || gpu::is_whole(name));
             Some(Day {
                 date: date.parse().ok()?,
                 offered: counted

@@ -82,6 +82,10 @@ impl Logbook {
                 for node in before.into_iter().chain(after.filter(|_| after != before)) {
                     self.stays.follow_pods(world, node, moment);
                 }
+                if let Some(started) = new.filter(|_| old.is_some() && before.is_none()) {
+                    self.stays
+                        .note_start(world, started, moment.just_after_sure());
+                }
             }
             Delta::Claim {
                 node: Some(node), ..
@@ -123,10 +127,7 @@ impl Logbook {
             *evictions.entry(notice.reason).or_default() += 1;
         }
         self.departures.add(world, pod, &departure, now);
-        // Another leader may have saved this loss while this replica was not watching, and a later
-        // time would count it again. It is just after `sure`, up to which this one may have saved.
-        let time = after(moment.sure, SignedDuration::from_micros(1)).min(now);
-        self.note_loss(world, pod, &departure, time);
+        self.note_loss(world, pod, &departure, moment.just_after_sure());
     }
 
     fn note_loss(&mut self, world: &World, pod: &Pod, departure: &Departure<'_>, time: Timestamp) {

@@ -69,7 +69,7 @@ impl Meters {
     pub(super) fn step(&mut self, holder: &Holder, holding: &Holding, sign: i128, time: Timestamp) {
         let time = time.max(self.started);
         let meters = &mut self.accounts.entry(holder.clone()).or_default().meters;
-        for amount in &holding.amounts {
+        for amount in holding.amounts.iter().filter(|amount| !amount.in_cards) {
             let (namespace, resource) = (holding.namespace.clone(), amount.resource.clone());
             let meter = (meters.entry((holding.class, namespace, resource))).or_default();
             (meter.total, meter.at) = (meter.total_at(time), time);

@@ -11,9 +11,10 @@ mod meters;
 mod spans;
 mod stays;
 
-pub use amounts::{MAX_RESOURCES, is_reported, offered, taken};
+pub use amounts::{MAX_RESOURCES, is_reported, offered, sum_of, taken};
 pub use departures::merge_departures;
-pub use hours::{OTHER, add_hours, carry_over, count_month, sum_where};
+pub use hours::{OTHER, add_hours, carry_over, count_month, count_users, sum_where};
 pub use lending::LendingHistory;
 pub use logbook::Logbook;
 pub use meters::{Losses, Reading};
+pub use spans::{Book, Span};

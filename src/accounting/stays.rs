@@ -2,17 +2,18 @@
 
 use std::{collections::HashMap, iter, mem, sync::Arc};
 
+use itertools::chain;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    amounts::{Amount, Holding, is_reported, metered, sum_of, taken},
+    amounts::{Amount, Holding, is_reported, metered, sum_of, taken_with_cards},
     meters::Meters,
-    spans::{Ended, Span, Tenant, Use},
+    spans::{Book, Ended, Span, Tenant, Use, tenants_of},
 };
 use crate::{
     api::keys::CLOSED_TAINT,
     index::Interner,
-    model::{Holder, Name, Node, NodeState, Pod, Quantity},
+    model::{Holder, Name, Node, NodeState, Pod, Quantity, Resources},
     policy::{Class, Entitlement, World, after},
 };
 
@@ -58,6 +59,14 @@ pub struct Moment {
     pub now: Timestamp,
 }
 
+impl Moment {
+    /// The time for what is counted once. Another leader may have saved it while this replica was not
+    /// watching, and a later time would count it again. This one may have saved up to `sure`.
+    pub fn just_after_sure(self) -> Timestamp {
+        after(self.sure, SignedDuration::from_micros(1)).min(self.now)
+    }
+}
+
 impl Tenure {
     fn span(&self, until: Timestamp) -> Span {
         Span {
@@ -90,8 +99,7 @@ impl Tenure {
             .filter(|stay| stay.holding.class == Class::Owner);
         let spare = |amount: &Amount| {
             let held = owners.clone().flat_map(|stay| &stay.holding.amounts);
-            let held =
-                held.filter(|one| (&one.resource, &one.model) == (&amount.resource, &amount.model));
+            let held = held.filter(|one| one.is_like(amount));
             let quantity = amount.quantity.minus(held.map(|one| one.quantity).sum());
             (quantity > Quantity::ZERO).then(|| Amount {
                 quantity,
@@ -136,16 +144,16 @@ fn counted_as(world: &World, holder: &Holder, node: &Node, pod: &Pod) -> Class {
 }
 
 /// Adds to what a node has `lent`, unless that would be more than it has. A kubelet turns such a pod
-/// away, but one that is down does not, and the pod would then count for any amount.
-fn lend(offered: &[Amount], lent: &mut Vec<Amount>, wanted: &[Amount]) -> bool {
-    let fits = wanted.iter().all(|one| {
-        sum_of(lent, &one.resource).plus(one.quantity) <= sum_of(offered, &one.resource)
+/// away, but one that is down does not, and the pod would then count for any amount. DRA devices are
+/// the scheduler's to hand out, and several pods can have one.
+fn lend(node: &Node, lent: &mut Resources, wanted: &[Amount]) -> bool {
+    let wanted =
+        (wanted.iter()).filter(|one| !one.in_cards && node.allocatable.has_any(&one.resource));
+    let fits = (wanted.clone()).all(|one| {
+        lent.get(&one.resource).plus(one.quantity) <= node.allocatable.get(&one.resource)
     });
-    for amount in wanted.iter().filter(|_| fits) {
-        match lent.iter_mut().find(|sum| sum.resource == amount.resource) {
-            Some(sum) => sum.quantity = sum.quantity.plus(amount.quantity),
-            None => lent.push(amount.clone()),
-        }
+    for amount in wanted.filter(|_| fits) {
+        lent.increase(&amount.resource, amount.quantity);
     }
     fits
 }
@@ -179,7 +187,7 @@ impl Stays {
                 self.end(world, &old.holder, stay, until);
             }
             for span in old.spare_span(until).into_iter().chain([old.span(until)]) {
-                self.ended.push(&old.holder, span);
+                self.ended.push(&old.holder, &span);
             }
         }
         if let Some((holder, offered)) = present {
@@ -205,16 +213,19 @@ impl Stays {
             return;
         };
         let mut old = mem::take(&mut tenure.stays).into_iter().peekable();
-        let (mut stays, mut lent) = (Vec::with_capacity(world.pods.on(&name).count()), Vec::new());
+        let (mut stays, mut lent) = (
+            Vec::with_capacity(world.pods.on(&name).count()),
+            Resources::default(),
+        );
         for pod in world.pods.on(&name) {
             // A pod of the same name may have taken an earlier one's place.
             let is_over = |stay: &Stay| stay.pod.key <= pod.key && stay.pod.uid != pod.uid;
             for stay in iter::from_fn(|| old.next_if(is_over)) {
                 self.end(world, &tenure.holder, &stay, moment.sure);
             }
-            let amounts = taken(world, &tenure.offered, pod);
+            let amounts = taken_with_cards(world, node, &tenure.offered, pod);
             let class = match counted_as(world, &tenure.holder, node, pod) {
-                Class::Spot if !lend(&tenure.offered, &mut lent, &amounts) => Class::Regular,
+                Class::Spot if !lend(node, &mut lent, &amounts) => Class::Regular,
                 class => class,
             };
             let since = match old.next_if(|stay| stay.pod.uid == pod.uid) {
@@ -234,10 +245,12 @@ impl Stays {
             let mut holding = Arc::new(Holding {
                 class,
                 namespace: pod.key.namespace.clone(),
+                user: pod.user().clone(),
                 amounts: amounts.into(),
             });
             self.holdings.share(&mut holding);
             self.meters.step(&tenure.holder, &holding, 1, since);
+            self.ended.open_for(Tenant::new(world, &holding));
             stays.push(Stay {
                 pod: pod.clone(),
                 since,
@@ -255,7 +268,7 @@ impl Stays {
             .is_none_or(|(_, known)| **known != *spare)
         {
             if let Some(span) = tenure.spare_span(moment.sure) {
-                self.ended.push(&tenure.holder, span);
+                self.ended.push(&tenure.holder, &span);
             }
             let mut spare = spare.into();
             self.sizes.share(&mut spare);
@@ -274,12 +287,14 @@ impl Stays {
     fn end(&mut self, world: &World, holder: &Holder, stay: &Stay, until: Timestamp) {
         self.meters
             .step(holder, &stay.holding, -1, until.max(stay.since));
-        self.ended.push(holder, stay.span(world, until));
+        self.ended.push(holder, &stay.span(world, until));
     }
 
     /// Notes that a guest lost its place at this time.
     pub fn note_loss(&mut self, world: &World, pod: &Pod, gave_way: bool, until: Timestamp) {
-        let Some(tenure) = pod.node.as_ref().and_then(|node| self.nodes.get(node)) else {
+        let Some((tenure, node)) =
+            (pod.node.as_ref()).and_then(|node| self.nodes.get(node).zip(world.nodes.get(node)))
+        else {
             return;
         };
         let stay = tenure.stays.iter().find(|stay| stay.pod.uid == pod.uid);
@@ -288,7 +303,8 @@ impl Stays {
             None => Arc::new(Holding {
                 class: Class::Spot,
                 namespace: pod.key.namespace.clone(),
-                amounts: taken(world, &tenure.offered, pod).into(),
+                user: pod.user().clone(),
+                amounts: taken_with_cards(world, node, &tenure.offered, pod).into(),
             }),
         };
         // An empty span would be dropped, and the loss with it.
@@ -299,9 +315,33 @@ impl Stays {
             tenant: Tenant::new(world, &holding),
             gave_way,
         };
-        self.ended.push(&tenure.holder, Span { since, until, what });
+        self.ended
+            .push(&tenure.holder, &Span { since, until, what });
         if gave_way && until >= self.meters.started {
             self.meters.losses(&tenure.holder).preemptions += 1;
+        }
+    }
+
+    fn stay_of(&self, pod: &Pod) -> Option<(&Tenure, &Stay)> {
+        let tenure = self.nodes.get(pod.node.as_ref()?)?;
+        Some((
+            tenure,
+            tenure.stays.iter().find(|stay| stay.pod.uid == pod.uid)?,
+        ))
+    }
+
+    /// Notes that a pod has waited until this time.
+    pub fn note_start(&mut self, world: &World, pod: &Pod, until: Timestamp) {
+        let Some((tenure, stay)) = self.stay_of(pod) else {
+            return;
+        };
+        let (holder, tenant) = (tenure.holder.clone(), Tenant::new(world, &stay.holding));
+        if tenant.is_personal() {
+            let (since, what) = (
+                after(until, pod.created.duration_since(pod.bound)),
+                Use::Wait(tenant),
+            );
+            self.ended.push(&holder, &Span { since, until, what });
         }
     }
 
@@ -316,21 +356,30 @@ impl Stays {
     }
 
     /// Whether it has owners or guests, or something has ended that is not saved yet.
-    pub fn is_busy(&self, world: &World, holder: &Holder) -> bool {
-        self.ended.of(holder).next().is_some()
+    pub fn is_busy(&self, world: &World, book: &Book) -> bool {
+        let Book::Nodes(holder) = book else {
+            return true;
+        };
+        self.ended.of(book).next().is_some()
             || (self.tenures(world, holder).flat_map(|tenure| &tenure.stays))
                 .any(|stay| matches!(stay.holding.class, Class::Owner | Class::Spot))
     }
 
-    /// All that is known of a holder. What still goes on is cut off at `until`.
-    pub fn spans(&self, world: &World, holder: &Holder, until: Timestamp) -> Vec<Span> {
-        let open = self.tenures(world, holder).flat_map(|tenure| {
-            let pods = tenure.stays.iter().map(move |stay| stay.span(world, until));
-            [tenure.span(until)]
-                .into_iter()
-                .chain(tenure.spare_span(until))
-                .chain(pods)
-        });
-        open.chain(self.ended.of(holder).cloned()).collect()
+    /// All that is known for a book. What still goes on is cut off at `until`.
+    pub fn spans(&self, world: &World, book: &Book, until: Timestamp) -> Vec<Span> {
+        let mut spans: Vec<_> = match book {
+            Book::Nodes(holder) => (self.tenures(world, holder))
+                .flat_map(|tenure| {
+                    let pods = tenure.stays.iter().map(move |stay| stay.span(world, until));
+                    chain!([tenure.span(until)], tenure.spare_span(until), pods)
+                })
+                .collect(),
+            Book::Users(group) => (tenants_of(world, group))
+                .filter_map(|pod| Some(self.stay_of(pod)?.1.span(world, until)))
+                .filter(|span| span.what.tenant().is_some_and(Tenant::is_personal))
+                .collect(),
+        };
+        spans.extend(self.ended.of(book).cloned());
+        spans
     }
 }

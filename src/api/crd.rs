@@ -3,10 +3,11 @@ use serde_json::{Value, json};
 
 use super::{
     CapacityReport, DedicatedNodePool, DepartureReport, NodeGrant, QueueReport, UsageReport,
+    UserReport,
 };
 
 /// The CustomResourceDefinitions as JSON, by their plural names.
-pub fn definitions() -> [(&'static str, Value); 6] {
+pub fn definitions() -> [(&'static str, Value); 7] {
     let mut pool = finish(json!(DedicatedNodePool::crd()));
     let root = schema(&mut pool);
     root["properties"]["spec"]["default"] = json!({});
@@ -25,6 +26,7 @@ pub fn definitions() -> [(&'static str, Value); 6] {
         ("departurereports", report(json!(DepartureReport::crd()))),
         ("capacityreports", report(json!(CapacityReport::crd()))),
         ("queuereports", report(json!(QueueReport::crd()))),
+        ("userreports", report(json!(UserReport::crd()))),
     ]
 }
 

@@ -2,7 +2,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DNS_LABEL, DNS_NAME, Effect, LabelSelector, MAX_SECONDS, NodeGrantStatus, Tier};
+use super::{
+    DNS_LABEL, DNS_NAME, Effect, LabelSelector, MAX_SECONDS, Maintenance, NodeGrantStatus, Tier,
+};
 
 /// Which nodes are set aside, and who may claim them.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -62,6 +64,10 @@ pub struct NodeGrantSpec {
     /// What a pool may do with the nodes.
     #[serde(default)]
     pub limits: Limits,
+    /// Times at which nodes are out of service. Guests leave as for a reservation, the queue starts nothing there, and owners are told.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 50), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub maintenance: Vec<Maintenance>,
 }
 
 /// What a pool may do with the nodes of a grant.

@@ -12,6 +12,7 @@ mod crd;
 mod effect;
 mod grant;
 pub mod keys;
+mod maintenance;
 mod placement;
 mod pool;
 mod queue;
@@ -25,6 +26,7 @@ mod usage;
 pub use crd::definitions;
 pub use effect::Effect;
 pub use grant::{Lending, Limits, NodeGrant, NodeGrantSpec};
+pub use maintenance::Maintenance;
 pub use placement::{
     Affinity, Placement, Priority, Qos, Strategy, Tier, Toleration, TolerationOperator,
 };
@@ -36,12 +38,13 @@ pub use queue::{Queue, QueueEntry, QueueLength, QueueReport, QueueReportSpec, Re
 pub(crate) use reports::REPORT_VERSION;
 pub use reports::{
     CapacityReport, CapacityReportSpec, Departure, DepartureReport, DepartureReportSpec, Hours,
-    Offer, Share, SiteSettings, Supply, UsageReport, UsageReportSpec,
+    Offer, Share, SiteSettings, Supply, UsageReport, UsageReportSpec, UserReport, UserReportSpec,
 };
 pub use selector::{LabelSelector, SelectorOperator, SelectorRequirement};
 pub use status::{
-    Blocker, DedicatedNodePoolStatus, GrantedNode, KeptOff, NodeGrantStatus, PreemptibleAgent,
-    SpotStatus, UnavailableNode, UnavailableReason, WaitReason, Waiting, WaitingPod,
+    Blocker, DedicatedNodePoolStatus, FailedGpus, GrantedNode, KeptOff, NodeGrantStatus,
+    PreemptibleAgent, SpotStatus, UnavailableNode, UnavailableReason, WaitReason, Waiting,
+    WaitingPod,
 };
 pub use usage::{Amounts, GroupUsage, NodeUsage, PodNotice, PoolUsage, Split, UsageClass};
 

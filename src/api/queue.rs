@@ -7,7 +7,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amounts, MAX_SECONDS};
+use super::{Amounts, MAX_SECONDS, Maintenance};
 
 /// How the pool's pods wait for it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -65,6 +65,9 @@ pub struct QueueReportSpec {
     /// A pool's first 200 workloads, and up to 200 more of this namespace. Of the other lines, only this namespace's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub entries: Vec<QueueEntry>,
+    /// While anybody waits for a pool: the maintenance of its nodes that is on or to come.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub maintenance: Vec<Maintenance>,
     /// In the pool's own namespace: what its users have had of it, which decides their order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recent_use: Option<RecentUse>,

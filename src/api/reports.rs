@@ -7,7 +7,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amounts, NodeUsage, PoolUsage, QueueLength};
+use super::{Amounts, Maintenance, NodeUsage, PoolUsage, QueueLength};
 
 /// The format of all reports.
 pub(crate) const REPORT_VERSION: u32 = 1;
@@ -67,7 +67,35 @@ pub struct UsageReportSpec {
     pub lent_by_model: BTreeMap<String, BTreeMap<String, Amounts>>,
 }
 
-/// Resource-hours: a core, byte or device for one hour.
+/// What each user of one group had in one month.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "kubecondo.io",
+    version = "v1alpha1",
+    kind = "UserReport",
+    doc = "What each user of a group had of granted nodes in one UTC month. Condo writes it into the group's namespace, and keeps it for 25 months.",
+    namespaced,
+    derive = "PartialEq",
+    printcolumn(
+        name = "Counted until",
+        type_ = "string",
+        json_path = ".spec.countedUntil"
+    )
+)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct UserReportSpec {
+    /// The format, which is 1.
+    pub version: u32,
+    /// Everything before this instant has been counted, and nothing after it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counted_until: Option<MicroTime>,
+    /// By user, with the fields of a UsageReport's `total`. If there are very many, the smallest are summed as `(other)`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub users: BTreeMap<String, Hours>,
+}
+
+/// Resource-hours: a core, byte or card for one hour. A resource for parts of cards has their number, and they count as cards too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
@@ -93,14 +121,13 @@ pub struct Hours {
     /// How many spot pods had to give way to another pod.
     #[serde(skip_serializing_if = "is_zero")]
     pub preemptions: u32,
+    /// The hours from their creation to their start, summed over the owners' and spot pods that started.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub waited: f64,
 }
 
-#[expect(
-    clippy::trivially_copy_pass_by_ref,
-    reason = "serde passes a reference"
-)]
-fn is_zero(count: &u32) -> bool {
-    *count == 0
+fn is_zero<T: Default + PartialEq>(figure: &T) -> bool {
+    *figure == T::default()
 }
 
 /// The pods of one namespace that lost their place.
@@ -208,8 +235,14 @@ pub struct Offer {
     pub model_label: Option<String>,
     /// How many nodes these are.
     pub nodes: usize,
-    /// For each resource: what is `allocatable`, what is `free` on nodes that take guests now, and the most of that on one node, `mostOnOneNode`.
+    /// For each resource: what is `allocatable`, what is `free` for a guest now, and the most of that on one node, `mostOnOneNode`.
     pub resources: BTreeMap<String, Supply>,
+    /// The same for its GPUs in cards, unless it has one resource of whole cards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cards: Option<Supply>,
+    /// The maintenance of its nodes that is on or to come.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub maintenance: Vec<Maintenance>,
     /// Whether the pool takes guests now.
     pub open: bool,
     /// When `open` next changes, if a change is planned.
@@ -234,7 +267,7 @@ pub struct Offer {
 pub struct Supply {
     /// On all its nodes.
     pub allocatable: f64,
-    /// What no pod requests, on the nodes that take guests now.
+    /// What a guest that also needs a core and 4 GiB would get now.
     pub free: f64,
     /// The most that is free on any one of them.
     pub most_on_one_node: f64,

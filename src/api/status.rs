@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, PoolUsage};
+use super::{Effect, Maintenance, PoolUsage};
 
 /// What a pool holds, and what stands in its way. Lists of nodes and pods are cut to 100 entries.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +39,12 @@ pub struct DedicatedNodePoolStatus {
     /// Whether spot pods may come, and until when.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spot: Option<SpotStatus>,
+    /// The first 10 times of maintenance on its nodes that are on or to come.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub maintenance: Vec<Maintenance>,
+    /// GPUs that its nodes have, and cannot hand out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_gpus: Vec<FailedGpus>,
     /// System pods and DaemonSets that the pool's taints keep off.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kept_off: Vec<KeptOff>,
@@ -63,6 +69,18 @@ pub struct DedicatedNodePoolStatus {
     /// What the pods on its nodes request. It is written on a change, at most every 5 s, and at once when its nodes change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<PoolUsage>,
+}
+
+/// The difference between a node's capacity of GPUs and what is allocatable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FailedGpus {
+    /// The node's name.
+    pub node: String,
+    /// Such as `nvidia.com/gpu`.
+    pub resource: String,
+    /// How many of that have failed.
+    pub count: usize,
 }
 
 /// A DaemonSet or system pod whose priority is below that of the tier `high`.
@@ -149,7 +167,7 @@ pub struct SpotStatus {
     /// When `open` next changes. Absent if no change is planned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Time>,
-    /// While the pool is open: the nodes that a reservation of their own has closed. At most 100 are listed.
+    /// While the pool is open: the nodes that a reservation of their own or a maintenance has closed. At most 100 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub closed_nodes: Vec<String>,
     /// While the pool or some of its nodes are closed: how many spot pods have yet to leave them.

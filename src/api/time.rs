@@ -15,6 +15,10 @@ pub(crate) fn parse_time(text: &str) -> Result<Timestamp, jiff::Error> {
         })
 }
 
+pub(super) fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
+    (parse_time(&String::deserialize(deserializer)?).map(Time)).map_err(D::Error::custom)
+}
+
 pub(super) fn optional_time<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Time>, D::Error> {

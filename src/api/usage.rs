@@ -24,6 +24,9 @@ pub struct PoolUsage {
     /// For each resource: what is `allocatable` and `free`, and what `owner`, `spot` and `other` pods request.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub resources: BTreeMap<String, Split>,
+    /// The same for its GPUs in cards, unless it has one resource of whole cards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cards: Option<Split>,
     /// What the pods of each group request, the largest first. Past 50 entries, the rest are `(other)`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<GroupUsage>,

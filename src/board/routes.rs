@@ -181,7 +181,7 @@ async fn csv(State(site): Shared, RawQuery(query): RawQuery) -> Response {
         Err(page) => return show(&site, &page),
     };
     let sheet = Sheet {
-        month,
+        period: month.into(),
         by: Dimension::Group,
         rows: digest.summary.rows(&[]),
     };

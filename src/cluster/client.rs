@@ -262,6 +262,16 @@ impl Client {
         Ok(unless(StatusCode::NOT_FOUND, list)?.is_some_and(|list| list.contains(&name)))
     }
 
+    /// The newest version of this kind that it serves, if any.
+    pub async fn served(&self, resource: Resource) -> Result<Option<Resource>> {
+        for version in resource.versions() {
+            if self.serves(version).await? {
+                return Ok(Some(version));
+            }
+        }
+        Ok(None)
+    }
+
     /// Reads a path that is not an object, such as `/readyz`.
     pub async fn text(&self, path: &str) -> Result<String> {
         let request = http::Request::get(path).body(Vec::new());

@@ -158,7 +158,7 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
         }
         if let Holder::Pool(id) = &holder
             && (managed.evicting_taints().next().is_some()
-                || managed.spot.is_some_and(|spot| spot.is_closed())
+                || managed.is_closed()
                 || managed.class_of(pod) == Class::System
                 || (pod.spec.daemon_set.is_some()
                     && managed.effective.grant.limits.max_priority == Tier::High)
@@ -172,6 +172,7 @@ fn pod_changed(cx: &Context, world: &World, old: Option<&Arc<Pod>>, new: Option<
         } else if old.is_some() && managed.class_of(pod) == Class::Owner {
             let wait = pod.bound.duration_since(pod.created);
             cx.metrics.actions.lock().note_wait(&holder, wait);
+            super::maintenance::tell(cx, world, &managed, pod);
         }
         occupancy_changed(cx, holder);
     }

@@ -3,6 +3,7 @@
 mod conditions;
 mod dispatch;
 mod events;
+mod maintenance;
 mod nodes;
 mod pods;
 mod priority;

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use kube::api::Patch;
 use tracing::info;
 
-use super::{Context, Outcome, in_millis, pods, staging::POLL_MILLIS};
+use super::{Context, Outcome, in_millis, maintenance, pods, staging::POLL_MILLIS};
 use crate::{
     cluster::{
         Result,
@@ -28,8 +28,12 @@ pub async fn reconcile(cx: Arc<Context>, name: Name) -> Outcome {
     let cx = &cx;
     let candidates = {
         let world = cx.cache.read();
+        let managed = world.managed_node(&name, Timestamp::now());
         for pod in world.pods.on(&name) {
             pods::push_if_due(cx, &world, pod);
+            if let Some(managed) = &managed {
+                maintenance::tell(cx, &world, managed, pod);
+            }
         }
         let pods = world.pods.on(&name).map(AsRef::as_ref);
         cleared_taints(&world, &name, pods, Timestamp::now())

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Delta, Snapshot, Watched, footprints::Charge};
 use crate::model::{
     ObjectKey,
-    device::{Claim, ClaimTemplate, DeviceClass, Slice},
+    device::{Claim, ClaimTemplate, DeviceClass, Slice, TaintRule},
 };
 
 impl Watched for DeviceClass {
@@ -24,6 +24,22 @@ impl Watched for DeviceClass {
 
     fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
         snapshot.devices.classes.keys().map(ObjectKey::named)
+    }
+}
+
+impl Watched for TaintRule {
+    fn put(self, snapshot: &mut Snapshot, _: Timestamp) -> Option<Delta> {
+        let old = (snapshot.devices.taint_rules).insert(self.name.clone(), self.clone());
+        (old != Some(self)).then_some(Delta::Devices(None))
+    }
+
+    fn remove(snapshot: &mut Snapshot, key: &ObjectKey, _: Timestamp) -> Option<Delta> {
+        snapshot.devices.taint_rules.remove(&key.name)?;
+        Some(Delta::Devices(None))
+    }
+
+    fn keys(snapshot: &Snapshot) -> impl Iterator<Item = ObjectKey> {
+        snapshot.devices.taint_rules.keys().map(ObjectKey::named)
     }
 }
 

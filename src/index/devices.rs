@@ -9,13 +9,17 @@ use super::{Interner, Shared};
 use crate::model::{
     Name, Node, ObjectKey, PodClaim, Quantity, Resources,
     device::{
-        Claim, ClaimSpec, ClaimTemplate, Count, DeviceClass, DeviceRequest, DeviceSet, Slice, Trait,
+        Claim, ClaimSpec, ClaimTemplate, Count, DeviceClass, DeviceRequest, DeviceSet, Slice,
+        TaintRule, Trait,
     },
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Devices {
     pub classes: Shared<BTreeMap<Name, DeviceClass>>,
+    pub(super) taint_rules: Shared<BTreeMap<Name, TaintRule>>,
+    /// How many slices have a device that several claims can have at once.
+    shareable: usize,
     pub(super) slices: Shared<HashMap<Name, Arc<Slice>>>,
     slices_by_node: Shared<HashMap<Option<Name>, Vec<Arc<Slice>>>>,
     pub(super) claims: Shared<HashMap<ObjectKey, Arc<Claim>>>,
@@ -55,6 +59,66 @@ impl Devices {
                 .filter(|other| (&other.driver, &other.pool) == (&slice.driver, &slice.pool));
             of_pool.all(|other| other.generation <= slice.generation)
         })
+    }
+
+    /// The devices of a slice that a request selects, and whose taints it tolerates.
+    pub fn serving(&self, slice: &Slice, request: &DeviceRequest) -> DeviceSet {
+        let of_class = |name| {
+            self.classes
+                .get(name)
+                .map_or(0, |class| slice.select(&class.selectors))
+        };
+        let mut set = match of_class(&request.class) {
+            0 => return 0,
+            set => set & slice.select(&request.selectors),
+        };
+        set &= slice.devices_where(|device| {
+            !(device.taints().iter()).any(|taint| taint.repels(&request.tolerations))
+        });
+        let is = |wanted: &Option<Name>, name: &Name| {
+            wanted.as_ref().is_none_or(|wanted| wanted == name)
+        };
+        let repelling = self
+            .taint_rules
+            .values()
+            .filter(|rule| rule.repels(&request.tolerations));
+        for rule in repelling.filter_map(|rule| rule.devices.as_ref()) {
+            if is(&rule.driver, &slice.driver) && is(&rule.pool, &slice.pool) {
+                let named = slice.devices_where(|device| is(&rule.device, &device.name));
+                set &= !(named
+                    & slice.select(&rule.selectors)
+                    & rule.device_class_name.as_ref().map_or(named, of_class));
+            }
+        }
+        set
+    }
+
+    /// A set of counters, and the slice that has it. Up to Kubernetes 1.34 that is the device's own, and later another of its pool.
+    pub fn counter_set<'a>(
+        &'a self,
+        slice: &'a Slice,
+        name: &Name,
+    ) -> Option<(&'a Slice, &'a Resources)> {
+        let is_sibling =
+            |other: &&Slice| (&other.driver, &other.pool) == (&slice.driver, &slice.pool);
+        chain(
+            [slice],
+            self.slices_on(slice.node.as_ref()).filter(is_sibling),
+        )
+        .find_map(|home| {
+            let (_, totals) = home.counters.iter().find(|(set, _)| set == name)?;
+            Some((home, totals))
+        })
+    }
+
+    /// These needs, without those that a count of devices cannot rule out because some devices are shareable.
+    pub fn countable<'a>(&self, mut needed: Cow<'a, Resources>) -> Cow<'a, Resources> {
+        for class in self.classes.values().take_while(|_| self.shareable > 0) {
+            if needed.has(class.resource()) {
+                needed.to_mut().set(class.resource(), Quantity::ZERO);
+            }
+        }
+        needed
     }
 
     pub fn claims_on(&self, node: &str) -> &[Arc<Claim>] {
@@ -180,6 +244,8 @@ impl Devices {
 
     pub(super) fn remove_slice(&mut self, name: &Name) -> Option<Arc<Slice>> {
         let old = self.slices.remove(name)?;
+        self.shareable -=
+            usize::from(old.devices_where(|device| device.shareable().is_some()) != 0);
         super::remove_from(&mut self.slices_by_node, &old.node, |other| {
             other.name == *name
         });
@@ -206,7 +272,12 @@ impl Devices {
             .or_default()
             .push(slice.clone());
         self.slices.insert(slice.name.clone(), slice.clone());
-        old.is_none_or(|old| (old.generation, &old.devices) != (slice.generation, &slice.devices))
+        self.shareable +=
+            usize::from(slice.devices_where(|device| device.shareable().is_some()) != 0);
+        old.is_none_or(|old| {
+            (old.generation, &old.devices, &old.counters)
+                != (slice.generation, &slice.devices, &slice.counters)
+        })
     }
 
     pub(super) fn remove_claim(&mut self, key: &ObjectKey) -> Option<Arc<Claim>> {

@@ -16,11 +16,12 @@ use crate::{
         DaemonSet, Earnings, Grant, Invalid, Labels, LimitRange, MAX_PART, NAME, NAMESPACE_LABEL,
         Name, Namespace, Node, ObjectKey, Pod, Pool, PoolId, PriorityClass, Quota, Rule, RuleKey,
         RuleMeta, Settings, SteeredNamespaces, Volume,
-        device::{Claim, ClaimTemplate, DeviceClass, Slice},
+        device::{Claim, ClaimTemplate, DeviceClass, Slice, TaintRule},
         resource::{
-            CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, DEVICE_CLASSES, GRANTS, LIMIT_RANGES,
-            MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS, POOLS, PRIORITY_CLASSES, QUOTAS,
-            RESOURCE_CLAIM_TEMPLATES, RESOURCE_CLAIMS, RESOURCE_SLICES, UNFINISHED, VOLUMES,
+            CAPACITY_REPORTS, CONFIG_MAPS, DAEMON_SETS, DEVICE_CLASSES, DEVICE_TAINT_RULES, GRANTS,
+            LIMIT_RANGES, MUTATING_WEBHOOKS, NAMESPACES, NODES, PODS, POOLS, PRIORITY_CLASSES,
+            QUOTAS, RESOURCE_CLAIM_TEMPLATES, RESOURCE_CLAIMS, RESOURCE_SLICES, UNFINISHED,
+            VOLUMES,
         },
         weight,
     },
@@ -43,6 +44,7 @@ impl Kind {
     pub const POD: Self = Self::of::<Pod>("Pod", PODS).only(Filtered(UNFINISHED));
     pub const DEVICE_CLASS: Self = Self::of::<DeviceClass>("DeviceClass", DEVICE_CLASSES);
     pub const SLICE: Self = Self::of::<Slice>("ResourceSlice", RESOURCE_SLICES);
+    pub const TAINT_RULE: Self = Self::of::<TaintRule>("DeviceTaintRule", DEVICE_TAINT_RULES);
     pub const CLAIM: Self = Self::of::<Claim>("ResourceClaim", RESOURCE_CLAIMS);
     pub const CLAIM_TEMPLATE: Self =
         Self::of::<ClaimTemplate>("ResourceClaimTemplate", RESOURCE_CLAIM_TEMPLATES);
@@ -63,6 +65,7 @@ impl Kind {
         Self::of::<SteeredNamespaces>("MutatingWebhookConfiguration", MUTATING_WEBHOOKS).only(Ours),
         Self::DEVICE_CLASS,
         Self::SLICE,
+        Self::TAINT_RULE,
         Self::CLAIM,
         Self::CLAIM_TEMPLATE,
     ];

@@ -59,6 +59,11 @@ pub const ALLOCATABLE: Metric = Metric::new(
     &["pool", "resource"],
     "Allocatable resources of the pool's nodes, in cores, bytes or devices.",
 );
+pub const FAILED_GPUS: Metric = Metric::new(
+    "condo_pool_failed_gpus",
+    &["pool"],
+    "GPUs that the pool's ready nodes have in their capacity, and cannot hand out.",
+);
 pub const REQUESTED: Metric = Metric::new(
     "condo_pool_requested",
     &["pool", "resource", "class"],
@@ -67,7 +72,7 @@ pub const REQUESTED: Metric = Metric::new(
 pub const RESOURCE_SECONDS: Metric = Metric::new(
     "condo_resource_seconds_total",
     &["pool", "owner", "class", "tenant", "resource"],
-    "Those requests multiplied by time, as the ledger counts them. The owner is the pool's namespace, and the tenant is the pod's.",
+    "Those requests multiplied by time, in the scheduler's units, so a slice of a GPU counts as one. The owner is the pool's namespace, and the tenant is the pod's.",
 );
 pub const READY: Metric = Metric::new(
     "condo_pool_ready",
@@ -252,6 +257,7 @@ pub const CERTIFICATE_EXPIRY: Metric = Metric::new(
 pub const ALL: &[Metric] = &[
     NODES,
     ALLOCATABLE,
+    FAILED_GPUS,
     REQUESTED,
     RESOURCE_SECONDS,
     READY,

@@ -33,6 +33,12 @@ pub fn collect(out: &mut Exposition, world: &World, now: Timestamp) {
         for (resource, amount) in metered_resources(world, &holder) {
             out.add(catalog::ALLOCATABLE, &[id, &resource], amount.as_f64());
         }
+        let failed = world.held_by(&holder).flat_map(|node| node.failed_gpus());
+        out.add(
+            catalog::FAILED_GPUS,
+            &[id],
+            Quantity::whole(failed.map(|odd| odd.failed).fold(0, usize::saturating_add)).as_f64(),
+        );
         let pool = world.rules.pool(id);
         let is_closed = pool.is_some_and(|pool| world.spot_availability(pool, now).is_closed());
         out.add(catalog::SPOT_OPEN, &[id], !is_closed);

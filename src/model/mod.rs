@@ -32,7 +32,7 @@ pub use self::{
         },
         metadata::{Metadata, OwnerReference},
         namespace::Namespace,
-        node::{Node, NodeState, Unseen},
+        node::{Node, NodeState, OddGpus, Unseen},
         pod::{Disruption, Pod, PodLabels, Scheduling, SpecSummary},
         priority::{MANAGED_BY, Priorities, PriorityClass},
         quota::{CLASS_SCOPE, Quota, QuotaAmounts, covers_class, covers_pod, is_remainder},

@@ -15,7 +15,8 @@ use crate::{
         resource::{
             ACCESS_REVIEWS, CAPACITY_REPORTS, CONFIG_MAPS, CUSTOM_RESOURCES, DAEMON_SETS,
             DEPARTURE_REPORTS, EVENTS, GRANTS, LEASES, MUTATING_WEBHOOKS, NODES, PODS, POOLS,
-            PRIORITY_CLASSES, QUEUE_REPORTS, QUOTAS, SECRETS, USAGE_REPORTS, VALIDATING_WEBHOOKS,
+            PRIORITY_CLASSES, QUEUE_REPORTS, QUOTAS, SECRETS, USAGE_REPORTS, USER_REPORTS,
+            VALIDATING_WEBHOOKS,
         },
     },
     index::{Kind, Watched},
@@ -92,6 +93,7 @@ fn rights(arguments: &Arguments) -> Vec<(Vec<&'static str>, Target<'_>)> {
         ("get", DAEMON_SETS.all()),
         ("get list create update delete", USAGE_REPORTS.all()),
         ("get list create update delete", DEPARTURE_REPORTS.all()),
+        ("get list create update delete", USER_REPORTS.all()),
         ("get create update", CAPACITY_REPORTS.all()),
         ("list create patch delete", QUEUE_REPORTS.all()),
         ("create patch delete", QUOTAS.all()),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::bail;
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -14,7 +15,7 @@ use super::{
     session::Session,
 };
 use crate::{
-    api::{Offer, keys::SAMPLE_LABEL},
+    api::{Offer, Supply, keys::SAMPLE_LABEL},
     index::Kind,
     model::{
         gpu,
@@ -24,10 +25,11 @@ use crate::{
     policy::World,
     view::{
         free::{
-            Free, GroupShare, OfferFilter, cores_of, gpus_of, group_share, offers, preemptions,
+            Free, GroupShare, OfferFilter, cores_of, group_share, offers, part_name, preemptions,
             stay,
         },
         freshness::age,
+        overview::describe,
     },
 };
 
@@ -42,7 +44,7 @@ pub struct Arguments {
     /// Only where one node has this many GPUs free
     #[arg(long, value_name = "N")]
     gpus: Option<u32>,
-    /// Only GPUs whose model has this in its name
+    /// Only GPUs whose model has these words in its name, such as "a100 80gb"
     #[arg(long)]
     model: Option<String>,
     #[command(flatten)]
@@ -90,7 +92,7 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
         eprintln!("Note: shares and preemptions rest on sample data, which was made up.");
     }
     (arguments.output).show(&json!(free), || {
-        render(&free, Layout::of_terminal(), Timestamp::now())
+        render(&free, &filter, Layout::of_terminal(), Timestamp::now())
     })
 }
 
@@ -112,18 +114,18 @@ async fn drop_refusing(session: &mut Session, offers: &mut Vec<&Offer>) -> anyho
     Ok(())
 }
 
-fn render(free: &Free<'_>, layout: Layout, now: Timestamp) -> String {
+fn render(free: &Free<'_>, filter: &OfferFilter, layout: Layout, now: Timestamp) -> String {
     let shown = &free.offers[..free.offers.len().min(OFFERS_SHOWN)];
-    let row = |offer: &&Offer| {
-        let (gpus, cores) = (gpus_of(offer), cores_of(offer));
-        let part = gpus
-            .filter(|(name, _)| !gpu::is_whole(name))
-            .and_then(|(name, _)| name.rsplit('/').next());
-        let model = part.or(Some(&*offer.model).filter(|model| !model.is_empty()));
+    let row = |offer: &Offer, gpus: Option<(&str, Supply)>| {
+        let (part, cores) = (
+            gpus.and_then(|(name, _)| part_name(offer, name)),
+            cores_of(offer),
+        );
+        let model = (!offer.model.is_empty()).then(|| offer.model.clone() + &behind(" as ", part));
         let or_dash = |cell: Option<String>| cell.unwrap_or("-".to_owned());
         vec![
             printable(&offer.pool),
-            or_dash(model.map(printable)),
+            or_dash(model.as_deref().map(printable)),
             or_dash(gpus.map(|(_, gpus)| format!("{}/{}", gpus.free, gpus.allocatable))),
             or_dash(gpus.map(|(_, gpus)| gpus.most_on_one_node.to_string())),
             cores.free.floor().to_string(),
@@ -131,15 +133,18 @@ fn render(free: &Free<'_>, layout: Layout, now: Timestamp) -> String {
             or_dash(preemptions(offer).map(|count| count.to_string())),
         ]
     };
+    let rows = shown
+        .iter()
+        .flat_map(|offer| match &*filter.gpus_of(offer) {
+            [] => vec![row(offer, None)],
+            all => all.iter().map(|gpus| row(offer, Some(*gpus))).collect(),
+        });
     let mut parts = Vec::new();
     if !shown.is_empty() {
         let header = ["POOL", "MODEL", "GPUS", "MAX", "CPUS", "STAY", "LOST"]
             .map(str::to_owned)
             .to_vec();
-        parts.push(layout.table(
-            "",
-            [header].into_iter().chain(shown.iter().map(row)).collect(),
-        ));
+        parts.push(layout.table("", [header].into_iter().chain(rows).collect()));
         let hidden = free.offers.len() - shown.len();
         let more = count(hidden, "more offer");
         parts.extend((hidden > 0).then(|| format!("({more} with less; -o json has them all)\n")));
@@ -153,6 +158,16 @@ fn render(free: &Free<'_>, layout: Layout, now: Timestamp) -> String {
     let taints =
         choosy.map(|one| format!("on {}: {}", one.pool, one.required_tolerations.join(", ")));
     parts.push(layout.section("", "A guest has to tolerate", taints));
+    let windows = shown.iter().flat_map(|offer| {
+        (offer.maintenance.iter()).map(|window| {
+            format!(
+                "{}: {}",
+                offer.pool,
+                describe(window, |time| time.to_string())
+            )
+        })
+    });
+    parts.push(layout.section("", "Maintenance", windows.unique()));
     if let Some(share) = &free.share {
         let heading = format!("The share of group {}", printable(&share.group));
         parts.push(layout.section("", &heading, share_lines(share)));

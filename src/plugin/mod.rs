@@ -11,6 +11,7 @@ mod history;
 pub mod input;
 mod kubeconfig;
 mod layout;
+mod maintain;
 mod output;
 mod plan;
 mod pods;
@@ -78,11 +79,13 @@ enum Command {
     Reserve(reclaim::Reserve),
     /// End a reservation
     Release(reclaim::Release),
+    /// Take granted nodes out of service for a while, or end that (admins)
+    Maintain(maintain::Arguments),
     /// Turn a pool NoExecute, and wait until the bystanders have left
     Drain(reclaim::Drain),
     /// List the pods that were preempted or evicted, and say why
     History(history::Arguments),
-    /// Sum up the GPU- and CPU-hours that each group owned, used, lent and borrowed
+    /// Sum up the GPU- and CPU-hours that each group or person owned, used, lent and borrowed
     Report(report::Arguments),
     /// Play a site's job history through the queue, and show what each lab would gain
     Simulate(simulate::Arguments),
@@ -139,6 +142,7 @@ async fn run(
         Command::Taint(taint) => taint.run(&connection).await,
         Command::Quota(arguments) => quota::run(arguments, &connection).await,
         Command::Release(release) => release.run(&connection).await,
+        Command::Maintain(arguments) => arguments.run(&connection).await,
         Command::Report(arguments) => report::run(&arguments, &connection).await,
         Command::History(arguments) => history::run(arguments, &connection).await,
         Command::Simulate(arguments) => simulate::run(&arguments),

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     advice::explain::Standing,
-    api::{Amounts, QueueEntry, QueueReport, QueueReportSpec},
+    api::{Amounts, Maintenance, QueueEntry, QueueReport, QueueReportSpec},
     model::{
         Pod, gpu,
         resource::{NODES, QUEUE_REPORTS},
@@ -24,6 +24,7 @@ use crate::{
     },
     policy::Line,
     publish::queue::workload_of,
+    view::overview::describe,
 };
 
 #[derive(Debug, clap::Args)]
@@ -51,6 +52,8 @@ struct Queue {
     /// How many pods each group has, if not all of the entries are here.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     groups: BTreeMap<String, usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    maintenance: Vec<Maintenance>,
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
@@ -88,6 +91,7 @@ async fn gather(session: &mut Session, all_namespaces: bool) -> anyhow::Result<V
             pool,
             pods,
             entries,
+            maintenance,
             ..
         } = report.spec;
         let queue = queues.entry(pool.clone()).or_insert(Queue {
@@ -96,6 +100,7 @@ async fn gather(session: &mut Session, all_namespaces: bool) -> anyhow::Result<V
         });
         queue.pods = queue.pods.max(pods);
         queue.entries.extend(entries);
+        queue.maintenance = maintenance;
     };
     if all_namespaces {
         session.visit(QUEUE_REPORTS.all(), &mut add).await?;
@@ -287,6 +292,12 @@ fn render(queue: &Queue, layout: Layout, now: Timestamp) -> String {
         + &table
         + &notes
             .chain(rest)
+            .chain((queue.maintenance.iter()).map(|window| {
+                format!(
+                    "Maintenance: {}.",
+                    describe(window, |time| time.to_string())
+                )
+            }))
             .map(|line| layout.paragraph("  ", &printable(&line)))
             .join("")
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{
     connection::Connection,
-    output::{Output, count, print},
+    output::{Output, count, print, printable},
     session::Session,
     writer::LAST_APPLIED,
 };
@@ -15,11 +15,13 @@ use crate::{
     advice::quota::{Rescoping, counts_claimed_devices, rescope},
     api::Tier,
     cluster::unless,
+    index::{Devices, Kind},
     model::{
         PriorityClass, is_remainder,
         resource::{PRIORITY_CLASSES, QUOTAS},
+        text::{behind, list},
     },
-    policy::ManagedClass,
+    policy::{ManagedClass, World},
 };
 
 #[derive(Debug, clap::Args)]
@@ -42,7 +44,13 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
-    let session = connection.open()?;
+    let (mut session, mut world) = (connection.open()?, World::default());
+    session.load_into(&mut world, Kind::DEVICE_CLASS).await?;
+    if !session.visibility.sees_all(Kind::DEVICE_CLASS) {
+        let doubt = "you may not list DeviceClasses, so it cannot be told which limits a scope would let claims escape; ask an admin to run this";
+        ensure!(!arguments.apply, doubt);
+        eprintln!("Note: {doubt}.");
+    }
     let (classes, counted): (Vec<_>, Vec<_>) = (ManagedClass::ALL.into_iter())
         .filter(|class| *class != ManagedClass::Earned)
         .partition(|class| !arguments.count_guests || matches!(class, ManagedClass::Owner(_)));
@@ -56,11 +64,22 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     };
     let mut quotas: Vec<ResourceQuota> = session.client.list(QUOTAS.within(scope)).await?;
     quotas.retain(|quota| !is_remainder(quota));
-    mention_device_limits(&quotas);
-    let changes: Vec<_> = (quotas.iter())
-        .filter_map(|quota| Some((quota, rescope(quota, &classes, &counted)?)))
-        .collect();
-    if changes.is_empty() {
+    mention_device_limits(&quotas, &world.devices);
+    let (owned, changes): (Vec<_>, Vec<_>) = (quotas.iter())
+        .filter_map(|quota| Some((quota, rescope(quota, &classes, &counted, &world.devices)?)))
+        .partition(|(quota, _)| {
+            quota
+                .metadata
+                .owner_references
+                .iter()
+                .flatten()
+                .next()
+                .is_some()
+        });
+    for (quota, change) in &owned {
+        mention_owner(quota, change);
+    }
+    if changes.is_empty() && owned.is_empty() {
         let place = if scope.is_empty() {
             String::new()
         } else {
@@ -142,13 +161,28 @@ async fn check_classes(session: &Session, classes: &[ManagedClass]) -> anyhow::R
     Ok(())
 }
 
-fn mention_device_limits(quotas: &[ResourceQuota]) {
+/// Its controller would undo an edit, and a part that was split off would keep its limits for good.
+fn mention_owner(quota: &ResourceQuota, Rescoping { spec, rest }: &Rescoping) {
+    let owners = (quota.metadata.owner_references.iter().flatten())
+        .map(|owner| format!("{} {}", owner.kind, owner.name));
+    let rest = (rest.as_ref()).map(|rest| format!("{}", json!(rest.spec)));
+    let note = format!(
+        "Note: quota {} belongs to {}, so it is left as it is. Change it there to {}{}",
+        address(quota).join("/"),
+        list(owners),
+        json!(spec),
+        behind(", and first add a quota of your own with ", rest),
+    );
+    eprintln!("{}", printable(&note));
+}
+
+fn mention_device_limits(quotas: &[ResourceQuota], devices: &Devices) {
     for quota in quotas {
         let mut limits = quota
             .spec
             .iter()
             .flat_map(|spec| spec.hard.iter().flatten());
-        if let Some((limit, _)) = limits.find(|(name, _)| counts_claimed_devices(name)) {
+        if let Some((limit, _)) = limits.find(|(name, _)| counts_claimed_devices(name, devices)) {
             eprintln!(
                 "Note: {} in quota {} counts claims, which have no PriorityClass, so it goes on counting owners' devices.",
                 limit,

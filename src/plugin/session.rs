@@ -167,6 +167,11 @@ impl Session {
         for kind in [Kind::SLICE, Kind::CLAIM, Kind::CLAIM_TEMPLATE] {
             self.load_into(world, kind).await?;
         }
+        let kind = Kind::TAINT_RULE;
+        if let Some(served) = self.client.served(kind.resource).await? {
+            self.visit(served.all(), |raw| put(world, kind, &raw))
+                .await?;
+        }
         Ok(())
     }
 

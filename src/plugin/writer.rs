@@ -4,13 +4,14 @@ use anyhow::{anyhow, bail};
 use clap::ValueEnum;
 use http::StatusCode;
 use kube::api::Patch;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{connection::Connection, input::Checker, output::Output, session::Session};
 use crate::{
-    api::{API_VERSION, DedicatedNodePool, DedicatedNodePoolSpec},
+    api::{API_VERSION, DedicatedNodePoolSpec},
     cluster::{
-        Client,
+        Client, Target,
         resource::{GRANTS, POOLS},
     },
     index::Watched,
@@ -74,21 +75,32 @@ impl Writer {
         self.report(&object, "created")
     }
 
-    /// Changes a pool's spec under an optimistic lock. `edit` returns what it did, in words.
     pub async fn edit_pool(
         self,
         session: &Session,
         name: &str,
         edit: impl Fn(&mut DedicatedNodePoolSpec) -> anyhow::Result<String>,
     ) -> anyhow::Result<()> {
+        let target = POOLS.at(&session.namespace, name);
+        self.edit(session, target, async || session.pool(name).await, edit)
+            .await
+    }
+
+    /// Changes the spec of a pool or grant under an optimistic lock. `edit` returns what it did, in words.
+    pub async fn edit<Spec: Serialize + DeserializeOwned>(
+        self,
+        session: &Session,
+        target: Target<'_>,
+        read: impl AsyncFn() -> anyhow::Result<Value>,
+        edit: impl Fn(&mut Spec) -> anyhow::Result<String>,
+    ) -> anyhow::Result<()> {
         let mut attempts = 0;
         loop {
-            let stored = session.pool(name).await?;
-            let mut pool: DedicatedNodePool =
-                serde_json::from_value(json!({"metadata": {}, "spec": stored["spec"]}))?;
-            let before = json!(pool.spec);
-            let done = edit(&mut pool.spec)?;
-            let after = json!(pool.spec);
+            let stored = read().await?;
+            let mut spec = Spec::deserialize(&stored["spec"])?;
+            let before = json!(spec);
+            let done = edit(&mut spec)?;
+            let after = json!(spec);
             // Only the fields that changed are sent, so those of a newer Condo survive.
             let fields = [&before, &after]
                 .into_iter()
@@ -101,18 +113,18 @@ impl Writer {
             let metadata = &stored["metadata"];
             let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"]}, "spec": changes});
             let mut identity = json!({
-                "name": name,
-                "namespace": session.namespace,
+                                "name": target.name,
+                "namespace": metadata["namespace"],
                 "labels": metadata["labels"],
                 "annotations": metadata["annotations"],
             });
             identity["annotations"][LAST_APPLIED] = Value::Null;
-            let object = manifest("DedicatedNodePool", identity, after)?;
+            let object = manifest(stored["kind"].as_str().unwrap_or_default(), identity, after)?;
             if self.has_cluster() {
                 attempts += 1;
                 match self
                     .client(session)
-                    .patch::<Value>(POOLS.at(&session.namespace, name), &Patch::Merge(patch))
+                    .patch::<Value>(target, &Patch::Merge(patch))
                     .await
                 {
                     Err(error) if error.is(StatusCode::CONFLICT) && attempts < 10 => continue,

@@ -32,8 +32,8 @@ pub use self::{
         step::{PodPlan, Removal, Step},
     },
     priority::{
-        ManagedClass, PriorityStep, SpotClassProblem, TierProblem, plan_priority_classes,
-        spot_class_problem, spot_value, tier_problem,
+        ManagedClass, PriorityStep, SpotClassProblem, TierProblem, is_below_guests,
+        plan_priority_classes, spot_class_problem, spot_value, tier_problem,
     },
     rooms::{RoomMemory, may_need_rooms, plan_rooms, preview_room},
     time::{after, whole_second},

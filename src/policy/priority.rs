@@ -79,6 +79,11 @@ pub fn spot_value(rules: &Rules) -> i32 {
         .unwrap_or(i32::MIN)
 }
 
+/// A spot class of somebody else's making may be above ordinary pods, which are no fillers for that.
+pub fn is_below_guests(rules: &Rules, priority: i32) -> bool {
+    priority < spot_value(rules).min(rules.priorities.default_value())
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PriorityStep {
     Create {

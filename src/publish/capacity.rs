@@ -6,14 +6,18 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::usage::{take_bytes, thousandths};
+use super::{
+    maintenance::maintenance_of,
+    usage::{take_bytes, thousandths},
+    vacancy::{Promised, Vacancy},
+};
 use crate::{
-    accounting::offered,
-    api::{Amounts, Effect, Offer, Share, SiteSettings, keys::POOL_TAINT},
-    model::{Holder, Node, NodeState, Taint, gpu},
+    accounting::{offered, sum_of},
+    api::{Amounts, Offer, Share, SiteSettings, Supply},
+    model::{Holder, Node, gpu},
     policy::{
-        EffectivePool, World,
-        placement::Simulation,
+        World,
+        placement::{cards_on, model_label},
         queue::{borrowed_by_group, share_of},
         whole_second,
     },
@@ -27,8 +31,20 @@ const MAX_NAMES: usize = 12;
 const MAX_OFFERS_BYTES: usize = 600 << 10;
 const MAX_SHARES_BYTES: usize = 400 << 10;
 
-/// The offers of one holder, or with `None` those of the shared nodes.
-pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Offer> {
+/// One for each holder and model, and for each model of the shared nodes.
+pub fn offers(world: &World, now: Timestamp) -> Vec<Offer> {
+    let (holders, promised) = (world.holders(), Promised::new(world));
+    (holders.iter().map(Some).chain([None]))
+        .flat_map(|holder| offers_of(world, &promised, holder, now))
+        .collect()
+}
+
+fn offers_of(
+    world: &World,
+    promised: &Promised<'_>,
+    holder: Option<&Holder>,
+    now: Timestamp,
+) -> Vec<Offer> {
     let nodes: Vec<&Node> = match holder {
         Some(holder) => world.held_by(holder).map(AsRef::as_ref).collect(),
         None => (world.nodes.values().map(AsRef::as_ref))
@@ -37,72 +53,94 @@ pub fn offers(world: &World, holder: Option<&Holder>, now: Timestamp) -> Vec<Off
             })
             .collect(),
     };
-    let availability = (holder.and_then(|holder| world.rules.pool(holder.as_str())))
-        .map(|pool| world.spot_availability(pool, now));
-    let mut offers: BTreeMap<String, (Offer, BTreeSet<String>)> = BTreeMap::new();
-    // A new guest has the lowest priority, so every nomination keeps its room from it.
-    let simulation = Simulation::new(world, |_| true);
+    let mut by_model = BTreeMap::<_, Vec<_>>::new();
     for node in nodes {
-        let amounts = offered(world, node);
-        let model = amounts.iter().find_map(|amount| amount.model.as_deref());
+        let model = offered(world, node)
+            .into_iter()
+            .find_map(|amount| amount.model);
         let model = model.unwrap_or_default();
-        if offers.len() >= MAX_MODELS && !offers.contains_key(model) {
-            continue;
-        }
-        let (offer, taints) = offers.entry(model.to_owned()).or_default();
-        let effective = world.assignment(&node.name).effective();
-        offer.nodes += 1;
-        if offer.model_label.is_none() && !model.is_empty() {
-            let mut labels = world.rules.settings.usage.model_labels.iter();
-            offer.model_label = labels.find(|key| node.label(key) == Some(model)).cloned();
-        }
-        offer.restricted |= effective.is_some_and(EffectivePool::is_restricted);
-        let max_run = effective.and_then(|effective| Some(effective.max_run()?.as_secs()));
-        offer.max_run_seconds = offer.max_run_seconds.into_iter().chain(max_run).min();
-        let repelling = (node.taints.iter())
-            .filter(|taint| taint.effect != Effect::PreferNoSchedule && taint.key != POOL_TAINT);
-        let (closing, tolerable): (Vec<&Taint>, Vec<_>) = repelling
-            .partition(|taint| taint.key.starts_with("kubecondo.io/") || taint.is_node_condition());
-        taints.extend(tolerable.into_iter().map(ToString::to_string));
-        let is_open = node.state() == NodeState::Ready && closing.is_empty();
-        // A node can have reservations of its own.
-        let spot = effective
-            .and_then(|pool| pool.spot_availability(&node.name, &world.rules.settings, now));
-        let closing =
-            (spot.filter(|spot| is_open && !spot.is_closed())).and_then(|spot| spot.until());
-        offer.until = (offer.until.take().into_iter())
-            .chain(closing.map(|time| Time(whole_second(time))))
-            .min();
-        for amount in &amounts {
-            if offer.resources.len() < MAX_NAMES || offer.resources.contains_key(&*amount.resource)
-            {
-                let supply = offer.resources.entry(amount.resource.to_string());
-                supply.or_default().allocatable += amount.quantity.as_f64();
-            }
-        }
-        if !is_open {
-            continue;
-        }
-        for (resource, free) in simulation.free(node).iter() {
-            if let Some(supply) = offer.resources.get_mut(resource) {
-                let free = free.as_f64();
-                supply.free = thousandths(supply.free + free);
-                supply.most_on_one_node = supply.most_on_one_node.max(thousandths(free));
-            }
+        if by_model.len() < MAX_MODELS || by_model.contains_key(&model) {
+            by_model.entry(model).or_default().push(node);
         }
     }
+    let availability = (holder.and_then(|holder| world.rules.pool(holder.as_str())))
+        .map(|pool| world.spot_availability(pool, now));
     let open = !availability.is_some_and(|availability| availability.is_closed());
-    let finish = |(model, (offer, taints)): (String, (Offer, BTreeSet<String>))| Offer {
-        pool: holder.map_or(SHARED, Holder::as_str).to_owned(),
-        model,
-        open,
-        until: offer.until.clone().filter(|_| open).or(availability
-            .and_then(|availability| availability.until())
-            .map(|time| Time(whole_second(time)))),
+    let of_pool = availability.and_then(|availability| availability.until());
+    let offers = by_model.into_iter().map(|(model, nodes)| {
+        let offer = offer_of(world, promised, &model, &nodes, now);
+        Offer {
+            pool: holder.map_or(SHARED, Holder::as_str).to_owned(),
+            open,
+            until: (offer.until.clone().filter(|_| open))
+                .or(of_pool.map(|time| Time(whole_second(time)))),
+            ..offer
+        }
+    });
+    offers.collect()
+}
+
+fn add(supply: &mut Supply, allocatable: f64, free: f64) {
+    supply.allocatable = thousandths(supply.allocatable + allocatable);
+    supply.free = thousandths(supply.free + free);
+    supply.most_on_one_node = supply.most_on_one_node.max(thousandths(free));
+}
+
+/// All that its nodes say of an offer.
+fn offer_of(
+    world: &World,
+    promised: &Promised<'_>,
+    model: &str,
+    nodes: &[&Node],
+    now: Timestamp,
+) -> Offer {
+    let (mut taints, mut cards) = (BTreeSet::new(), Supply::default());
+    let mut offer = Offer {
+        model: model.to_owned(),
+        nodes: nodes.len(),
+        maintenance: maintenance_of(world, nodes, now),
+        ..Offer::default()
+    };
+    for node in nodes {
+        if let Some((key, _)) = model_label(world, node).filter(|(_, value)| *value == model) {
+            offer.model_label.get_or_insert_with(|| key.to_owned());
+        }
+        let managed = world.managed_node(&node.name, now);
+        let vacancy = Vacancy::of(world, promised, node, managed.as_ref());
+        if let Some(managed) = &managed {
+            offer.restricted |= managed.effective.is_restricted();
+            let max_run = managed.effective.max_run().map(|length| length.as_secs());
+            offer.max_run_seconds = offer.max_run_seconds.into_iter().chain(max_run).min();
+            // A node can have reservations and maintenance of its own.
+            let closing = managed.next_check().filter(|_| vacancy.is_some());
+            let closing = closing.map(|time| Time(whole_second(time)));
+            offer.until = offer.until.take().into_iter().chain(closing).min();
+        }
+        let vacancy = vacancy.unwrap_or_default();
+        taints.extend(vacancy.taints.iter().map(ToString::to_string));
+        let amounts = offered(world, node);
+        for resource in amounts.iter().map(|amount| &*amount.resource).unique() {
+            let amount = sum_of(&amounts, resource).as_f64();
+            if offer.resources.len() < MAX_NAMES || offer.resources.contains_key(resource) {
+                let supply = offer.resources.entry(resource.to_owned()).or_default();
+                add(supply, amount, vacancy.free.get(resource).as_f64());
+            }
+        }
+        add(
+            &mut cards,
+            cards_on(world, node).iter().map(|cards| cards.count).sum(),
+            vacancy.cards,
+        );
+    }
+    let units = offer.resources.iter().filter(|(name, _)| gpu::is_any(name));
+    let is_plain = units
+        .exactly_one()
+        .is_ok_and(|(name, supply)| gpu::is_whole(name) && *supply == cards);
+    Offer {
+        cards: (!is_plain && cards.allocatable > 0.0).then_some(cards),
         required_tolerations: taints.into_iter().take(MAX_NAMES).collect(),
         ..offer
-    };
-    offers.into_iter().map(finish).collect()
+    }
 }
 
 /// Leaves out those with the fewest free GPUs, until the rest fit in one object.

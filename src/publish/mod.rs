@@ -2,6 +2,8 @@
 //! what a guest could get.
 
 pub mod capacity;
+mod maintenance;
 pub mod queue;
 pub mod status;
 pub mod usage;
+mod vacancy;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
+use super::maintenance::maintenance_of;
 use crate::{
     accounting::MAX_RESOURCES,
     api::{QueueEntry, QueueLength, QueueReportSpec, REPORT_VERSION},
@@ -116,6 +117,9 @@ fn reports_of<'a>(
         .chain(rest.keys().copied()))
     .collect();
     let pods = entries.iter().map(|entry| entry.pods.len()).sum();
+    let nodes =
+        (pool.filter(|_| pods > 0).into_iter()).flat_map(|pool| world.held_by(&pool.holder()));
+    let maintenance = maintenance_of(world, &nodes.map(AsRef::as_ref).collect_vec(), now);
     namespaces.into_iter().filter_map(move |namespace| {
         let own = rest
             .get(namespace)
@@ -130,6 +134,7 @@ fn reports_of<'a>(
             version: REPORT_VERSION,
             pool: line.to_string(),
             pods,
+            maintenance: maintenance.clone(),
             entries: head
                 .iter()
                 .filter(|_| is_in_group)

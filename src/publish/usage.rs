@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Serialize;
 
@@ -9,7 +10,10 @@ use crate::{
     accounting::{MAX_RESOURCES, OTHER, offered, sum_where, taken},
     api::{Amounts, GroupUsage, NodeUsage, PodNotice, PoolUsage, Split, UsageClass},
     model::{Holder, Node, NodeState, gpu},
-    policy::{Class, Entitlement, World},
+    policy::{
+        Class, Entitlement, World,
+        placement::{cards_on, count_cards},
+    },
 };
 
 /// How much is listed. Totals always cover everything.
@@ -50,6 +54,7 @@ impl Bounds {
 #[derive(Default)]
 struct Sums<'a> {
     resources: BTreeMap<String, Split>,
+    cards: Split,
     groups: BTreeMap<(UsageClass, &'a str), (usize, Amounts)>,
 }
 
@@ -68,8 +73,17 @@ pub fn pool_usage(world: &World, holder: &Holder, bounds: Bounds) -> PoolUsage {
     let mut notices = notices(world, &nodes);
     let notice_count = notices.len();
     notices.truncate(bounds.notices);
+    let mut cards = total.cards;
+    for figure in figures(&mut cards) {
+        *figure = thousandths(*figure);
+    }
     let (resources, groups) = total.finish(Bounds::GROUPS);
+    let units = resources.iter().filter(|(name, _)| gpu::is_any(name));
+    let is_plain = units
+        .exactly_one()
+        .is_ok_and(|(name, split)| gpu::is_whole(name) && *split == cards);
     PoolUsage {
+        cards: (!is_plain && cards.allocatable > 0.0).then_some(cards),
         changed: None,
         node_count: nodes.len(),
         resources,
@@ -116,6 +130,7 @@ fn sum_node<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
         let split = sums.resources.entry(amount.resource.to_string());
         split.or_default().allocatable += amount.quantity.as_f64();
     }
+    sums.cards.allocatable = cards_on(world, node).iter().map(|cards| cards.count).sum();
     for pod in world.pods.on(&node.name) {
         let class = match Entitlement::of_pod(rules, pod).class_on(pool.map(AsRef::as_ref)) {
             Class::Owner => UsageClass::Owner,
@@ -125,23 +140,34 @@ fn sum_node<'a>(world: &'a World, node: &Node) -> (Sums<'a>, String) {
         let group = rules.group_of(&pod.key.namespace);
         let (pods, requests) = sums.groups.entry((class, group)).or_default();
         *pods += 1;
+        *part(&mut sums.cards, class) += count_cards(world, node, pod);
         for amount in taken(world, &amounts, pod) {
             let Some(split) = sums.resources.get_mut(&*amount.resource) else {
                 continue;
             };
-            *match class {
-                UsageClass::Owner => &mut split.owner,
-                UsageClass::Spot => &mut split.spot,
-                UsageClass::Other => &mut split.other,
-            } += amount.quantity.as_f64();
+            *part(split, class) += amount.quantity.as_f64();
             *requests.entry(amount.resource.to_string()).or_default() += amount.quantity.as_f64();
         }
     }
-    for split in sums.resources.values_mut() {
+    for split in sums.resources.values_mut().chain([&mut sums.cards]) {
         split.free = (split.allocatable - split.owner - split.spot - split.other).max(0.0);
     }
     let model = amounts.iter().find_map(|amount| amount.model.as_deref());
     (sums, model.unwrap_or_default().to_owned())
+}
+
+fn part(split: &mut Split, class: UsageClass) -> &mut f64 {
+    match class {
+        UsageClass::Owner => &mut split.owner,
+        UsageClass::Spot => &mut split.spot,
+        UsageClass::Other => &mut split.other,
+    }
+}
+
+fn add_split(sum: &mut Split, mut more: Split) {
+    for (sum, more) in figures(sum).into_iter().zip(figures(&mut more)) {
+        *sum += *more;
+    }
 }
 
 fn figures(split: &mut Split) -> [&mut f64; 5] {
@@ -163,13 +189,11 @@ fn add_amounts(sum: &mut Amounts, more: &Amounts, counts: impl Fn(&str) -> bool)
 
 impl Sums<'_> {
     fn add(&mut self, other: &Self) {
+        add_split(&mut self.cards, other.cards);
         for (name, more) in &other.resources {
             // Each kubelet can invent further names.
             if self.resources.len() < MAX_RESOURCES * 2 || self.resources.contains_key(name) {
-                let sum = self.resources.entry(name.clone()).or_default();
-                for (sum, more) in figures(sum).into_iter().zip(figures(&mut more.clone())) {
-                    *sum += *more;
-                }
+                add_split(self.resources.entry(name.clone()).or_default(), *more);
             }
         }
         for (key, (pods, requests)) in &other.groups {

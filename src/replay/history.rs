@@ -66,6 +66,10 @@ impl History {
             .or_else(|| Shape::on(others.flat_map(|(_, other)| &other.nodes), gpus))
     }
 
+    pub fn fits_at_home(&self, group: usize, gpus: u32) -> bool {
+        Shape::on(&self.groups[group].nodes, gpus).is_some()
+    }
+
     pub fn gpus(&self) -> u32 {
         self.groups.iter().map(Group::gpus).sum()
     }

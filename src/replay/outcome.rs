@@ -15,6 +15,9 @@ pub struct Outcome {
     /// Of the GPU time that was borrowed.
     pub work_lost: f64,
     pub owners: Delays,
+    /// Those of the owners' jobs that could run alone too.
+    #[serde(skip)]
+    pub comparable: Delays,
     /// The groups that only borrow.
     pub guests: Delays,
     pub groups: Vec<OfGroup>,
@@ -108,13 +111,20 @@ impl<'a> Tally<'a> {
 
     pub fn finish(self, policy: Policy) -> Outcome {
         let groups = &self.history.groups;
-        let (mut owners, mut guests) = (Vec::new(), Vec::new());
+        let (mut owners, mut comparable, mut guests) = (Vec::new(), Vec::new(), Vec::new());
+        let mut fits = BTreeMap::new();
         let (mut by_group, mut by_size) =
             (vec![Vec::new(); groups.len()], BTreeMap::<_, Vec<_>>::new());
         for (job, delay) in self.history.jobs.iter().zip(self.delays) {
             by_group[job.group].push(delay);
             if groups[job.group].is_owner() {
                 owners.push(delay);
+                let fits_at_home = || self.history.fits_at_home(job.group, job.gpus);
+                comparable.extend(
+                    fits.entry((job.group, job.gpus))
+                        .or_insert_with(fits_at_home)
+                        .then_some(delay),
+                );
                 by_size.entry(job.gpus).or_default().push(delay);
             } else {
                 guests.push(delay);
@@ -133,6 +143,7 @@ impl<'a> Tally<'a> {
             gpus_busy: ratio(self.busy, self.end * i64::from(self.history.gpus())),
             work_lost: ratio(self.lost, self.borrowed),
             owners: Delays::of(&owners),
+            comparable: Delays::of(&comparable),
             guests: Delays::of(&guests),
             groups: groups.collect(),
             sizes: sizes.collect(),

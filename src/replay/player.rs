@@ -76,12 +76,12 @@ fn clock_of(time: Timestamp) -> i64 {
     time.as_second() + i64::from(time.subsec_nanosecond() > 0) - START.as_second()
 }
 
-/// `progress` is called for each job that is submitted.
+/// `progress` is told how many more jobs have ended.
 pub fn play(
     history: &History,
     policy: Policy,
     options: Options,
-    progress: impl Fn(),
+    progress: impl Fn(u64),
 ) -> Result<Outcome, Invalid> {
     let stage = Stage::new(history, policy, START)?;
     let mut player = Player {
@@ -110,11 +110,10 @@ pub fn play(
     )
     .min()
     {
-        player.advance(clock);
+        progress(player.advance(clock));
         while let Some((number, job)) = arrivals.next_if(|(_, job)| job.submit <= clock) {
             player.backlog.push(likeness(job), number);
             player.reveal(likeness(job), options.shown);
-            progress();
         }
         player.round()?;
     }
@@ -126,9 +125,10 @@ impl Player<'_> {
         time_of(self.clock)
     }
 
-    fn advance(&mut self, clock: i64) {
+    /// Returns how many jobs have ended.
+    fn advance(&mut self, clock: i64) -> u64 {
         self.clock = clock;
-        let now = self.now();
+        let (now, before) = (self.now(), self.attempts.len());
         if let Some(earnings) = self.offers.advance(now) {
             self.stage.world.put(earnings, now);
         }
@@ -140,6 +140,7 @@ impl Player<'_> {
                 Event::Deadline(pod) => drop(self.review(&pod)),
             }
         }
+        before.saturating_sub(self.attempts.len()) as u64
     }
 
     fn reveal(&mut self, likeness: Likeness, count: usize) {

@@ -1,6 +1,6 @@
 //! Where a guest could start now.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -16,7 +16,7 @@ use crate::{
 pub struct OfferFilter {
     /// On one node.
     pub gpus: u32,
-    /// Any part of the model's name, in any case.
+    /// Words of the model's name, in any case.
     pub model: String,
 }
 
@@ -36,12 +36,29 @@ pub struct GroupShare {
     pub amounts: Share,
 }
 
-/// The resource that a guest would ask an offer for: its whole GPUs, or else its parts of them.
-pub fn gpus_of(offer: &Offer) -> Option<(&str, Supply)> {
+/// Each resource that a guest could ask an offer's GPUs by. Whole cards come first among those with any free.
+pub fn gpus_of(offer: &Offer) -> Vec<(&str, Supply)> {
     let gpus = offer.resources.iter().filter(|(name, _)| gpu::is_any(name));
-    let rank = |(name, supply): &(&String, &Supply)| (supply.free > 0.0, gpu::is_whole(name));
-    let best = gpus.max_by(|a, b| rank(a).cmp(&rank(b)).then(a.1.free.total_cmp(&b.1.free)));
-    best.map(|(name, supply)| (&**name, *supply))
+    let mut gpus: Vec<_> = gpus.map(|(name, supply)| (&**name, *supply)).collect();
+    gpus.sort_by_key(|(name, supply)| (supply.free <= 0.0, !gpu::is_whole(name)));
+    gpus
+}
+
+pub fn cards_of(offer: &Offer) -> Option<Supply> {
+    offer.cards.or_else(|| Some(gpus_of(offer).first()?.1))
+}
+
+/// What a resource of an offer stands for, unless that is whole cards.
+pub fn part_name<'a>(offer: &Offer, resource: &'a str) -> Option<&'a str> {
+    let is_only = gpus_of(offer).len() == 1;
+    match resource.rsplit('/').next() {
+        name if !gpu::is_whole(resource) => name,
+        _ => (is_only
+            && offer
+                .cards
+                .is_some_and(|cards| cards.allocatable < offer.resources[resource].allocatable))
+        .then_some("parts of cards"),
+    }
 }
 
 pub fn cores_of(offer: &Offer) -> Supply {
@@ -50,9 +67,15 @@ pub fn cores_of(offer: &Offer) -> Supply {
 
 impl OfferFilter {
     fn matches(&self, offer: &Offer) -> bool {
-        let most = gpus_of(offer).map_or(0.0, |(_, supply)| supply.most_on_one_node);
-        most >= self.gpus.into()
-            && (offer.model.to_lowercase()).contains(&self.model.to_lowercase())
+        (self.gpus == 0 || !self.gpus_of(offer).is_empty())
+            && gpu::is_meant(&offer.model, &self.model)
+    }
+
+    /// Those of an offer's GPUs of which one node has enough.
+    pub fn gpus_of<'a>(&self, offer: &'a Offer) -> Vec<(&'a str, Supply)> {
+        let mut gpus = gpus_of(offer);
+        gpus.retain(|(_, supply)| supply.most_on_one_node >= self.gpus.into());
+        gpus
     }
 }
 
@@ -62,23 +85,19 @@ pub fn offers<'a>(report: &'a CapacityReportSpec, filter: &OfferFilter) -> Vec<&
         .iter()
         .filter(|offer| filter.matches(offer))
         .collect();
-    let gpus = |offer| gpus_of(offer).map_or(-1.0, |(_, supply)| supply.free);
+    let gpus = |offer| cards_of(offer).map_or(-1.0, |cards| cards.free);
     offers.sort_by(|a, b| {
         (gpus(b).total_cmp(&gpus(a))).then(cores_of(b).free.total_cmp(&cores_of(a).free))
     });
     offers
 }
 
-/// The whole GPUs of each model, summed over the offers.
-pub fn by_model(report: &CapacityReportSpec) -> BTreeMap<&str, Supply> {
+/// The cards of each model, summed over the offers.
+pub fn by_model(report: &CapacityReportSpec) -> BTreeMap<Cow<'_, str>, Supply> {
     let mut models = BTreeMap::<_, Supply>::new();
     for offer in &report.offers {
-        for (_, supply) in offer
-            .resources
-            .iter()
-            .filter(|(name, _)| gpu::is_whole(name))
-        {
-            let sum = models.entry(&*offer.model).or_default();
+        if let Some(supply) = cards_of(offer) {
+            let sum = models.entry(gpu::model_name(&offer.model)).or_default();
             sum.allocatable += supply.allocatable;
             sum.free += supply.free;
             sum.most_on_one_node = sum.most_on_one_node.max(supply.most_on_one_node);

@@ -50,14 +50,15 @@ pub struct MonthDigest {
     pub has_sample_data: bool,
 }
 
-/// How far each pool's report of one month has been counted.
+/// How far each pool's reports have been counted.
 #[derive(Default)]
 pub struct Progress(BTreeMap<String, Timestamp>);
 
 impl Progress {
     pub fn add(&mut self, report: &UsageReportSpec) {
         if let Some(time) = &report.counted_until {
-            self.0.insert(report.pool.clone(), time.0);
+            let known = self.0.entry(report.pool.clone()).or_insert(time.0);
+            *known = time.0.max(*known);
         }
     }
 

@@ -5,6 +5,7 @@ pub mod freshness;
 pub mod job;
 pub mod ledger;
 pub mod overview;
+pub mod period;
 pub mod report;
 pub mod sheet;
 mod visibility;

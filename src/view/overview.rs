@@ -11,8 +11,8 @@ use super::Visibility;
 use crate::{
     accounting::is_reported,
     api::{
-        DedicatedNodePoolStatus, Effect, GroupUsage, KeptOff, NodeUsage, PodNotice, PoolUsage,
-        PreemptibleAgent, Split, SpotStatus, UnavailableNode, Waiting,
+        DedicatedNodePoolStatus, Effect, FailedGpus, GroupUsage, KeptOff, Maintenance, NodeUsage,
+        PodNotice, PoolUsage, PreemptibleAgent, Split, SpotStatus, UnavailableNode, Waiting,
     },
     model::{Holder, Pool, Quantity, Rule, Settings, gpu, text},
     policy::{SpotAvailability, World},
@@ -42,6 +42,11 @@ pub struct PoolView {
     pub problems: Vec<Problem>,
     pub node_count: usize,
     pub resources: Shares,
+    /// Its GPUs in cards, unless it has one resource of whole cards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cards: Option<Share>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub maintenance: Vec<Maintenance>,
     pub groups: Vec<GroupUsage>,
     /// Those that are offline or cordoned come first.
     pub nodes: Vec<NodeView>,
@@ -95,6 +100,8 @@ pub enum Problem {
     AbsentMembers(Vec<String>),
     #[display("{} {}/{} could be preempted by the tier high; give it a PriorityClass", _0.kind, _0.namespace, _0.name)]
     Preemptible(PreemptibleAgent),
+    #[display("{} of the GPUs of node {} have failed ({})", _0.count, _0.node, _0.resource)]
+    FailedGpus(FailedGpus),
     #[display("The operator has not seen the latest change yet")]
     StaleStatus,
 }
@@ -106,7 +113,10 @@ impl Problem {
             Self::Condition(condition) => condition.reason == "Blocked",
             Self::KeptOff(KeptOff { kind, .. })
             | Self::Preemptible(PreemptibleAgent { kind, .. }) => kind == "Pod",
-            Self::Unavailable(_) | Self::AbsentMembers(_) | Self::StaleStatus => false,
+            Self::Unavailable(_)
+            | Self::AbsentMembers(_)
+            | Self::FailedGpus(_)
+            | Self::StaleStatus => false,
         }
     }
 }
@@ -121,6 +131,7 @@ impl PoolView {
             ready: is_true(&status.conditions, "Ready"),
             spot: status.spot.take().unwrap_or_default(),
             node_count: status.node_count,
+            maintenance: std::mem::take(&mut status.maintenance),
             waiting: status.waiting.take().unwrap_or_default(),
             ..Self::default()
         };
@@ -150,6 +161,7 @@ impl PoolView {
     fn show(&mut self, usage: PoolUsage) {
         (self.changed, self.node_count) = (usage.changed, usage.node_count);
         (self.resources, self.groups) = (shares(usage.resources), usage.groups);
+        self.cards = usage.cards.map(Share::from);
         (self.notice_count, self.notices) = (usage.notice_count, usage.notices);
         self.nodes = usage.nodes.into_iter().map(NodeView::new).collect();
     }
@@ -267,6 +279,7 @@ fn problems(generation: i64, status: DedicatedNodePoolStatus) -> Vec<Problem> {
     let preemptible = status.preemptible_agents.into_iter();
     itertools::chain!(
         failing.map(Problem::Condition),
+        status.failed_gpus.into_iter().map(Problem::FailedGpus),
         unavailable.map(Problem::Unavailable),
         status.kept_off.into_iter().map(Problem::KeptOff),
         absent.map(Problem::AbsentMembers),
@@ -276,17 +289,33 @@ fn problems(generation: i64, status: DedicatedNodePoolStatus) -> Vec<Problem> {
     .collect_vec()
 }
 
+impl From<Split> for Share {
+    fn from(split: Split) -> Self {
+        Self {
+            allocatable: split.allocatable,
+            taken: Some(Taken {
+                owner: split.owner,
+                spot: split.spot,
+                other: split.other,
+                free: split.free,
+            }),
+        }
+    }
+}
+
 fn shares(resources: BTreeMap<String, Split>) -> Shares {
-    let share = |split: Split| Share {
-        allocatable: split.allocatable,
-        taken: Some(Taken {
-            owner: split.owner,
-            spot: split.spot,
-            other: split.other,
-            free: split.free,
-        }),
-    };
     (resources.into_iter())
-        .map(|(name, split)| (name, share(split)))
+        .map(|(name, split)| (name, split.into()))
         .collect()
+}
+
+/// Such as `power, from … to …, on gpu-1`. `time` puts a time in words.
+pub fn describe(window: &Maintenance, time: impl Fn(Timestamp) -> String) -> String {
+    let nodes = text::behind(", on ", window.node_names.as_ref().map(text::list));
+    format!(
+        "{}, from {} to {}{nodes}",
+        window.name,
+        time(window.start.0),
+        time(window.end.0)
+    )
 }

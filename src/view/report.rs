@@ -1,6 +1,6 @@
-//! What each group, pool or GPU model came to in a month.
+//! What each group, pool, GPU model, namespace or user came to in some months.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -20,9 +20,22 @@ pub enum Dimension {
     Group,
     Pool,
     Model,
+    Namespace,
+    User,
 }
 
-/// Sums the reports of one month, one at a time.
+impl Dimension {
+    /// Whether its rows are about somebody's pods, wherever those ran.
+    pub fn has_pods(self) -> bool {
+        !matches!(self, Self::Pool | Self::Model)
+    }
+
+    pub fn has_machines(self) -> bool {
+        !matches!(self, Self::Namespace | Self::User)
+    }
+}
+
+/// Sums reports, one at a time.
 #[derive(Default)]
 pub struct Summary {
     by: Dimension,
@@ -54,6 +67,7 @@ pub struct Row {
     pub cpu_hours_offered: f64,
     pub gpu_hours_cut_short: f64,
     pub preemptions: u32,
+    pub hours_waited: f64,
     /// Every resource, such as memory and MIG slices.
     pub hours: BTreeMap<&'static str, Amounts>,
 }
@@ -77,9 +91,11 @@ impl Summary {
             Dimension::Pool => add_hours(&mut self.row(&report.pool).home, &report.total),
             Dimension::Model => {
                 for (model, hours) in &report.models {
-                    add_hours(&mut self.row(model).home, hours);
+                    add_hours(&mut self.row(&gpu::model_name(model)).home, hours);
                 }
             }
+            Dimension::Namespace => self.add_tenants(&report.namespaces),
+            Dimension::User => {}
             Dimension::Group => {
                 let lender = if report.group.is_empty() {
                     NO_GROUP
@@ -87,22 +103,26 @@ impl Summary {
                     &report.group
                 };
                 add_hours(&mut self.row(lender).home, &report.total);
-                for (group, hours) in &report.groups {
-                    if !(hours.owner.is_empty() && hours.lent.is_empty()) {
-                        add_hours(&mut self.row(group).away, hours);
-                    }
-                }
+                self.add_tenants(&report.groups);
             }
         }
     }
 
-    /// `gpus` are the resources that count as GPUs. By default, those that are whole ones do.
+    /// Adds what the pods of some groups, namespaces or users have had.
+    pub fn add_tenants(&mut self, tenants: &BTreeMap<String, Hours>) {
+        for (name, hours) in tenants {
+            if !(hours.owner.is_empty() && hours.lent.is_empty()) {
+                add_hours(&mut self.row(name).away, hours);
+            }
+        }
+    }
+
+    /// `gpus` are the resources that count as GPUs. By default, cards do.
     pub fn rows(&self, gpus: &[String]) -> Vec<Row> {
         let row = |(name, Sums { home, away }): (&String, &Sums)| {
             let gpu = |amounts| sum_where(amounts, |name| is_gpu(gpus, name));
             let cpu = |amounts| sum_where(amounts, |name| name == "cpu");
-            let is_group = self.by == Dimension::Group;
-            let pods = if is_group { away } else { home };
+            let pods = if self.by.has_pods() { away } else { home };
             let columns = [
                 ("owned", &home.allocatable),
                 ("used", &pods.owner),
@@ -124,20 +144,13 @@ impl Summary {
                 cpu_hours_offered: cpu(&home.offered),
                 gpu_hours_cut_short: gpu(&pods.cut_short),
                 preemptions: pods.preemptions,
+                hours_waited: pods.waited,
                 hours: columns
                     .map(|(column, amounts)| (column, amounts.clone()))
                     .into(),
             }
         };
         self.rows.iter().map(row).collect()
-    }
-
-    /// Parts of GPUs, which the GPU columns leave out.
-    pub fn uncounted(&self, gpus: &[String]) -> BTreeSet<&str> {
-        let names = (self.rows.values()).flat_map(|sums| sums.home.allocatable.keys());
-        (names.map(String::as_str))
-            .filter(|name| gpu::is_any(name) && !is_gpu(gpus, name))
-            .collect()
     }
 }
 

@@ -2,13 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::report::{Dimension, Row};
-use crate::model::{Month, text::printable};
+use super::{
+    period::Period,
+    report::{Dimension, Row},
+};
+use crate::model::text::printable;
 
 /// The name of a column, which is its JSON field in snake case, and its figure.
 pub type Column = (&'static str, fn(&Row) -> f64);
 
-pub const COLUMNS: [Column; 12] = [
+pub const COLUMNS: [Column; 13] = [
     ("gpu_hours_lent", |row| row.gpu_hours_lent),
     ("gpu_hours_borrowed", |row| row.gpu_hours_borrowed),
     ("cpu_hours_lent", |row| row.cpu_hours_lent),
@@ -21,6 +24,7 @@ pub const COLUMNS: [Column; 12] = [
     ("preemptions", |row| row.preemptions.into()),
     ("gpu_hours_offered", |row| row.gpu_hours_offered),
     ("cpu_hours_offered", |row| row.cpu_hours_offered),
+    ("hours_waited", |row| row.hours_waited),
 ];
 /// A name that neither a spreadsheet nor a terminal acts on. A spreadsheet runs a cell that begins
 /// like a formula, after any spaces or quotes, and may split cells at either separator.
@@ -38,7 +42,7 @@ fn inert(name: &str) -> String {
 }
 
 pub struct Sheet {
-    pub month: Month,
+    pub period: Period,
     pub by: Dimension,
     pub rows: Vec<Row>,
 }
@@ -51,7 +55,8 @@ impl Sheet {
             fields
         };
         let rows: Value = self.rows.iter().map(row).collect();
-        json!({"month": self.month.to_string(), format!("{}s", self.by): rows})
+        let [from, to] = [self.period.first, self.period.last].map(|month| month.to_string());
+        json!({"month": (from == to).then_some(&from), "from": from, "to": to, format!("{}s", self.by): rows})
     }
 
     pub fn csv(&self) -> anyhow::Result<String> {

@@ -181,3 +181,30 @@ fn a_pod_behind_a_site_taint_is_told_and_runs_once_the_pool_tolerates_it() {
         pool["status"]["keptOff"][0]["name"] == helper["metadata"]["name"]
     });
 }
+
+#[test]
+fn quota_leaves_one_that_a_controller_owns_and_keeps_claims_limited() {
+    use crate::support::devices::*;
+    let lab = Lab::empty();
+    lab.create(&device_class(GPU).spec(json!({"extendedResourceName": NVIDIA_GPU})));
+    let quota = |namespace| {
+        object("v1", "ResourceQuota", namespace, "all")
+            .spec(json!({"hard": {"requests.cpu": "1", "requests.nvidia.com/gpu": "4"}}))
+    };
+    let uid = &lab.get(at(&namespace("friend")))["metadata"]["uid"];
+    let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": "friend", "uid": uid, "controller": true});
+    let owned =
+        lab.create(&quota("friend").with(json!({"metadata": {"ownerReferences": [owner]}})));
+    lab.create(&quota("guest"));
+    let applied = plugin(&lab, "quota -A --apply", "");
+    assert_mentions(
+        &applied.err,
+        &["friend/all belongs to Namespace friend", "NotIn"],
+    );
+    assert_eq!(lab.list(QUOTAS.within("friend")).len(), 1);
+    assert_eq!(lab.get(at(&owned))["spec"], owned["spec"]);
+    assert_eq!(
+        lab.get(QUOTAS.at("guest", "all-unscoped"))["spec"],
+        json!({"hard": {"requests.nvidia.com/gpu": "4"}})
+    );
+}

@@ -130,9 +130,8 @@ fn owners_of_mixed_sizes_cost_no_more_guests_than_they_need_devices() {
     assert_eq!(departures.by_uid.lock().len(), 10);
 }
 
-/// The model knows nothing of the counters by which a slice of a card blocks the whole card.
 #[test]
-fn an_owner_that_only_seems_to_fit_has_the_guests_of_one_node_cleared_for_it() {
+fn a_slice_that_blocks_a_whole_card_leaves_and_the_guest_beside_it_stays() {
     let lab = Lab::new();
     for class in [GPU, MIG] {
         lab.create(&device_class(class));
@@ -148,12 +147,11 @@ fn an_owner_that_only_seems_to_fit_has_the_guests_of_one_node_cleared_for_it() {
         lab.create(&claim_template(namespace, "one", &[wants(class, 1)]))
     });
     let blocker = lab.launch(&using(pod("guest", "blocker").spot(), &sliver));
-    let elsewhere = lab.launch(&pod("guest", "elsewhere").spot().on("b"));
+    let beside = lab.launch(&pod("guest", "beside").spot().on("a"));
 
-    let owner = lab.running(&lab.create(&using(pod("lab-a", "training"), &whole)));
+    lab.launch(&using(pod("lab-a", "training"), &whole));
     assert!(lab.event(&blocker, "Evicted").starts_with("Reclaimed"));
-    assert_mentions(&lab.event(&owner, "MakingRoom"), &["seems to fit"]);
-    lab.assert_undisturbed(&elsewhere);
+    lab.assert_undisturbed(&beside);
 }
 
 #[test]

@@ -347,6 +347,22 @@ tests:
               remedy: Read the leader's logs for controller="reports", or "controller":"reports" in JSON. Those lines give the error.
       - {alertname: CondoUsageNotSaved, eval_time: 21m, exp_alerts: []}
 
+  - name: GPUs that stay failed are counted
+    interval: 1m
+    input_series:
+      - series: condo_pool_failed_gpus{pool="lab.gpus"}
+        values: 3x40
+    alert_rule_test:
+      - {alertname: CondoGpusFailed, eval_time: 20m, exp_alerts: []}
+      - alertname: CondoGpusFailed
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: lab.gpus}
+            exp_annotations:
+              summary: 3 GPUs of the pool lab.gpus have failed.
+              description: Their nodes have them in their capacity, but the device plugin reports them as unhealthy.
+              remedy: Run kubectl condo status to see the nodes, and read their device plugin's log.
+
   - name: a namespace that is nearly full is named
     interval: 1m
     input_series:

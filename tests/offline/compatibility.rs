@@ -134,7 +134,10 @@ impl Surface {
         );
         self.json("plan ", &json!(views::plan()));
         let sheet = Sheet {
-            month: "2030-01".parse().unwrap(),
+            period: "2030-01"
+                .parse::<kube_condo::model::Month>()
+                .unwrap()
+                .into(),
             by: Dimension::Group,
             rows: vec![Row::default()],
         };

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs};
 
 use jiff::Timestamp;
 use kube_condo::{
-    accounting::{count_month, merge_departures},
+    accounting::{Book, count_month, merge_departures},
     api::{CapacityReportSpec, DepartureReportSpec, UsageReportSpec},
     model::{Holder, Month, Notice, PoolId, Reason},
     policy::Class,
@@ -26,7 +26,8 @@ impl Reports {
     fn save(&mut self, fixture: &mut Fixture, pool: &str) -> Value {
         let holder = Holder::Pool(PoolId::from_value(pool));
         let sure = fixture.logbook.tick(&fixture.world, true, fixture.now);
-        let spans = fixture.logbook.stays.spans(&fixture.world, &holder, sure);
+        let book = Book::Nodes(holder.clone());
+        let spans = fixture.logbook.stays.spans(&fixture.world, &book, sure);
         let this = Month::of(fixture.now);
         for month in [this.plus(-1), this] {
             let report = self.0.entry((pool.to_owned(), month)).or_default();
@@ -338,9 +339,9 @@ fn mig_slices_and_claimed_devices_count_with_their_model_and_a_shared_claim_once
     let rows = summary.rows(&[]);
     assert_eq!(
         [rows[0].gpu_hours_borrowed, rows[1].gpu_hours_lent].map(|hours| seconds(&json!(hours))),
-        [7, 7]
+        [10, 10],
+        "seven seconds of a card, and ten of two sevenths"
     );
-    assert_eq!(summary.uncounted(&[]), ["nvidia.com/mig-1g.10gb"].into());
 }
 
 #[test]
@@ -561,25 +562,22 @@ fn an_offer_has_what_is_free_on_the_nodes_that_take_guests() {
     fixture.put(gpu_node("b", 8).label("nvidia.com/gpu.product", "A100"));
     fixture.put(grant("g", &["a", "b"], &["lab"]));
     fixture.put(guest("guest", "p", 3));
-    let holder = Holder::Pool(PoolId::new("lab", "gpus"));
-    let offer =
-        |fixture: &Fixture, holder| json!(offers(&fixture.world, holder, fixture.now))[0].take();
-    let open = offer(&fixture, Some(&holder));
+    let offer = |fixture: &Fixture, pool: &str| {
+        let all = offers(&fixture.world, fixture.now);
+        json!(all.iter().find(|offer| offer.pool == pool))
+    };
+    let open = offer(&fixture, "lab.gpus");
     assert_eq!(
         open["resources"][NVIDIA_GPU],
         json!({"allocatable": 16.0, "free": 5.0, "mostOnOneNode": 5.0})
     );
     assert_eq!(
-        [
-            &open["model"],
-            &offer(&fixture, None)["pool"],
-            &offer(&fixture, None)["model"]
-        ],
-        ["A100", "shared", "unknown"]
+        [&open["model"], &offer(&fixture, "shared")["model"]],
+        ["A100", "unknown"]
     );
     fixture.put(pool("lab", "gpus").spec(json!({"spot": {"policy": "Deny"}})));
     fixture.mark("a");
-    let closed = offer(&fixture, Some(&holder));
+    let closed = offer(&fixture, "lab.gpus");
     assert_eq!(
         (&closed["open"], &closed["resources"][NVIDIA_GPU]["free"]),
         (&json!(false), &json!(0.0))

@@ -17,6 +17,7 @@ mod fit;
 mod fixture;
 mod fuzz;
 mod generated;
+mod gpus;
 mod groups;
 mod input;
 mod layers;

@@ -28,7 +28,7 @@ fn history(nodes: &[usize], jobs: &[(usize, u32, u32, u32)]) -> History {
 }
 
 fn outcome(history: &History, policy: Policy) -> Outcome {
-    play(history, policy, Options::default(), || ()).unwrap()
+    play(history, policy, Options::default(), |_| ()).unwrap()
 }
 
 /// Each group's mean delay, in whole seconds.
@@ -62,7 +62,7 @@ fn a_displaced_guest_starts_again_or_loses_five_minutes_and_the_owner_does_not_w
         checkpoints: true,
         ..Options::default()
     };
-    let resumed = play(&history, Policy::Lend, options, || ()).unwrap();
+    let resumed = play(&history, Policy::Lend, options, |_| ()).unwrap();
     assert_eq!(delays(&resumed), ["0", "3900"]);
     assert_eq!(format!("{:.3}", resumed.work_lost), "0.040");
 }
@@ -158,7 +158,7 @@ proptest! {
         let outcomes = Policy::ALL.map(|policy| outcome(&history, policy));
         for one in &outcomes {
             let options = Options { shown: usize::MAX, ..Options::default() };
-            prop_assert_eq!(one, &play(&history, one.name, options, || ()).unwrap());
+            prop_assert_eq!(one, &play(&history, one.name, options, |_| ()).unwrap());
             prop_assert_eq!(one.owners.unfinished, 0);
             prop_assert!(one.name == Policy::Alone || one.guests.unfinished == 0);
             prop_assert!((0.0..=1.0).contains(&one.gpus_busy) && (0.0..1.0).contains(&one.work_lost));

@@ -56,6 +56,7 @@ fn a_share_is_the_base_plus_the_weighted_average_of_what_was_offered_or_before_t
     ));
     assert_eq!(history.months(fixture.now).len(), 2);
     assert_eq!(history.preemptions_this_week(fixture.now)["lab.gpus"], 1);
+    fixture.put(gpu_node("shared", 1));
     for (name, node) in [("away", "shared"), ("at-home", "a")] {
         fixture.put(
             pod("student", name)

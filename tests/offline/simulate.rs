@@ -106,6 +106,42 @@ JobID|JobName|Account|Submit|Eligible|Start|End|Elapsed|Timelimit|AllocTRES|Stat
 }
 
 #[test]
+fn files_that_were_joined_lose_no_row_and_play_none_twice() {
+    let dump =
+        "JobID|Account|Submit|Elapsed|AllocTRES\n1|07|2030-01-01T00:00:00|01:00:00|gres/gpu=8\n";
+    let twice = answer(dump.repeat(2), NODES);
+    assert_eq!(twice["policies"], answer(dump, NODES)["policies"]);
+    assert_mentions(
+        &twice["notes"].to_string(),
+        &["line 4: takes the place of an earlier row"],
+    );
+    let above = simulate(format!("07,0,1,1\n{JOBS}"), NODES, "");
+    assert_mentions(
+        &above.err,
+        &["line 1: left out, because it is above the header"],
+    );
+    let swapped = simulate(
+        format!("{JOBS}group,duration_s,submit_s,gpus\n07,5,0,1\n"),
+        NODES,
+        "",
+    );
+    assert_mentions(
+        &swapped.err,
+        &["error", "line 6: a second header has other columns"],
+    );
+}
+
+#[test]
+fn the_headline_compares_only_the_jobs_that_could_run_alone() {
+    let jobs = "group,submit_s,duration_s,gpus\na,0,3600,8\nb,0,36000,16\na,0,3600,16\n";
+    let printed = simulate(jobs, "group,nodes,gpus_per_node\na,1,8\nb,2,8\n", "").success();
+    assert_mentions(
+        &printed,
+        &["delayed by 0 hours", "would also have run 1 job"],
+    );
+}
+
+#[test]
 fn every_row_that_is_not_played_is_counted_and_named() {
     let more = "07,soon,1,1\n\n07,1,-5,1\n07,1,1,0.5\nchemistry,1,1,1\n07,1,2,500,1\n07,1,1,9\n";
     let printed = simulate(format!("{JOBS}{more}").replace('\n', "\r\n"), NODES, "");

@@ -285,10 +285,7 @@ fn free_finds_gpus_on_one_node_and_says_how_long_a_guest_may_stay() {
     }
     fixture.put(guest("guest", "g").gpus(3).node_name("a"));
     let mut report = CapacityReportSpec::default();
-    report.offers = [Some(&lab()), None]
-        .into_iter()
-        .flat_map(|holder| offers(&fixture.world, holder, fixture.now))
-        .collect();
+    report.offers = offers(&fixture.world, fixture.now);
     let found = |gpus, model: &str| {
         let offers = free::offers(
             &report,
@@ -317,7 +314,7 @@ fn free_finds_gpus_on_one_node_and_says_how_long_a_guest_may_stay() {
 fn an_offer_ends_when_one_of_its_nodes_is_reserved() {
     let reservation = json!({"name": "r", "start": "2026-03-02T15:08:40Z", "end": "2026-03-02T20:00:00Z", "nodeNames": ["a"]});
     let fixture = Fixture::dedicated(json!({"reservations": [reservation]}), &[]);
-    let offers = offers(&fixture.world, Some(&lab()), fixture.now);
+    let offers = offers(&fixture.world, fixture.now);
     assert_eq!(free::stay(&offers[0], fixture.now), "3h");
 }
 

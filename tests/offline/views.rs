@@ -391,7 +391,10 @@ fn a_name_that_begins_like_a_formula_stays_text_in_a_sheet() {
         ..Row::default()
     }];
     let sheet = Sheet {
-        month: "2030-01".parse().unwrap(),
+        period: "2030-01"
+            .parse::<kube_condo::model::Month>()
+            .unwrap()
+            .into(),
         by: Dimension::Group,
         rows,
     };

@@ -214,7 +214,10 @@ fn a_name_in_a_report_stays_text_in_spreadsheets_and_terminals() {
         ..Row::default()
     });
     let sheet = Sheet {
-        month: "2030-01".parse().unwrap(),
+        period: "2030-01"
+            .parse::<kube_condo::model::Month>()
+            .unwrap()
+            .into(),
         by: Dimension::Model,
         rows: rows.into(),
     };

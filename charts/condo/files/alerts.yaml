@@ -180,6 +180,16 @@ groups:
           description: Pods whose turn has come do not start. A pool that is only full does not cause this.
           remedy: Look for the Event ReleaseFailed, and read the leader's logs. As a last resort, run kubectl condo queue --release-all.
 
+      - alert: CondoGpusFailed
+        expr: max by (pool) (condo_pool_failed_gpus) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} GPUs of the pool {{ $labels.pool }} have failed."
+          description: Their nodes have them in their capacity, but the device plugin reports them as unhealthy.
+          remedy: Run kubectl condo status to see the nodes, and read their device plugin's log.
+
       - alert: CondoNoExecuteBlocked
         expr: max by (pool) (condo_pool_blocked_nodes) > 0
         for: 30m

@@ -21,5 +21,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [kubecondo.io]
-    resources: [dedicatednodepools, departurereports, queuereports]
+    resources: [dedicatednodepools, departurereports, queuereports, userreports]
     verbs: [get, list, watch]

@@ -14,7 +14,7 @@ rules:
     resources: [nodes]
     verbs: [get, list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices]
+    resources: [deviceclasses, devicetaintrules, resourceslices]
     verbs: [get, list, watch]
   {{- if .Values.viewer.pods }}
   - apiGroups: [resource.k8s.io]

@@ -3,6 +3,8 @@
 use serde::Serialize;
 
 use crate::{
+    advice::quota::CLAIM_LIMIT,
+    api::FailedGpus,
     model::{Name, ObjectKey, text::list},
     policy::{SpotClassProblem, TierProblem, UnprotectedLabel},
     view::freshness::NoLeader,
@@ -69,6 +71,10 @@ pub enum Finding {
     },
     #[error("These quotas count spot pods like any other, so borrowing uses them up: {}", list(.0))]
     QuotasCountGuests(Vec<ObjectKey>),
+    #[error("Claims of the DeviceClass {class} escape the limits on GPUs in these quotas: {}", list(.quotas))]
+    ClaimsEscape { class: Name, quotas: Vec<ObjectKey> },
+    #[error("{} of the GPUs of node {} have failed ({})", .0.count, .0.node, .0.resource)]
+    GpusFailed(FailedGpus),
 
     #[error("{object} cannot be used: {problem}")]
     InvalidRule { object: String, problem: String },
@@ -209,6 +215,14 @@ impl Finding {
             Self::QuotasCountOwners { .. } => "Run: kubectl condo quota -A --apply",
             Self::QuotasCountGuests(_) => {
                 "Unless you mean that, run with owner classes on: kubectl condo quota -A --apply"
+            }
+            Self::ClaimsEscape { class, .. } => {
+                return format!(
+                    "If the class serves that resource, run: kubectl condo quota -A --apply. Otherwise limit {class}{CLAIM_LIMIT} in a quota that has no scope."
+                );
+            }
+            Self::GpusFailed(_) => {
+                "Read the log of its device plugin. To set time aside for a repair, run: kubectl condo maintain"
             }
             Self::SystemPodKeptOff { .. } => {
                 return format!("If it has to run there, give it tolerations for {TAINTS}.");

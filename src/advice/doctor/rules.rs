@@ -1,4 +1,4 @@
-//! Grants and pools that cannot be used, name nothing, or can be misused.
+//! Grants and pools that cannot be used, name nothing, or can be misused, and GPUs that have failed.
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -8,6 +8,7 @@ use crate::{
     api::UnavailableReason,
     model::{RuleKey, RuleMeta},
     policy::{World, unprotected_labels},
+    publish::status::failed_gpus,
     view::overview::Problem,
 };
 
@@ -64,6 +65,8 @@ pub fn check(world: &World, now: Timestamp) -> Vec<Finding> {
             });
         }
     }
+    let failed = world.nodes.values().flat_map(|node| failed_gpus(node));
+    findings.extend(failed.map(Finding::GpusFailed));
     let statuses = world.rule_metas.values().map(RuleMeta::pool_status);
     for status in statuses.sorted_by(|a, b| a.id.cmp(&b.id)) {
         // A pool that takes all of a shared grant is meant to find some nodes held.

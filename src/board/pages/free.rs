@@ -88,7 +88,7 @@ fn models(report: &CapacityReportSpec) -> Markup {
             @for (model, gpus) in models.iter().take(OFFERS_SHOWN) {
                 li.card {
                     p { span.figure.free[gpus.free > 0.0] { (number(gpus.free)) } " of " (number(gpus.allocatable)) " free" }
-                    h3 { a href=(link("./", &[("model", model)])) { (if *model == UNKNOWN_MODEL { "Unknown model" } else { model }) } }
+                    h3 { a href=(link("./", &[("model", model)])) { (if *model == UNKNOWN_MODEL { "Unknown model" } else { &**model }) } }
                     p.soft.small { @if gpus.free > 0.0 { "Up to " (number(gpus.most_on_one_node)) " on one node" } @else { "None can be borrowed now" } }
                 }
             }
@@ -104,7 +104,7 @@ fn table(offers: &[&Offer], filter: &[(&str, &str); 2], now: Timestamp) -> Marku
                 th { "Longest stay" } th.number { "Guests preempted" } th { span.unseen { "Manifest" } }
             } }
             tbody { @for offer in offers {
-                @let gpus = gpus_of(offer);
+                @let gpus = gpus_of(offer).first().copied();
                 tr {
                     th scope="row" {
                         (pool_link(&offer.pool))
@@ -141,7 +141,7 @@ fn manifest(
         .filter_map(|taint| taint.split(['=', ':']).next());
     let resource = chosen
         .or(best)
-        .and_then(gpus_of)
+        .and_then(|offer| gpus_of(offer).first().copied())
         .map(|(name, _)| name.to_owned());
     let job = Job {
         namespace: namespace.map(str::to_owned),

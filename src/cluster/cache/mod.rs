@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, watch};
 use tracing::warn;
 
 use self::refill::Refill;
-use super::{Client, Raw};
+use super::{Client, Raw, Resource};
 use crate::{
     accounting::Logbook,
     index::{Change, Delta, Kind, Watched},
@@ -227,10 +227,11 @@ impl Cache {
     /// Keeps one kind up to date, for ever. `home` is the operator's namespace.
     #[tracing::instrument(name = "watch", skip_all, fields(kind = kind.name))]
     pub async fn follow(&self, client: &Client, kind: Kind, home: &str) {
+        let mut target = kind.target(home);
         if kind.is_optional() {
-            self.wait_until_served(client, kind).await;
+            target.resource = self.wait_until_served(client, kind).await;
         }
-        let mut events = client.watch(kind.target(home));
+        let mut events = client.watch(target);
         // A re-list updates in place and then sweeps out what it did not see. Remembering only
         // hashes keeps it from doubling memory.
         let hasher = RandomState::new();
@@ -297,6 +298,14 @@ impl Cache {
                 self.logbook.lock().departures.version = version;
             }
             self.set_synced(kind, !failing && listed.is_none());
+            // An upgrade of Kubernetes can take an alpha or beta version away.
+            if failing && target.resource != kind.resource {
+                let served = self.wait_until_served(client, kind).await;
+                if served != target.resource {
+                    target.resource = served;
+                    events = client.watch(target);
+                }
+            }
         }
     }
 
@@ -310,11 +319,15 @@ impl Cache {
     }
 
     /// A kind that the cluster does not serve counts as listed, until an upgrade brings it.
-    async fn wait_until_served(&self, client: &Client, kind: Kind) {
+    async fn wait_until_served(&self, client: &Client, kind: Kind) -> Resource {
         loop {
-            let pause = match client.serves(kind.resource).await {
-                Ok(true) => return,
-                Ok(false) => {
+            let pause = match client.served(kind.resource).await {
+                Ok(Some(resource)) => return resource,
+                Ok(None) => {
+                    let gone: Vec<_> = kind.keys(&self.read()).collect();
+                    for key in gone {
+                        self.remove(kind, key);
+                    }
                     self.set_synced(kind, true);
                     Duration::from_mins(1)
                 }

@@ -84,10 +84,7 @@ async fn read_history(
 }
 
 fn work_out(world: &World, history: &LendingHistory, now: Timestamp) -> CapacityReportSpec {
-    let holders = world.holders();
-    let mut all: Vec<_> = (holders.iter().map(Some).chain([None]))
-        .flat_map(|holder| offers(world, holder, now))
-        .collect();
+    let mut all = offers(world, now);
     let preemptions = history.preemptions_this_week(now);
     for offer in &mut all {
         offer.preemptions_this_week = preemptions.get(&*offer.pool).copied().unwrap_or_default();

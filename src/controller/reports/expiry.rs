@@ -9,7 +9,7 @@ use super::store::{Store, Stored};
 use crate::{
     accounting::merge_departures,
     api::{DepartureReportSpec, keys::MONTH_LABEL},
-    cluster::resource::{DEPARTURE_REPORTS, USAGE_REPORTS},
+    cluster::resource::{DEPARTURE_REPORTS, USAGE_REPORTS, USER_REPORTS},
     model::Month,
 };
 
@@ -22,10 +22,13 @@ pub async fn sweep(store: &Store<'_>) -> anyhow::Result<()> {
     // A selector cannot compare, so it lists the months past the limit.
     let mut expired = (Month::KEPT..Month::KEPT * 5).map(|age| Month::of(now).plus(-age));
     let selector = format!("{MONTH_LABEL} in ({})", expired.join(","));
-    let reports = USAGE_REPORTS.all().labelled(&selector);
-    for Stored::<IgnoredAny> { metadata, .. } in store.client.list(reports).await? {
-        let target = USAGE_REPORTS.named(text(&metadata, "name"));
-        store.delete(target, &metadata).await?;
+    for kind in [USAGE_REPORTS, USER_REPORTS] {
+        for Stored::<IgnoredAny> { metadata, .. } in
+            store.client.list(kind.all().labelled(&selector)).await?
+        {
+            let target = kind.at(text(&metadata, "namespace"), text(&metadata, "name"));
+            store.delete(target, &metadata).await?;
+        }
     }
     let mut stale = Vec::new();
     let check = |Stored { metadata, spec }: Stored<DepartureReportSpec>| {

@@ -1,4 +1,4 @@
-//! Writes the three kinds of report. They take turns, so that together they never cost more than
+//! Writes the ledger, the history and the CapacityReport. They take turns, so that together they never cost more than
 //! four writes a second.
 
 mod capacity;
@@ -11,12 +11,14 @@ mod usage;
 use std::{collections::HashMap, mem, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
+use itertools::{Either, Itertools};
 use jiff::{SignedDuration, Timestamp};
 use tracing::warn;
 
 use self::{capacity::Capacity, store::Store};
 use super::Context;
 use crate::{
+    accounting::Book,
     cluster::{Cache, Client},
     metrics::NO_LABELS,
     model::{Holder, Name},
@@ -34,6 +36,7 @@ const HANDOVER: Duration = Duration::from_secs(7);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Job {
     Usage(Holder),
+    Users(Name),
     Departures(Name),
     Capacity,
     Expiry,
@@ -135,9 +138,13 @@ impl Writer<'_> {
         self.store.cache.with_logbook(|world, logbook, _| {
             let interval = world.rules.settings.usage.interval();
             // The ledger cannot go back for a loss that is recovered after its time has been counted.
-            let holders = (logbook.stays.ended.holders())
-                .filter(|_| logbook.departures.replay_from.is_none());
-            jobs.extend(holders.map(|holder| every(Job::Usage(holder.clone()), interval)));
+            let books =
+                (logbook.stays.ended.books()).filter(|_| logbook.departures.replay_from.is_none());
+            // There may be more groups than pools, and no share depends on their users' figures.
+            jobs.extend(books.map(|book| match book {
+                Book::Nodes(holder) => every(Job::Usage(holder.clone()), interval),
+                Book::Users(group) => every(Job::Users(group.clone()), interval * 2),
+            }));
             let waiting = logbook.departures.waiting();
             jobs.extend(waiting.map(|(namespace, first)| {
                 let due = after(first, departures::DELAY).max(self.began);
@@ -156,10 +163,11 @@ impl Writer<'_> {
         let now = Timestamp::now();
         match job {
             Job::Usage(holder) => {
-                for report in usage::save(&self.store, holder).await? {
+                for report in usage::save(&self.store, &Book::Nodes(holder.clone())).await? {
                     self.capacity.note(&report);
                 }
             }
+            Job::Users(group) => drop(usage::save(&self.store, &Book::Users(group.clone())).await?),
             Job::Departures(namespace) => {
                 return departures::save(&self.store, namespace, after(now, -departures::DELAY))
                     .await;
@@ -185,13 +193,22 @@ pub async fn hand_over(client: &Client, cache: &Cache) {
     };
     let jobs: Vec<_> = cache.with_logbook(|world, logbook, _| {
         let (stays, waiting) = (&logbook.stays, logbook.departures.waiting());
-        let busy = (stays.ended.holders()).filter(|holder| stays.is_busy(world, holder));
+        let busy = (stays.ended.books()).filter(|book| stays.is_busy(world, book));
+        let (pools, users): (Vec<_>, Vec<_>) = busy.partition_map(|book| match book {
+            Book::Nodes(holder) => Either::Left(Job::Usage(holder.clone())),
+            Book::Users(group) => Either::Right(Job::Users(group.clone())),
+        });
         let namespaces = waiting.map(|(namespace, _)| Job::Departures(namespace.clone()));
-        busy.cloned().map(Job::Usage).chain(namespaces).collect()
+        pools.into_iter().chain(namespaces).chain(users).collect()
     });
     let saves = stream::iter(jobs).for_each_concurrent(8, |job| async move {
         let saved = match &job {
-            Job::Usage(holder) => usage::save(store, holder).await.map(drop),
+            Job::Usage(holder) => usage::save(store, &Book::Nodes(holder.clone()))
+                .await
+                .map(drop),
+            Job::Users(group) => usage::save(store, &Book::Users(group.clone()))
+                .await
+                .map(drop),
             Job::Departures(namespace) => {
                 departures::save(store, namespace, Timestamp::now()).await
             }

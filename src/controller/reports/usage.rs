@@ -1,13 +1,17 @@
-//! Saves one holder's usage.
+//! Saves the usage of one holder's nodes, or of one group's users.
 
 use jiff::Timestamp;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use super::store::Store;
 use crate::{
-    accounting::count_month,
-    api::{UsageReportSpec, keys::MONTH_LABEL},
-    cluster::resource::USAGE_REPORTS,
+    accounting::{Book, Span, count_month, count_users},
+    api::{UsageReportSpec, UserReportSpec, keys::MONTH_LABEL},
+    cluster::{
+        Error,
+        resource::{Resource, USAGE_REPORTS, USER_REPORTS},
+    },
     model::{Holder, Month},
     policy::after,
 };
@@ -18,54 +22,118 @@ fn name(holder: &Holder, month: Month) -> String {
     format!("{}.{month}", holder.as_str().replace('_', "0.0.0"))
 }
 
-/// Returns the reports that it wrote.
-pub async fn save(store: &Store<'_>, holder: &Holder) -> anyhow::Result<Vec<UsageReportSpec>> {
-    let now = Timestamp::now();
-    let (this, last) = (Month::of(now), Month::of(now).plus(-1));
-    let read = async |month| {
-        let name = name(holder, month);
-        (store.read::<UsageReportSpec>(USAGE_REPORTS.named(&name))).await
-    };
-    let current = read(this).await?;
-    // Last month is closed before this one's report is made.
-    let previous = match current.spec.counted_until {
-        Some(_) => None,
-        None => Some(read(last).await?),
-    };
+trait Monthly: Default + Serialize + DeserializeOwned {
+    const KIND: (&str, Resource);
 
-    let Some((spans, group, began, until)) = store.cache.with_logbook(|world, logbook, sure| {
-        let stays = &logbook.stays;
+    /// Its format, and up to when it has been counted.
+    fn state(&self) -> (u32, Option<Timestamp>);
+}
+
+impl Monthly for UsageReportSpec {
+    const KIND: (&str, Resource) = ("UsageReport", USAGE_REPORTS);
+
+    fn state(&self) -> (u32, Option<Timestamp>) {
+        (self.version, self.counted_until.as_ref().map(|time| time.0))
+    }
+}
+
+impl Monthly for UserReportSpec {
+    const KIND: (&str, Resource) = ("UserReport", USER_REPORTS);
+
+    fn state(&self) -> (u32, Option<Timestamp>) {
+        (self.version, self.counted_until.as_ref().map(|time| time.0))
+    }
+}
+
+/// Returns the UsageReports that it wrote.
+pub async fn save(store: &Store<'_>, book: &Book) -> anyhow::Result<Vec<UsageReportSpec>> {
+    match book {
+        Book::Nodes(holder) => {
+            let group = store.logbook(|logbook| logbook.stays.ended.group_of(holder));
+            let count =
+                |spec: &mut UsageReportSpec, month: Month, spans: &[Span], earliest, until| {
+                    count_month(spec, month, spans, earliest, until);
+                    (spec.pool, spec.month) = (holder.to_string(), month.to_string());
+                    if spec.group.is_empty() {
+                        spec.group = group.to_string();
+                    }
+                    !spec.days.is_empty()
+                };
+            save_months(store, book, ("", |month| name(holder, month)), count).await
+        }
+        Book::Users(group) => {
+            let count = |spec: &mut UserReportSpec, month, spans: &[Span], earliest, until| {
+                count_users(spec, month, spans, earliest, until);
+                !spec.users.is_empty()
+            };
+            save_months(
+                store,
+                book,
+                (group, |month: Month| month.to_string()),
+                count,
+            )
+            .await?;
+            Ok(Vec::new())
+        }
+    }
+}
+
+/// `count` adds spans to a month's report, and returns whether that then has anything in it.
+async fn save_months<Spec: Monthly>(
+    store: &Store<'_>,
+    book: &Book,
+    (namespace, name): (&str, impl Fn(Month) -> String),
+    count: impl Fn(&mut Spec, Month, &[Span], Timestamp, Timestamp) -> bool,
+) -> anyhow::Result<Vec<Spec>> {
+    let (this, (kind, resource)) = (Month::of(Timestamp::now()), Spec::KIND);
+    let last = this.plus(-1);
+    let [this_name, last_name] = [this, last].map(&name);
+    let current = store
+        .read::<Spec>(resource.at(namespace, &this_name))
+        .await?;
+    // Last month is closed before this one's report is made.
+    let previous = match current.spec.state() {
+        (_, Some(_)) => None,
+        (_, None) => Some(
+            store
+                .read::<Spec>(resource.at(namespace, &last_name))
+                .await?,
+        ),
+    };
+    let Some((spans, began, until)) = store.cache.with_logbook(|world, logbook, sure| {
         // With no report to carry on from, a longer past would have running pods but none that ended.
         let began = after(logbook.began?, -world.rules.settings.usage.interval());
-        let spans = stays.spans(world, holder, sure);
-        Some((spans, stays.ended.group_of(holder), began, sure))
+        Some((logbook.stays.spans(world, book, sure), began, sure))
     }) else {
         return Ok(Vec::new());
     };
-    let carries_on = previous.iter().any(|old| old.spec.counted_until.is_some());
+    let carries_on = previous.iter().any(|old| old.spec.state().1.is_some());
     let earliest = if carries_on { this.start() } else { began };
     let mut written = Vec::new();
-    let reports = (previous.map(|previous| (last, previous, began)).into_iter())
-        .chain([(this, current, earliest)]);
-    for (month, mut report, earliest) in reports {
-        let spec = &mut report.spec;
-        let (before, version) = (spec.counted_until.clone(), spec.version);
-        count_month(spec, month, &spans, earliest, until);
-        if spec.counted_until == before || spec.days.is_empty() {
+    for (month, name, report, earliest) in [
+        (last, &last_name, previous, began),
+        (this, &this_name, Some(current), earliest),
+    ] {
+        let Some(mut report) = report else { continue };
+        let (version, before) = report.spec.state();
+        if !count(&mut report.spec, month, &spans, earliest, until)
+            || report.spec.state().1 == before
+        {
             continue;
         }
-        (spec.pool, spec.month) = (holder.to_string(), month.to_string());
-        if spec.group.is_empty() {
-            spec.group = group.to_string();
+        report.metadata["labels"][MONTH_LABEL] = json!(month.to_string());
+        match store
+            .write(kind, resource.at(namespace, name), &report, version)
+            .await
+        {
+            Err(error) if error.downcast_ref().is_some_and(Error::is_namespace_gone) => {}
+            outcome => outcome?,
         }
-        report.metadata["labels"][MONTH_LABEL] = json!(spec.month);
-        let name = name(holder, month);
-        (store.write("UsageReport", USAGE_REPORTS.named(&name), &report, version)).await?;
         written.push(report.spec);
     }
     // Whatever lies in the next month waits for the next save.
     store.cache.with_logbook(|world, logbook, _| {
-        (logbook.stays.ended).forget(world, Some(holder), until.min(this.end()));
+        (logbook.stays.ended).forget(world, Some(book), until.min(this.end()));
     });
     Ok(written)
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     api::{LabelSelector, Limits, NodeGrantSpec, keys::CONFIRM_NODES_ANNOTATION},
-    model::{Invalid, Name, RuleMeta, RuleSpec, Selector},
+    model::{Invalid, Name, RuleMeta, RuleSpec, Schedule, Selector},
 };
 
 /// The nodes that a grant or pool asks for.
@@ -62,6 +62,7 @@ pub struct Grant {
     pub nodes: NodeSet,
     pub namespaces: BTreeSet<String>,
     pub limits: Limits,
+    pub maintenance: Schedule,
     /// The number in its confirmation, or the text if that is no number.
     pub confirmed_nodes: Result<usize, String>,
 }
@@ -111,6 +112,7 @@ impl RuleSpec for Grant {
             nodes,
             namespaces: spec.namespaces.into_iter().collect(),
             limits: spec.limits,
+            maintenance: Schedule::of_maintenance(&spec.maintenance)?,
             confirmed_nodes: confirmation
                 .trim()
                 .parse()

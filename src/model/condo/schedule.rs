@@ -8,7 +8,7 @@ use jiff::{
 };
 
 use crate::{
-    api::{Day, Reservation},
+    api::{Day, Maintenance, Reservation},
     model::Invalid,
 };
 
@@ -25,7 +25,7 @@ pub struct Window<'a> {
     pub end: Timestamp,
 }
 
-/// A pool's reservations.
+/// A pool's reservations, or a grant's maintenance.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Schedule(Vec<Entry>);
 
@@ -58,6 +58,27 @@ impl Schedule {
             })
         });
         entries.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn of_maintenance(windows: &[Maintenance]) -> Result<Self, Invalid> {
+        let entries = windows.iter().enumerate().map(|(index, window)| {
+            if window.end.0 <= window.start.0 {
+                return Err(Invalid::new(
+                    &format!("spec.maintenance[{index}].end"),
+                    "end must be after start",
+                ));
+            }
+            Ok(Entry {
+                name: window.name.clone(),
+                nodes: window.node_names.clone(),
+                when: When::Once(window.start.0, window.end.0),
+            })
+        });
+        entries.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The nodes that have reservations of their own.

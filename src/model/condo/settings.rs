@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde::Deserialize;
 
-use crate::model::{Invalid, Quantity};
+use crate::model::{Invalid, Quantity, gpu};
 
 /// The chart's settings, from the ConfigMap `condo`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -47,6 +47,25 @@ pub struct EarnedSpot {
     pub weights: BTreeMap<String, f64>,
 }
 
+impl EarnedSpot {
+    /// The one name under which shares have a resource. All of a vendor's GPUs count as its cards.
+    pub fn name_of(&self, resource: &str) -> String {
+        let is_alike =
+            |name: &&String| gpu::is_whole(name) && gpu::vendor(name) == gpu::vendor(resource);
+        match self.base.keys().find(is_alike) {
+            _ if !gpu::is_any(resource) => resource.to_owned(),
+            Some(name) => name.clone(),
+            None => gpu::card_name(resource),
+        }
+    }
+
+    pub fn weight_of(&self, model: &str) -> f64 {
+        let mut weights = self.weights.iter();
+        (weights.find(|(name, _)| gpu::is_same_model(name, model)))
+            .map_or(1.0, |(_, weight)| *weight)
+    }
+}
+
 impl Default for EarnedSpot {
     fn default() -> Self {
         let base = [("nvidia.com/gpu", 1), ("cpu", 8)];
@@ -75,14 +94,9 @@ impl Usage {
 
 impl Default for Usage {
     fn default() -> Self {
-        let labels = [
-            "nvidia.com/gpu.product",
-            "amd.com/gpu.product-name",
-            "beta.amd.com/gpu.product-name",
-        ];
         Self {
             interval_seconds: 300,
-            model_labels: labels.map(str::to_owned).into(),
+            model_labels: gpu::MODEL_LABELS.map(str::to_owned).into(),
         }
     }
 }

@@ -9,8 +9,11 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     api::keys::{CLOSED_TAINT, NODE_DIGEST_LABEL, NODE_GRANTED_LABEL, NODE_POOL_LABEL, POOL_TAINT},
-    model::{Holder, Labels, Name, NodeSet, Record, Resources, Taint, json::items},
+    model::{Holder, Labels, Name, NodeSet, Record, Resources, Taint, gpu, json::items},
 };
+
+/// A kubelet can invent resource names.
+const MAX_GPU_RESOURCES: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 #[expect(
@@ -25,6 +28,8 @@ pub struct Node {
     pub labels: Labels,
     pub taints: Vec<Taint>,
     pub allocatable: Resources,
+    /// Only the GPU resources that are not simply so many whole cards.
+    pub odd_gpus: Box<[OddGpus]>,
     pub ready: bool,
     pub cordoned: bool,
     /// The last record that could be believed. The cache keeps it if somebody damages the annotation.
@@ -42,6 +47,15 @@ pub struct Node {
     pub is_assumed: bool,
     /// Set only by the plugin, for a user who may not list other people's pods.
     pub unseen: Option<Box<Unseen>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OddGpus {
+    pub resource: Name,
+    /// How much of a card each is.
+    fraction: f64,
+    /// How many the node has, and cannot hand out.
+    pub failed: usize,
 }
 
 /// What the pods on a node that are not in the snapshot hold together, with their number as `pods`.
@@ -102,6 +116,19 @@ impl Node {
         !self.is_control_plane()
             && self.last_holder().is_none()
             && !self.taints.iter().any(|taint| taint.key == POOL_TAINT)
+    }
+
+    /// How much of a card one unit of a GPU resource is here.
+    pub fn card_fraction(&self, resource: &str) -> f64 {
+        let odd = self.odd_gpus.iter().find(|odd| odd.resource == resource);
+        odd.map_or(1.0, |odd| odd.fraction)
+    }
+
+    /// In the scheduler's units. A node that is offline cannot tell.
+    pub fn failed_gpus(&self) -> impl Iterator<Item = &OddGpus> {
+        self.odd_gpus
+            .iter()
+            .filter(|odd| self.ready && odd.failed > 0)
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
@@ -244,6 +271,7 @@ struct WireSpec {
 #[serde(default)]
 struct WireStatus {
     allocatable: Resources,
+    capacity: Resources,
     conditions: Vec<WireCondition>,
 }
 
@@ -267,7 +295,18 @@ impl From<Wire> for Node {
             .flat_map(|manager| manager.fields_v1.metadata.labels.keys())
             .filter_map(|field| Some(field.strip_prefix("f:")?.to_owned()))
             .collect();
+        let mut capacity = status.capacity;
+        capacity.raise_to(&status.allocatable);
+        let gpus = capacity.iter().filter(|(name, _)| gpu::is_any(name));
+        let gpus = gpus.take(MAX_GPU_RESOURCES).map(|(name, amount)| OddGpus {
+            resource: name.into(),
+            fraction: gpu::fraction(name, &metadata.labels, &capacity),
+            failed: amount.minus(status.allocatable.get(name)).as_count(),
+        });
         Self {
+            odd_gpus: gpus
+                .filter(|odd| odd.fraction < 1.0 || odd.failed > 0)
+                .collect(),
             name: metadata.name.into(),
             uid: metadata.uid,
             resource_version: metadata.resource_version,

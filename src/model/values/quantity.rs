@@ -47,6 +47,11 @@ impl Quantity {
         self.0.try_into().unwrap_or(u64::MAX)
     }
 
+    /// The next multiple of `step`, unless that is zero.
+    pub fn rounded_up_to(self, step: Self) -> Self {
+        Self(self.0.checked_next_multiple_of(step.0).unwrap_or(self.0))
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
@@ -171,6 +176,11 @@ impl Resources {
 
     pub fn has(&self, resource: &str) -> bool {
         self.find(resource).is_ok()
+    }
+
+    /// Whether its amount is above zero.
+    pub fn has_any(&self, resource: &str) -> bool {
+        self.get(resource) > Quantity::ZERO
     }
 
     pub fn set(&mut self, resource: &str, amount: Quantity) {

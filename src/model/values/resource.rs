@@ -12,6 +12,8 @@ pub struct Resource {
 pub const CAPACITY_REPORTS: Resource = Resource::ours("capacityreports");
 pub const DEPARTURE_REPORTS: Resource = Resource::ours("departurereports");
 pub const QUEUE_REPORTS: Resource = Resource::ours("queuereports");
+pub const USER_REPORTS: Resource = Resource::ours("userreports");
+pub const DEVICE_TAINT_RULES: Resource = Resource::v1("resource.k8s.io", "devicetaintrules");
 pub const USAGE_REPORTS: Resource = Resource::ours("usagereports");
 pub const CONFIG_MAPS: Resource = Resource::v1("", "configmaps");
 pub const DAEMON_SETS: Resource = Resource::v1("apps", "daemonsets");
@@ -50,7 +52,8 @@ pub const VOLUMES: Resource = Resource::v1("", "persistentvolumes");
 pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 /// Those that the chart's CRDs define.
-pub const CUSTOM_RESOURCES: [Resource; 6] = [
+pub const CUSTOM_RESOURCES: [Resource; 7] = [
+    USER_REPORTS,
     QUEUE_REPORTS,
     POOLS,
     GRANTS,
@@ -98,6 +101,17 @@ impl Resource {
             version: "v1alpha1",
             plural,
         }
+    }
+
+    /// The versions under which a cluster may serve it, the newest first.
+    pub fn versions(self) -> impl Iterator<Item = Self> {
+        let older = ["v1beta2", "v1alpha3"]
+            .into_iter()
+            .filter(move |_| self == DEVICE_TAINT_RULES);
+        [self.version]
+            .into_iter()
+            .chain(older)
+            .map(move |version| Self { version, ..self })
     }
 
     pub fn api_version(self) -> String {

@@ -27,7 +27,8 @@ use crate::{
     view::MissingRight,
 };
 
-const KINDS: [Kind; 6] = [
+const KINDS: [Kind; 7] = [
+    Kind::DEVICE_CLASS,
     Kind::PRIORITY_CLASS,
     Kind::GRANT,
     Kind::POOL,

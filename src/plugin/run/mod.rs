@@ -21,7 +21,7 @@ use super::{
 use crate::{
     api::{CapacityReport, keys::SPOT_LABEL},
     model::{
-        Earnings, Gang, Place, Pod, Settings,
+        Earnings, Gang, Place, Pod, gpu,
         resource::{JOBS, PODS, SERVICES},
         text::list,
     },
@@ -156,7 +156,7 @@ async fn models(session: Option<&Session>, wanted: &str) -> anyhow::Result<(Stri
         None => None,
     };
     let Some(report) = report else {
-        let label = Settings::default().usage.model_labels.swap_remove(0);
+        let label = gpu::MODEL_LABELS[0].to_owned();
         eprintln!(
             "Note: the site's models were not looked up, so --model has to be the exact value of the node label {label}."
         );
@@ -167,10 +167,10 @@ async fn models(session: Option<&Session>, wanted: &str) -> anyhow::Result<(Stri
         .sorted()
         .dedup()
         .collect_vec();
-    let words = |text: &str| format!(" {} ", text.to_lowercase().replace(['-', '_'], " "));
+
     let matching = (known
         .iter()
-        .filter(|(_, model)| words(model).contains(&words(wanted))))
+        .filter(|(_, model)| gpu::is_meant(model, wanted)))
     .cloned();
     let names = || printable(&list(known.iter().map(|(_, model)| model)));
     match matching.into_group_map().into_iter().at_most_one() {

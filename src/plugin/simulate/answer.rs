@@ -59,13 +59,11 @@ impl Answer<'_> {
 
     pub fn headline(&self) -> String {
         let [alone, _, borrow] =
-            (self.policies.each_ref()).map(|outcome| outcome.owners.mean_delay_hours);
+            (self.policies.each_ref()).map(|outcome| outcome.comparable.mean_delay_hours);
         match (hours(alone), hours(borrow)) {
-            _ if borrow.is_none() => "No job of a lab that has machines could run.".to_owned(),
-            (_, borrow) if alone.is_none() => {
-                format!(
-                    "With Condo, the labs' jobs would have been delayed by {borrow} hours on average. Alone, none could have run."
-                )
+            _ if alone.is_none() => {
+                "No lab has a job that its own machines could run, so there is nothing to compare."
+                    .to_owned()
             }
             (alone, borrow) if alone == borrow => {
                 format!(
@@ -95,7 +93,7 @@ impl Answer<'_> {
             .saturating_sub(borrow.owners.unfinished);
         let opened = (opened > 0).then(|| {
             format!(
-                "Borrowing would also have run {} too large for the lab's own machines.",
+                "Borrowing would also have run {} too large for the lab's own machines, which that average leaves out.",
                 count(opened, "job")
             )
         });
@@ -104,9 +102,9 @@ impl Answer<'_> {
         } else {
             "A job that loses its place is taken to start again from its beginning."
         };
-        guests
+        opened
             .into_iter()
-            .chain(opened)
+            .chain(guests)
             .chain([saving.to_owned()])
             .collect()
     }

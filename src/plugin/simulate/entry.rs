@@ -2,6 +2,8 @@
 
 /// Times are in seconds.
 pub struct Entry<'a> {
+    /// What tells the job from others, if anything does. Two outputs of sacct can both have it.
+    pub id: Option<[&'a str; 2]>,
     pub group: &'a str,
     pub user: &'a str,
     pub submit: f64,

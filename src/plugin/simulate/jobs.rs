@@ -1,6 +1,6 @@
 //! Reads a site's jobs, and says which rows it could not use.
 
-use std::{collections::HashMap, path::Path};
+use std::{collections::HashMap, hash::BuildHasher, path::Path};
 
 use anyhow::bail;
 use indicatif::ProgressBar;
@@ -47,6 +47,7 @@ impl Format {
         match *self {
             Self::Sacct(ref columns) => columns.read(row),
             Self::Csv([group, submit, duration, gpus], user, limit) => Ok(Entry {
+                id: None,
                 group: row.text(group)?,
                 user: row.text(user)?,
                 submit: row.number(submit)?,
@@ -101,6 +102,8 @@ impl Remarks {
 struct Reading {
     jobs: Vec<Job>,
     users: HashMap<String, u32>,
+    /// The place in `jobs` of each that has an id, by a hash of that.
+    seen: HashMap<u64, usize>,
     unlisted: Vec<String>,
     remarks: Remarks,
     /// Whether the site could hold a job, by its group and GPUs.
@@ -156,12 +159,18 @@ pub fn read(
         groups: std::mem::take(&mut site.groups),
         jobs: Vec::new(),
     };
+    for line in &table.strays {
+        reading
+            .remarks
+            .add("left out, because it is above the header", *line);
+    }
     while let Some(row) = table.next_row()? {
         progress.inc(1);
+        let count_so_far = reading.jobs.len();
         let read = format
             .read(&row)
-            .and_then(|entry| Ok((reading.job(&site, &entry)?, entry.still_runs)));
-        let (job, still_runs) = match read {
+            .and_then(|entry| Ok((reading.job(&site, &entry)?, entry)));
+        let (job, Entry { id, still_runs, .. }) = match read {
             Ok(read) => read,
             Err(Flaw::File(cause)) => bail!("{name}, line {}: {cause}", row.line),
             Err(Flaw::Row(cause)) => {
@@ -171,13 +180,25 @@ pub fn read(
                 continue;
             }
         };
+        if let Some(id) = id.map(|id| reading.seen.hasher().hash_one(id))
+            && let Some(earlier) = reading
+                .jobs
+                .get_mut(*reading.seen.entry(id).or_insert(count_so_far))
+        {
+            *earlier = job;
+            reading.remarks.add(
+                "takes the place of an earlier row of the same job",
+                row.line,
+            );
+            continue;
+        }
         let fits = || history.shape(job.group, job.gpus).is_some();
         if !*reading
             .fits
             .entry((job.group, job.gpus))
             .or_insert_with(fits)
         {
-            let remark = "counted as unfinished, because neither its group's machines nor all the others' could hold the job";
+            let remark = "counted as unfinished, because neither its group nor all the others have enough nodes of one size for the job";
             reading.remarks.add(remark, row.line);
         } else if still_runs {
             reading.remarks.add(
@@ -193,14 +214,23 @@ pub fn read(
     let mut notes = reading.remarks.notes().collect_vec();
     if !reading.unlisted.is_empty() {
         notes.push(format!(
-            "These groups are not in the file of nodes: {}. To have one borrow, list it with 0 nodes.",
+                        "These groups, from the column {}, are not in the file of nodes: {}. To have one borrow, list it with 0 nodes.",
+            match &format {
+                Format::Csv([group, ..], ..) => group.name,
+                Format::Sacct(columns) => columns.group.name,
+            },
             list(&reading.unlisted)
         ));
     }
     history.jobs = reading.jobs;
     history.jobs.sort_by_key(|job| job.submit);
     let Some(first) = history.jobs.first().map(|job| job.submit) else {
-        bail!("{name} has no job that can be played. {}", notes.join(" "));
+        let hint = matches!(format, Format::Sacct(_))
+            .then_some("Slurm records GPUs only if AccountingStorageTRES has gres/gpu.");
+        bail!(
+            "{name} has no job that can be played. {}",
+            notes.iter().map(String::as_str).chain(hint).join(" ")
+        );
     };
     let mut has_jobs = vec![false; history.groups.len()];
     for job in &mut history.jobs {

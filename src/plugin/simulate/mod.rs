@@ -85,8 +85,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     bar.set_length((history.jobs.len() * Policy::ALL.len()) as u64);
     let outcomes = thread::scope(|scope| {
         let (history, bar) = (&history, &bar);
-        let threads = Policy::ALL
-            .map(|policy| scope.spawn(move || play(history, policy, options, || bar.inc(1))));
+        let threads = Policy::ALL.map(|policy| {
+            scope.spawn(move || play(history, policy, options, |ended| bar.inc(ended)))
+        });
         threads.map(|thread| {
             anyhow::Ok(
                 thread

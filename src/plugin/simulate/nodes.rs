@@ -37,6 +37,9 @@ impl Site {
         let [group, nodes, gpus] = COLUMNS.map(|name| table.required(&[name], WANTED));
         let (columns, name, mut site) =
             ([group?, nodes?, gpus?], table.name.clone(), Self::default());
+        if let Some(line) = table.strays.first() {
+            bail!("{name}, line {line}: this row is above the header; move the header up");
+        }
         while let Some(row) = table.next_row()? {
             site.add(&row, columns).map_err(|flaw| match flaw {
                 Flaw::Row(cause) => anyhow!(

@@ -6,7 +6,7 @@ use super::answer::{Answer, Comparison, DELAY, MEANINGS, hours, percent};
 use crate::{board, model::text::count, replay::Delays};
 
 const LEFT_OUT: [&str; 4] = [
-    "Only GPUs are counted, and all are taken to be alike. Cores, memory and data are not.",
+    "All GPUs are taken to be alike, and cores, memory and data never hold a job up.",
     "Jobs start and stop at once. No image is pulled, and no grace period is used.",
     "No machine fails or is reserved, and every job is willing to borrow.",
     "People submit what they did, however long they wait.",
@@ -28,7 +28,7 @@ fn chart(id: &str, rows: &[(Comparison, String)], figure: fn(&Delays) -> Option<
                                 span.track aria-hidden="true" {
                                     span class=(name.to_lowercase()) style={ "width:" (format!("{:.1}", figure(delays).unwrap_or(0.0) / longest * 100.0)) "%" } {}
                                 }
-                                span.number { @if figure(delays).is_some() { (hours(figure(delays))) " h" } @else { "none ran" } }
+                                span.number { @if figure(delays).is_some() { (hours(figure(delays))) " h" } @else if delays.jobs > 0 { "none ran" } }
                                 @if figure(delays).is_some() && delays.unfinished > 0 {
                                     span.soft.small { (count(delays.unfinished, "job")) " could not run" }
                                 }
@@ -70,7 +70,7 @@ pub fn page(answer: &Answer<'_>) -> Markup {
                         li.card {
                             h2 { (name) }
                             p.soft.small { (meaning) }
-                            p { span.figure { (hours(outcome.owners.mean_delay_hours)) " h" } " is the labs' mean delay" }
+                            p { span.figure { (hours(outcome.comparable.mean_delay_hours)) " h" } " is the labs' mean delay" }
                             p { (percent(outcome.gpus_busy)) " of GPUs are busy, and " (percent(outcome.work_lost)) " of borrowed work is lost." }
                         }
                     }

@@ -11,7 +11,7 @@ pub const COMMAND: &str = "TZ=UTC sacct -a -X -P -S now-60days -E now -o JobID,A
 
 pub struct Columns {
     id: Option<Column>,
-    group: Column,
+    pub group: Column,
     user: Option<Column>,
     submit: Column,
     eligible: Option<Column>,
@@ -50,7 +50,9 @@ impl Columns {
             return Err(flaw("it is a step, whose job has a row of its own"));
         }
         let (start, end) = (time(row, self.start)?, time(row, self.end)?);
-        if resources.is_empty() || (self.start.is_some() && start.is_none()) {
+        if !row.reaches(self.resources) {
+            return Err(flaw("the row is cut short"));
+        } else if resources.is_empty() || (self.start.is_some() && start.is_none()) {
             return Err(flaw("the job never started"));
         }
         let submit = time(row, Some(self.submit))?.ok_or_else(|| flaw("Submit is not known"))?;
@@ -59,6 +61,7 @@ impl Columns {
             None => end.zip(start).map(|(end, start)| end - start),
         };
         Ok(Entry {
+            id: Some([row.text(self.id)?, row.text(self.submit)?]).filter(|[id, _]| !id.is_empty()),
             group: row.text(self.group)?,
             user: row.text(self.user)?,
             // Until then it waited for another job or a hold, and not for a machine.
@@ -81,6 +84,11 @@ pub fn is_unknown(text: &str) -> bool {
         "UNLIMITED",
         "Partition_Limit",
         "INVALID",
+        "NA",
+        "N/A",
+        "NULL",
+        "nan",
+        "inf",
     ];
     words.iter().any(|word| word.eq_ignore_ascii_case(text))
 }

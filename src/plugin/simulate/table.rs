@@ -13,6 +13,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 /// The header has to be within this many bytes.
 const HEAD: u64 = 64 << 10;
 const MAX_GIBIBYTES: u64 = 8;
+const LEAST_COLUMNS: usize = 3;
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// What keeps a row from being used.
@@ -31,6 +32,8 @@ pub struct Table {
     columns: Vec<String>,
     separator: u8,
     record: ByteRecord,
+    /// The lines above the header that look like its rows, and not like a title.
+    pub strays: Vec<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -104,7 +107,11 @@ impl Table {
         };
         let whole: Box<dyn Read> = Box::new(Cursor::new(head).chain(text));
         let (mut reader, mut header) = (reader(whole, separator, line_end), ByteRecord::new());
-        while reader.read_byte_record(&mut header)? && !is_header(&header) {}
+        let mut strays = Vec::new();
+        while reader.read_byte_record(&mut header)? && !is_header(&header) {
+            let filled = header.iter().filter(|cell| !cell.trim_ascii().is_empty());
+            strays.extend((filled.count() >= LEAST_COLUMNS).then(|| reader.position().line() - 1));
+        }
         Ok(Self {
             name,
             reader,
@@ -112,6 +119,7 @@ impl Table {
             header,
             separator,
             record: ByteRecord::new(),
+            strays,
         })
     }
 
@@ -150,9 +158,8 @@ impl Table {
             let after = self.reader.position();
             let has_swallowed_rows = |cell: &[u8]| {
                 let mut later = cell.split(|byte| *byte == b'\n').skip(1);
-                later.any(|line| {
-                    line.split(|byte| *byte == self.separator).count() >= self.columns.len()
-                })
+                later
+                    .any(|line| line.split(|byte| *byte == self.separator).count() >= LEAST_COLUMNS)
             };
             if after.line() > before.line() + 1 && self.record.iter().any(has_swallowed_rows) {
                 bail!(
@@ -165,8 +172,16 @@ impl Table {
             let is_header = cells()
                 .skip(1)
                 .eq(self.header.iter().skip(1).map(<[u8]>::trim_ascii));
-            if !is_header && cells().any(|cell| !cell.is_empty()) {
-                let line = (after.line() - 1).max(before.line()).max(after.record());
+            let line = (after.line() - 1).max(before.line()).max(after.record());
+            let named = cells().filter(|cell| {
+                !cell.is_empty() && self.header.iter().any(|name| name.trim_ascii() == *cell)
+            });
+            if !is_header && named.count() >= LEAST_COLUMNS {
+                bail!(
+                    "{}, line {line}: a second header has other columns than the first; give all rows the same",
+                    self.name
+                );
+            } else if !is_header && cells().any(|cell| !cell.is_empty()) {
                 return Ok(Some(Row { line, table: self }));
             }
         }
@@ -183,6 +198,10 @@ impl<'a> Row<'a> {
             ));
         }
         Ok(())
+    }
+
+    pub fn reaches(&self, column: Column) -> bool {
+        column.index < self.table.record.len()
     }
 
     /// Empty if the row or the table lacks the column.

@@ -14,7 +14,7 @@ use crate::{
     plugin::{layout::Layout, output::printable},
     view::{
         freshness::age,
-        overview::{PoolView, Share, Shares, Taken},
+        overview::{PoolView, Share, Shares, Taken, describe},
     },
 };
 
@@ -154,6 +154,11 @@ impl Renderer {
             ),
             layout.section(
                 "  ",
+                "Maintenance",
+                (pool.maintenance.iter()).map(|window| describe(window, |time| time.to_string())),
+            ),
+            layout.section(
+                "  ",
                 "To know",
                 pool.problems.iter().take(limit).map(ToString::to_string),
             ),
@@ -248,6 +253,9 @@ impl Renderer {
             && *model != gpu::UNKNOWN_MODEL
         {
             nodes = format!("{nodes} with {}", printable(model));
+        }
+        if let Some(cards) = pool.cards {
+            nodes = format!("{nodes} (cards: {})", amount("", cards.allocatable));
         }
         let down = pool.offline().count();
         if down > 0 {

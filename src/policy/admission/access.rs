@@ -90,7 +90,10 @@ impl Review<'_> {
                     pool: pool.id.clone(),
                     namespace: self.namespace.to_owned(),
                 });
-            } else if availability.is_some_and(|availability| availability.is_closed()) {
+            } else if availability.is_some_and(|availability| availability.is_closed())
+                || (world.managed_node(name, self.now))
+                    .is_some_and(|node| node.is_closed_for_maintenance())
+            {
                 self.faults.push(Fault::ClosedNode { node, pool: holder });
             } else if effective
                 .and_then(|effective| effective.pool.as_ref())

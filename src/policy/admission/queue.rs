@@ -61,7 +61,13 @@ impl Review<'_> {
                 self.check_queue_jump();
             }
         } else if self.spec.queue_gate().is_some()
-            || needs_queue(rules, &intent, self.entitlement.is_spot(), is_in_gang)
+            || needs_queue(
+                rules,
+                &intent,
+                self.entitlement.is_spot(),
+                is_in_gang,
+                self.now,
+            )
         {
             self.is_queued = true;
             self.mutate(Mutation::Gate);

@@ -34,7 +34,7 @@ pub fn plan_node(world: &World, name: &str, cleared: &[Taint], now: Timestamp) -
             node,
             marks: Marks::new(&managed, cleared),
             begins: (managed.history.is_new).then_some(managed.history.present.since),
-            wake: managed.spot.and_then(|spot| spot.next_check()),
+            wake: managed.next_check(),
         },
         None => NodePlan {
             marks: match world.assignment(name) {

@@ -4,10 +4,16 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use ahash::HashSet;
 
-use super::inventory::{Inventory, Need, Way, can_serve};
+use super::{
+    inventory::Inventory,
+    stock::{Grab, Stock, Way},
+};
 use crate::{
     index::{Devices, Resolved, Snapshot},
-    model::{Node, Pod, Quantity, device::Claim},
+    model::{
+        Name, Node, Pod,
+        device::{Claim, DeviceRequest},
+    },
 };
 
 /// What some pods want of one node's devices, and which of those are taken.
@@ -18,8 +24,11 @@ pub struct DeviceDemand<'a> {
     /// For each claim or request, the ways to serve it.
     ways: Rc<[Vec<Way>]>,
     /// The node's claims, each with its devices.
-    claims: Rc<[(&'a Claim, Vec<usize>)]>,
-    taken: Vec<bool>,
+    claims: Rc<[(&'a Claim, Vec<Grab>)]>,
+    /// For each of those, whether it has been taken out of `stock`.
+    kept: Vec<bool>,
+    stock: Stock,
+    untouched: Option<Rc<Stock>>,
 }
 
 impl<'a> DeviceDemand<'a> {
@@ -30,7 +39,7 @@ impl<'a> DeviceDemand<'a> {
         if index.classes.is_empty() && claims.next().is_none() {
             return Self::default();
         }
-        let inventory = Inventory::new(index, node);
+        let mut inventory = Inventory::new(index, node);
         let (mut demand, mut ways) = (Self::default(), Vec::new());
         let (mut seen, mut in_use) = (HashSet::default(), HashSet::default());
         for pod in pods.iter().filter(|pod| pod.node.is_none()) {
@@ -51,10 +60,8 @@ impl<'a> DeviceDemand<'a> {
                     && is_served_by_devices(index, node, name)
                 {
                     demand.resources.insert(class.resource());
-                    let need = Need {
-                        candidates: inventory.candidates(&class.name, &[], false),
-                        count: amount.as_count(),
-                    };
+                    let need =
+                        inventory.need(&DeviceRequest::plain(&class.name, amount.as_count()));
                     ways.push(vec![vec![need]]);
                 }
             }
@@ -65,11 +72,7 @@ impl<'a> DeviceDemand<'a> {
         // Claims that need no device of this node would only deepen the search.
         ways.retain(|ways| (ways.iter()).all(|way| way.iter().any(|need| need.count > 0)));
         demand.ways = ways.into();
-        demand.taken = vec![false; inventory.devices.len()];
-        let claims = index.claims_on(&node.name).iter();
-        demand.claims = claims
-            .map(|claim| (&**claim, inventory.held_by(claim)))
-            .collect();
+        demand.take_stock(index, node, inventory);
         demand.take(|claim| {
             claim.has_other_users
                 || in_use.contains(&claim.key)
@@ -79,6 +82,16 @@ impl<'a> DeviceDemand<'a> {
         demand
     }
 
+    fn take_stock(&mut self, index: &'a Devices, node: &Node, mut inventory: Inventory<'a>) {
+        let claims = index.claims_on(&node.name).iter();
+        self.claims = claims
+            .map(|claim| (&**claim, inventory.held_by(claim)))
+            .collect();
+        self.kept = vec![false; self.claims.len()];
+        self.stock = inventory.into_stock();
+        self.untouched = Some(self.stock.clone().into());
+    }
+
     /// Takes the devices of a pod that stays. Returns whether it has any.
     pub fn keep(&mut self, resident: &Pod) -> bool {
         self.take(|claim| claim.pods.contains(&resident.uid))
@@ -86,21 +99,36 @@ impl<'a> DeviceDemand<'a> {
 
     fn take(&mut self, stays: impl Fn(&Claim) -> bool) -> bool {
         let mut any = false;
-        let staying = self.claims.iter().filter(|(claim, _)| stays(claim));
-        for number in staying.flat_map(|(_, devices)| devices) {
-            (self.taken[*number], any) = (true, true);
+        for ((claim, grabs), is_kept) in self.claims.iter().zip(&mut self.kept) {
+            if stays(claim) && !std::mem::replace(is_kept, true) {
+                for grab in grabs {
+                    self.stock.take(grab);
+                    any = true;
+                }
+            }
         }
         any
     }
 
     pub fn is_met(&self) -> bool {
-        self.resources.is_empty() || can_serve(&self.ways, &self.taken)
+        self.resources.is_empty() || self.stock.can_serve(&self.ways)
     }
 
     pub fn could_ever_be_met(&self) -> bool {
-        let none = vec![false; self.taken.len()];
-        self.resources.is_empty() || can_serve(&self.ways, &none)
+        (self.untouched.iter()).all(|stock| stock.can_serve(&self.ways))
     }
+}
+
+/// How many devices of a class one plain request would get on the node, if these pods were `gone`.
+pub fn devices_free(index: &Devices, node: &Node, class: &Name, gone: &[&Pod]) -> usize {
+    let (mut inventory, mut demand) = (Inventory::new(index, node), DeviceDemand::default());
+    let candidates = inventory.candidates(&DeviceRequest::plain(class, 1));
+    demand.take_stock(index, node, inventory);
+    let has_gone = |uid| gone.iter().any(|pod| pod.uid == uid);
+    demand.take(|claim| {
+        claim.has_other_users || claim.pods.is_empty() || !claim.pods.iter().cloned().all(has_gone)
+    });
+    demand.stock.count(&candidates)
 }
 
 pub fn claims_of<'a>(index: &'a Devices, pod: &'a Pod) -> impl Iterator<Item = Resolved<'a>> {
@@ -124,7 +152,7 @@ pub fn missing_claim<'a>(index: &'a Devices, pod: &'a Pod) -> Option<&'a str> {
 
 /// Whether a container's request for this resource gets DRA devices on this node.
 pub fn is_served_by_devices(index: &Devices, node: &Node, resource: &str) -> bool {
-    node.allocatable.get(resource) == Quantity::ZERO && index.class_serving(resource).is_some()
+    !node.allocatable.has_any(resource) && index.class_serving(resource).is_some()
 }
 
 /// The scheduler reserves a claim before it binds the pod. A claim of pods that have gone is about to be freed.

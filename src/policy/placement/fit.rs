@@ -10,10 +10,9 @@ use crate::{
     model::{Name, Node, ObjectKey, Pod, text},
 };
 
-pub const NOT_MODELLED: [&str; 6] = [
+pub const NOT_MODELLED: [&str; 5] = [
     "what RuntimeClasses and other webhooks add",
     "unbound volumes",
-    "partitionable devices",
     "gates",
     "disruption budgets",
     "built-in scoring",

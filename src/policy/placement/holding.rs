@@ -15,21 +15,28 @@ pub fn least_needed<'a>(snapshot: &Snapshot, pod: &'a Pod) -> Cow<'a, Resources>
     (snapshot.devices).least_needed(&pod.key.namespace, &pod.spec.requests, pod.device_claims())
 }
 
-/// The DRA devices that a bound pod holds beyond its requests. A claim that several pods share
-/// counts for the first of them.
+/// The DRA devices that a bound pod holds beyond its requests.
 pub fn devices_of<'a>(snapshot: &'a Snapshot, pod: &'a Pod) -> impl Iterator<Item = &'a Allocated> {
+    let claims = claims_held(snapshot, pod).filter(|claim| !claim.serves_request);
+    claims.flat_map(|claim| &claim.devices)
+}
+
+/// A claim that several pods share counts for the first of them.
+pub(super) fn claims_held<'a>(
+    snapshot: &'a Snapshot,
+    pod: &'a Pod,
+) -> impl Iterator<Item = &'a Arc<Claim>> {
     pod.node.iter().flat_map(move |node| {
         let is_its_own = move |claim: &&Arc<Claim>| {
             let mut users = snapshot
                 .pods
                 .on(node)
                 .filter(|other| claim.pods.contains(&other.uid));
-            !claim.serves_request
-                && claim.pods.contains(&pod.uid)
+            claim.pods.contains(&pod.uid)
                 && (claim.pods.len() == 1 || users.next().is_none_or(|first| first.uid == pod.uid))
         };
         let claims = snapshot.devices.claims_on(node).iter();
-        claims.filter(is_its_own).flat_map(|claim| &claim.devices)
+        claims.filter(is_its_own)
     })
 }
 

@@ -1,78 +1,113 @@
 //! One node's DRA devices, and the ways in which they could serve a claim.
 
+use ahash::HashMap;
 use itertools::Itertools;
 
+use super::stock::{Costs, Grab, MAX_WAYS, Need, Stock, Way};
 use crate::{
     index::Devices,
     model::{
-        Node,
-        device::{Claim, ClaimSpec, Count, DeviceRequest, DeviceSelector, Slice, TraitValue},
+        Name, Node, Quantity,
+        device::{Claim, ClaimSpec, Count, Device, DeviceRequest, Slice, TraitValue},
     },
 };
 
-/// Alternatives and constraints multiply. Ways past this many are not tried.
-const MAX_WAYS: usize = 256;
-
-/// So many devices out of these, by their place in `Inventory::devices`.
-#[derive(Clone)]
-pub struct Need {
-    pub candidates: Vec<usize>,
-    pub count: usize,
+#[derive(PartialEq, Eq, Hash)]
+enum Counter<'a> {
+    /// The slice that declares it, its set, and its name.
+    Shared(&'a Name, &'a Name, &'a str),
+    /// A shareable device, and one of its capacities.
+    Capacity(usize, &'a str),
+    /// A value of an attribute that only one device may have, under one of the constraints so far.
+    Distinct(usize, &'a TraitValue),
 }
-
-/// Needs that, all met together, would serve every claim.
-pub type Way = Vec<Need>;
 
 pub struct Inventory<'a> {
     index: &'a Devices,
     slices: Vec<&'a Slice>,
-    /// Each device, as a slice and its place in that.
-    pub devices: Vec<(&'a Slice, usize)>,
+    devices: Vec<(&'a Slice, &'a Device)>,
+    counters: HashMap<Counter<'a>, usize>,
+    totals: Vec<Quantity>,
+    constraints: usize,
 }
 
 impl<'a> Inventory<'a> {
     pub fn new(index: &'a Devices, node: &Node) -> Self {
         let slices: Vec<_> = index.slices_on(Some(&node.name)).collect();
-        let devices = slices
-            .iter()
-            .flat_map(|slice| (0..slice.devices.len()).map(|place| (*slice, place)));
+        let devices =
+            (slices.iter()).flat_map(|slice| slice.devices.iter().map(|device| (*slice, device)));
         Self {
             index,
             devices: devices.collect(),
             slices,
+            counters: HashMap::default(),
+            totals: Vec::new(),
+            constraints: 0,
         }
     }
 
-    pub fn candidates(
-        &self,
-        class: &str,
-        selectors: &[DeviceSelector],
-        takes_tainted: bool,
-    ) -> Vec<usize> {
-        let Some(class) = self.index.classes.get(class) else {
-            return Vec::new();
-        };
-        let is_candidate = self.slices.iter().flat_map(|slice| {
-            let set = match slice.select(&class.selectors) {
-                0 => 0,
-                set => set & slice.select(selectors),
-            };
-            (slice.devices.iter().enumerate()).map(move |(place, device)| {
-                set >> place & 1 == 1 && (takes_tainted || !device.is_tainted)
-            })
-        });
-        is_candidate.positions(|is| is).collect()
+    fn counter(&mut self, counter: Counter<'a>, total: Quantity) -> usize {
+        *self.counters.entry(counter).or_insert_with(|| {
+            self.totals.push(total);
+            self.totals.len() - 1
+        })
     }
 
-    fn need(&self, request: &DeviceRequest) -> Need {
-        let candidates =
-            self.candidates(&request.class, &request.selectors, request.has_tolerations);
-        let is_shareable =
-            |number: &usize| self.devices[*number].0.devices[self.devices[*number].1].is_shareable;
-        let uses_none_up =
-            !candidates.is_empty() && (request.only_watches || candidates.iter().all(is_shareable));
+    /// With nothing taken. It comes last, since it has to know every counter that is in use.
+    pub fn into_stock(mut self) -> Stock {
+        let mut partitions = vec![Costs::new(); self.devices.len()];
+        for (costs, (slice, device)) in partitions.iter_mut().zip(self.devices.clone()) {
+            for (set, amounts) in device.partition() {
+                let (home, totals) = self.index.counter_set(slice, set).unzip();
+                for (name, amount) in amounts.iter() {
+                    let counter = Counter::Shared(&home.unwrap_or(slice).name, set, name);
+                    let total = totals.map_or(Quantity::ZERO, |totals| totals.get(name));
+                    costs.push((self.counter(counter, total), amount));
+                }
+            }
+        }
+        Stock::new(partitions, self.totals)
+    }
+
+    /// `consumed` says what the share takes of each of the device's capacities, by their names.
+    fn grab(
+        &mut self,
+        number: usize,
+        consumed: impl IntoIterator<Item = (&'a str, Quantity)>,
+    ) -> Grab {
+        let (_, device) = self.devices[number];
+        let capacities = device.shareable();
+        let costs = consumed.into_iter().filter_map(|(name, amount)| {
+            let total = capacities?.get(name)?.value;
+            Some((self.counter(Counter::Capacity(number, name), total), amount))
+        });
+        Grab {
+            device: number,
+            is_share: capacities.is_some(),
+            costs: costs.collect(),
+        }
+    }
+
+    pub fn candidates(&mut self, request: &DeviceRequest) -> Vec<Grab> {
+        let index = self.index;
+        let is_candidate = self.slices.iter().flat_map(|slice| {
+            let set = index.serving(slice, request);
+            (0..slice.devices.len()).map(move |place| set >> place & 1 == 1)
+        });
+        let numbers = is_candidate.positions(|is| is).collect_vec();
+        (numbers.into_iter())
+            .filter_map(|number| {
+                let (slice, device) = self.devices[number];
+                Some(self.grab(number, device.share_for(&slice.driver, &request.capacity)?))
+            })
+            .collect()
+    }
+
+    pub fn need(&mut self, request: &DeviceRequest) -> Need {
+        let candidates = self.candidates(request);
         let count = match request.count {
-            _ if uses_none_up || self.index.is_reachable_from_afar(&request.class) => 0,
+            _ if request.only_watches && !candidates.is_empty() => 0,
+            _ if self.index.is_reachable_from_afar(&request.class) => 0,
             Count::Exactly(count) => count,
             Count::All => candidates.len().max(1),
         };
@@ -80,14 +115,13 @@ impl<'a> Inventory<'a> {
     }
 
     fn attribute(&self, number: usize, qualified: &str) -> Option<&'a TraitValue> {
-        let (slice, place) = self.devices[number];
-        let mut traits = slice.devices[place].traits.iter();
+        let mut traits = self.devices[number].1.traits.iter();
         traits
             .find(|one| qualified.split_once('/') == Some((&one.domain, &one.name)))
             .map(|one| &one.value)
     }
 
-    pub fn ways(&self, spec: &ClaimSpec) -> Vec<Way> {
+    pub fn ways(&mut self, spec: &ClaimSpec) -> Vec<Way> {
         let mut ways: Vec<Vec<(&DeviceRequest, Need)>> = vec![Vec::new()];
         for alternatives in &spec.requests {
             let choices = alternatives.iter().map(|one| vec![(one, self.need(one))]);
@@ -99,6 +133,15 @@ impl<'a> Inventory<'a> {
                 .collect();
         }
         for constraint in &spec.constraints {
+            if let Some(name) = &constraint.distinct_attribute {
+                self.constraints += 1;
+                for (_, need) in
+                    (ways.iter_mut().flatten()).filter(|(one, _)| constraint.covers(one))
+                {
+                    need.candidates
+                        .retain_mut(|grab| self.keep_distinct(grab, name).is_some());
+                }
+            }
             let Some(name) = &constraint.match_attribute else {
                 continue;
             };
@@ -107,8 +150,8 @@ impl<'a> Inventory<'a> {
             let narrowed = pairs.map(|(way, value)| {
                 let mut way = way.clone();
                 for (_, need) in way.iter_mut().filter(|(one, _)| constraint.covers(one)) {
-                    need.candidates
-                        .retain(|number| self.attribute(*number, name) == Some(value));
+                    (need.candidates)
+                        .retain(|grab| self.attribute(grab.device, name) == Some(value));
                 }
                 way
             });
@@ -122,55 +165,23 @@ impl<'a> Inventory<'a> {
             .collect()
     }
 
-    pub fn held_by(&self, claim: &Claim) -> Vec<usize> {
-        let is_held = |(slice, place): &(&Slice, usize)| {
-            let name = (&slice.devices[*place].name, &slice.pool, &slice.driver);
-            (claim.devices.iter()).any(|held| (&held.device, &held.pool, &held.driver) == name)
-        };
-        self.devices.iter().positions(is_held).collect()
+    /// `None` if the device lacks the attribute.
+    fn keep_distinct(&mut self, grab: &mut Grab, attribute: &str) -> Option<()> {
+        let counter = Counter::Distinct(self.constraints, self.attribute(grab.device, attribute)?);
+        grab.costs
+            .push((self.counter(counter, Quantity::ONE), Quantity::ONE));
+        Some(())
     }
-}
 
-impl Need {
-    fn is_possible(&self) -> bool {
-        self.count <= self.candidates.len()
+    pub fn held_by(&mut self, claim: &'a Claim) -> Vec<Grab> {
+        let grabs = claim.devices.iter().filter_map(|held| {
+            let number =
+                (self.devices.iter()).position(|(slice, device)| held.is(slice, device))?;
+            Some(self.grab(
+                number,
+                held.consumed.iter().flat_map(|consumed| consumed.iter()),
+            ))
+        });
+        grabs.collect()
     }
-}
-
-/// Whether each claim has a way that can be met along with the others'. The search gives up after
-/// `MAX_WAYS` dead ends.
-pub fn can_serve(claims: &[Vec<Way>], taken: &[bool]) -> bool {
-    fn search(claims: &[Vec<Way>], chosen: &Way, taken: &[bool], dead_ends: &mut usize) -> bool {
-        let Some((ways, rest)) = claims.split_first() else {
-            return true;
-        };
-        ways.iter().any(|way| {
-            *dead_ends < MAX_WAYS && {
-                let chosen = [&chosen[..], way].concat();
-                let is_met = can_assign(&chosen, taken) && search(rest, &chosen, taken, dead_ends);
-                *dead_ends += usize::from(!is_met);
-                is_met
-            }
-        })
-    }
-    search(claims, &Way::new(), taken, &mut 0)
-}
-
-/// Whether each need can have devices of its own: a bipartite matching, by augmenting paths.
-fn can_assign(way: &Way, taken: &[bool]) -> bool {
-    fn assign(way: &Way, need: usize, holders: &mut [Option<usize>], tried: &mut [bool]) -> bool {
-        way[need].candidates.iter().any(|&device| {
-            let is_won = !std::mem::replace(&mut tried[device], true)
-                && holders[device]
-                    .is_none_or(|other| other != need && assign(way, other, holders, tried));
-            if is_won {
-                holders[device] = Some(need);
-            }
-            is_won
-        })
-    }
-    let mut holders = vec![None; taken.len()];
-    (way.iter().enumerate()).all(|(number, need)| {
-        (0..need.count).all(|_| assign(way, number, &mut holders, &mut taken.to_vec()))
-    })
 }

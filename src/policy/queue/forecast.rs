@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use super::{
     hold::{gives_way, latest_end},
     sites::could_ever_take,
+    upkeep::first_start,
     wait::{Entry, Wait},
 };
 use crate::{
@@ -40,7 +41,7 @@ impl Timeline<'_> {
                 .iter()
                 .any(|(name, _)| taken.get(name) > allocatable.get(name))
         });
-        awaited.map_or(from, |(end, _)| *end)
+        first_start(world, pod, self.node, awaited.map_or(from, |(end, _)| *end))
     }
 }
 

@@ -46,10 +46,9 @@ pub fn latest_end(world: &World, pod: &Pod, node: &Node, now: Timestamp) -> Opti
         return Some(after(delete.began, delete.grace));
     }
     let start = if pod.node.is_some() { pod.bound } else { now };
-    Some(after(
-        after(start, time_limit(pod, world.pool_of(&node.name))?),
-        pod.spec.grace,
-    ))
+    // Only owners get a pool's limit.
+    let pool = (world.pool_of(&node.name)).filter(|_| !world.is_guest(pod, &node.name));
+    Some(after(after(start, time_limit(pod, pool)?), pod.spec.grace))
 }
 
 /// Whether a resident would be removed for this pod.

@@ -1,16 +1,16 @@
 //! What each group borrows, against its share.
 
-use std::collections::BTreeMap;
+use std::{cell::RefCell, collections::BTreeMap};
 
 use ahash::HashMap;
 use jiff::Timestamp;
 
 use crate::{
     api::Amounts,
-    model::{Name, Pod, gpu},
+    model::{Labels, Name, Node, Pod, Resources, Scheduling, SpecSummary, gpu},
     policy::{
         World,
-        placement::held_by,
+        placement::{Obstacle, cards_held, count_cards, lasting_obstacles},
         time::{after, seconds},
     },
 };
@@ -18,7 +18,7 @@ use crate::{
 /// Sums of fractions are not exact.
 const TOLERANCE: f64 = 1e-6;
 
-/// A pod that has GPUs is judged by them alone, whatever their kind, and any other by its cores.
+/// A pod that has GPUs is judged by them alone, in cards of whatever kind, and any other by its cores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Measure {
     Gpus,
@@ -42,27 +42,34 @@ pub struct Loan {
 }
 
 impl Loan {
-    pub fn of(world: &World, pod: &Pod) -> Self {
-        let held = held_by(world, pod);
-        let by = |measure: Measure| Self {
-            measure,
-            amount: held
-                .iter()
-                .filter(|(name, _)| measure.counts(name))
-                .map(|(_, amount)| amount.as_f64())
-                .sum(),
+    /// For a pod that is on this node, or would be.
+    pub fn of(world: &World, node: &Node, pod: &Pod) -> Self {
+        Self::with_cards(count_cards(world, node, pod), pod)
+    }
+
+    fn with_cards(cards: f64, pod: &Pod) -> Self {
+        let (measure, amount) = if cards > 0.0 {
+            (Measure::Gpus, cards)
+        } else {
+            (Measure::Cores, pod.spec.requests.get("cpu").as_f64())
         };
-        Some(by(Measure::Gpus))
-            .filter(|loan| loan.amount > 0.0)
-            .unwrap_or_else(|| by(Measure::Cores))
+        Self { measure, amount }
     }
 }
 
 /// The base, plus what a group has offered.
 pub fn share_of(world: &World, offered: Option<&Amounts>) -> Amounts {
-    let mut share = offered.cloned().unwrap_or_default();
-    for (name, base) in &world.rules.settings.earned_spot.base {
-        *share.entry(name.clone()).or_default() += base.as_f64();
+    let (mut share, settings) = (
+        offered.cloned().unwrap_or_default(),
+        &world.rules.settings.earned_spot,
+    );
+    for (name, base) in &settings.base {
+        let each = if gpu::is_any(name) && !gpu::is_whole(name) {
+            gpu::fraction(name, &Labels::new(), &Resources::default())
+        } else {
+            1.0
+        };
+        *share.entry(settings.name_of(name)).or_default() += base.as_f64() * each;
     }
     share
 }
@@ -81,13 +88,15 @@ pub fn borrowed_by_group(world: &World) -> BTreeMap<&str, Amounts> {
     let mut sums = BTreeMap::<_, Amounts>::new();
     for pod in world.pods.all().filter(|pod| pod.spec.spot_class) {
         let node = pod.node.as_ref().filter(|node| world.is_guest(pod, node));
-        if let Some(group) = node.and_then(|node| borrower(world, pod, node)) {
-            let (measure, sum) = (Loan::of(world, pod).measure, sums.entry(group).or_default());
-            for (name, amount) in held_by(world, pod)
-                .iter()
-                .filter(|(name, _)| measure.counts(name))
-            {
-                *sum.entry(name.to_owned()).or_default() += amount.as_f64();
+        let group = node.and_then(|node| borrower(world, pod, node));
+        if let Some((group, node)) = group.zip(node.and_then(|node| world.nodes.get(node))) {
+            let (loan, sum) = (Loan::of(world, node, pod), sums.entry(group).or_default());
+            for cards in cards_held(world, node, pod).filter(|cards| cards.count > 0.0) {
+                let name = world.rules.settings.earned_spot.name_of(&cards.resource);
+                *sum.entry(name).or_default() += cards.count;
+            }
+            if loan.measure == Measure::Cores && loan.amount > 0.0 {
+                *sum.entry("cpu".to_owned()).or_default() += loan.amount;
             }
         }
     }
@@ -132,6 +141,8 @@ pub struct Loans<'a> {
     world: &'a World,
     accounts: HashMap<AccountKey<'a>, Account>,
     gangs: HashMap<(&'a Name, &'a Name), Members>,
+    /// What each kind of waiting pod would borrow, by its namespace and the addresses of its parts.
+    wanted: RefCell<HashMap<(&'a Name, *const SpecSummary, *const Scheduling), Loan>>,
 }
 
 impl<'a> Loans<'a> {
@@ -140,14 +151,53 @@ impl<'a> Loans<'a> {
             world,
             accounts: HashMap::default(),
             gangs: HashMap::default(),
+            wanted: RefCell::default(),
         }
+    }
+
+    /// The most that a pod which waits would borrow, on any node.
+    fn wanted(&self, pod: &'a Pod) -> Loan {
+        let (world, requests) = (self.world, || pod.spec.requests.iter());
+        let work_out = || {
+            let has_devices = pod.spec.claims_devices
+                || requests().any(|(name, _)| world.devices.class_serving(name).is_some());
+            let units: f64 = requests()
+                .filter(|(name, _)| gpu::is_any(name))
+                .map(|(_, amount)| amount.as_f64())
+                .sum();
+            let mut most = 0.0;
+            for node in world.nodes.values() {
+                if !has_devices && most >= units {
+                    break;
+                }
+                let cards = count_cards(world, node, pod);
+                if cards > most
+                    && lasting_obstacles(world, node, pod)
+                        .iter()
+                        .all(Obstacle::passes)
+                {
+                    most = cards;
+                }
+            }
+            Loan::with_cards(if most > 0.0 { most } else { units }, pod)
+        };
+        let kind = (
+            &pod.key.namespace,
+            &raw const *pod.spec,
+            &raw const *pod.scheduling(),
+        );
+        *self
+            .wanted
+            .borrow_mut()
+            .entry(kind)
+            .or_insert_with(work_out)
     }
 
     /// The account of a pod that waits.
     pub fn key(&self, pod: &'a Pod) -> AccountKey<'a> {
         (
             self.world.rules.group_of(&pod.key.namespace),
-            Loan::of(self.world, pod).measure,
+            self.wanted(pod).measure,
         )
     }
 
@@ -205,7 +255,7 @@ impl<'a> Loans<'a> {
     pub fn has_claim(&self, pods: &[&'a Pod]) -> bool {
         let mut wanted = BTreeMap::<_, f64>::new();
         for pod in pods {
-            *wanted.entry(self.key(pod)).or_default() += Loan::of(self.world, pod).amount;
+            *wanted.entry(self.key(pod)).or_default() += self.wanted(pod).amount;
         }
         // A pod that requests nothing would fit in any share.
         self.world.rules.settings.earned_spot.enabled
@@ -287,8 +337,8 @@ impl<'a> Loans<'a> {
     }
 
     /// Counts out a running guest that has to leave.
-    pub fn lose(&mut self, guest: &'a Pod) {
-        let Some(loss) = self.loss(guest, Loan::of(self.world, guest)) else {
+    pub fn lose(&mut self, guest: &'a Pod, loan: Loan) {
+        let Some(loss) = self.loss(guest, loan) else {
             return;
         };
         self.accounts

@@ -26,6 +26,7 @@ mod sites;
 mod step;
 mod survey;
 mod units;
+mod upkeep;
 mod wait;
 
 use std::collections::BTreeMap;
@@ -35,6 +36,7 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use self::{
     forecast::start_times,
+    hold::latest_end,
     loans::{borrowed_by_group, share_of},
     past::PastUse,
     quota::{QuotaStep, is_charged},

@@ -2,13 +2,12 @@
 
 use crate::{
     model::{Node, Pod, gpu},
-    policy::World,
+    policy::{World, placement::model_label},
 };
 
 /// The model of a node's GPUs, with the label that names it if one does.
 pub fn model_of<'a>(world: &'a World, node: &'a Node) -> Option<(Option<&'a str>, &'a str)> {
-    let mut labels = world.rules.settings.usage.model_labels.iter();
-    let labelled = labels.find_map(|key| Some((Some(&**key), node.label(key)?)));
+    let labelled = model_label(world, node).map(|(key, model)| (Some(key), model));
     labelled.or_else(|| {
         let mut devices = world
             .devices

@@ -90,11 +90,11 @@ pub fn could_ever_take<'a>(world: &'a World, node: &'a Node, pod: &'a Pod) -> bo
     } else {
         least_needed(world, pod)
     };
-    needed.fits_in(&world.devices.allocatable(node))
+    (world.devices.countable(needed)).fits_in(&world.devices.allocatable(node))
         && lasting_obstacles(world, node, pod)
             .iter()
             .all(Obstacle::passes)
-        && (!pod.spec.claims_devices || has_devices())
+        && (world.devices.classes.is_empty() || has_devices())
 }
 
 /// Whether these nodes are enough for all of a gang's pods, going by their sizes.
@@ -102,7 +102,10 @@ pub fn could_ever_hold<'a>(world: &'a World, nodes: &[&'a Node], kinds: &[Vec<&'
     let attempt = |kinds: &[Vec<&'a Pod>]| {
         let mut left = HashMap::default();
         let failed = kinds.iter().position(|kind| {
-            let (needed, mut unplaced) = (least_needed(world, kind[0]), kind.len());
+            let (needed, mut unplaced) = (
+                world.devices.countable(least_needed(world, kind[0])),
+                kind.len(),
+            );
             !nodes
                 .iter()
                 .filter(|node| could_ever_take(world, node, kind[0]))

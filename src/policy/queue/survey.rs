@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::{loans::Loan, past::Use};
 use crate::{
     index::Stamp,
-    model::{Name, Node, Pod, Resources},
+    model::{Name, Node, OddGpus, Pod, Resources},
     policy::{
         World,
         placement::{held_by, share_of_node},
@@ -43,6 +43,7 @@ pub struct Outline {
     pub serial: u64,
     residents: Stamp<Vec<Arc<Pod>>>,
     allocatable: Resources,
+    odd_gpus: Box<[OddGpus]>,
 }
 
 #[derive(Debug)]
@@ -83,7 +84,7 @@ impl Survey {
     fn refresh_node(&mut self, world: &World, node: &Node, now: Timestamp) {
         let is_current = |known: &&Outline| {
             known.residents == world.pods.stamp_of(&node.name)
-                && known.allocatable == node.allocatable
+                && (&known.allocatable, &known.odd_gpus) == (&node.allocatable, &node.odd_gpus)
                 && (known.borrowers.iter())
                     .all(|(pod, was)| world.is_guest(pod, &node.name) == *was)
         };
@@ -127,7 +128,7 @@ impl Outline {
             let running = || Use::since(pod.bound, share_of_node(world, pod, node), now);
             guests.extend(is_guest.then(|| Guest {
                 pod: pod.clone(),
-                loan: Loan::of(world, pod),
+                loan: Loan::of(world, node, pod),
                 running: running(),
             }));
             if is_guest || spec.daemon_set.is_some() || spec.mirror {
@@ -157,6 +158,7 @@ impl Outline {
             serial,
             residents: world.pods.stamp_of(&node.name),
             allocatable: node.allocatable.clone(),
+            odd_gpus: node.odd_gpus.clone(),
         }
     }
 }

@@ -18,6 +18,10 @@ pub enum Wait {
     MakingRoom(Vec<Name>),
     #[display("Its pool is full, and the ResourceQuota {_0} has no room for it on a shared node")]
     Quota(Name),
+    #[display(
+        "It could start but for the maintenance {_0}, which ends at {_1}; a pod whose time limit ends before the maintenance begins may start sooner"
+    )]
+    Maintenance(String, Timestamp),
     #[display("It is about to start")]
     Starting,
     #[display("Condo could not release it, and tries again; its Events say why")]
@@ -69,6 +73,7 @@ impl Wait {
             Self::Holding(_) => "Holding",
             Self::MakingRoom(_) => "MakingRoom",
             Self::Quota(_) => "Quota",
+            Self::Maintenance(..) => "Maintenance",
             Self::Starting => "Starting",
             Self::ReleaseFailed => "ReleaseFailed",
             Self::OtherGate => "Gated",
@@ -90,6 +95,7 @@ impl Wait {
                 | Self::Holding(_)
                 | Self::MakingRoom(_)
                 | Self::Quota(_)
+                | Self::Maintenance(..)
                 | Self::Starting
         )
     }

@@ -112,7 +112,7 @@ impl<'a> Host<'a> {
         let is_low = victim.spec.rank() < self.world.rules.priorities.default_value();
         let run = self.managed.now.duration_since(victim.bound);
         let seconds = run.as_secs_f64().max(1.0);
-        let cost = Cost {
+        let mut cost = Cost {
             stuck: self
                 .stuck
                 .is_some_and(|stuck| stuck.contains_key(&victim.uid))
@@ -126,6 +126,10 @@ impl<'a> Host<'a> {
             evictions: losers,
             pods: 1,
         };
+        if is_outranked && self.world.yields_to_guests(&self.managed, victim) {
+            // A guest that went in its place would come back and take the filler's room.
+            (cost.outranked, cost.low, cost.work) = (0, 0, 0);
+        }
         if victim.termination.is_some()
             || victim
                 .notice

@@ -7,7 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     api::{Bystanders, Effect, Eviction},
     index::Rules,
-    model::{Grant, Holder, Name, Node, Pool, Record, RuleKey, Settings, Taint, pattern_matches},
+    model::{
+        Grant, Holder, Name, Node, Pool, Record, RuleKey, Settings, Taint, Window, pattern_matches,
+    },
     policy::{SpotAvailability, time::seconds},
 };
 
@@ -85,6 +87,9 @@ fn by_rules(rules: &Rules, node: &Node) -> Assignment {
     Assignment::Granted(EffectivePool {
         pool: winner.map(|(pool, _)| pool.clone()),
         grant: Arc::clone(winner.map_or(oldest, |(_, grant)| grant)),
+        maintainers: (grants.iter().filter(|grant| !grant.maintenance.is_empty()))
+            .map(|grant| Arc::clone(grant))
+            .collect(),
     })
 }
 
@@ -121,9 +126,18 @@ fn is_frozen(rules: &Rules, record: &Record, grants: &[&Arc<Grant>]) -> bool {
 pub struct EffectivePool {
     pub pool: Option<Arc<Pool>>,
     pub grant: Arc<Grant>,
+    /// Of all the grants that cover the node, those that have any maintenance.
+    pub maintainers: Box<[Arc<Grant>]>,
 }
 
 impl EffectivePool {
+    /// Of the node's maintenance that has not ended by `time`, that which starts first.
+    pub fn maintenance(&self, node: &str, time: Timestamp) -> Option<Window<'_>> {
+        let windows =
+            (self.maintainers.iter()).filter_map(|grant| grant.maintenance.next(Some(node), time));
+        windows.min_by_key(|window| window.start)
+    }
+
     pub fn holder(&self) -> Holder {
         self.pool
             .as_ref()

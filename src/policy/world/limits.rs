@@ -145,7 +145,12 @@ pub fn pool_violations(world: &World, pool: &Arc<Pool>) -> BTreeSet<Violation> {
     let mut seen = BTreeSet::new();
     let violations = |grant: &Arc<Grant>| {
         let (pool, grant) = (Some(pool.clone()), grant.clone());
-        EffectivePool { pool, grant }.violations()
+        EffectivePool {
+            pool,
+            grant,
+            maintainers: Box::default(),
+        }
+        .violations()
     };
     let mut found = BTreeSet::new();
     for grant in &grants {

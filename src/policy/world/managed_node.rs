@@ -9,8 +9,11 @@ use crate::{
         keys::{CLOSED_TAINT, POOL_TAINT},
     },
     index::Rules,
-    model::{DaemonSet, Holder, Labels, Name, Node, Pod, Pool, Room, Taint},
-    policy::{Class, EffectivePool, Entitlement, SpotAvailability, time::whole_second},
+    model::{DaemonSet, Holder, Labels, Name, Node, Pod, Pool, Room, Taint, Window},
+    policy::{
+        Class, EffectivePool, Entitlement, SpotAvailability,
+        time::{after, whole_second},
+    },
 };
 
 /// An extra taint or label of a pool, whose key somebody else has set to another value.
@@ -42,6 +45,8 @@ pub struct ManagedNode<'a> {
     pub now: Timestamp,
     /// `None` on an unclaimed node, which always takes spot pods.
     pub spot: Option<SpotAvailability<'a>>,
+    /// The admin's maintenance that is on, or comes next.
+    pub maintenance: Option<Window<'a>>,
     pub history: History,
     /// The grant that has to be confirmed before any but spot pods are evicted here.
     pub unconfirmed: Option<Name>,
@@ -72,6 +77,7 @@ impl<'a> ManagedNode<'a> {
             unconfirmed: rules
                 .record_of(node)
                 .and_then(|record| record.unconfirmed.clone()),
+            maintenance: effective.maintenance(&node.name, now),
             rooms: Vec::new(),
             taints: standard_taints(effective),
             labels: Labels::new(),
@@ -100,9 +106,7 @@ impl<'a> ManagedNode<'a> {
     pub fn set_rooms(&mut self, rooms: Vec<Room>) {
         self.rooms = rooms;
         self.taints.retain(|taint| taint.key != CLOSED_TAINT);
-        if self.spot.is_some_and(|spot| spot.is_closed())
-            || self.rooms.iter().any(Room::closes_node)
-        {
+        if self.is_closed() || self.rooms.iter().any(Room::closes_node) {
             let place = self
                 .taints
                 .iter()
@@ -113,6 +117,36 @@ impl<'a> ManagedNode<'a> {
                 Taint::new(CLOSED_TAINT, self.holder().as_str(), Effect::NoSchedule),
             );
         }
+    }
+
+    /// As for a reservation, that is one notice and the longest grace period ahead.
+    fn closing_for(&self, window: Window<'_>) -> Timestamp {
+        after(
+            window.start,
+            -(self.effective.notice() + self.rules.settings.max_grace()),
+        )
+    }
+
+    pub fn is_closed_for_maintenance(&self) -> bool {
+        (self.maintenance).is_some_and(|window| self.closing_for(window) <= self.now)
+    }
+
+    /// Whether its pool's terms or a maintenance keep guests off now.
+    pub fn is_closed(&self) -> bool {
+        self.spot.is_some_and(|spot| spot.is_closed()) || self.is_closed_for_maintenance()
+    }
+
+    /// When a maintenance next closes the node, begins or ends.
+    pub fn next_for_maintenance(&self) -> Option<Timestamp> {
+        let window = self.maintenance?;
+        let mut times = [self.closing_for(window), window.start, window.end].into_iter();
+        times.find(|time| *time > self.now)
+    }
+
+    /// The next time at which it may open or close.
+    pub fn next_check(&self) -> Option<Timestamp> {
+        let of_pool = self.spot.and_then(|spot| spot.next_check());
+        of_pool.into_iter().chain(self.next_for_maintenance()).min()
     }
 
     /// For which waiting owners a pod has to make way, if any. `set` is the DaemonSet that it names.

@@ -3,12 +3,13 @@
 use ahash::HashSet;
 use derive_more::Display;
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use crate::{
     api::Affinity,
     index::Rules,
     model::{Intent, Name, Pod, Pool, PoolId, Reason, Uid},
-    policy::{World, world::entitlement::is_home},
+    policy::{Class, ManagedNode, World, after, is_below_guests, world::entitlement::is_home},
 };
 
 #[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,8 +39,21 @@ pub fn has_line(rules: &Rules, pool: &Pool) -> bool {
 }
 
 /// Whether a pod with no `nodeName` has to wait for its release.
-pub fn needs_queue(rules: &Rules, intent: &Intent, is_spot: bool, is_in_gang: bool) -> bool {
+pub fn needs_queue(
+    rules: &Rules,
+    intent: &Intent,
+    is_spot: bool,
+    is_in_gang: bool,
+    now: Timestamp,
+) -> bool {
     let settings = &rules.settings;
+    // Only the queue can keep an owner from starting in a maintenance.
+    let has_maintenance = |id: &PoolId, by: Timestamp| {
+        let mut grants =
+            (rules.pool(id.as_str()).into_iter()).flat_map(|pool| rules.grants_to(&pool.namespace));
+        grants.any(|grant| !grant.maintenance.between(now, by).is_empty())
+    };
+    let is_on = |id| settings.queue.enabled || has_maintenance(id, Timestamp::MAX);
     let opts_out = |id: &PoolId| {
         rules
             .pool(id.as_str())
@@ -50,8 +64,11 @@ pub fn needs_queue(rules: &Rules, intent: &Intent, is_spot: bool, is_in_gang: bo
             (None, _) => is_spot && (settings.queue.enabled || settings.earned_spot.enabled),
             (Some(_), _) if is_spot => true,
             (Some(_), Affinity::Overflow) => true,
-            (Some(pool), Affinity::Required) => settings.queue.enabled && !opts_out(pool),
-            (Some(_), _) => settings.queue.enabled,
+            // An autoscaler cannot see pods in the queue, so such a pool has it only for as long as it must.
+            (Some(pool), Affinity::Required) if opts_out(pool) => {
+                has_maintenance(pool, after(now, settings.max_grace()))
+            }
+            (Some(pool), _) => is_on(pool),
         }
 }
 
@@ -79,7 +96,23 @@ impl World {
         pod.spec.spot_class && !(pod.spec.borrows() && is_at_home())
     }
 
-    /// The same for a pending pod, on the node that it is nominated for.
+    /// Whether its author has ranked it below guests, so that it only fills room which nobody wants.
+    pub fn is_filler(&self, pod: &Pod) -> bool {
+        !pod.spec.spot_class && is_below_guests(&self.rules, pod.spec.rank().max(pod.spec.priority))
+    }
+
+    /// Whether the queue removes this pod for a guest. It does only if the pod's successor could not come straight back.
+    pub fn yields_to_guests(&self, managed: &ManagedNode<'_>, pod: &Pod) -> bool {
+        let class = || managed.class_of(pod);
+        self.is_filler(pod)
+            && managed
+                .pool()
+                .is_some_and(|pool| has_line(&self.rules, pool))
+            && managed.yielding(pod, self.daemon_set_of(pod)).is_some()
+            && (class() == Class::Owner || managed.excludes(class()))
+    }
+
+    /// Whether a pending pod would be a guest on the node that it is nominated for.
     pub fn comes_as_guest(&self, pod: &Pod) -> bool {
         pod.nominated_node()
             .is_some_and(|node| self.is_guest(pod, node))

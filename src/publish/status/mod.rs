@@ -13,7 +13,7 @@ pub use self::{
     conditions::{is_true, needs_attention},
     grant::grant_status,
     moves::moves,
-    pool::pool_status,
+    pool::{failed_gpus, pool_status},
     waiting::{WaitingOwners, waiting_owners, waits_from},
 };
 

@@ -11,15 +11,16 @@ use super::{
     unavailable::{no_nodes, unavailable},
 };
 use crate::{
-    api::{Blocker, DedicatedNodePoolStatus, Effect, SpotStatus, Tier},
+    api::{Blocker, DedicatedNodePoolStatus, Effect, FailedGpus, SpotStatus, Tier},
     model::{
-        Holder, Pool, RuleMeta,
+        Holder, Node, Pool, RuleMeta,
         text::{behind, list},
     },
     policy::{
         Class, EffectivePool, ManagedNode, SpotAvailability, TaintImpact, World, after,
         daemon_set_members, spot_class_problem, taint_impact, tier_problem, whole_second,
     },
+    publish::maintenance::maintenance_of,
 };
 
 /// Time for every API server and replica to see a new namespace in the webhook configuration.
@@ -79,6 +80,13 @@ pub fn pool_status(
         .map(|managed| managed.effective.effect());
     name_agents(world, &managed_nodes, &mut status);
     let group_wake = name_members(world, pool, &old.group_namespaces, now, &mut status);
+    status.maintenance =
+        maintenance_of(world, &nodes.iter().map(|node| &***node).collect_vec(), now);
+    status.failed_gpus = nodes
+        .iter()
+        .flat_map(|node| failed_gpus(node))
+        .take(MAX_LISTED)
+        .collect();
     status.waiting = waiting.summary(world, &holder);
     status.unavailable_nodes = unavailable(world, pool);
     let spot = spot_status(world, availability, &managed_nodes);
@@ -110,13 +118,23 @@ pub fn pool_status(
     }
     status.spot = Some(spot);
     status.conditions = conditions.new;
-    let spots = chain(
-        [availability],
-        managed_nodes.iter().filter_map(|one| one.spot),
+    let checks = chain(
+        availability.next_check(),
+        managed_nodes.iter().filter_map(ManagedNode::next_check),
     );
-    let checks = spots.filter_map(|spot| spot.next_check());
+    let checks = checks
+        .chain(status.maintenance.iter().map(|window| window.end.0))
+        .collect_vec();
     let steering = steered_from.filter(|from| *from > now);
     (status, chain!(checks, steering, group_wake).min())
+}
+
+pub fn failed_gpus(node: &Node) -> impl Iterator<Item = FailedGpus> {
+    node.failed_gpus().map(|odd| FailedGpus {
+        node: node.name.to_string(),
+        resource: odd.resource.to_string(),
+        count: odd.failed,
+    })
 }
 
 fn name_agents(world: &World, nodes: &[ManagedNode<'_>], status: &mut DedicatedNodePoolStatus) {
@@ -201,7 +219,7 @@ fn spot_status(
     let required: BTreeSet<_> = repelling.map(|taint| taint.to_string()).collect();
     let closed: Vec<_> = managed_nodes
         .iter()
-        .filter(|managed| managed.spot.is_some_and(|spot| spot.is_closed()))
+        .filter(|managed| managed.is_closed())
         .collect();
     let guests = |managed: &&ManagedNode<'_>| {
         let pods = world.pods.on(&managed.node.name);

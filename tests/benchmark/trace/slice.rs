@@ -220,7 +220,7 @@ pub fn compare(whole: &History) {
             "not played on a cluster: the history has no {JOBS} short jobs within 10 hours"
         );
     };
-    let simulated = play(&slice, Policy::Borrow, Options::default(), || ()).unwrap();
+    let simulated = play(&slice, Policy::Borrow, Options::default(), |_| ()).unwrap();
     let real = block_on(play_for_real(site(&slice).client(), &slice));
     let (mut sums, mut count) = ([0.0; 2], 0.0);
     for (who, is_owner, delays) in [

@@ -3,6 +3,7 @@
 mod borrowing;
 mod gangs;
 mod guard;
+mod maintenance;
 mod order;
 mod run;
 mod stranding;

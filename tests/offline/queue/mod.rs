@@ -4,6 +4,7 @@ mod admission;
 mod borrowing;
 mod gangs;
 mod guests;
+mod maintenance;
 mod order;
 mod overflow;
 mod properties;

@@ -116,6 +116,50 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              maintenance:
+                description: >-
+                  Times at which nodes are out of service. Guests leave as for a reservation, the
+                  queue starts nothing there, and owners are told.
+                items:
+                  description: A time at which nodes are out of service.
+                  properties:
+                    end:
+                      description: The first instant after it, in RFC 3339.
+                      format: date-time
+                      type: string
+                    name:
+                      description: A name, unique in its grant. Owners and guests see it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    nodeNames:
+                      description: Only these nodes. By default it is for all.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    start:
+                      description: Its first instant, in RFC 3339.
+                      format: date-time
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .end
+                    message: end must be after start
+                    rule: self.start < self.end
+                maxItems: 50
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               namespaces:
                 description: >-
                   The namespaces that may claim the nodes. With none, the nodes run spot pods

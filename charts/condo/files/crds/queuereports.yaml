@@ -89,6 +89,44 @@ spec:
                   - workload
                   type: object
                 type: array
+              maintenance:
+                description: "While anybody waits for a pool: the maintenance of its nodes that is on or to come."
+                items:
+                  description: A time at which nodes are out of service.
+                  properties:
+                    end:
+                      description: The first instant after it, in RFC 3339.
+                      format: date-time
+                      type: string
+                    name:
+                      description: A name, unique in its grant. Owners and guests see it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    nodeNames:
+                      description: Only these nodes. By default it is for all.
+                      items:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    start:
+                      description: Its first instant, in RFC 3339.
+                      format: date-time
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .end
+                    message: end must be after start
+                    rule: self.start < self.end
+                type: array
               pods:
                 default: 0
                 description: How many pods wait in the whole line.

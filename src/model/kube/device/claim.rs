@@ -1,9 +1,11 @@
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::selector::DeviceSelector;
-use crate::model::{Name, ObjectKey, Uid, kube::manifest::NodeTerms};
+use super::{selector::DeviceSelector, slice::Slice, unit::Device};
+use crate::model::{
+    Name, ObjectKey, Quantity, Resources, Toleration, Uid, kube::manifest::NodeTerms,
+};
 
 /// A claim's later selectors are dropped, and so match.
 const MAX_SELECTORS: usize = 16;
@@ -32,6 +34,14 @@ pub struct Allocated {
     pub pool: Name,
     pub device: Name,
     pub class: Name,
+    /// What it has of each capacity of a shareable device.
+    pub consumed: Option<Box<Resources>>,
+}
+
+impl Allocated {
+    pub fn is(&self, slice: &Slice, device: &Device) -> bool {
+        (&self.device, &self.pool, &self.driver) == (&device.name, &slice.pool, &slice.driver)
+    }
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -50,8 +60,6 @@ pub struct ClaimSpec {
     pub constraints: Vec<Constraint>,
 }
 
-impl ClaimSpec {}
-
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct DeviceRequest {
     /// For an alternative, `<request>/<alternative>`.
@@ -61,7 +69,24 @@ pub struct DeviceRequest {
     pub count: Count,
     /// Admin access uses no device up.
     pub only_watches: bool,
-    pub has_tolerations: bool,
+    pub tolerations: Vec<Toleration>,
+    /// The least that each device has to have, and what it takes of one that is shareable.
+    pub capacity: BTreeMap<String, Quantity>,
+}
+
+impl DeviceRequest {
+    /// What a container's request for a class's resource comes to.
+    pub fn plain(class: &Name, count: usize) -> Self {
+        Self {
+            name: String::new(),
+            class: class.clone(),
+            selectors: Vec::new(),
+            count: Count::Exactly(count),
+            only_watches: false,
+            tolerations: Vec::new(),
+            capacity: BTreeMap::new(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,12 +95,13 @@ pub enum Count {
     All,
 }
 
-/// The devices of these requests, or of all if none is named, have to agree in an attribute.
+/// The devices of these requests, or of all if none is named, have to agree or to differ in an attribute.
 #[derive(Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Constraint {
     requests: Vec<String>,
     pub match_attribute: Option<String>,
+    pub distinct_attribute: Option<String>,
 }
 
 impl Constraint {
@@ -139,7 +165,14 @@ struct WireAlternative {
     allocation_mode: String,
     count: i64,
     admin_access: bool,
-    tolerations: Vec<IgnoredAny>,
+    tolerations: Vec<Toleration>,
+    capacity: WireCapacity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireCapacity {
+    requests: BTreeMap<String, Quantity>,
 }
 
 #[derive(Default, Deserialize)]
@@ -164,6 +197,7 @@ struct WireResult {
     pool: Name,
     device: Name,
     admin_access: bool,
+    consumed_capacity: Option<Box<Resources>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -195,7 +229,8 @@ impl From<WireSpec> for ClaimSpec {
                     _ => Count::Exactly(wire.count.max(1).try_into().unwrap_or(usize::MAX)),
                 },
                 only_watches: wire.admin_access,
-                has_tolerations: !wire.tolerations.is_empty(),
+                tolerations: wire.tolerations,
+                capacity: wire.capacity.requests,
             }
         };
         let written = devices.requests.into_iter();
@@ -226,6 +261,7 @@ impl From<Wire> for Claim {
                 driver: result.driver,
                 pool: result.pool,
                 device: result.device,
+                consumed: result.consumed_capacity,
                 class: request.map(|one| one.class.clone()).unwrap_or_default(),
             }
         });

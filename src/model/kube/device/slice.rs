@@ -1,14 +1,12 @@
-use std::{collections::BTreeMap, sync::Arc};
-
 use itertools::Itertools;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::{
     selector::DeviceSelector,
-    traits::{Trait, TraitValue},
+    unit::{Device, WireCounters, WireDevice},
 };
-use crate::model::{Name, Quantity, values::wire::Object};
+use crate::model::{Name, Resources, values::wire::Object};
 
 /// Kubernetes allows no more in one slice.
 const MAX_DEVICES: usize = DeviceSet::BITS as usize;
@@ -29,29 +27,10 @@ pub struct Slice {
     pub pool: Name,
     pub generation: i64,
     pub devices: Vec<Device>,
+    /// What partitions of one card take from, by the name of the set.
+    pub counters: Box<[(Name, Resources)]>,
     /// What each selector has picked, by its id.
     verdicts: Mutex<Vec<(u64, DeviceSet)>>,
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Device {
-    pub name: Name,
-    pub traits: Vec<Arc<Trait>>,
-    pub is_tainted: bool,
-    /// Whether several claims can have it at once.
-    pub is_shareable: bool,
-}
-
-impl Device {
-    /// As NVIDIA's, AMD's and Intel's drivers publish it.
-    pub fn model(&self) -> Option<&str> {
-        self.traits.iter().find_map(|one| match &one.value {
-            TraitValue::Text(text) if ["productName", "model"].contains(&&*one.name) => {
-                Some(&**text)
-            }
-            _ => None,
-        })
-    }
 }
 
 impl Slice {
@@ -79,7 +58,7 @@ impl Slice {
         verdict
     }
 
-    fn devices_where(&self, test: impl Fn(&Device) -> bool) -> DeviceSet {
+    pub fn devices_where(&self, test: impl Fn(&Device) -> bool) -> DeviceSet {
         let places = self.devices.iter().positions(test);
         places.fold(0, |set, place| set | 1 << place)
     }
@@ -101,62 +80,14 @@ struct WireSpec {
     pool: WirePool,
     node_name: Option<Name>,
     devices: Vec<WireDevice>,
+    shared_counters: Vec<WireCounterSet>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct WireDevice {
+#[serde(default)]
+struct WireCounterSet {
     name: Name,
-    attributes: BTreeMap<String, WireAttribute>,
-    capacity: BTreeMap<String, WireCapacity>,
-    taints: Vec<WireTaint>,
-    allow_multiple_allocations: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireAttribute {
-    bool: Option<bool>,
-    int: Option<i64>,
-    string: Option<String>,
-    version: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireCapacity {
-    value: Quantity,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireTaint {
-    effect: String,
-}
-
-impl WireDevice {
-    fn into_device(self, driver: &Name) -> Device {
-        let attributes = self.attributes.into_iter().filter_map(|(name, wire)| {
-            let value = (wire.bool.map(TraitValue::Bool))
-                .or(wire.int.map(TraitValue::Int))
-                .or(wire.string.map(TraitValue::Text))
-                .or(wire.version.map(TraitValue::Version));
-            Some((name, value?))
-        });
-        let capacity = (self.capacity.into_iter())
-            .map(|(name, wire)| (name, TraitValue::Capacity(wire.value)));
-        let mut traits: Vec<_> = (attributes.chain(capacity))
-            .map(|(name, value)| Arc::new(Trait::new(driver, &name, value)))
-            .collect();
-        traits.shrink_to_fit();
-        Device {
-            name: self.name,
-            traits,
-            is_tainted: (self.taints.iter())
-                .any(|taint| ["NoSchedule", "NoExecute"].contains(&&*taint.effect)),
-            is_shareable: self.allow_multiple_allocations,
-        }
-    }
+    counters: WireCounters,
 }
 
 impl From<Wire> for Slice {
@@ -173,6 +104,9 @@ impl From<Wire> for Slice {
             driver: spec.driver,
             pool: spec.pool.name,
             generation: spec.pool.generation,
+            counters: (spec.shared_counters.into_iter())
+                .map(|set| (set.name, set.counters.into()))
+                .collect(),
             verdicts: Mutex::default(),
         }
     }

@@ -4,11 +4,14 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Resident,
-    reasons::{Cause, Deadline, Timing, causes, lending_terms},
+    reasons::{Cause, Deadline, Timing, causes},
 };
 use crate::{
     model::Notice,
-    policy::time::{after, seconds, whole_second},
+    policy::{
+        Class,
+        time::{after, seconds, whole_second},
+    },
 };
 
 /// A deadline that is known in advance is announced this much early, so that rounding does not move it.
@@ -28,7 +31,7 @@ pub fn decide(
     resident: &Resident<'_>,
     landed: Option<Timestamp>,
 ) -> (Option<Due>, Option<Timestamp>) {
-    let mut wake = lending_terms(resident).and_then(|availability| availability.next_check());
+    let mut wake = (resident.managed.next_check()).filter(|_| resident.class == Class::Spot);
     let mut current = Vec::new();
     for cause in causes(resident) {
         match postponed_until(resident, cause.timing) {

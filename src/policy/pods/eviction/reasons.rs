@@ -5,9 +5,9 @@ use jiff::{SignedDuration, Timestamp};
 use super::Resident;
 use crate::{
     api::Effect,
-    model::{Period, Reason, first_match, pattern_matches},
+    model::{Period, Reason, Window, first_match, pattern_matches},
     policy::{
-        Class, SpotAvailability,
+        Class, SpotAvailability, is_below_guests,
         pods::spot,
         time::{after, seconds, whole_second},
         world::managed_node::Yielding,
@@ -36,7 +36,7 @@ pub struct Timing {
     pub margin: SignedDuration,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Deadline {
     /// When the pool's notice has run.
     AfterNotice,
@@ -73,10 +73,13 @@ pub fn causes(resident: &Resident<'_>) -> impl Iterator<Item = Cause> {
                 Reason::Trespass => trespass(resident),
                 Reason::Dedicated => dedicated(resident),
                 Reason::Closed => closed(resident),
-                Reason::Reserved => reserved(resident),
+                Reason::Reserved => [reserved(resident), maintained(resident)]
+                    .into_iter()
+                    .flatten()
+                    .min_by_key(|(timing, _)| timing.deadline),
                 Reason::MaxRun => max_run(resident),
                 Reason::TolerationExpired => toleration_expired(resident),
-                Reason::Reclaimed => reclaimed(resident),
+                Reason::Reclaimed => reclaimed(resident).or_else(|| ousted(resident)),
                 Reason::GangBroken => gang_broken(resident),
                 Reason::OverShare => over_share(resident),
             }?;
@@ -152,14 +155,40 @@ fn closed(resident: &Resident<'_>) -> Option<(Timing, String)> {
 /// A guest is deleted one grace period before a reservation, and is told when the pool closes.
 fn reserved(resident: &Resident<'_>) -> Option<(Timing, String)> {
     let availability = lending_terms(resident)?;
-    let window = availability.window?;
+    Some(before(
+        resident,
+        "its reservation",
+        availability.window?,
+        availability.is_reserved(),
+    ))
+}
+
+/// An admin's maintenance is the same to a guest.
+fn maintained(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let window = (resident.managed.maintenance).filter(|_| resident.class == Class::Spot)?;
+    Some(before(
+        resident,
+        "the maintenance",
+        window,
+        resident.managed.is_closed_for_maintenance(),
+    ))
+}
+
+fn before(
+    resident: &Resident<'_>,
+    what: &str,
+    window: Window<'_>,
+    is_closed: bool,
+) -> (Timing, String) {
     let timing = Timing {
         deadline: Deadline::NotBefore(after(whole_second(window.start), -resident.grace())),
-        announce_now: availability.is_reserved(),
+        announce_now: is_closed,
         margin: SignedDuration::ZERO,
     };
-    let detail = format!("its reservation {} starts at {}", window.name, window.start);
-    Some((timing, detail))
+    (
+        timing,
+        format!("{what} {} starts at {}", window.name, window.start),
+    )
 }
 
 fn max_run(resident: &Resident<'_>) -> Option<(Timing, String)> {
@@ -223,6 +252,23 @@ fn reclaimed(resident: &Resident<'_>) -> Option<(Timing, String)> {
     ))
 }
 
+/// The pod is a filler, and a guest has come for its room.
+fn ousted(resident: &Resident<'_>) -> Option<(Timing, String)> {
+    let Resident { managed, pod, .. } = resident;
+    let is_wanted =
+        (managed.rooms.iter()).any(|room| room.for_guest && room.leaving.contains(&pod.uid));
+    (is_wanted && !pod.spec.spot_class && is_below_guests(managed.rules, pod.spec.priority)).then(
+        || {
+            let detail =
+                "this pod's priority is below that of a guest which needs the room".to_owned();
+            match managed.yielding(pod, None) {
+                Some(Yielding::AfterNotice) => (Timing::AFTER_NOTICE, detail),
+                _ => (at_once(resident, Reason::Reclaimed), detail),
+            }
+        },
+    )
+}
+
 /// The pod's group borrows more than its share, and another's guest waits within its own.
 fn over_share(resident: &Resident<'_>) -> Option<(Timing, String)> {
     let Resident { managed, pod, .. } = resident;
@@ -245,6 +291,6 @@ fn gang_broken(resident: &Resident<'_>) -> Option<(Timing, String)> {
 }
 
 /// When the pool takes guests, if this pod is one.
-pub fn lending_terms<'a>(resident: &Resident<'a>) -> Option<SpotAvailability<'a>> {
+fn lending_terms<'a>(resident: &Resident<'a>) -> Option<SpotAvailability<'a>> {
     (resident.managed.spot).filter(|_| resident.class == Class::Spot)
 }

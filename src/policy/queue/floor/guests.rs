@@ -12,16 +12,18 @@ use crate::{
             survey::Outline,
         },
         rooms::Cost,
+        spot_value,
     },
 };
 
 impl<'a> Floor<'a> {
     /// From here on every pod is tried as a guest. `expected` are those that are on their way.
     pub fn turn_to_guests(&mut self, expected: Vec<(&'a Pod, &'a Node)>) {
-        let mut loans = Loans::new(self.world);
+        let (mut loans, spot) = (Loans::new(self.world), spot_value(&self.world.rules));
         for node in self.world.nodes.values() {
-            let leaving = self.simulation.leaving(node);
-            for guest in &self.survey.of(node).guests {
+            let (leaving, outline) = (self.simulation.leaving(node), self.survey.of(node));
+            self.has_fillers |= outline.lowest_rank.is_some_and(|rank| rank < spot);
+            for guest in &outline.guests {
                 let stays = guest.pod.termination.is_none()
                     && leaving.iter().all(|other| other.uid != guest.pod.uid);
                 loans.add(&guest.pod, guest.loan, &node.name, stays);
@@ -29,7 +31,7 @@ impl<'a> Floor<'a> {
         }
         for (pod, node) in expected {
             self.reserve(pod, node);
-            loans.add(pod, Loan::of(self.world, pod), &node.name, true);
+            loans.add(pod, Loan::of(self.world, node, pod), &node.name, true);
         }
         self.loans = Some(loans);
     }
@@ -38,16 +40,20 @@ impl<'a> Floor<'a> {
         self.loans.is_some()
     }
 
-    /// The running pods that would have to leave for a trial, and for nothing before it.
-    fn new_victims(&self, trial: &Trial<'a>) -> Vec<&'a Pod> {
+    /// The running guests that would have to leave for a trial, and for nothing before it.
+    fn new_victims(&self, trial: &Trial<'a>) -> Vec<(&'a Pod, Loan)> {
         let all = trial
             .placements
             .iter()
             .flat_map(|way| way.leaving.iter().map(|pod| (way.node, *pod)));
         let new = all.filter(|(node, pod)| {
-            pod.termination.is_none() && !self.simulation.is_leaving(node, pod)
+            pod.spec.spot_class
+                && pod.termination.is_none()
+                && !self.simulation.is_leaving(node, pod)
         });
-        new.map(|(_, pod)| pod).unique_by(|pod| &pod.uid).collect()
+        let new = new.unique_by(|(_, pod)| &pod.uid);
+        new.map(|(node, pod)| (pod, Loan::of(self.world, node, pod)))
+            .collect()
     }
 
     pub(super) fn count_loans(&mut self, trial: &Trial<'a>) {
@@ -58,10 +64,10 @@ impl<'a> Floor<'a> {
         };
         if let Some(loans) = &mut self.loans {
             for Placement { pod, node, .. } in &trial.placements {
-                loans.add(pod, Loan::of(self.world, pod), &node.name, true);
+                loans.add(pod, Loan::of(self.world, node, pod), &node.name, true);
             }
-            for victim in victims {
-                loans.lose(victim);
+            for (victim, loan) in victims {
+                loans.lose(victim, loan);
             }
         }
     }
@@ -70,9 +76,8 @@ impl<'a> Floor<'a> {
     pub(super) fn keeps_shares(&self, trial: &Trial<'a>) -> bool {
         let (mut tally, claimant) = (Vec::new(), self.group_of(trial.placements[0].pod));
         self.loans.iter().all(|loans| {
-            (self.new_victims(trial).into_iter()).all(|victim| {
-                loans.can_spare(victim, Loan::of(self.world, victim), claimant, &mut tally)
-            })
+            (self.new_victims(trial).into_iter())
+                .all(|(victim, loan)| loans.can_spare(victim, loan, claimant, &mut tally))
         })
     }
 
@@ -106,6 +111,23 @@ impl<'a> Floor<'a> {
         time.is_none()
     }
 
+    /// The way onto a node for a guest if only fillers leave.
+    pub(super) fn oust(
+        &self,
+        simulation: &Simulation<'a>,
+        candidate: &Candidate<'a>,
+        node: &'a Node,
+    ) -> Option<(Cost, Placement<'a>)> {
+        let host = self.host(node)?;
+        let worth = |resident: &'a Pod| {
+            let cost = host.cost(simulation, &[resident]);
+            (cost.stuck == 0 && self.world.yields_to_guests(&host.managed, resident))
+                .then_some((cost, &resident.uid))
+        };
+        let placement = simulation.try_on(candidate, node, worth)?;
+        Some((host.cost(simulation, &placement.leaving), placement))
+    }
+
     /// The way onto a node for a guest within its share that loses the least work.
     pub(super) fn displace(
         &self,
@@ -127,7 +149,7 @@ impl<'a> Floor<'a> {
             .filter(|(guest, cost)| {
                 cost.stuck == 0 && (is_going(guest) || self.has_ripened(loans, guest))
             })
-            .map(|(guest, cost)| (guest, cost, Loan::of(self.world, guest)))
+            .map(|(guest, cost)| (guest, cost, Loan::of(self.world, node, guest)))
             .sorted_by_key(|(guest, cost, _)| (*cost, &guest.uid))
             .collect_vec();
         let attempt = |guests: &[(&'a Pod, Cost, Loan)]| {

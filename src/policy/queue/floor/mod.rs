@@ -16,10 +16,11 @@ use super::{
     loans::Loans,
     survey::{Outline, Survey},
     units::in_some_order,
+    upkeep::Upkeep,
 };
 use crate::{
     api::{Bystanders, Strategy},
-    model::{Node, Pod, Quantity, Resources, Uid},
+    model::{Name, Node, Pod, Quantity, Resources, Uid},
     policy::{
         World,
         placement::{Candidate, Placement, Preferences, Simulation},
@@ -42,6 +43,8 @@ pub enum Way {
     Preempt,
     /// Guests that are over their share get notice, for one that is within its own.
     Displace,
+    /// Fillers leave at once for a guest.
+    Oust,
 }
 
 /// Some nodes, among which a unit looks for its place.
@@ -93,6 +96,11 @@ pub struct Floor<'a> {
     pub holds: Holds<'a>,
     /// `None` until the guests' turn.
     pub loans: Option<Loans<'a>>,
+    /// From the guests' turn on, whether any node has a filler.
+    pub has_fillers: bool,
+    /// The nodes that guests are about to have, which no filler may take back.
+    pub awaited: HashSet<&'a Name>,
+    pub upkeep: Upkeep<'a>,
     /// When the next guest that was too young to be displaced will not be.
     pub ripens: Cell<Option<Timestamp>>,
     /// What is left free on the nodes that have been promised to some pod.
@@ -112,6 +120,9 @@ impl<'a> Floor<'a> {
             simulation: Simulation::new(world, |pod| !pod.spec.spot_class),
             holds: Holds::default(),
             loans: None,
+            has_fillers: false,
+            awaited: HashSet::default(),
+            upkeep: Upkeep::new(world, now),
             ripens: Cell::new(None),
             left: HashMap::default(),
             hosts: RefCell::default(),
@@ -175,6 +186,7 @@ impl<'a> Floor<'a> {
     /// left to the try, since devices can be shared.
     fn promising(&self, site: &Site<'a>, kind: &[&'a Pod], way: Way) -> Option<Vec<&'a Node>> {
         let (pod, needed) = (kind[0], self.world.devices.counted(&kind[0].spec.requests));
+        let needed = self.world.devices.countable(needed);
         let outlines =
             (site.outlines).get_or_init(|| site.iter().map(|node| self.survey.of(node)).collect());
         let most_free = || {
@@ -210,8 +222,10 @@ impl<'a> Floor<'a> {
                 {
                     times_in(&outline.within_reach)
                 }
-                Way::Preempt if outline.lowest_priority < pod.spec.priority => usize::MAX,
-                Way::Displace | Way::Preempt => times_in(&outline.free),
+                Way::Preempt | Way::Oust if outline.lowest_priority < pod.spec.priority => {
+                    usize::MAX
+                }
+                Way::Displace | Way::Preempt | Way::Oust => times_in(&outline.free),
                 Way::Reclaim
                     if (outline.lowest_rank)
                         .is_some_and(|rank| rank < pod.spec.rank() || yields()) =>
@@ -225,7 +239,11 @@ impl<'a> Floor<'a> {
         for (node, outline) in site.iter().zip(outlines) {
             let places = places(node, outline);
             // At home a `borrow` pod would be an owner, so it gets there only through its pool's line.
-            if places > 0 && (!self.is_guests_turn() || self.world.is_guest(pod, &node.name)) {
+            if places > 0
+                && (!self.is_guests_turn() || self.world.is_guest(pod, &node.name))
+                && !(self.awaited.contains(&node.name) && self.world.is_filler(pod))
+                && self.upkeep.allows(pod, node)
+            {
                 nodes.push(*node);
                 lacking = lacking.saturating_sub(places);
             }
@@ -276,11 +294,19 @@ impl<'a> Floor<'a> {
         nodes.sort_by_cached_key(|node| {
             let free = self.free(node);
             // A pod that needs no device goes where it is in the way of the fewest.
-            let devices = scarcest.map_or_else(
+            let devices: Quantity = scarcest.map_or_else(
                 || free.iter().filter(is_device).map(|(_, free)| free).sum(),
                 |name| free.get(name),
             );
-            let spare = (devices, free.get("cpu"));
+            // Guests will leave, so an owner goes first by how full its labmates have made the node.
+            let outline = self.survey.of(node);
+            let lent = (scarcest.filter(|_| !self.is_guests_turn() && !self.spreads(node)))
+                .map(|name| outline.within_reach.get(name).minus(outline.free.get(name)));
+            let spare = (
+                devices.plus(lent.unwrap_or_default()),
+                devices,
+                free.get("cpu"),
+            );
             (
                 nominated != Some(&node.name),
                 Reverse(preferences.score(node)),
@@ -359,6 +385,7 @@ impl<'a> Floor<'a> {
     pub fn try_rooms(&self, rooms: &[(&'a Pod, &'a Node)]) -> Option<Trial<'a>> {
         let (mut simulation, mut placements) = (self.simulation.clone(), Vec::new());
         for (pod, node) in rooms {
+            self.upkeep.forbidding(pod, node).is_none().then_some(())?;
             let mut candidate = simulation.candidate(pod);
             let (_, placement) = self.host(node)?.bid(&simulation, &candidate)?;
             simulation.promise(&mut candidate, &placement);
@@ -397,6 +424,8 @@ impl<'a> Floor<'a> {
                 .bid(simulation, candidate)
                 .map(|(cost, way)| (Price::Reclaimed(cost), way))?,
             Way::Displace => (self.displace(simulation, candidate, node))
+                .map(|(cost, way)| (Price::Reclaimed(cost), way))?,
+            Way::Oust => (self.oust(simulation, candidate, node))
                 .map(|(cost, way)| (Price::Reclaimed(cost), way))?,
             Way::Preempt => {
                 let worth = |other: &Pod| {

@@ -46,7 +46,15 @@ impl<'a> Round<'a> {
                 .map(|node| self.floor.survey.of(node).serial)
                 .max()?,
         );
-        let find = |nodes: &[&'a Node]| Holds::find(world, &kinds, nodes, self.now);
+        let find = |nodes: &[&'a Node]| {
+            let is_open = |node: &&Node| self.floor.upkeep.forbidding(unit.first(), node).is_none();
+            Holds::find(
+                world,
+                &kinds,
+                &nodes.iter().copied().filter(is_open).collect_vec(),
+                self.now,
+            )
+        };
         // While no pod has come or gone, the same nodes are still the best.
         let same = own.filter(|own| own.seen == seen).and_then(|own| {
             find(

@@ -108,6 +108,7 @@ impl<'a> Round<'a> {
             for room in rooms.iter().filter(|room| !room.in_vain) {
                 if room.for_guest {
                     round.claims.insert(&room.uid, (node, room));
+                    round.floor.awaited.insert(&node.name);
                 } else if room.queued {
                     round.standing.insert(&room.uid, (node, room));
                 } else if let Some(owner) = world
@@ -162,6 +163,7 @@ impl<'a> Round<'a> {
         }
         self.wake_at(end);
         if self.world.is_guest(pod, &node.name) {
+            self.floor.awaited.insert(&node.name);
             return self.expected_guests.push((pod, node));
         }
         self.floor.reserve(pod, node);
@@ -319,7 +321,11 @@ impl<'a> Round<'a> {
             && !self.floor.is_guests_turn()
             && matches!(
                 wait,
-                Wait::NoRoom | Wait::HeldForAnother | Wait::Holding(_) | Wait::NeverFits
+                Wait::NoRoom
+                    | Wait::HeldForAnother
+                    | Wait::Holding(_)
+                    | Wait::NeverFits
+                    | Wait::Maintenance(..)
             )
             && self.runs_away(unit) != Some(false);
         if goes_on && wait == Wait::NeverFits {

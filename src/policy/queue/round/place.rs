@@ -93,6 +93,7 @@ impl<'a> Round<'a> {
             first.intent(),
             first.spec.spot_class,
             unit.is_gang(),
+            self.now,
         ) && first.spec.daemon_set.is_none()
             && !world.rules.settings.is_system(&first.key.namespace);
         let is_judged = |pod: &Pod| can_be_judged(world, pod) && !pod.has_other_scheduler();
@@ -113,7 +114,9 @@ impl<'a> Round<'a> {
             .budgets
             .lacking(&pods)
             .filter(|_| attempts.iter().any(|(area, _)| *area == Area::Shared));
-        if let Some((area, trial)) = self.find(unit, &pools, &attempts, full_quota.is_none()) {
+        let (found, in_the_way) =
+            (self.floor.upkeep).noting(|| self.find(unit, &pools, &attempts, full_quota.is_none()));
+        if let Some((area, trial)) = found {
             return self.take(unit, area, trial, order);
         }
         let could_hold = |area: Area| {
@@ -162,8 +165,13 @@ impl<'a> Round<'a> {
         let wait = match full_quota {
             Some(quota) => Wait::Quota(quota.clone()),
             None if is_held => Wait::HeldForAnother,
-            None => Wait::NoRoom,
+            None => in_the_way.map_or(Wait::NoRoom, |window| {
+                Wait::Maintenance(window.name.to_owned(), window.end)
+            }),
         };
+        if let Some(window) = in_the_way {
+            self.wake_at(window.end);
+        }
         self.failed
             .extend(unit.likeness.map(|kind| (kind, wait.clone())));
         let holding = (!is_held).then(|| self.hold(unit, &pools)).flatten();

@@ -46,14 +46,21 @@ impl<'a> Round<'a> {
     pub(super) fn attempts(&self, unit: &Unit<'a>, pools: &[&'a Arc<Pool>]) -> Vec<(Area, Way)> {
         use {
             Area::{Everywhere, Granted, Pools, Shared},
-            Way::{Displace, Free, Preempt, Reclaim},
+            Way::{Displace, Free, Oust, Preempt, Reclaim},
         };
         let (pod, intent) = (unit.first(), unit.first().intent());
         let mut attempts = match intent.affinity {
             _ if self.floor.is_guests_turn() && unit.is_gang() => {
-                vec![(Shared, Free), (Granted, Free), (Granted, Displace)]
+                vec![
+                    (Shared, Free),
+                    (Granted, Free),
+                    (Granted, Oust),
+                    (Granted, Displace),
+                ]
             }
-            _ if self.floor.is_guests_turn() => vec![(Everywhere, Free), (Granted, Displace)],
+            _ if self.floor.is_guests_turn() => {
+                vec![(Everywhere, Free), (Granted, Oust), (Granted, Displace)]
+            }
             _ if pod.spec.borrows() && (pools.is_empty() || self.runs_away(unit) == Some(true)) => {
                 Vec::new()
             }
@@ -96,7 +103,8 @@ impl<'a> Round<'a> {
         attempts.retain(|(_, way)| match way {
             Free => true,
             _ if unit.uncounted.is_some() => false,
-            Reclaim => !is_polite,
+            Oust => self.floor.has_fillers,
+            Reclaim => !is_polite && !self.world.is_filler(pod),
             Preempt => !is_polite && !wants_devices,
             Displace => has_claim(),
         });
@@ -158,7 +166,9 @@ impl<'a> Round<'a> {
         let carried_on = (way == Way::Displace)
             .then(|| self.claimed_by(unit))
             .flatten();
-        if let Some(trial) = carried_on.and_then(|nodes| self.floor.try_all(&kinds, &nodes, way)) {
+        if let Some(trial) = carried_on.and_then(|nodes| self.floor.try_all(&kinds, &nodes, way))
+            && self.fits_on_record(&trial)
+        {
             return Some(trial);
         }
         let mut sites = self.sites_in(area, unit, pools);
@@ -180,7 +190,7 @@ impl<'a> Round<'a> {
         let mut trials = sites
             .iter()
             .filter_map(|nodes| self.floor.try_all(&kinds, nodes, way));
-        if matches!(way, Way::Reclaim | Way::Displace) {
+        if matches!(way, Way::Reclaim | Way::Displace | Way::Oust) {
             trials
                 .filter(|trial| self.fits_on_record(trial))
                 .min_by_key(|trial| self.floor.cost(trial))
@@ -251,7 +261,10 @@ impl<'a> Round<'a> {
         let fresh = (attempts
             .iter()
             .filter(|(area, _)| *area != Area::Shared || has_quota))
-        .filter_map(|&(area, way)| Some((area, self.try_in(area, way, unit, pools)?)));
+        .filter_map(|&(area, way)| {
+            let trial = (self.floor.upkeep).preferring(|| self.try_in(area, way, unit, pools));
+            Some((area, trial?))
+        });
         let mut slow = None;
         for (area, trial) in (self
             .carry_on(unit, pools)
