@@ -123,6 +123,15 @@ spec:
           spec:
             description: What a guest could get now.
             properties:
+              borrowing:
+                additionalProperties:
+                  additionalProperties:
+                    format: double
+                    type: number
+                  type: object
+                description: What each group's pods have now as guests on other machines,
+                  in cards, or in cores for pods without GPUs.
+                type: object
               changed:
                 description: When its figures last changed.
                 format: date-time
@@ -1623,6 +1632,28 @@ spec:
                     items:
                       type: string
                     type: array
+                  reservationLimit:
+                    description: How much of its reservations counts, if its grants
+                      limit that.
+                    nullable: true
+                    properties:
+                      hoursPerWeek:
+                        description: Only the first so many hours of each week count.
+                        format: uint32
+                        minimum: 0
+                        type: integer
+                      leadSeconds:
+                        description: What each reservation costs beyond its length,
+                          for a long notice.
+                        format: int64
+                        type: integer
+                    required:
+                    - hoursPerWeek
+                    - leadSeconds
+                    type: object
+                  restricted:
+                    description: Whether it lends only to some namespaces.
+                    type: boolean
                   until:
                     description: When `open` next changes. Absent if no change is
                       planned.
@@ -2439,6 +2470,12 @@ spec:
                     namespace:
                       description: Its namespace.
                       type: string
+                    nodes:
+                      description: Up to 20 of the nodes that are held or being cleared
+                        for it.
+                      items:
+                        type: string
+                      type: array
                     pods:
                       description: How many of its pods wait.
                       format: uint

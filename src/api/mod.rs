@@ -43,8 +43,8 @@ pub use reports::{
 pub use selector::{LabelSelector, SelectorOperator, SelectorRequirement};
 pub use status::{
     Blocker, DedicatedNodePoolStatus, FailedGpus, GrantedNode, KeptOff, NodeGrantStatus,
-    PreemptibleAgent, SpotStatus, UnavailableNode, UnavailableReason, WaitReason, Waiting,
-    WaitingPod,
+    PreemptibleAgent, ReservationLimit, SpotStatus, UnavailableNode, UnavailableReason, WaitReason,
+    Waiting, WaitingPod,
 };
 pub use usage::{Amounts, GroupUsage, NodeUsage, PodNotice, PoolUsage, Split, UsageClass};
 

@@ -96,6 +96,9 @@ pub struct QueueEntry {
     pub reason: String,
     /// The same in a sentence.
     pub message: String,
+    /// Up to 20 of the nodes that are held or being cleared for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<String>,
     /// When it will have started if nobody goes ahead of it. Absent unless time limits tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub starts_by: Option<Time>,

@@ -208,6 +208,9 @@ pub struct CapacityReportSpec {
     /// With `earnedSpot` on: for each group that has offered or borrows, the `lent`, `share` and `used` amounts of GPUs and cores.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub shares: BTreeMap<String, Share>,
+    /// What each group's pods have now as guests on other machines, in cards, or in cores for pods without GPUs.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub borrowing: BTreeMap<String, Amounts>,
     /// The chart's settings that matter to a guest.
     pub settings: SiteSettings,
     /// Who is on the unclaimed nodes, like a pool's `status.usage` but without `changed` and `notices`.

@@ -176,6 +176,23 @@ pub struct SpotStatus {
     /// Extra taints that a spot pod has to tolerate by itself.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub required_tolerations: Vec<String>,
+    /// Whether it lends only to some namespaces.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub restricted: bool,
+    /// How much of its reservations counts, if its grants limit that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reservation_limit: Option<ReservationLimit>,
+}
+
+/// A grant's limit on reserved time, as it applies to one pool.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ReservationLimit {
+    /// Only the first so many hours of each week count.
+    pub hours_per_week: u32,
+    /// What each reservation costs beyond its length, for a long notice.
+    pub lead_seconds: i64,
 }
 
 /// A system pod or DaemonSet that does not tolerate a pool's taint.

@@ -35,12 +35,18 @@ async function refresh() {
   // A pool has come or gone, so the page has other parts.
   if (parts.map((part) => part.id).join() !== present.map((part) => part.id).join()) return location.reload();
   const selection = getSelection();
+  let isHeldBack = false;
   parts.forEach((fresh, index) => {
+    if (sent.get(fresh.id) === fresh.innerHTML) return;
     const isBeingRead = selection && !selection.isCollapsed && present[index].contains(selection.anchorNode);
-    if (sent.get(fresh.id) === fresh.innerHTML || isBeingRead) return;
+    if (isBeingRead && fresh.id !== "staleness") {
+      isHeldBack = true;
+      return;
+    }
     sent.set(fresh.id, fresh.innerHTML);
     swap(present[index], fresh);
   });
+  document.getElementById("paused")?.toggleAttribute("hidden", !isHeldBack);
 }
 
 async function tick() {

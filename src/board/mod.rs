@@ -2,6 +2,7 @@
 //! only from the public API.
 
 mod pages;
+mod rights;
 mod routes;
 mod site;
 
@@ -12,7 +13,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-pub use self::site::Audience;
+pub use self::rights::Audience;
 use self::site::Site;
 use crate::{
     cluster::Client,
@@ -42,7 +43,7 @@ impl Board {
         };
         tokio::select! {
             () = server.run(listener, std::future::pending()) => Ok(()),
-            () = self.0.follow() => anyhow::bail!("the board has stopped following the cluster"),
+            () = Box::pin(self.0.follow()) => anyhow::bail!("the board has stopped following the cluster"),
             _ = interrupt.recv() => Ok(()),
             _ = terminate.recv() => Ok(()),
         }

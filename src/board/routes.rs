@@ -14,13 +14,20 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
-    pages::{self, Frame, Page, Query},
-    site::{Audience, Site},
+    pages::{self, Frame, LendingPage, Page, PoolPage, Query},
+    rights::{Audience, Reach},
+    site::Site,
 };
 use crate::{
     api::PoolUsage,
     model::{Holder, Month, text},
-    view::{ledger::MonthDigest, overview::PoolView, report::Dimension, sheet::Sheet},
+    view::{
+        ledger::MonthDigest,
+        overview::PoolView,
+        queue::{Lines, Queue},
+        report::Dimension,
+        sheet::Sheet,
+    },
 };
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -34,6 +41,7 @@ pub fn router(site: Arc<Site>) -> Router {
     };
     Router::new()
         .route("/", get(free))
+        .route("/queue", get(queue))
         .route("/pools", get(pools))
         .route("/pool", get(pool))
         .route("/lending", get(lending))
@@ -79,6 +87,7 @@ fn show(site: &Site, page: &Page) -> Response {
         Frame {
             lost_since: state.lost_since,
             no_leader: state.no_leader,
+            is_viewer: state.rights.is_viewer,
             is_catching_up: state.is_current.contains(&false),
             now,
         }
@@ -87,20 +96,54 @@ fn show(site: &Site, page: &Page) -> Response {
 }
 
 async fn free(State(site): Shared, RawQuery(query): RawQuery) -> Response {
-    let capacity = site.state().capacity.clone();
-    let namespace = match &site.audience {
-        Audience::User { namespace } => Some(&**namespace),
-        Audience::Everybody => None,
+    let (capacity, rights) = {
+        let state = site.state();
+        (state.capacity.clone(), state.rights)
     };
-    let page = match capacity {
-        _ if !site.is_viewer => Page::needs_viewer("Free now"),
-        capacity => pages::free(
+    let page = if rights.is_viewer {
+        pages::free(
             &capacity.unwrap_or_default(),
             &Query::new(query),
-            namespace,
+            site.audience.namespace(),
             site.has_sample_data(),
             Timestamp::now(),
-        ),
+        )
+    } else {
+        Page::needs_viewer("Free now")
+    };
+    show(&site, &page)
+}
+
+/// As `kubectl condo queue -A` has them, or only one line.
+fn queues(site: &Site, only: Option<&str>) -> Vec<Queue> {
+    let (reports, capacity, rights) = {
+        let state = site.state();
+        (
+            state.queues.values().cloned().collect_vec(),
+            state.capacity.clone(),
+            state.rights,
+        )
+    };
+    let mut lines = Lines::default();
+    for report in (reports.iter()).filter(|report| only.is_none_or(|pool| pool == report.pool)) {
+        lines.add(report);
+    }
+    let lacks_lines = only.is_none() && rights.queues != Reach::Everywhere;
+    lines.add_lengths(&capacity.unwrap_or_default().queues, lacks_lines);
+    lines.finish()
+}
+
+async fn queue(State(site): Shared, RawQuery(query): RawQuery) -> Response {
+    let rights = site.state().rights;
+    let page = if rights.is_viewer || rights.queues != Reach::Nowhere {
+        pages::queue(
+            &queues(&site, None),
+            rights.is_viewer,
+            &Query::new(query),
+            Timestamp::now(),
+        )
+    } else {
+        Page::needs_viewer("Queue")
     };
     show(&site, &page)
 }
@@ -121,30 +164,49 @@ async fn pools(State(site): Shared) -> Response {
         .map(|entry| &entry.view)
         .chain(&unclaimed)
         .collect_vec();
-    show(&site, &pages::pools(&views))
+    let reach = site.state().rights.pools;
+    let page = match reach {
+        Reach::Nowhere => Page::needs_viewer("Pools"),
+        _ => pages::pools(&views, reach == Reach::Everywhere, Timestamp::now()),
+    };
+    show(&site, &page)
 }
 
 async fn pool(State(site): Shared, RawQuery(query): RawQuery) -> Response {
-    let (query, now) = (Query::new(query), Timestamp::now());
+    let query = Query::new(query);
     let id = query.get("id");
-    let names_pods = matches!(site.audience, Audience::User { .. });
     let entry = (site.state().pools.values())
         .find(|entry| entry.view.id.as_str() == id)
         .cloned();
     let unclaimed = unclaimed(&site).filter(|_| id == Holder::Unclaimed.as_str());
-    let page = match (entry, unclaimed) {
-        (Some(entry), _) => pages::pool(&entry.view, Some(&entry.schedule), names_pods, now),
-        (None, Some(view)) => pages::pool(&view, None, names_pods, now),
-        (None, None) => Page::missing(&format!("There is no pool “{id}”, or you may not see it.")),
+    let Some(view) = entry
+        .as_ref()
+        .map(|entry| &entry.view)
+        .or(unclaimed.as_ref())
+    else {
+        return show(
+            &site,
+            &Page::missing(&format!("There is no pool “{id}”, or you may not see it.")),
+        );
     };
-    show(&site, &page)
+    let capacity = site.state().capacity.clone().unwrap_or_default();
+    let queues = queues(&site, Some(id));
+    let page = PoolPage {
+        pool: view,
+        schedule: entry.as_ref().map(|entry| &entry.schedule),
+        queue: queues.first(),
+        borrowing: (entry.as_ref()).and_then(|entry| capacity.borrowing.get(&entry.group)),
+        names_pods: site.audience.namespace().is_some(),
+    };
+    show(&site, &page.page(&query, Timestamp::now()))
 }
 
 /// The month that a query asks for, or else the page that says why it cannot be had.
 async fn month(site: &Site, query: &Query) -> Result<(Month, Arc<MonthDigest>), Page> {
     let this = Month::of(Timestamp::now());
+    let is_viewer = site.state().rights.is_viewer;
     let month = match query.get("month") {
-        _ if !site.is_viewer => return Err(Page::needs_viewer("Lending")),
+        _ if !is_viewer => return Err(Page::needs_viewer("Lending")),
         "" => this,
         text => text
             .parse()
@@ -153,10 +215,11 @@ async fn month(site: &Site, query: &Query) -> Result<(Month, Arc<MonthDigest>), 
     if month > this || month <= this.plus(-Month::KEPT) {
         return Ok((month, Arc::default()));
     }
-    let digest = site
-        .month(month)
-        .await
-        .map_err(|error| Page::unavailable("Lending", &error.to_string()))?;
+    let digest = site.month(month).await.map_err(|error| match error.status() {
+        _ if error.lacks_right() => Page::needs_viewer("Lending"),
+        Some(_) => Page::unavailable("Lending", &error.to_string()),
+        None => Page::unavailable("Lending", "the board has not read this month yet, and the cluster's API server does not answer. This page keeps trying."),
+    })?;
     Ok((month, digest))
 }
 
@@ -166,11 +229,23 @@ async fn lending(State(site): Shared, RawQuery(query): RawQuery) -> Response {
         let state = site.state();
         let capacity = state.capacity.clone().unwrap_or_default();
         let holding = state.pools.values().filter(|pool| pool.view.node_count > 0);
-        let until = digest
+        let counted_until = digest
             .progress
             .until(holding.map(|pool| pool.view.id.clone()), &capacity);
+        let own_group = site.audience.namespace().map(|own| {
+            let home =
+                (state.pools.values()).find(|pool| pool.namespaces.iter().any(|name| name == own));
+            home.map_or(own, |pool| &pool.group).to_owned()
+        });
         drop(state);
-        pages::lending(month, &digest, until, &capacity, &query, Timestamp::now())
+        let page = LendingPage {
+            month,
+            digest: &digest,
+            counted_until,
+            capacity: &capacity,
+            own_group: own_group.as_deref(),
+        };
+        page.page(&query, Timestamp::now())
     });
     show(&site, &page.unwrap_or_else(|page| page))
 }

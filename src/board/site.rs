@@ -15,13 +15,14 @@ use kube_runtime::watcher::Event;
 use parking_lot::{Mutex, MutexGuard};
 use serde::de::IgnoredAny;
 
+use super::rights::{Audience, Rights};
 use crate::{
-    api::{CapacityReport, CapacityReportSpec, keys::MONTH_LABEL},
+    api::{CapacityReport, CapacityReportSpec, QueueReport, QueueReportSpec, keys::MONTH_LABEL},
     cluster::{
         self, Client, NAME, Raw, Target,
-        resource::{CAPACITY_REPORTS, LEASES, POOLS, USAGE_REPORTS},
+        resource::{LEASES, POOLS, QUEUE_REPORTS, USAGE_REPORTS},
     },
-    model::{Earnings, Month, ObjectKey, Pool, Rule, Schedule},
+    model::{Earnings, Month, ObjectKey, Pool, Rule, Schedule, text},
     view::{
         freshness::{NoLeader, lack_of_leader},
         ledger::MonthDigest,
@@ -30,24 +31,17 @@ use crate::{
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
+const RIGHTS_INTERVAL: Duration = Duration::from_secs(5);
 /// How long a month of the ledger is kept before it is read again.
 const LEDGER_INTERVAL: SignedDuration = SignedDuration::from_secs(30);
 /// This month is read ahead only while somebody has lately looked at the board.
 const ATTENTION: SignedDuration = SignedDuration::from_mins(10);
 
-pub enum Audience {
-    /// One person on their own computer, with their own rights.
-    User { namespace: String },
-    /// Whoever a site lets through. They are shown no pod's name.
-    Everybody,
-}
-
 pub struct Site {
     client: Client,
     home: String,
     pub audience: Audience,
-    /// Whether it may read every pool and the reports, and not only one namespace's pools.
-    pub is_viewer: bool,
+
     state: Mutex<State>,
     months: Mutex<HashMap<Month, (Timestamp, Arc<MonthDigest>)>>,
     /// Months are read one at a time.
@@ -58,53 +52,51 @@ pub struct Site {
 pub struct State {
     pub pools: BTreeMap<ObjectKey, Arc<PoolEntry>>,
     pub capacity: Option<Arc<CapacityReportSpec>>,
+    pub queues: BTreeMap<ObjectKey, Arc<QueueReportSpec>>,
+    pub rights: Rights,
     /// The last answer of the API server before its present silence.
     pub lost_since: Option<Timestamp>,
     pub no_leader: Option<NoLeader>,
-    /// For the pools and for the capacity: whether the watch has caught up.
-    pub is_current: [bool; 2],
+    /// For the pools, the capacity and the queues: whether the watch has caught up.
+    pub is_current: [bool; 3],
     pub last_visit: Timestamp,
 }
 
 pub struct PoolEntry {
     pub view: PoolView,
     pub schedule: Schedule,
+    pub group: String,
+    /// The members that belong to its group.
+    pub namespaces: Vec<String>,
 }
 
 impl Site {
     pub async fn open(client: Client, home: &str, audience: Audience) -> anyhow::Result<Self> {
-        let is_viewer = client.may("watch", POOLS.all()).await?
-            && client.may("watch", CAPACITY_REPORTS.all()).await?;
-        let site = Self {
+        let rights = audience.rights(&client).await?;
+        let Some(pools) = audience.target(POOLS, rights.pools) else {
+            bail!(
+                "you may see no pools{}; name your own namespace with -n, or ask an admin for the viewer role (the chart value viewer.enabled)",
+                text::behind(" in namespace ", audience.namespace())
+            );
+        };
+        match client.cached().list::<IgnoredAny>(pools).await {
+            Err(error) if error.is(StatusCode::NOT_FOUND) => {
+                bail!("Condo is not installed in this cluster")
+            }
+            listed => drop(listed?),
+        }
+        Ok(Self {
             client,
             home: home.to_owned(),
             audience,
-            is_viewer,
             state: Mutex::new(State {
-                is_current: [false, !is_viewer],
+                rights,
                 last_visit: Timestamp::now(),
                 ..State::default()
             }),
             months: Mutex::default(),
             reading: tokio::sync::Mutex::default(),
-        };
-        match site.client.cached().list::<IgnoredAny>(site.pools()).await {
-            Err(error) if error.is(StatusCode::NOT_FOUND) => {
-                bail!("Condo is not installed in this cluster")
-            }
-            Err(error) if error.is(StatusCode::FORBIDDEN) => {
-                bail!("{error}; an admin can allow that with the chart value viewer.enabled")
-            }
-            listed => drop(listed?),
-        }
-        Ok(site)
-    }
-
-    fn pools(&self) -> Target<'_> {
-        match &self.audience {
-            Audience::User { namespace } if !self.is_viewer => POOLS.within(namespace),
-            _ => POOLS.all(),
-        }
+        })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -113,35 +105,86 @@ impl Site {
 
     /// Runs for ever.
     pub async fn follow(&self) {
-        let pools = self.mirror(0, self.pools(), decode_pool, |state, edit| {
-            edit(&mut state.pools);
-        });
-        let reports = async {
-            let decode = |raw: &Raw| {
-                let report = serde_json::from_str::<CapacityReport>(raw.json());
-                Some(report.ok()?.spec)
-            };
-            let mut copy = BTreeMap::new();
-            let target = Earnings::TARGET;
-            let capacity = self.mirror(1, target, decode, |state, edit| {
-                edit(&mut copy);
-                state.capacity = copy.values().next().cloned();
-            });
-            if self.is_viewer {
-                tokio::join!(capacity, self.read_ahead());
+        let as_allowed = async {
+            loop {
+                let old = self.state().rights;
+                let rights = tokio::select! {
+                    () = self.follow_with(old) => continue,
+                    rights = self.other_rights(old) => rights,
+                };
+                // A watch that is open outlives the right to it, and so would its copy.
+                self.months.lock().clear();
+                let mut state = self.state();
+                *state = State {
+                    rights,
+                    last_visit: state.last_visit,
+                    ..State::default()
+                };
             }
         };
-        tokio::join!(pools, reports, self.listen_for_silence());
+        tokio::join!(as_allowed, self.listen_for_silence());
+    }
+
+    async fn other_rights(&self, old: Rights) -> Rights {
+        loop {
+            tokio::time::sleep(RIGHTS_INTERVAL).await;
+            match self.audience.rights(&self.client).await {
+                Ok(new) if new != old => return new,
+                _ => {}
+            }
+        }
+    }
+
+    async fn follow_with(&self, rights: Rights) {
+        let (audience, mut copy) = (&self.audience, BTreeMap::new());
+        let pools = self.mirror(
+            0,
+            audience.target(POOLS, rights.pools),
+            decode_pool,
+            |state, edit| {
+                edit(&mut state.pools);
+            },
+        );
+        let decode = |raw: &Raw| {
+            Some(
+                serde_json::from_str::<CapacityReport>(raw.json())
+                    .ok()?
+                    .spec,
+            )
+        };
+        let capacity = self.mirror(
+            1,
+            rights.is_viewer.then_some(Earnings::TARGET),
+            decode,
+            |state, edit| {
+                edit(&mut copy);
+                state.capacity = copy.values().next().cloned();
+            },
+        );
+        let decode = |raw: &Raw| Some(serde_json::from_str::<QueueReport>(raw.json()).ok()?.spec);
+        let queues = self.mirror(
+            2,
+            audience.target(QUEUE_REPORTS, rights.queues),
+            decode,
+            |state, edit| {
+                edit(&mut state.queues);
+            },
+        );
+        tokio::join!(pools, capacity, queues, self.read_ahead(rights));
     }
 
     /// `apply` is given the state, and a change to make to the watched objects in it.
     async fn mirror<T>(
         &self,
         index: usize,
-        target: Target<'_>,
+        target: Option<Target<'_>>,
         decode: impl Fn(&Raw) -> Option<T>,
         mut apply: impl FnMut(&mut State, &mut dyn FnMut(&mut BTreeMap<ObjectKey, Arc<T>>)),
     ) {
+        let Some(target) = target else {
+            self.state().is_current[index] = true;
+            return;
+        };
         let (mut events, mut listed) = (self.client.watch(target), BTreeMap::new());
         while let Some(event) = events.next().await {
             let entry = |raw: &Raw| Some((raw.key(), Arc::new(decode(raw)?)));
@@ -187,10 +230,10 @@ impl Site {
         }
     }
 
-    async fn read_ahead(&self) {
+    async fn read_ahead(&self, rights: Rights) {
         loop {
             let now = Timestamp::now();
-            if now.duration_since(self.state().last_visit) < ATTENTION {
+            if rights.is_viewer && now.duration_since(self.state().last_visit) < ATTENTION {
                 // A page that needs the month reads it again, and shows the error.
                 let _ = self.read(Month::of(now)).await;
             }
@@ -246,5 +289,7 @@ fn decode_pool(raw: &Raw) -> Option<PoolEntry> {
     Some(PoolEntry {
         view: PoolView::new(&rule, Timestamp::now()),
         schedule: schedule.unwrap_or_default(),
+        group: rule.meta.namespace.clone(),
+        namespaces: rule.meta.pool_status().group_namespaces,
     })
 }

@@ -1,11 +1,9 @@
 //! `kubectl condo queue`
 
-use std::collections::BTreeMap;
-
 use anyhow::{bail, ensure};
 use itertools::Itertools;
 use jiff::Timestamp;
-use serde::Serialize;
+
 use serde_json::json;
 
 use super::{
@@ -16,15 +14,18 @@ use super::{
 };
 use crate::{
     advice::explain::Standing,
-    api::{Amounts, Maintenance, QueueEntry, QueueReport, QueueReportSpec},
+    api::QueueReport,
     model::{
-        Pod, gpu,
+        Pod,
         resource::{NODES, QUEUE_REPORTS},
-        text::{self, list},
+        text,
     },
     policy::Line,
     publish::queue::workload_of,
-    view::overview::describe,
+    view::{
+        overview::describe,
+        queue::{Lines, Queue, requests},
+    },
 };
 
 #[derive(Debug, clap::Args)]
@@ -41,19 +42,6 @@ pub struct Arguments {
     release_all: bool,
     #[command(flatten)]
     output: Output,
-}
-
-#[derive(Default, Serialize)]
-struct Queue {
-    pool: String,
-    /// With those that the user may not see.
-    pods: usize,
-    entries: Vec<QueueEntry>,
-    /// How many pods each group has, if not all of the entries are here.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    groups: BTreeMap<String, usize>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    maintenance: Vec<Maintenance>,
 }
 
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
@@ -83,86 +71,25 @@ pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Resul
     })
 }
 
-/// The lines in which anybody waits, with the guests' last.
 async fn gather(session: &mut Session, all_namespaces: bool) -> anyhow::Result<Vec<Queue>> {
-    let mut queues = BTreeMap::<String, Queue>::new();
-    let mut add = |report: QueueReport| {
-        let QueueReportSpec {
-            pool,
-            pods,
-            entries,
-            maintenance,
-            ..
-        } = report.spec;
-        let queue = queues.entry(pool.clone()).or_insert(Queue {
-            pool,
-            ..Queue::default()
-        });
-        queue.pods = queue.pods.max(pods);
-        queue.entries.extend(entries);
-        queue.maintenance = maintenance;
-    };
+    let mut lines = Lines::default();
+    let add = |report: QueueReport| lines.add(&report.spec);
     if all_namespaces {
-        session.visit(QUEUE_REPORTS.all(), &mut add).await?;
+        session.visit(QUEUE_REPORTS.all(), add).await?;
         ensure!(
             session.is_installed,
             "Condo is not installed in this cluster, or is too old to have a queue"
         );
     } else {
-        session
-            .client
-            .for_each(QUEUE_REPORTS.within(&session.namespace), &mut add)
-            .await?;
+        let own = QUEUE_REPORTS.within(&session.namespace);
+        session.client.for_each(own, add).await?;
     }
-    for queue in queues.values_mut() {
-        let sorted = queue
-            .entries
-            .drain(..)
-            .sorted_by_key(|entry| entry.position);
-        queue.entries = sorted
-            .unique_by(|entry| {
-                (
-                    entry.namespace.clone(),
-                    entry.workload.clone(),
-                    entry.user.clone(),
-                )
-            })
-            .collect();
+    let lacks_lines = all_namespaces && !session.visibility.missing().is_empty();
+    if lacks_lines || !lines.is_whole() {
+        let capacity = session.capacity().await.ok().flatten().unwrap_or_default();
+        lines.add_lengths(&capacity.queues, lacks_lines);
     }
-    let is_whole =
-        |queue: &Queue| queue.entries.iter().map(|entry| entry.pods).sum::<usize>() >= queue.pods;
-    let sees_all = session.visibility.missing().is_empty();
-    if (all_namespaces && !sees_all) || !queues.values().all(is_whole) {
-        for length in session
-            .capacity()
-            .await
-            .ok()
-            .flatten()
-            .unwrap_or_default()
-            .queues
-        {
-            let unseen = || Queue {
-                pool: length.pool.clone(),
-                pods: length.groups.values().sum(),
-                ..Queue::default()
-            };
-            if all_namespaces && !sees_all {
-                queues.entry(length.pool.clone()).or_insert_with(unseen);
-            }
-            if let Some(queue) = queues
-                .get_mut(&length.pool)
-                .filter(|queue| !is_whole(queue))
-            {
-                queue.groups = length.groups;
-            }
-        }
-    }
-    let mut queues = queues
-        .into_values()
-        .filter(|queue| queue.pods > 0)
-        .collect_vec();
-    queues.sort_by_key(|queue| queue.pool == Line::Guests.to_string());
-    Ok(queues)
+    Ok(lines.finish())
 }
 
 /// Where a pod that waits stands, as far as the user may know.
@@ -203,21 +130,6 @@ async fn release_all(session: &Session, namespace: &str) -> anyhow::Result<()> {
         );
     }
     Ok(())
-}
-
-/// The GPUs if there are any, since those are what a pod waits for.
-fn requests(amounts: &Amounts) -> String {
-    let has_gpus = amounts.keys().any(|name| gpu::is_any(name));
-    let shown = amounts
-        .iter()
-        .filter(|(name, _)| gpu::is_any(name) == has_gpus);
-    let words = shown.map(|(name, amount)| match name.rsplit('/').next() {
-        Some("memory") => format!("{}Gi", text::amount(name, *amount)),
-        short => format!("{amount} {}", short.unwrap_or(name)),
-    });
-    Some(list(words))
-        .filter(|words| !words.is_empty())
-        .unwrap_or("-".to_owned())
 }
 
 fn render(queue: &Queue, layout: Layout, now: Timestamp) -> String {
@@ -275,23 +187,10 @@ fn render(queue: &Queue, layout: Layout, now: Timestamp) -> String {
     let notes = unusual
         .take(10)
         .map(|entry| format!("{}. {}: {}.", entry.position, entry.workload, entry.message));
-    let unseen = queue
-        .pods
-        .saturating_sub(queue.entries.iter().map(|entry| entry.pods).sum());
-    let groups = queue
-        .groups
-        .iter()
-        .sorted_by_key(|(_, pods)| std::cmp::Reverse(**pods))
-        .map(|(group, pods)| format!("{group} {pods}"));
-    let by_group = text::behind(
-        " In all, by group: ",
-        Some(list(groups) + ".").filter(|_| !queue.groups.is_empty()),
-    );
-    let rest = (unseen > 0).then(|| format!("Not shown: {}.{by_group}", count(unseen, "pod")));
     heading
         + &table
         + &notes
-            .chain(rest)
+            .chain(queue.rest())
             .chain((queue.maintenance.iter()).map(|window| {
                 format!(
                     "Maintenance: {}.",

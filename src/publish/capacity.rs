@@ -9,7 +9,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use super::{
     maintenance::maintenance_of,
     usage::{take_bytes, thousandths},
-    vacancy::{Promised, Vacancy},
+    vacancy::{Promised, Vacancy, is_for_guests_to_tolerate, own_taints},
 };
 use crate::{
     accounting::{offered, sum_of},
@@ -29,6 +29,7 @@ pub const SHARED: &str = "shared";
 const MAX_MODELS: usize = 16;
 const MAX_NAMES: usize = 12;
 const MAX_OFFERS_BYTES: usize = 600 << 10;
+const MAX_BORROWING_BYTES: usize = 50 << 10;
 const MAX_SHARES_BYTES: usize = 400 << 10;
 
 /// One for each holder and model, and for each model of the shared nodes.
@@ -117,7 +118,9 @@ fn offer_of(
             offer.until = offer.until.take().into_iter().chain(closing).min();
         }
         let vacancy = vacancy.unwrap_or_default();
-        taints.extend(vacancy.taints.iter().map(ToString::to_string));
+        let tolerable =
+            own_taints(node).filter(|taint| is_for_guests_to_tolerate(managed.as_ref(), taint));
+        taints.extend(tolerable.map(ToString::to_string));
         let amounts = offered(world, node);
         for resource in amounts.iter().map(|amount| &*amount.resource).unique() {
             let amount = sum_of(&amounts, resource).as_f64();
@@ -152,6 +155,21 @@ pub fn shorten(offers: &mut Vec<Offer>) {
     offers.sort_by(|a, b| free_gpus(b).total_cmp(&free_gpus(a)));
     *offers = take_bytes(MAX_OFFERS_BYTES, offers.drain(..));
     offers.sort_by(|a, b| (&a.pool, &a.model).cmp(&(&b.pool, &b.model)));
+}
+
+/// For the groups that have pools, since it is shown beside those.
+pub fn borrowing(world: &World) -> BTreeMap<String, Amounts> {
+    let groups = (borrowed_by_group(world).into_iter())
+        .filter(|(group, amounts)| !amounts.is_empty() && !world.rules.pools_in(group).is_empty());
+    let rounded = groups.map(|(group, amounts)| {
+        let amounts = amounts
+            .into_iter()
+            .map(|(name, amount)| (name, thousandths(amount)));
+        (group.to_owned(), amounts.collect())
+    });
+    take_bytes(MAX_BORROWING_BYTES, rounded)
+        .into_iter()
+        .collect()
 }
 
 /// For the groups that have `offered`, and then for those that borrow.

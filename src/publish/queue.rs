@@ -14,13 +14,14 @@ use crate::{
     policy::{
         Line, World,
         placement::least_needed,
-        queue::{Entry, PastUse, start_times},
+        queue::{Entry, PastUse, Wait, start_times},
         whole_second,
     },
 };
 
 /// How many of a line's first workloads a report has, and how many more of its own namespace.
 pub const LISTED: usize = 200;
+const MAX_NODES: usize = 20;
 /// The CapacityReport names the groups with the most pods in a line.
 const MAX_GROUPS: usize = 500;
 
@@ -63,6 +64,14 @@ fn describe(
         since: Time(entry.since),
         reason: entry.wait.reason().to_owned(),
         message: entry.wait.to_string(),
+        nodes: match &entry.wait {
+            Wait::Holding(nodes) | Wait::MakingRoom(nodes) => nodes
+                .iter()
+                .take(MAX_NODES)
+                .map(ToString::to_string)
+                .collect(),
+            _ => Vec::new(),
+        },
         starts_by: starts_by.map(|time| Time(whole_second(time))),
     })
 }

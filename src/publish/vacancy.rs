@@ -31,17 +31,21 @@ impl<'a> Promised<'a> {
 }
 
 #[derive(Default)]
-pub struct Vacancy<'a> {
+pub struct Vacancy {
     /// In the scheduler's units.
     pub free: Resources,
     pub cards: f64,
-    /// The taints that a guest has to tolerate for it.
-    pub taints: Vec<&'a Taint>,
+}
+
+/// The taints that keep a guest off unless it tolerates them by itself.
+pub fn own_taints(node: &Node) -> impl Iterator<Item = &Taint> {
+    (node.taints.iter())
+        .filter(|taint| taint.effect != Effect::PreferNoSchedule && taint.key != POOL_TAINT)
 }
 
 /// A pool's own extra taints, and those with which sites keep pods that have no GPU off, are there to be
 /// tolerated. Any other says that the node is not for guests.
-fn is_for_guests_to_tolerate(managed: Option<&ManagedNode<'_>>, taint: &Taint) -> bool {
+pub fn is_for_guests_to_tolerate(managed: Option<&ManagedNode<'_>>, taint: &Taint) -> bool {
     let mut extras = managed
         .into_iter()
         .flat_map(|managed| managed.effective.extra_taints());
@@ -49,23 +53,18 @@ fn is_for_guests_to_tolerate(managed: Option<&ManagedNode<'_>>, taint: &Taint) -
         || extras.any(|extra| (&extra.key, &extra.value) == (&taint.key, &taint.value))
 }
 
-impl<'a> Vacancy<'a> {
+impl Vacancy {
     /// `None` for a node that takes no guests now.
     pub fn of(
         world: &World,
         promised: &Promised<'_>,
-        node: &'a Node,
+        node: &Node,
         managed: Option<&ManagedNode<'_>>,
     ) -> Option<Self> {
-        let taints = (node.taints.iter())
-            .filter(|taint| taint.effect != Effect::PreferNoSchedule && taint.key != POOL_TAINT);
-        let mut vacancy = Self {
-            taints: taints.collect(),
-            ..Self::default()
-        };
+        let mut vacancy = Self::default();
         if node.state() != NodeState::Ready
             || managed.is_some_and(ManagedNode::is_closed)
-            || !(vacancy.taints.iter()).all(|taint| is_for_guests_to_tolerate(managed, taint))
+            || !own_taints(node).all(|taint| is_for_guests_to_tolerate(managed, taint))
         {
             return None;
         }

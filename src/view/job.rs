@@ -1,10 +1,14 @@
 //! The manifest of a Job that survives the loss of its pods, for `kubectl condo run` and the board.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::{
-    api::keys::{AFFINITY_LABEL, EVICT_AT_ANNOTATION, GANG_SIZE_LABEL, POOL_LABEL, SPOT_LABEL},
-    model::json::prune,
+    api::keys::{
+        AFFINITY_LABEL, EVICT_AT_ANNOTATION, GANG_SIZE_LABEL, NODE_POOL_LABEL, POOL_LABEL,
+        SPOT_LABEL, UNCLAIMED,
+    },
+    model::{gpu, json::prune},
 };
 
 const MASTER_PORT: u16 = 29500;
@@ -28,6 +32,50 @@ pub enum Shape {
 }
 
 #[derive(Clone, Debug)]
+pub enum Nodes {
+    Any,
+    Pool(String),
+    Unclaimed,
+    Shared,
+}
+
+/// GPUs that each pod claims through DRA.
+#[derive(Clone, Debug)]
+pub struct Devices {
+    pub class: String,
+    pub count: u32,
+    /// With none, any model will do.
+    pub models: Vec<String>,
+}
+
+impl Devices {
+    /// Its template's. It says all that is in the template, so one of that name can be used again.
+    fn name(&self) -> String {
+        let text = format!("{} {} {}", self.count, self.class, self.models.join(" "));
+        let words = text.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let mut name = words
+            .filter(|word| !word.is_empty())
+            .join("-")
+            .to_lowercase();
+        name.truncate(250);
+        name.trim_end_matches('-').to_owned()
+    }
+
+    /// Drivers spell a model with other marks between its words. No other text gets into the expression.
+    fn selector(&self) -> Option<Value> {
+        let pattern =
+            |model: &String| model.replace(|letter: char| !letter.is_ascii_alphanumeric(), ".");
+        let (models, own) = (
+            self.models.iter().map(pattern).join("|"),
+            "device.attributes[device.driver]",
+        );
+        let tests = gpu::MODEL_ATTRIBUTES
+            .map(|name| format!("(has({own}.{name}) && {own}.{name}.matches('^({models})$'))"));
+        (!models.is_empty()).then(|| json!({"cel": {"expression": tests.join(" || ")}}))
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct Job {
     /// With `None` the API server makes one up. A gang needs one.
     pub name: Option<String>,
@@ -40,10 +88,12 @@ pub struct Job {
     pub memory: String,
     /// The resource, and how many each pod gets.
     pub gpus: Option<(String, u32)>,
-    pub pool: Option<String>,
+    pub devices: Option<Devices>,
+    pub nodes: Nodes,
     /// A node label, and the models that it may name.
     pub models: Option<(String, Vec<String>)>,
-    pub tolerated_keys: Vec<String>,
+    /// The keys of taints, each with its value unless any will do.
+    pub tolerated: Vec<(String, Option<String>)>,
     pub seconds: Option<i64>,
     pub grace_seconds: u32,
     /// Each claim, and where it is mounted.
@@ -65,9 +115,10 @@ impl Default for Job {
             cpus: "1".to_owned(),
             memory: "4Gi".to_owned(),
             gpus: None,
-            pool: None,
+            devices: None,
+            nodes: Nodes::Any,
             models: None,
-            tolerated_keys: Vec::new(),
+            tolerated: Vec::new(),
             seconds: None,
             grace_seconds: crate::model::Settings::default().max_grace_period_seconds,
             volumes: Vec::new(),
@@ -87,6 +138,13 @@ fn literal(word: &str) -> String {
     text
 }
 
+fn toleration((key, value): &(String, Option<String>)) -> Value {
+    match value {
+        Some(value) => json!({"key": key, "value": value}),
+        None => json!({"key": key, "operator": "Exists"}),
+    }
+}
+
 fn annotation(key: &str) -> Value {
     json!({"fieldPath": format!("metadata.annotations['{key}']")})
 }
@@ -99,10 +157,14 @@ impl Job {
             Shape::Gang { pods } if self.seconds.is_some() => (pods, pods, 0),
             Shape::Gang { pods } => (pods, pods, GANG_RETRIES),
         };
+        let pool = match &self.nodes {
+            Nodes::Pool(id) => Some(id),
+            Nodes::Any | Nodes::Unclaimed | Nodes::Shared => None,
+        };
         let labels = json!({
             SPOT_LABEL: (self.standing == Standing::Spot).then_some("true"),
             AFFINITY_LABEL: (self.standing == Standing::Borrow).then_some("borrow"),
-            POOL_LABEL: self.pool,
+                        POOL_LABEL: pool,
             GANG_SIZE_LABEL: self.gang().map(|(_, pods)| pods.to_string()),
         });
         let mut job = json!({
@@ -113,7 +175,7 @@ impl Job {
                 "completionMode": "Indexed",
                 "completions": completions,
                 "parallelism": parallelism,
-                                "backoffLimitPerIndex": retries,
+                                                "backoffLimitPerIndex": retries,
                 "maxFailedIndexes": self.gang().map(|_| 0),
                 "podFailurePolicy": {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}]},
                 "template": {"metadata": {"labels": labels}, "spec": self.pod()},
@@ -121,6 +183,20 @@ impl Job {
         });
         prune(&mut job);
         job
+    }
+
+    pub fn claim_template(&self) -> Option<Value> {
+        let devices = self.devices.as_ref()?;
+        let mut exactly = json!({"deviceClassName": devices.class, "count": devices.count, "selectors": Vec::from_iter(devices.selector())});
+        prune(&mut exactly);
+        let mut template = json!({
+            "apiVersion": "resource.k8s.io/v1",
+            "kind": "ResourceClaimTemplate",
+            "metadata": {"name": devices.name(), "namespace": self.namespace},
+            "spec": {"spec": {"devices": {"requests": [{"name": "gpus", "exactly": exactly}]}}},
+        });
+        prune(&mut template);
+        Some(template)
     }
 
     /// What gives a gang's pods their names.
@@ -194,23 +270,32 @@ impl Job {
                     .then(|| json!({"name": name, "persistentVolumeClaim": {"claimName": claim}})),
             );
         }
-        let (selector, affinity) = match &self.models {
-            Some((label, models)) if models.len() == 1 => (json!({label: models[0]}), Value::Null),
+        let (mut selector, mut demands) = (json!({}), Vec::new());
+        match &self.models {
+            Some((label, models)) if models.len() == 1 => selector[label] = json!(models[0]),
             Some((label, models)) => {
-                let term = json!({"matchExpressions": [{"key": label, "operator": "In", "values": models}]});
-                (
-                    Value::Null,
-                    json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}),
-                )
+                demands.push(json!({"key": label, "operator": "In", "values": models}));
             }
-            None => (Value::Null, Value::Null),
-        };
+            None => {}
+        }
+        match self.nodes {
+            Nodes::Unclaimed => selector[NODE_POOL_LABEL] = UNCLAIMED.into(),
+            Nodes::Shared => {
+                demands.push(json!({"key": NODE_POOL_LABEL, "operator": "DoesNotExist"}));
+            }
+            Nodes::Any | Nodes::Pool(_) => {}
+        }
+        let affinity = (!demands.is_empty()).then(|| {
+            json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": demands}]}}})
+        });
+        let claim = (self.devices.as_ref())
+            .map(|devices| json!([{"name": "gpus", "resourceClaimTemplateName": devices.name()}]));
         let mut container = json!({
             "name": "main",
             "image": self.image,
             "command": self.command.iter().map(|word| literal(word)).collect::<Value>(),
             "env": self.variables(),
-            "resources": {"limits": limits},
+            "resources": {"limits": limits, "claims": claim.as_ref().map(|_| json!([{"name": "gpus"}]))},
             "volumeMounts": mounts,
         });
         prune(&mut container);
@@ -221,8 +306,9 @@ impl Job {
             "subdomain": self.gang().map(|(name, _)| name),
             "nodeSelector": selector,
             "affinity": affinity,
-            "tolerations": self.tolerated_keys.iter().map(|key| json!({"key": key, "operator": "Exists"})).collect::<Value>(),
-            "containers": [container],
+            "tolerations": self.tolerated.iter().map(toleration).collect::<Value>(),
+                        "containers": [container],
+            "resourceClaims": claim,
             "volumes": volumes,
         })
     }

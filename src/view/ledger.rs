@@ -6,7 +6,7 @@ use jiff::{Timestamp, civil::Date};
 
 use super::report::Summary;
 use crate::{
-    accounting::sum_where,
+    accounting::{carry_over, sum_where},
     api::{CapacityReportSpec, UsageReport, UsageReportSpec, keys::SAMPLE_LABEL},
     model::{Holder, gpu},
 };
@@ -83,7 +83,9 @@ pub fn is_sample(report: &UsageReport) -> bool {
 
 impl MonthDigest {
     pub fn add(&mut self, report: &UsageReport) {
-        let spec = &report.spec;
+        let mut spec = report.spec.clone();
+        carry_over(&mut spec);
+        let spec = &spec;
         self.summary.add(spec);
         self.has_sample_data |= is_sample(report);
         self.progress.add(spec);
@@ -102,6 +104,15 @@ impl MonthDigest {
                 };
             }
         }
+    }
+
+    /// The whole month of each group's machines.
+    pub fn by_group(&self, unit: Unit) -> BTreeMap<&str, Day> {
+        let mut groups = BTreeMap::<_, Day>::new();
+        for ((group, ..), day) in self.days.iter().filter(|((_, of, _), _)| *of == unit) {
+            *groups.entry(&**group).or_default() += *day;
+        }
+        groups
     }
 
     /// By the day of the month, for one group's machines or for all granted ones.

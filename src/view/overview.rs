@@ -217,19 +217,36 @@ impl PoolView {
         names
     }
 
-    /// Its GPUs, or else its cores. Those of offline and cordoned nodes do not count as free.
-    pub fn main_resource(&self) -> Option<(&str, Share)> {
-        let name = *self.resource_names().first()?;
-        let mut share = *self.resources.get(name)?;
-        let unusable = (self.nodes.iter())
-            .filter(|node| ["offline", "cordoned"].contains(&&*node.state))
-            .filter_map(|node| node.resources.get(name)?.taken);
-        if let Some(taken) = &mut share.taken {
-            taken.free = unusable
-                .fold(taken.free, |free, down| free - down.free)
-                .max(0.0);
-        }
-        Some((name, share))
+    /// Why nothing can start on the node.
+    pub fn trouble<'a>(&self, node: &'a NodeView, now: Timestamp) -> Option<&'a str> {
+        let is_on = |window: &Maintenance| {
+            (window.start.0..window.end.0).contains(&now)
+                && (window.node_names.as_ref()).is_none_or(|names| names.contains(&node.name))
+        };
+        (Some(&*node.state).filter(|state| ["offline", "cordoned"].contains(state))).or(self
+            .maintenance
+            .iter()
+            .any(is_on)
+            .then_some("in maintenance"))
+    }
+
+    /// Each kind of its GPUs, or else its cores. Those of nodes that are out of service do not count as free.
+    pub fn main_resources(&self, now: Timestamp) -> Vec<(&str, Share)> {
+        let names = self.resource_names();
+        let count = names.iter().filter(|name| gpu::is_any(name)).count().max(1);
+        let usable = |name| {
+            let mut share = self.resources[name];
+            let unusable = (self.nodes.iter())
+                .filter(|node| self.trouble(node, now).is_some())
+                .filter_map(|node| node.resources.get(name)?.taken);
+            if let Some(taken) = &mut share.taken {
+                taken.free = unusable
+                    .fold(taken.free, |free, down| free - down.free)
+                    .max(0.0);
+            }
+            (name, share)
+        };
+        names.into_iter().take(count).map(usable).collect()
     }
 
     pub fn offline(&self) -> impl Iterator<Item = &NodeView> {
@@ -239,13 +256,15 @@ impl PoolView {
     /// Whether guests may come, in a few words that can follow a comma. `time` puts a time in words.
     pub fn terms(&self, time: impl Fn(&Time) -> String) -> String {
         let until = text::behind(" until ", self.spot.until.as_ref().map(time));
+        let whom = if self.spot.restricted {
+            "some namespaces' spot pods"
+        } else {
+            "spot pods"
+        };
         let terms = match (self.spot.open, &*self.spot.required_tolerations) {
             _ if self.node_count == 0 => "nothing to lend".to_owned(),
-            (true, []) => format!("open to spot pods{until}"),
-            (true, taints) => format!(
-                "open{until} to spot pods that tolerate {}",
-                text::list(taints)
-            ),
+            (true, []) => format!("open to {whom}{until}"),
+            (true, taints) => format!("open{until} to {whom} that tolerate {}", text::list(taints)),
             (false, _) if until.is_empty() => "closed to spot pods".to_owned(),
             (false, _) => format!("reserved{until}"),
         };

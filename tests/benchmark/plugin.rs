@@ -149,6 +149,7 @@ fn board(cluster: &Cluster) {
     for path in [
         "",
         "?all=1",
+        "queue",
         "pools",
         "pool?id=lab-1.gpus",
         "lending",

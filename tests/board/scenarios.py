@@ -6,17 +6,20 @@ import shutil
 import subprocess
 import sys
 import time
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
+import access
+import jobs
+import waiting
 from cluster import GPU, OURS, board, create, grant, kubectl, namespace, node, patch, pod, pool, thing
 from simulation import the_simulations_page_stands_alone_and_its_bars_are_its_figures
 
 SANDBOX, CLUSTER, SCREENSHOTS = sys.argv[1:]
-PAGES = {"free": "", "pools": "pools", "pool": "pool?id=vision.gpus", "lending": "lending"}
+PAGES = {"free": "", "queue": "queue", "pools": "pools", "pool": "pool?id=vision.gpus", "lending": "lending"}
 SPOT = {"kubecondo.io/spot": "true", "kubecondo.io/pool": "vision.gpus"}
 MARKUP = '<img src=x onerror="alert(1)">'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
@@ -54,7 +57,7 @@ def an_open_page_follows_the_cluster_and_keeps_the_readers_place(page):
 
 
 def free_now_finds_a_place_and_its_manifest_runs_there(page):
-    page.get_by_label("Model").fill("a1")
+    page.get_by_label("Model").fill("a100")
     page.get_by_label("GPUs on one node").fill("3")
     page.keyboard.press("Enter")
     expect(page.locator("#offers tbody tr")).to_have_count(1)
@@ -91,9 +94,15 @@ def lending_has_a_chart_balances_and_a_csv(page):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download as CSV").click()
     rows = {row["group"]: row for row in csv.DictReader(Path(download.value.path()).read_text().splitlines())}
-    assert rows["vision"]["gpu_hours_lent"] == rows["chemistry"]["gpu_hours_borrowed"] and float(rows["vision"]["gpu_hours_owned"]) > 0
+    lent, borrowed = (sum(float(row[f"gpu_hours_{column}"]) for row in rows.values()) for column in ["lent", "borrowed"])
+    assert abs(lent - borrowed) <= 0.0005 * len(rows), "they differ by more than their rounding"
+    assert float(rows["vision"]["gpu_hours_lent"]) > 0 and float(rows["chemistry"]["gpu_hours_borrowed"]) > 0
+    expect(page.locator("#gains h2")).to_have_text("What chemistry gained")
     page.get_by_role("link", name="vision").click()
-    expect(page.locator("#chart h2")).to_contain_text("the machines of vision")
+    expect(page.locator("#chart h2")).to_have_text("The machines of vision")
+    expect(page).to_have_title(f"Lending, {datetime.now(timezone.utc):%B %Y}, vision · Condo")
+    parts = [int(text[:-1]) for text in page.locator("#chart .figure").all_inner_texts()[1:]]
+    assert 98 <= sum(parts) <= 102, parts
     page.get_by_role("navigation", name="Months").get_by_role("link").click()
     expect(page.locator("#chart")).to_contain_text("no machines")
 
@@ -134,7 +143,7 @@ def every_page_fits_a_phone_and_is_reached_by_keyboard(page):
                 assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} is wider than {width}"
                 if SCREENSHOTS:
                     page.screenshot(path=f"{SCREENSHOTS}/{name}-{width}-{scheme}.png", full_page=True)
-    for _ in ["the link past the menu", "Free now", "Pools"]:
+    for _ in ["the link past the menu", "Free now", "Queue", "Pools"]:
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Pools")
@@ -148,28 +157,18 @@ def a_foreign_host_and_a_write_are_refused(page):
         assert connection.getresponse().status == status, host
 
 
-def without_the_viewer_role_it_shows_ones_own_pools(page):
-    kubectl("create rolebinding ada -n vision --clusterrole=edit --user=ada")
-    viewers = kubectl("get clusterrolebinding condo-viewer -o json")
-    kubectl("delete clusterrolebinding condo-viewer")
-    with board("--as ada -n vision") as address:
-        kubectl("create -f -", viewers)
-        page.goto(address)
-        expect(page.locator("main")).to_contain_text("viewer.enabled")
-        page.goto(address + PAGES["pool"])
-        expect(page.locator("#groups")).to_contain_text("chemistry guest")
-        expect(page.locator("#staleness")).to_be_empty()
-    expect(page.get_by_role("alert")).to_contain_text("The board does not answer")
-
-
 def a_lost_api_server_is_said_and_the_last_figures_stay(page):
+    page.goto("lending")
+    expect(page.locator("#groups")).to_contain_text("vision")
     page.goto(PAGES["pool"])
     expect(page.locator("#staleness")).to_be_empty()
     subprocess.run([SANDBOX, "stop", "apiserver", "--dir", CLUSTER], check=True)
     expect(page.locator("#staleness")).to_contain_text("API server has not answered")
-    for address in reversed(PAGES.values()):
-        page.goto(address or "./")
+    for address in ["lending", PAGES["pool"], "pools", "./"]:
+        page.goto(address)
         expect(page.locator("main")).to_contain_text("vision")
+    page.goto(f"lending?month={datetime.now(timezone.utc) - timedelta(days=100):%Y-%m}")
+    expect(page.locator("#message")).to_contain_text("has not read this month yet")
     page.goto(PAGES["pool"])
     subprocess.run([SANDBOX, "start", "apiserver", "--dir", CLUSTER], check=True)
     kubectl("delete pod training -n vision --wait=false")
@@ -182,7 +181,7 @@ def five_hundred_pools_are_listed_and_the_best_offers_come_first(page):
     create(
         *map(namespace, labs),
         grant("many", names, labs),
-        *(pool(labs[number % 5], f"p-{number}", nodeNames=[f"n-{number}"]) for number in range(499)),
+        *(pool(labs[number % 5], f"p-{number}", nodeNames=[f"n-{number}"]) for number in range(498)),
         *(node(name, 10 + number, "L4") for number, name in enumerate(names)),
     )
     page.goto("pools")
@@ -190,7 +189,7 @@ def five_hundred_pools_are_listed_and_the_best_offers_come_first(page):
     page.goto("./?model=L4")
     expect(page.locator("#offers tbody tr").first).to_contain_text("lab-4.p-29")
     expect(page.locator("#offers tbody tr")).to_have_count(25)
-    page.get_by_role("link", name="Show all 30").click()
+    page.get_by_role("link", name="And 5 more offers").click()
     expect(page.locator("#offers tbody tr")).to_have_count(30)
 
 
@@ -209,12 +208,18 @@ def main():
             an_empty_cluster_says_what_is_missing,
             an_open_page_follows_the_cluster_and_keeps_the_readers_place,
             free_now_finds_a_place_and_its_manifest_runs_there,
+            jobs.a_search_gives_a_job_for_that_model_and_count_even_once_it_is_taken,
+            jobs.a_job_for_shared_nodes_stays_off_pools_and_one_for_a_dra_pool_claims_its_model,
+            waiting.the_queue_names_workloads_to_their_own_group_and_only_counts_to_others,
+            waiting.nodes_out_of_service_have_no_free_cells_and_a_pools_terms_are_those_that_count,
+            waiting.a_part_that_a_selection_holds_still_is_said_to_be_stale_wherever_the_reader_is,
             a_pool_shows_its_cells_who_waits_its_notices_and_its_reservations,
             lending_has_a_chart_balances_and_a_csv,
             markup_stays_text,
             every_page_fits_a_phone_and_is_reached_by_keyboard,
             a_foreign_host_and_a_write_are_refused,
-            without_the_viewer_role_it_shows_ones_own_pools,
+            access.a_researchers_board_follows_the_viewer_role_as_it_comes_and_goes,
+            access.the_deployed_board_works_behind_a_path_prefix_and_names_no_pod,
             a_lost_api_server_is_said_and_the_last_figures_stay,
             five_hundred_pools_are_listed_and_the_best_offers_come_first,
             the_simulations_page_stands_alone_and_its_bars_are_its_figures,

@@ -192,9 +192,9 @@ fn quota_leaves_one_that_a_controller_owns_and_keeps_claims_limited() {
             .spec(json!({"hard": {"requests.cpu": "1", "requests.nvidia.com/gpu": "4"}}))
     };
     let uid = &lab.get(at(&namespace("friend")))["metadata"]["uid"];
-    let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": "friend", "uid": uid, "controller": true});
+    let parent = json!({"apiVersion": "v1", "kind": "Namespace", "name": "friend", "uid": uid, "controller": true});
     let owned =
-        lab.create(&quota("friend").with(json!({"metadata": {"ownerReferences": [owner]}})));
+        lab.create(&quota("friend").with(json!({"metadata": {"ownerReferences": [parent]}})));
     lab.create(&quota("guest"));
     let applied = plugin(&lab, "quota -A --apply", "");
     assert_mentions(

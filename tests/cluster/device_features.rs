@@ -10,6 +10,7 @@ const GATES: &str = "--feature-gates=DRADeviceTaints=true,DRAConsumableCapacity=
 #[derive(Clone, Copy, Debug)]
 enum Kind {
     Tainted,
+    /// The scheduler of 1.34 gives up on a node whose first such device is full, so a node has one.
     Shareable,
     Partitioned,
 }
@@ -60,7 +61,12 @@ fn devices(kind: Kind, node: &str, cards: usize) -> Value {
 impl Case {
     fn stage(lab: &Lab, rng: &mut Rng, number: usize) -> Self {
         let kind = [Kind::Tainted, Kind::Shareable, Kind::Partitioned][number % 3];
-        let (name, cards) = (format!("c{number}"), rng.usize(2..=3));
+        let (cards, wanted) = match kind {
+            Kind::Shareable => (1, 1),
+            Kind::Tainted => (rng.usize(2..=3), rng.usize(1..=3)),
+            Kind::Partitioned => (3, 4 - number / 3),
+        };
+        let name = format!("c{number}");
         lab.join(&node(&name));
         lab.create(&devices(kind, &name, cards));
         if let Kind::Tainted = kind {
@@ -73,7 +79,7 @@ impl Case {
         }
         lab.create(&grant(&name, &[&name], &["lab-a"]));
         lab.create(&pool("lab-a", &name).spec(json!({"nodeNames": [name]})));
-        let wanted = rng.usize(1..=3);
+
         Self {
             name,
             kind,
@@ -106,11 +112,6 @@ impl Case {
     fn has_room(&self, lab: &Lab, name: &str, count: usize) -> bool {
         let probe = self.submit(lab, "guest", name, &Self::cards(count));
         let fits = lab.placement(&probe).is_some();
-        println!(
-            "{} {name} {count}: {}",
-            self.name,
-            lab.get(claim_of(&probe))["status"]["allocation"]["devices"]
-        );
         lab.delete(at(&probe));
         lab.wait(claim_of(&probe), "is free", |claim| {
             claim["status"]["allocation"].is_null()
@@ -121,7 +122,7 @@ impl Case {
     fn fill(&mut self, lab: &Lab, rng: &mut Rng) {
         lab.ready(POOLS.at("lab-a", &self.name));
         self.could_run = self.has_room(lab, "empty", self.wanted);
-        for index in 0..rng.usize(1..=4) {
+        for index in 0..rng.usize(2..=4) {
             let share = json!({"exactly": {"capacity": {"requests": {"memory": rng.choice(["10Gi", "30Gi"])}}}});
             let request = match self.kind {
                 Kind::Tainted => wants(GPU, 1),
@@ -129,12 +130,6 @@ impl Case {
                 Kind::Partitioned => wants(MIG, 1),
             };
             let guest = self.submit(lab, "guest", &index.to_string(), &[request]);
-            lab.placement(&guest);
-            println!(
-                "{} guest: {}",
-                self.name,
-                lab.get(claim_of(&guest))["status"]["allocation"]["devices"]
-            );
             match lab.placement(&guest) {
                 Some(_) => self
                     .guests
@@ -234,4 +229,19 @@ fn free_is_right_every_owner_that_could_run_does_and_only_guests_on_its_cards_go
         !gone.contains(&0) && !cases[0].could_run,
         "too tame: {gone:?}"
     );
+
+    // That fault of the scheduler makes a real owner that only seems to fit.
+    let case = cases
+        .iter()
+        .find(|case| matches!(case.kind, Kind::Shareable))
+        .unwrap();
+    lab.delete(at(&pod("lab-a", &format!("{}-owner", case.name))));
+    let blocker = lab.running(&case.submit(&lab, "guest", "blocker", &Case::cards(1)));
+    let both = devices(Kind::Shareable, &case.name, 2);
+    lab.patch(at(&both), json!({"spec": both["spec"]}));
+    let owner = lab.running(&case.submit(&lab, "lab-a", "refused", &Case::cards(1)));
+    assert!(lab.event(&blocker, "Evicted").starts_with("Reclaimed"));
+    until("it is told why", || {
+        (lab.events(&owner, "MakingRoom").iter()).any(|event| event.contains("seems to fit"))
+    });
 }

@@ -26,6 +26,7 @@ mod manual;
 mod marks;
 mod meters;
 mod mistakes;
+mod orders;
 mod plugin;
 mod policy;
 mod queue;

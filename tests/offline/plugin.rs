@@ -156,3 +156,13 @@ fn report_asks_the_cluster_whatever_prometheus_the_shell_names() {
     let answer = run(plugin.env("PROMETHEUS_URL", "http://127.0.0.1:1"), b"");
     assert_mentions(&answer.err, &["cannot find a cluster"]);
 }
+
+#[test]
+fn plan_says_that_its_input_is_empty_or_that_a_kind_cannot_be_one() {
+    assert_mentions(&condo("plan -f -", b"# nothing\n").err, &["input is empty"]);
+    let pod = b"apiVersion: v1\nkind: Pod.\nmetadata: {name: p}\n";
+    assert_mentions(
+        &condo("explain -f -", pod).err,
+        &["standard input:2", "cannot be a kind"],
+    );
+}

@@ -10,7 +10,12 @@ fn changed(spec: &Value) -> Option<(Value, Value)> {
     let quota =
         serde_json::from_value(object("v1", "ResourceQuota", "lab", "q").spec(spec.clone()))
             .unwrap();
-    let change = rescope(&quota, &["x", "y"], &["back"], &Default::default())?;
+    let change = rescope(
+        &quota,
+        &["x", "y"],
+        &["back"],
+        &kube_condo::index::Devices::default(),
+    )?;
     Some((json!(change.spec), json!(change.rest)["spec"].take()))
 }
 

@@ -142,7 +142,7 @@ fn any_history() -> impl Strategy<Value = History> {
         jobs.sort_by_key(|job| job.1);
         let plain = (jobs.iter())
             .map(|&(group, at, length, gpus, _)| (group, at * 600, length * 601, gpus));
-        let mut history = history(&[2, 2, 0], &Vec::from_iter(plain));
+        let mut history = history(&[2, 2, 0], &plain.collect::<Vec<_>>());
         for (job, (.., user)) in history.jobs.iter_mut().zip(jobs) {
             job.user = user;
         }

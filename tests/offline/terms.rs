@@ -210,7 +210,7 @@ fn a_pool_that_is_there_already_is_clamped_and_the_clamp_evicts_nobody() {
     let (status, _) = fixture.status("lab", "gpus");
     assert_eq!(
         status["spot"],
-        json!({"open": true, "until": "2026-03-08T23:58:00Z"})
+        json!({"open": true, "until": "2026-03-08T23:58:00Z", "reservationLimit": {"hoursPerWeek": 10, "leadSeconds": 0}})
     );
     assert!(status.to_string().contains("Clamped"));
     fixture.pass(3600);

@@ -322,9 +322,7 @@ fn an_offer_ends_when_one_of_its_nodes_is_reserved() {
 fn a_cordoned_node_has_nothing_idle() {
     let mut fixture = Fixture::dedicated(json!({}), &[]);
     let idle = |fixture: &Fixture| {
-        view_of(&published(fixture))
-            .main_resource()
-            .unwrap()
+        view_of(&published(fixture)).main_resources(fixture.now)[0]
             .1
             .taken
             .unwrap()

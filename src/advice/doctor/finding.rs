@@ -168,6 +168,10 @@ impl Finding {
         }
     }
 
+    #[expect(
+        clippy::too_many_lines,
+        reason = "it is a table, with one arm for each finding"
+    )]
     pub fn remedy(&self) -> String {
         const TAINTS: &str = "kubecondo.io/pool and kubecondo.io/closed";
         let text = match self {

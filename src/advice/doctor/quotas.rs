@@ -46,11 +46,11 @@ pub fn check(world: &World, quotas: &[ResourceQuota]) -> Vec<Finding> {
         }),
         some(guests).map(Finding::QuotasCountGuests),
     ];
-    let escapes = (escaped.into_iter()).map(|(class, quotas)| Finding::ClaimsEscape {
+    let of_claims = (escaped.into_iter()).map(|(class, quotas)| Finding::ClaimsEscape {
         class: class.clone(),
         quotas,
     });
-    findings.into_iter().flatten().chain(escapes).collect()
+    findings.into_iter().flatten().chain(of_claims).collect()
 }
 
 fn limits(quota: &ResourceQuota) -> impl Iterator<Item = &String> {

@@ -7,8 +7,9 @@ use maud::{DOCTYPE, Markup, html};
 use super::shapes;
 use crate::view::freshness::{NoLeader, age};
 
-const SECTIONS: [(&str, &str); 3] = [
+const SECTIONS: [(&str, &str); 4] = [
     ("Free now", "./"),
+    ("Queue", "queue"),
     ("Pools", "pools"),
     ("Lending", "lending"),
 ];
@@ -52,14 +53,15 @@ impl Page {
     }
 
     pub fn needs_viewer(section: &'static str) -> Self {
-        let text = "This page needs the viewer role, which an admin can give you with the chart value viewer.enabled. Your own machines are under Pools.";
-        Self::message(section, StatusCode::OK, text)
+        let text = "This page needs the viewer role, which an admin can give you with the chart value viewer.enabled. It appears here once you have the role.";
+        Self::message(section, StatusCode::FORBIDDEN, text)
     }
 }
 
 pub struct Frame {
     pub lost_since: Option<Timestamp>,
     pub no_leader: Option<NoLeader>,
+    pub is_viewer: bool,
     pub is_catching_up: bool,
     pub now: Timestamp,
 }
@@ -90,13 +92,18 @@ impl Frame {
                         }
                     } }
                     main #main {
-                        div #staleness role="status" data-live {
-                            @if let Some(reason) = self.staleness() {
-                                p.alert { strong { "These figures may be stale. " } (reason) }
+                                                div.banners {
+                            div #staleness role="status" data-live {
+                                @if let Some(reason) = self.staleness() {
+                                    p.alert { strong { "These figures may be stale. " } (reason) }
+                                }
                             }
-                        }
-                        p #unreachable .alert role="alert" hidden {
-                            strong { "These figures may be stale. " } "The board does not answer. This page keeps trying."
+                            p #unreachable .alert role="alert" hidden {
+                                strong { "These figures may be stale. " } "The board does not answer. This page keeps trying."
+                            }
+                            p #paused .alert role="status" hidden {
+                                strong { "These figures are stale. " } "The part in which you have selected text stays as it is until you let go of that."
+                            }
                         }
                         h1 { (title) }
                         (body)
@@ -104,6 +111,7 @@ impl Frame {
                     footer #age data-live {
                         @if let Some(time) = changed { "The figures last changed " (age(time, self.now)) ". " }
                         "This page updates itself."
+                        @if !self.is_viewer { " Without the viewer role it cannot tell whether Condo's operator is running." }
                     }
                 }
             }

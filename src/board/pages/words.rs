@@ -13,6 +13,11 @@ pub fn pool_link(id: &str) -> Markup {
     }
 }
 
+/// Says that a list is cut, and where the rest is.
+pub fn more(hidden: usize, noun: &str, address: &str) -> Markup {
+    html! { @if hidden > 0 { p { a href=(address) { "And " (text::count(hidden, &format!("more {noun}"))) } } } }
+}
+
 pub fn time(time: Timestamp) -> String {
     time.strftime("%a %-d %b, %H:%M UTC").to_string()
 }

@@ -12,7 +12,7 @@ use crate::{
     model::{Earnings, Holder},
     policy::{World, whole_second},
     publish::{
-        capacity::{offers, shares, shorten, site_settings},
+        capacity::{borrowing, offers, shares, shorten, site_settings},
         queue::queue_lengths,
         usage::{Bounds, pool_usage, shared_nodes},
     },
@@ -95,6 +95,7 @@ fn work_out(world: &World, history: &LendingHistory, now: Timestamp) -> Capacity
         changed: None,
         offers: all,
         shares: shares(world, history.offered(now)),
+        borrowing: borrowing(world),
         settings: site_settings(world),
         unclaimed: Some(pool_usage(world, &Holder::Unclaimed, Bounds::UNCLAIMED))
             .filter(|usage| usage.node_count > 0),

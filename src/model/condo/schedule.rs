@@ -8,7 +8,7 @@ use jiff::{
 };
 
 use crate::{
-    api::{Day, Maintenance, Reservation},
+    api::{Day, Maintenance, Reservation, ReservationLimit},
     model::Invalid,
 };
 
@@ -64,7 +64,7 @@ impl Schedule {
         let entries = windows.iter().enumerate().map(|(index, window)| {
             if window.end.0 <= window.start.0 {
                 return Err(Invalid::new(
-                    &format!("spec.maintenance[{index}].end"),
+                    format!("spec.maintenance[{index}].end"),
                     "end must be after start",
                 ));
             }
@@ -112,54 +112,98 @@ impl Schedule {
         })
     }
 
-    /// Like `next`, if only the first `budget` of reserved time in each week counts, and each window
-    /// costs `lead` more than its length.
+    /// What counts of the next week's windows from `between`. One for several nodes counts while it does on any.
+    pub fn cut<'a>(
+        &'a self,
+        windows: &[(Window<'a>, Option<&'a [String]>)],
+        limit: ReservationLimit,
+        now: Timestamp,
+    ) -> Vec<(Window<'a>, Option<&'a [String]>)> {
+        let (budget, lead) = lengths(limit);
+        let counted = |node: Option<&'a str>| {
+            let weeks = [week_of(now), week_of(now + WEEK)].into_iter();
+            let spans = weeks.flat_map(|week| self.counted_in_week(node, week, budget, lead));
+            let is_cut = self.busiest_week(node, lead) > budget;
+            is_cut.then(|| spans.map(|span| (span.start, span.end)).collect_vec())
+        };
+        let (mut known, mut kept) = (BTreeMap::new(), Vec::new());
+        for &(window, names) in windows {
+            let mut parts = Vec::new();
+            let nodes = names.into_iter().flatten().map(|name| Some(&**name));
+            for node in nodes.chain(names.is_none().then_some(None)) {
+                let whole = [(window.start, window.end)];
+                let spans = known.entry(node).or_insert_with(|| counted(node));
+                let inside = (spans.as_deref().unwrap_or(&whole).iter())
+                    .map(|(start, end)| (window.start.max(*start), window.end.min(*end)));
+                parts.extend(inside.filter(|(start, end)| start < end && *end > now));
+            }
+            let joined = (parts.into_iter().sorted()).coalesce(|a, b| {
+                if a.1 >= b.0 {
+                    Ok((a.0, a.1.max(b.1)))
+                } else {
+                    Err((a, b))
+                }
+            });
+            kept.extend(joined.map(|(start, end)| {
+                (
+                    Window {
+                        start,
+                        end,
+                        ..window
+                    },
+                    names,
+                )
+            }));
+        }
+        kept
+    }
+
+    /// Like `next`, if only so much of each week counts.
     pub fn next_within(
         &self,
         node: Option<&str>,
         time: Timestamp,
-        budget: SignedDuration,
-        lead: SignedDuration,
+        limit: ReservationLimit,
     ) -> Option<Window<'_>> {
+        let (budget, lead) = lengths(limit);
         if self.busiest_week(node, lead) <= budget {
             return self.next(node, time);
         }
         // Once this week's budget is spent, the next window is in the first week that has any.
         let this = week_of(self.next(node, time)?.start.max(time));
-        let in_week = |week| self.next_in_week(node, week, time, budget, lead);
+        let in_week = |week| {
+            (self.counted_in_week(node, week, budget, lead)).find(|window| window.end > time)
+        };
         in_week(this).or_else(|| {
             let end = this.checked_add(WEEK).ok()?;
             in_week(week_of(self.next(node, end)?.start.max(end)))
         })
     }
 
-    fn next_in_week(
+    fn counted_in_week(
         &self,
         node: Option<&str>,
         week: Timestamp,
-        time: Timestamp,
         mut budget: SignedDuration,
         lead: SignedDuration,
-    ) -> Option<Window<'_>> {
-        let end = week.checked_add(WEEK).ok()?;
+    ) -> impl Iterator<Item = Window<'_>> {
+        let end = week.checked_add(WEEK).unwrap_or(week);
         let windows = (self.entries(node)).flat_map(|entry| entry.between(week, end));
         let mut counted = week;
-        for window in windows.sorted_by_key(|window| window.start) {
-            let start = window.start.max(counted);
-            budget -= lead.min(start.duration_since(counted));
-            let length = window.end.min(end).duration_since(start).min(budget);
-            if length.is_positive() {
+        windows
+            .sorted_by_key(|window| window.start)
+            .filter_map(move |window| {
+                let start = window.start.max(counted);
+                budget -= lead.min(start.duration_since(counted));
+                let length = Some(window.end.min(end).duration_since(start).min(budget))
+                    .filter(SignedDuration::is_positive)?;
                 (counted, budget) = (start.checked_add(length).ok()?, budget - length);
-                if counted > time {
-                    return Some(Window {
-                        start,
-                        end: counted,
-                        ..window
-                    });
-                }
-            }
-        }
-        None
+                Some(Window {
+                    start,
+                    end: counted,
+                    ..window
+                })
+            })
     }
 
     /// The most time that is reserved in any one week. Each window begins `lead` early. Weekly hours
@@ -198,6 +242,14 @@ impl Schedule {
         let most = by_week(once).into_values().max().unwrap_or_default();
         SignedDuration::from_secs((recurring + most).min(week))
     }
+}
+
+/// The budget of a week, and what each window costs beyond its length.
+fn lengths(limit: ReservationLimit) -> (SignedDuration, SignedDuration) {
+    (
+        SignedDuration::from_hours(limit.hours_per_week.into()),
+        SignedDuration::from_secs(limit.lead_seconds),
+    )
 }
 
 fn week_of(time: Timestamp) -> Timestamp {

@@ -10,6 +10,7 @@ use crate::model::{Labels, Resources};
 
 /// The model of GPUs that neither a node label nor a device attribute names.
 pub const UNKNOWN_MODEL: &str = "unknown";
+pub const USUAL_RESOURCE: &str = "nvidia.com/gpu";
 /// The default of the setting `usage.modelLabels`.
 pub const MODEL_LABELS: [&str; 3] = [
     "nvidia.com/gpu.product",

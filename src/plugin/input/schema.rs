@@ -218,6 +218,13 @@ impl Checker {
     /// `None` for a kind that means nothing to Condo, and otherwise any doubts that are no errors.
     pub fn check(&self, object: &Value) -> Result<Option<Vec<Finding>>, Finding> {
         let (version, kind) = (header(object, "apiVersion")?, header(object, "kind")?);
+        if !kind
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
+        {
+            let problem = format!("{kind:?} cannot be a kind; write only its letters and digits");
+            return Err(("kind".to_owned(), problem));
+        }
         let is_ours = version.starts_with("kubecondo.io");
         let in_group = self
             .0

@@ -69,6 +69,11 @@ fn rule(text: &str) -> Result<(Kind, String), &'static str> {
 pub async fn run(arguments: Arguments, connection: &Connection) -> anyhow::Result<()> {
     let reader = Reader::new(&connection.namespace());
     let (documents, skipped) = (reader.read(&arguments.filename)?, reader.into_skipped());
+    ensure!(
+        arguments.filename.is_empty()
+            || !(documents.is_empty() && skipped.is_empty() && arguments.delete.is_empty()),
+        "the input is empty, or has nothing that Condo reads; give it grants, pools, workloads or the rendered chart"
+    );
     let mut session = connection.open()?;
     let mut world = session.load(&KINDS).await?;
     session.load_devices(&mut world, false).await?;

@@ -135,7 +135,7 @@ impl Arguments {
             cpus: self.cpus.unwrap_or(usual.cpus),
             memory: self.memory.unwrap_or(usual.memory),
             // Sites taint their GPU nodes with this key, to keep pods with no GPU off.
-            tolerated_keys: Vec::from_iter((self.gpus > 0).then(|| self.gpu_resource.clone())),
+            tolerated: Vec::from_iter((self.gpus > 0).then(|| (self.gpu_resource.clone(), None))),
             gpus: (self.gpus > 0).then_some((self.gpu_resource, self.gpus)),
             seconds: self.time.map(|time| time.as_secs()),
             volumes: self.volumes,

@@ -76,10 +76,10 @@ pub fn page(answer: &Answer<'_>) -> Markup {
                     }
                 }
                 h2 { "Each group's mean delay" }
-                (chart("groups", &Vec::from_iter(groups), |delays| delays.mean_delay_hours))
+                (chart("groups", &groups.collect::<Vec<_>>(), |delays| delays.mean_delay_hours))
                 h2 { "The labs' longest delays, by the size of the job" }
                 p.soft { "Of 100 jobs, 99 are delayed by no more than this." }
-                (chart("sizes", &Vec::from_iter(sizes), |delays| delays.p99_delay_hours))
+                (chart("sizes", &sizes.collect::<Vec<_>>(), |delays| delays.p99_delay_hours))
                 @if !answer.notes.is_empty() {
                     h2 { "Notes on the file of jobs" }
                     ul.list #notes { @for note in &answer.notes { li { (note) } } }

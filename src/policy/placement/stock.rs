@@ -78,9 +78,14 @@ impl Stock {
 
     /// How many of these one request gets if it takes them in order, as the scheduler does at first.
     pub fn count(mut self, candidates: &[Grab]) -> usize {
-        let taken =
-            (candidates.iter()).filter_map(|grab| self.allows(grab).then(|| self.take(grab)));
-        taken.count()
+        let mut count = 0;
+        for grab in candidates {
+            if self.allows(grab) {
+                self.take(grab);
+                count += 1;
+            }
+        }
+        count
     }
 
     /// Whether each claim has a way that can be met along with the others'. The search gives up after

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    api::{Lending, SpotPolicy},
+    api::{Lending, ReservationLimit, SpotPolicy},
     model::{Pool, Settings, Window},
     policy::time::after,
 };
@@ -55,18 +55,17 @@ impl<'a> SpotAvailability<'a> {
         availability
     }
 
+    pub fn limit(&self) -> Option<ReservationLimit> {
+        Some(ReservationLimit {
+            hours_per_week: self.lending?.max_reserved_hours_per_week?,
+            lead_seconds: self.charged_lead.as_secs(),
+        })
+    }
+
     fn next_window(&self, time: Timestamp) -> Option<Window<'a>> {
         let schedule = &self.pool.schedule;
-        match self
-            .lending
-            .and_then(|lending| lending.max_reserved_hours_per_week)
-        {
-            Some(hours) => schedule.next_within(
-                self.node,
-                time,
-                SignedDuration::from_hours(hours.into()),
-                self.charged_lead,
-            ),
+        match self.limit() {
+            Some(limit) => schedule.next_within(self.node, time, limit),
             None => schedule.next(self.node, time),
         }
     }

@@ -27,7 +27,7 @@ impl Journal {
     pub(super) fn note(&mut self, delta: &Delta, reassigned: &[Name]) {
         match delta {
             Delta::Pod(old, new) => {
-                self.add(old.iter().chain(new).filter_map(|pod| pod.node.as_ref()))
+                self.add(old.iter().chain(new).filter_map(|pod| pod.node.as_ref()));
             }
             Delta::Node(name, _) => self.add(reassigned.iter().chain([name])),
             Delta::Claim { node, .. } | Delta::Devices(node @ Some(_)) => self.add(node),

@@ -237,6 +237,8 @@ fn spot_status(
         open: !availability.is_closed(),
         until: availability.until().map(|time| Time(whole_second(time))),
         required_tolerations: required.into_iter().collect(),
+        restricted: (managed_nodes.iter()).any(|managed| managed.effective.is_restricted()),
+        reservation_limit: availability.limit(),
     }
 }
 

@@ -50,11 +50,12 @@ fn slice_of(whole: &History) -> Option<History> {
     let stretches = short.chunks_exact(JOBS);
     let best = (stretches.filter(|jobs| jobs[JOBS - 1].submit - jobs[0].submit <= LONGEST_SLICE))
         .max_by_key(variety)?;
-    slice.jobs = Vec::from_iter(best.iter().map(|job| Job {
+    let moved = |job: &Job| Job {
         submit: job.submit - best[0].submit,
         time_limit: None,
         ..*job
-    }));
+    };
+    slice.jobs = best.iter().map(moved).collect();
     Some(slice)
 }
 

@@ -107,7 +107,12 @@ fn a_job_of_40_spreads_over_three_labs_gives_way_to_each_and_completes() {
     });
     let classes = until_some("the history has every loss", || {
         let history = lab.departures_since(&sweep);
-        (history.len() >= 8).then(|| Vec::from_iter(history.iter().map(|one| one["class"].clone())))
+        (history.len() >= 8).then(|| {
+            history
+                .iter()
+                .map(|one| one["class"].clone())
+                .collect::<Vec<_>>()
+        })
     });
     assert_eq!(classes, ["spot"; 8]);
     until("the ledger has it at home and away", || {

@@ -68,7 +68,7 @@ fn the_report_has_each_user_and_namespace_with_their_waits_and_users_are_for_the
             let mut rows = items(&report[format!("{by}s")]).iter();
             rows.any(|row| {
                 row[by] == "friend"
-                    && ["hoursWaited", "gpuHoursOwned"]
+                    && ["hoursWaited", "gpuHoursUsed"]
                         .iter()
                         .all(|name| row[name].as_f64() > Some(0.0))
             })

@@ -25,6 +25,16 @@ spec:
           spec:
             description: What a guest could get now.
             properties:
+              borrowing:
+                additionalProperties:
+                  additionalProperties:
+                    format: double
+                    type: number
+                  type: object
+                description: >-
+                  What each group's pods have now as guests on other machines, in cards, or in
+                  cores for pods without GPUs.
+                type: object
               changed:
                 description: When its figures last changed.
                 format: date-time

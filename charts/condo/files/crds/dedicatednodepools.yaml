@@ -923,6 +923,26 @@ spec:
                     items:
                       type: string
                     type: array
+                  reservationLimit:
+                    description: How much of its reservations counts, if its grants limit that.
+                    nullable: true
+                    properties:
+                      hoursPerWeek:
+                        description: Only the first so many hours of each week count.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      leadSeconds:
+                        description: What each reservation costs beyond its length, for a long notice.
+                        format: int64
+                        type: integer
+                    required:
+                    - hoursPerWeek
+                    - leadSeconds
+                    type: object
+                  restricted:
+                    description: Whether it lends only to some namespaces.
+                    type: boolean
                   until:
                     description: When `open` next changes. Absent if no change is planned.
                     format: date-time

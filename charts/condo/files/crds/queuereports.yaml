@@ -41,6 +41,11 @@ spec:
                     namespace:
                       description: Its namespace.
                       type: string
+                    nodes:
+                      description: Up to 20 of the nodes that are held or being cleared for it.
+                      items:
+                        type: string
+                      type: array
                     pods:
                       description: How many of its pods wait.
                       format: uint

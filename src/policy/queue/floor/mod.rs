@@ -191,9 +191,9 @@ impl<'a> Floor<'a> {
             (site.outlines).get_or_init(|| site.iter().map(|node| self.survey.of(node)).collect());
         let most_free = || {
             let mut most = Resources::default();
-            outlines
-                .iter()
-                .for_each(|outline| most.raise_to(&outline.free));
+            for outline in outlines {
+                most.raise_to(&outline.free);
+            }
             most
         };
         self.glance_at(1);
