@@ -154,6 +154,7 @@ impl Findings {
         if old["metadata"]["deletionTimestamp"].is_null()
             && new["metadata"]["deletionTimestamp"].is_string()
             && new["metadata"]["labels"][ENDS].is_null()
+            && !is_surplus(new)
         {
             self.evictions += 1;
             let makes_room = ["room", "line-0", "line-1"].contains(&text(&new["spec"]["nodeName"]))
@@ -175,6 +176,13 @@ impl Findings {
         }
         broken
     }
+}
+
+/// While its cache lags, a ReplicaSet makes too many pods, and then deletes those that have no node. Condo marks a pod before it deletes one.
+fn is_surplus(pod: &Value) -> bool {
+    pod["metadata"]["ownerReferences"][0]["kind"] == "ReplicaSet"
+        && pod["spec"]["nodeName"].is_null()
+        && condition(pod, "DisruptionTarget").is_none()
 }
 
 /// What must be true of a pod from its first version on, in an outage too.
