@@ -48,12 +48,17 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     });
     let lease = kube_condo::cluster::resource::LEASES.at("condo-system", "condo");
     let renewal = || lab.wait_renewal(lease);
+    // Five seconds after any pod's creation, a timer looks whether a scheduler has answered.
+    let reconciles = || {
+        let metrics = lab.metrics();
+        let count = |labels| sample(&metrics, "condo_reconciles_total", labels).unwrap();
+        count(&[]) - count(&["webhooks"]) - count(&["unanswered"])
+    };
     let settled = until_some("it has settled", || {
-        let before = lab.reconciles();
-        // The first may come at once.
-        renewal();
-        renewal();
-        (lab.reconciles() <= before).then_some(before)
+        let before = reconciles();
+        // Together they outlast the longest timer that a change sets, which is of 10 s.
+        (0..7).for_each(|_| renewal());
+        (reconciles() <= before).then_some(before)
     });
     let versions = || {
         [pool_a(), grant_a(), PODS.at("lab-a", "owner")]
@@ -67,7 +72,7 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     lab.delete(at(&lab.launch(&pod("guest", "stranger"))));
     renewal();
     renewal();
-    assert_eq!((lab.reconciles(), versions()), (settled, before));
+    assert_eq!((reconciles(), versions()), (settled, before));
 }
 
 #[test]
