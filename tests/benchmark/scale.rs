@@ -157,9 +157,9 @@ impl Site {
 
     fn settle(&self) {
         until("the operator is idle", || {
-            let before = self.cluster.reconciles();
+            let before = self.cluster.reconciles(&[]);
             thread::sleep(Duration::from_secs(1));
-            self.cluster.reconciles() <= before
+            self.cluster.reconciles(&[]) <= before
         });
     }
 
@@ -280,7 +280,7 @@ impl Site {
                 - writes(&["reports\""])
                 - writes(&["resource=\"nodes\"", "subresource=\"status\""])
         };
-        let (began, before) = (Instant::now(), (writes(), self.cluster.reconciles()));
+        let (began, before) = (Instant::now(), (writes(), self.cluster.reconciles(&[])));
         while began.elapsed() < Duration::from_secs(10) {
             let beat = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": jiff::Timestamp::now()});
             self.patch_all("status", &json!({"status": {"conditions": [beat]}}));
@@ -293,7 +293,7 @@ impl Site {
         );
         at_most(
             "  reconciles",
-            self.cluster.reconciles() - before.1,
+            self.cluster.reconciles(&[]) - before.1,
             "",
             0.0,
         );

@@ -49,11 +49,7 @@ fn a_settled_cluster_gets_no_write_and_heartbeats_and_strangers_no_reconcile() {
     let lease = kube_condo::cluster::resource::LEASES.at("condo-system", "condo");
     let renewal = || lab.wait_renewal(lease);
     // Five seconds after any pod's creation, a timer looks whether a scheduler has answered.
-    let reconciles = || {
-        let metrics = lab.metrics();
-        let count = |labels| sample(&metrics, "condo_reconciles_total", labels).unwrap();
-        count(&[]) - count(&["webhooks"]) - count(&["unanswered"])
-    };
+    let reconciles = || lab.reconciles(&["unanswered"]);
     let settled = until_some("it has settled", || {
         let before = reconciles();
         // Together they outlast the longest timer that a change sets, which is of 10 s.

@@ -389,11 +389,12 @@ impl Cluster {
             .collect()
     }
 
-    /// Without the certificate's check, which comes round every minute whatever happens.
-    pub fn reconciles(&self) -> f64 {
+    /// Without those of the controllers in `apart`, and the certificate's check, which comes round every minute whatever happens.
+    pub fn reconciles(&self, apart: &[&str]) -> f64 {
         let metrics = self.metrics();
-        let count = |labels| sample(&metrics, "condo_reconciles_total", labels).unwrap();
-        count(&[]) - count(&["webhooks"])
+        let count = |labels: &[&str]| sample(&metrics, "condo_reconciles_total", labels).unwrap();
+        let left_out: f64 = apart.iter().map(|name| count(&[name])).sum();
+        count(&[]) - count(&["webhooks"]) - left_out
     }
 
     pub fn metrics(&self) -> String {
