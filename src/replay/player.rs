@@ -25,6 +25,8 @@ use crate::{
 /// Any midnight will do.
 const START: Timestamp = Timestamp::constant(1_000 * 86_400, 0);
 const SINCE_CHECKPOINT: i64 = 300;
+/// Rounds take time, as on a cluster. Otherwise plans that undo one another would stop the clock for good.
+const ROUNDS_A_SECOND: u32 = 100;
 
 /// A job that has pods.
 struct Attempt {
@@ -65,6 +67,8 @@ struct Player<'a> {
     tally: Tally<'a>,
     /// The seconds since the first submission.
     clock: i64,
+    /// How many rounds this second has had.
+    rounds: u32,
 }
 
 fn time_of(clock: i64) -> Timestamp {
@@ -101,6 +105,7 @@ pub fn play(
         wake: None,
         tally: Tally::new(history),
         clock: 0,
+        rounds: 0,
     };
     let mut arrivals = history.jobs.iter().enumerate().peekable();
     while let Some(clock) = chain!(
@@ -127,6 +132,11 @@ impl Player<'_> {
 
     /// Returns how many jobs have ended.
     fn advance(&mut self, clock: i64) -> u64 {
+        self.rounds = if clock == self.clock {
+            self.rounds + 1
+        } else {
+            1
+        };
         self.clock = clock;
         let (now, before) = (self.now(), self.attempts.len());
         if let Some(earnings) = self.offers.advance(now) {
@@ -231,7 +241,8 @@ impl Player<'_> {
             let least = world.rules.settings.earned_spot.min_run_seconds;
             wake = chain(wake, [after(now, SignedDuration::from_secs(least.into()))]).min();
         }
-        self.wake = wake.map(|time| clock_of(time).max(self.clock));
+        let soonest = self.clock + i64::from(self.rounds >= ROUNDS_A_SECOND);
+        self.wake = wake.map(|time| clock_of(time).max(soonest));
         Ok(())
     }
 

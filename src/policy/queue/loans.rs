@@ -2,12 +2,12 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
-use ahash::HashMap;
+use ahash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::{
     api::Amounts,
-    model::{Labels, Name, Node, Pod, Resources, Scheduling, SpecSummary, gpu},
+    model::{Labels, Name, Node, Pod, Resources, Scheduling, SpecSummary, Uid, gpu},
     policy::{
         World,
         placement::{Obstacle, cards_held, count_cards, lasting_obstacles},
@@ -141,6 +141,8 @@ pub struct Loans<'a> {
     world: &'a World,
     accounts: HashMap<AccountKey<'a>, Account>,
     gangs: HashMap<(&'a Name, &'a Name), Members>,
+    /// The guests that have been counted out. A larger one's leaving can spare one, and a later pod choose it again.
+    lost: HashSet<&'a Uid>,
     /// What each kind of waiting pod would borrow, by its namespace and the addresses of its parts.
     wanted: RefCell<HashMap<(&'a Name, *const SpecSummary, *const Scheduling), Loan>>,
 }
@@ -151,6 +153,7 @@ impl<'a> Loans<'a> {
             world,
             accounts: HashMap::default(),
             gangs: HashMap::default(),
+            lost: HashSet::default(),
             wanted: RefCell::default(),
         }
     }
@@ -319,9 +322,10 @@ impl<'a> Loans<'a> {
         let Some(loss) = self.loss(guest, loan).filter(|loss| loss.key.0 != claimant) else {
             return false;
         };
-        if loss.gang.is_some_and(|gang| {
+        let goes_with_its_gang = loss.gang.is_some_and(|gang| {
             self.gangs[&gang].is_lost || tally.iter().any(|other| other.gang == loss.gang)
-        }) {
+        });
+        if goes_with_its_gang || self.lost.contains(&guest.uid) {
             return true;
         }
         let Account { share, kept, .. } = self.account(loss.key);
@@ -336,9 +340,9 @@ impl<'a> Loans<'a> {
         can_spare
     }
 
-    /// Counts out a running guest that has to leave.
+    /// Counts out a running guest that has to leave, once.
     pub fn lose(&mut self, guest: &'a Pod, loan: Loan) {
-        let Some(loss) = self.loss(guest, loan) else {
+        let Some(loss) = (self.loss(guest, loan)).filter(|_| self.lost.insert(&guest.uid)) else {
             return;
         };
         self.accounts

@@ -146,6 +146,27 @@ fn a_group_keeps_its_share_and_so_its_only_pod() {
 }
 
 #[test]
+fn a_guest_that_is_chosen_spared_and_chosen_again_is_one_loss_so_its_notice_stands() {
+    let mut site = site(&[8]);
+    let report = object("kubecondo.io/v1alpha1", "CapacityReport", "", "cluster");
+    site.put(report.spec(json!({"shares": {"rich": {"lent": {NVIDIA_GPU: 6.0}}}})));
+    site.run(&of("hog", "oldest", 1));
+    site.pass(48 * 3600);
+    flood(&mut site, "hog", 3);
+    site.settle();
+    site.run(&of("hog", "large", 4));
+    site.pass(1000);
+    // The fourth needs the large one's room, which is enough for the first three too.
+    flood(&mut site, "rich", 7);
+    site.think();
+    assert_eq!(site.plan.new_rooms.len(), 7);
+    assert!(site.settle().is_empty());
+    assert_eq!(under_notice(&site), ["hog-0", "hog-1", "hog-2", "large"]);
+    site.pass(305);
+    assert_eq!(site.settle().len(), 7);
+}
+
+#[test]
 fn a_pod_that_lingers_after_its_delete_still_uses_up_the_share() {
     let mut site = site(&[4]);
     site.run(&of("light", "lingering", 1));
