@@ -79,7 +79,7 @@ pub fn run() {
         "peak memory with 40,000 guests and their claims",
         peak_memory(cluster),
         "MiB",
-        150.0,
+        110.0,
     );
     cluster.stop(Component::Operator);
     cluster.resume(Component::Operator);
@@ -88,6 +88,6 @@ pub fn run() {
         "the same after a restart",
         peak_memory(cluster),
         "MiB",
-        150.0,
+        110.0,
     );
 }
