@@ -161,7 +161,7 @@ fn board(cluster: &Cluster) {
             &format!("the board's /{path}"),
             percentile(&times, 100),
             "s",
-            1.0,
+            0.5,
         );
     }
     board.kill().unwrap();
