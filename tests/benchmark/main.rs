@@ -39,7 +39,7 @@ fn main() {
     let (files, arguments): (Vec<_>, Vec<_>) = arguments
         .into_iter()
         .partition(|word| word.contains(['.', '/']));
-    let sections: [(&str, &dyn Fn()); 12] = [
+    let sections: [(&str, &dyn Fn()); 13] = [
         ("rounds", &rounds::run),
         ("flood", &flood::run),
         ("admission", &admission::run),
@@ -52,6 +52,7 @@ fn main() {
         ("limits", &limits::run),
         ("devices", &devices::run),
         ("scale", &scale::run),
+        ("backlog", &scale::run_with_backlog),
     ];
     let names = sections.map(|(name, _)| name);
     if let Some(unknown) = arguments

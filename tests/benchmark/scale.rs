@@ -29,6 +29,7 @@ use crate::{
 
 const NODES_PER_POOL: u32 = 10;
 const PODS_PER_NODE: u32 = 30;
+const GPU_POD_EVERY: u32 = 6;
 const REQUESTS: &str = "apiserver_request_total";
 
 struct Site {
@@ -52,11 +53,6 @@ pub fn run() {
         site.rest();
         let memory = site.fill();
         plugin::ask(&site.cluster, size * PODS_PER_NODE);
-        if size == 5000 {
-            site.cluster.resume(Component::Operator);
-            site.settle();
-            long_queue::run(&site.cluster, size / NODES_PER_POOL);
-        }
         (time, memory)
     });
     at_most(
@@ -71,6 +67,16 @@ pub fn run() {
         "x",
         12.0,
     );
+}
+
+/// The largest site, with only those pods that have a GPU, and a long line.
+pub fn run_with_backlog() {
+    let site = Site::new(5000);
+    site.grant("first");
+    site.wait_for_dedicated(site.size);
+    site.load(GPU_POD_EVERY);
+    site.settle();
+    long_queue::run(&site.cluster, site.size / NODES_PER_POOL);
 }
 
 fn name(index: u32) -> String {
@@ -299,11 +305,12 @@ impl Site {
         );
     }
 
-    /// Loads the pods, and returns the peak memory.
-    fn fill(&self) -> f64 {
+    /// Makes one in `every` of the pods.
+    fn load(&self, every: u32) {
         let cluster = &self.cluster;
         // A third of each node's pods are guests, from four other labs. No two labs' pods are alike.
-        let pods = (0..self.size * PODS_PER_NODE).map(|index| {
+        let indices = (0..self.size * PODS_PER_NODE).step_by(every as usize);
+        let pods = indices.map(|index| {
             let (node, slot) = (index / PODS_PER_NODE, index % PODS_PER_NODE);
             let tenant = if slot < 10 {
                 (node + NODES_PER_POOL * (1 + slot % 4)) % self.size
@@ -313,10 +320,20 @@ impl Site {
             let pod = pod(&lab(tenant), &format!("training-7d9f8b6c5d-{index}"))
                 .node_name(&name(node))
                 .cpu(&format!("{}m", 1 + tenant / NODES_PER_POOL + slot % 3));
-            let pod = if slot % 6 == 0 { pod.gpus(1) } else { pod };
+            let pod = if slot % GPU_POD_EVERY == 0 {
+                pod.gpus(1)
+            } else {
+                pod
+            };
             if slot < 10 { pod.spot() } else { pod }
         });
         report("loading the pods", timed(|| create_all(cluster, pods)), "s");
+    }
+
+    /// Loads the pods, and returns the peak memory.
+    fn fill(&self) -> f64 {
+        let cluster = &self.cluster;
+        self.load(1);
         self.settle();
         report("peak memory so far", peak_memory(cluster), "MiB");
         // A restarted API server has no history, so a watch that slept through a write has expired.
