@@ -1,5 +1,7 @@
 //! A pool whose owners come through the queue, alone and in gangs, and keep finding guests there.
 
+use std::thread;
+
 use fastrand::Rng;
 use kube::api::DeleteParams;
 use kube_condo::cluster::Client;
@@ -14,7 +16,18 @@ pub struct Crowd {
     rng: Rng,
     /// The pods that have yet to be made. One of a gang may be refused in an outage.
     unsent: Vec<Value>,
+    /// The pods as they were last listed.
+    present: Vec<Value>,
     served: usize,
+}
+
+impl Drop for Crowd {
+    fn drop(&mut self) {
+        for pod in self.present.iter().filter(|_| thread::panicking()) {
+            let (name, node) = (&pod["metadata"]["name"], &pod["spec"]["nodeName"]);
+            println!("{name} is left, on {node}: {}", pod["status"]);
+        }
+    }
 }
 
 impl Crowd {
@@ -35,6 +48,7 @@ impl Crowd {
         Self {
             rng: Rng::with_seed(seed),
             unsent: Vec::new(),
+            present: Vec::new(),
             served: 0,
         }
     }
@@ -72,6 +86,10 @@ impl Crowd {
     /// Ends one gang that runs whole. Returns how many pods there were.
     async fn end_some(&mut self, client: &Client) -> Option<usize> {
         let pods = client.list::<Value>(PODS.within(HOME)).await.ok()?;
+        // A create that got no answer may have been carried out. Sent again after its gang has ended, it would wait alone for ever.
+        (self.unsent).retain(|unsent| {
+            (pods.iter()).all(|pod| pod["metadata"]["name"] != unsent["metadata"]["name"])
+        });
         let gang_of = |pod: &Value| pod["metadata"]["labels"]["kubecondo.io/gang"].clone();
         let runs = |gang: &Value| {
             (pods.iter().filter(|pod| gang_of(pod) == *gang))
@@ -87,7 +105,8 @@ impl Crowd {
                 .await;
             self.served += usize::from(deleted.is_ok());
         }
-        Some(pods.len())
+        self.present = pods;
+        Some(self.present.len())
     }
 
     pub fn converge(mut self, lab: &Lab) {
