@@ -25,6 +25,7 @@ pub use self::{
     kube::{
         daemon_set::DaemonSet,
         device,
+        job::JobProgress,
         limit_range::{Breach, LimitRange},
         manifest::{
             Container, HostPort, Manifest, PodAffinity, PodAffinityTerm, PodClaim, PodSpec,

@@ -49,6 +49,14 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumes]
     verbs: [list, watch]
+  # A gang stays whole in the queue while one of its pods lacks a claim.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
+  # A Job knows how many of a gang's pods are done, even once they have been deleted.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
   # A workload's template does not yet have the default requests and limits that its pods will get.
   - apiGroups: [""]
     resources: [limitranges]

@@ -33,6 +33,8 @@ pub struct State {
     memory: Mutex<QueueMemory>,
     past: Mutex<PastUse>,
     pace: Mutex<Pace>,
+    /// When the waiting gangs' finished pods are next counted.
+    recount: Mutex<Timestamp>,
     lines: lines::State,
     /// What owns the remainder quotas.
     installation: tokio::sync::Mutex<Option<serde_json::Value>>,
@@ -134,7 +136,7 @@ pub async fn reconcile(cx: Arc<Context>, (): ()) -> Outcome {
         cx.rounds.push_at((), in_millis(IDLE_MILLIS));
     }
     lines::push(&cx, plan.lines);
-    outcome.map(|()| plan.wake)
+    outcome.map(|recount| recount.into_iter().chain(plan.wake).min())
 }
 
 fn plan(cx: &Context, world: &World) -> QueuePlan {
@@ -156,19 +158,24 @@ fn plan(cx: &Context, world: &World) -> QueuePlan {
 /// No pod of a gang loses its gate until all have their nomination.
 async fn release(cx: &Context, turns: &Semaphore, start: &Start) {
     let _turn = turns.acquire().await;
+    match gangs::missing_claim(cx, start).await {
+        Ok(None) => {}
+        Ok(Some(claim)) => {
+            for member in &start.members {
+                let mut memory = cx.queue.memory.lock();
+                memory.note_missing_claim(&member.uid, &claim.name, Timestamp::now());
+            }
+            return cx.rounds.push((), Lane::Normal);
+        }
+        Err(error) => return put_all_back(cx, start, &start.members[0], &error),
+    }
     let mut pods = Vec::new();
     for few in start.members.chunks(WIDTH) {
         let nominated = join_all(few.iter().map(|member| cx.client.nominate(member))).await;
         for (member, outcome) in few.iter().zip(nominated) {
             match outcome {
                 Ok(pod) => pods.push((member, pod)),
-                Err(error) => {
-                    tell_of_failure(cx, member, &error);
-                    return start
-                        .members
-                        .iter()
-                        .for_each(|member| put_back(cx, member, &error));
-                }
+                Err(error) => return put_all_back(cx, start, member, &error),
             }
         }
     }
@@ -221,6 +228,13 @@ fn is_refusal(error: &Error) -> bool {
         StatusCode::UNPROCESSABLE_ENTITY,
     ];
     error.is_too_large() || refusals.into_iter().any(|status| error.is(status))
+}
+
+fn put_all_back(cx: &Context, start: &Start, failed: &Member, error: &Error) {
+    tell_of_failure(cx, failed, error);
+    for member in &start.members {
+        put_back(cx, member, error);
+    }
 }
 
 fn put_back(cx: &Context, member: &Member, error: &Error) {

@@ -3,6 +3,7 @@
 pub(super) mod abridge;
 pub(super) mod daemon_set;
 pub mod device;
+pub(super) mod job;
 pub(super) mod limit_range;
 pub(super) mod manifest;
 pub(super) mod metadata;

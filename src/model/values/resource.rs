@@ -46,6 +46,7 @@ pub const VALIDATING_WEBHOOKS: Resource = Resource::v1(
     "admissionregistration.k8s.io",
     "validatingwebhookconfigurations",
 );
+pub const VOLUME_CLAIMS: Resource = Resource::v1("", "persistentvolumeclaims");
 pub const VOLUMES: Resource = Resource::v1("", "persistentvolumes");
 
 /// The field selector for the pods that Condo looks at.

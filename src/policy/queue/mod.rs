@@ -55,6 +55,8 @@ use crate::model::{Holder, Name, Node, ObjectKey, PoolId, Release, Room, Uid};
 
 /// A pod's claims, its pool's nodes or the rest of its gang can reach the cache just after it.
 const SETTLING: SignedDuration = seconds(3);
+/// How soon a gang's missing volume claim is looked for again.
+const CLAIM_REST: SignedDuration = seconds(10);
 const LONGEST_REST: SignedDuration = seconds(600);
 /// How long a released pod keeps its room without being bound, and a second for the rounding of its time.
 const PATIENCE: SignedDuration = seconds(31);
@@ -126,6 +128,7 @@ struct Failure {
     rest: SignedDuration,
     /// Until then it keeps its room, since the error may pass.
     hope: Timestamp,
+    wait: Wait,
 }
 
 impl QueueMemory {
@@ -141,9 +144,25 @@ impl QueueMemory {
         };
         let rest = (last.filter(|_| hope <= now))
             .map_or(seconds(1), |last| (last.rest * 4).min(LONGEST_REST));
-        let until = after(now, rest);
-        self.failures
-            .insert(pod.clone(), Failure { until, rest, hope });
+        let failure = Failure {
+            until: after(now, rest),
+            rest,
+            hope,
+            wait: Wait::ReleaseFailed,
+        };
+        self.failures.insert(pod.clone(), failure);
+    }
+
+    /// For a start that was dropped, since one of its pods needs this PersistentVolumeClaim.
+    pub fn note_missing_claim(&mut self, pod: &Uid, claim: &Name, now: Timestamp) {
+        self.released.remove(pod);
+        let failure = Failure {
+            until: after(now, CLAIM_REST),
+            rest: CLAIM_REST,
+            hope: now,
+            wait: Wait::VolumeClaimMissing(claim.clone()),
+        };
+        self.failures.insert(pod.clone(), failure);
     }
 
     /// For a plan that is dropped, or whose pods are bound before the next round.
@@ -151,9 +170,10 @@ impl QueueMemory {
         self.released.clear();
     }
 
-    /// Whether any pod is being passed over for a failure.
+    /// Whether any pod is being passed over for a failure that is not its author's.
     pub fn has_failures(&self, now: Timestamp) -> bool {
-        self.failures.values().any(|failure| failure.until > now)
+        (self.failures.values())
+            .any(|failure| failure.until > now && failure.wait == Wait::ReleaseFailed)
     }
 
     /// Keeps only what is about pods that still wait.

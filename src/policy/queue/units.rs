@@ -307,10 +307,11 @@ fn gangs<'a>(
             .filter(is_sibling)
             .collect_vec();
         // A Job's pod may be a replacement, or the first of its next gang, or the last of a gang that
-        // has all but ended. A name may have been used before, so it counts only while the gang runs.
+        // has all but ended. A name may have been used before, so it counts only while the gang runs,
+        // or a Job tells since when it is in use.
         let is_named = pods[0].spec.gang.iter().any(|gang| gang.is_named);
         let is_short = pods.len() % size != 0 && after(pods[0].created, SETTLING) <= now;
-        let stays_short = is_short && !is_named;
+        let stays_short = is_short && (!is_named || pods[0].job().is_some());
         let wanted = key
             .filter(|_| !running.is_empty() || stays_short)
             .map(|key| (key, running.len()));

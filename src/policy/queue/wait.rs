@@ -63,6 +63,10 @@ pub enum Wait {
         "The scheduler has found no volume for another pod with the same PersistentVolumeClaims; check that they exist"
     )]
     VolumeMissing,
+    #[display(
+        "One of its gang's pods needs the PersistentVolumeClaim {_0}, which does not exist; create it, or correct the name"
+    )]
+    VolumeClaimMissing(Name),
 }
 
 impl Wait {
@@ -82,7 +86,9 @@ impl Wait {
                 "GangInvalid"
             }
             Self::NeverFits | Self::FitsNowhere => "NeverFits",
-            Self::ClaimMissing(_) | Self::VolumeMissing => "ClaimMissing",
+            Self::ClaimMissing(_) | Self::VolumeMissing | Self::VolumeClaimMissing(_) => {
+                "ClaimMissing"
+            }
         }
     }
 

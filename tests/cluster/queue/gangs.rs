@@ -37,6 +37,86 @@ fn one_of_two_jobs_runs_whole_and_no_guest_leaves_for_half_a_gang() {
     lab.running(&replacement.with(json!({"kind": "Pod"})));
 }
 
+/// One of the Job's two pods is done and deleted, and the other is then lost.
+fn the_last_replacement_runs(lab: &Lab, job: &Value, ends: impl Fn(&Value), count: &str) {
+    let job = lab.create_as_user(job).unwrap();
+    let running = lab.running_of(&job, 2);
+    ends(&running[0]);
+    lab.wait(at(&job), "has counted it", |job| {
+        job["status"][count] == 1
+            || job["status"][count]
+                .as_str()
+                .is_some_and(|it| it.len() == 1)
+    });
+    for pod in &running {
+        lab.delete(at(pod));
+        lab.wait(at(pod), "is gone", Value::is_null);
+    }
+    lab.running_of(&job, 1);
+}
+
+#[test]
+fn a_replacement_does_not_wait_for_partners_that_are_done_and_deleted() {
+    let lab = site(1, 6, json!({}));
+    let member = |name| owner(name, 2).label(GANG_SIZE, "2");
+    let finish = |pod: &Value| lab.finish(pod);
+    the_last_replacement_runs(&lab, &job(member("plain"), 2), finish, "succeeded");
+    let named = job(member("named").label("kubecondo.io/gang", "named"), 2);
+    the_last_replacement_runs(&lab, &named, finish, "succeeded");
+
+    let gives_up = json!({"action": "FailIndex", "onPodConditions": [{"type": "Hopeless"}]});
+    let indexed = job(owner("indexed", 1).label(GANG_SIZE, "2"), 2).spec(json!({
+        "completionMode": "Indexed",
+        "backoffLimitPerIndex": 3,
+        "podFailurePolicy": {"rules": [gives_up]},
+    }));
+    let fail = |pod: &Value| {
+        let hopeless = json!({"type": "Hopeless", "status": "True"});
+        let status = json!({"status": {"phase": "Failed", "conditions": [hopeless]}});
+        lab.patch(at(pod).subresource("status"), status);
+    };
+    the_last_replacement_runs(&lab, &indexed, fail, "failedIndexes");
+}
+
+#[test]
+fn a_gang_waits_whole_for_one_members_volume_claim() {
+    let lab = site(1, 2, json!({}));
+    let claims =
+        |name| json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]});
+    let gang = |id, claim| {
+        let members = [
+            owner(&format!("{id}-0"), 1),
+            owner(&format!("{id}-1"), 1).spec(claims(claim)),
+        ];
+        members.map(|pod| lab.create_as_user(&pod.gang(id, 2)).unwrap())
+    };
+    let members = [gang("late", "data"), gang("odd", "../pods?x")];
+    for id in ["Gang/late", "Gang/odd"] {
+        assert_eq!(lab.waits(id, "ClaimMissing")["pods"], 2);
+    }
+    assert!(
+        members
+            .iter()
+            .flatten()
+            .all(|pod| is_queued(&lab.get(at(pod))))
+    );
+    lab.finish(&lab.launch(&owner("behind", 2)));
+
+    let size = json!({"storage": "1Gi"});
+    let terms = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": ""});
+    let volume = object("v1", "PersistentVolume", "", "data")
+        .spec(terms.clone())
+        .spec(json!({"capacity": size, "hostPath": {"path": "/data"}}));
+    lab.create(&volume);
+    let claim = object("v1", "PersistentVolumeClaim", "lab-a", "data")
+        .spec(terms)
+        .spec(json!({"resources": {"requests": size}}));
+    lab.create(&claim);
+    for pod in &members[0] {
+        lab.running(pod);
+    }
+}
+
 #[test]
 fn a_borrowing_gang_leaves_whole_and_comes_back_whole() {
     let lab = site(2, 4, json!({}));

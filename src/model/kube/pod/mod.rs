@@ -256,6 +256,11 @@ impl Pod {
             && (&self.spec.gang, &self.key.namespace) == (&other.spec.gang, &other.key.namespace)
     }
 
+    /// The name of the Job that made it.
+    pub fn job(&self) -> Option<&str> {
+        self.workload.as_ref()?.strip_prefix("Job/")
+    }
+
     pub fn is_queued(&self) -> bool {
         self.scheduling().is_queued
     }

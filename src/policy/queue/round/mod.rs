@@ -303,7 +303,7 @@ impl<'a> Round<'a> {
             Err(wait)
         } else if let Some(failure) = rests {
             self.wake_at(failure.until);
-            Err(Wait::ReleaseFailed)
+            Err(failure.wait.clone())
         } else if self.steps >= steps {
             self.wake_at(self.now);
             Err(Wait::NoRoom)
