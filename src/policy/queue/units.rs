@@ -74,7 +74,7 @@ impl<'a> Unit<'a> {
         self.likeness.is_none()
     }
 
-    /// Holds go by this. One pod's loss can give many others an earlier `since`.
+    /// Unlike `since`, this is not made earlier by the loss of another of its workload's pods.
     pub fn created(&self) -> Timestamp {
         self.pods().map(|pod| pod.created).min().unwrap_or_default()
     }

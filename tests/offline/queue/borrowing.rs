@@ -163,6 +163,46 @@ fn the_replacement_of_a_displaced_pod_keeps_its_workloads_place() {
 }
 
 #[test]
+fn a_gang_borrows_where_the_most_is_idle() {
+    let mut site = Site::new(&[1], json!({}));
+    for (name, gpus) in [("busy", 8), ("quiet", 4), ("small", 2)] {
+        site.add_lab(name, gpus);
+    }
+    site.run(&pod("busy", "owner").gpus(5));
+    for name in ["x0", "x1"] {
+        site.submit(&borrower(name, 1).gang("x", 2));
+    }
+    site.settle();
+    assert_eq!(
+        ["x0", "x1"].map(|name| site.node_of(name)),
+        [Some("quiet"); 2]
+    );
+}
+
+#[test]
+fn a_displaced_gang_does_not_wait_for_its_hold_again() {
+    let mut site = Site::new(&[2], json!({"queue": {"holdAfterSeconds": 1000}}));
+    site.add_lab("other", 2);
+    let submit = |site: &mut Site, names: [&str; 2]| {
+        let job = json!({"kind": "Job", "name": "pair", "uid": "pair", "controller": true});
+        for name in names {
+            let pod = borrower(name, 1).with(json!({"metadata": {"ownerReferences": [job]}}));
+            site.submit(&pod.gang("pair", 2));
+        }
+        site.settle()
+    };
+    site.run(&owner("running", 1));
+    assert_eq!(submit(&mut site, ["x0", "x1"]), ["x0", "x1"]);
+    site.pass(1000);
+    site.run(&pod("other", "owner").gpus(2));
+    assert!(submit(&mut site, ["y0", "y1"]).is_empty());
+    site.submit(&owner("later", 1));
+    assert!(site.settle().is_empty());
+    site.end("running");
+    assert_eq!(site.settle(), ["y0", "y1"]);
+}
+
+#[test]
 fn the_scheduler_gets_no_way_to_preempt_it_at_home_or_to_bring_it_home_out_of_turn() {
     let mut site = Site::new(&[1], json!({}));
     site.run(&borrower("home", 1));

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Floor, Trial};
+use super::{Floor, Site, Trial, is_device};
 use crate::{
-    model::{Node, Pod},
+    model::{Node, Pod, Quantity},
     policy::{
         placement::{Candidate, Placement, Simulation},
         queue::{
@@ -38,6 +38,17 @@ impl<'a> Floor<'a> {
 
     pub fn is_guests_turn(&self) -> bool {
         self.loans.is_some()
+    }
+
+    /// How much is free on a site of the device that the pod asks for, or else of cores.
+    pub fn idle(&self, site: &Site<'a>, pod: &Pod) -> Quantity {
+        let needed = self.world.devices.counted(&pod.spec.requests);
+        let name = needed
+            .iter()
+            .find(is_device)
+            .map_or("cpu", |(name, _)| name);
+        self.glance_at(site.len());
+        site.iter().map(|node| self.free(node).get(name)).sum()
     }
 
     /// The running guests that would have to leave for a trial, and for nothing before it.

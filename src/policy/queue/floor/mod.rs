@@ -67,6 +67,10 @@ impl<'a> FromIterator<&'a Node> for Site<'a> {
     }
 }
 
+fn is_device((name, _): &(&str, Quantity)) -> bool {
+    name.contains(['/', '.'])
+}
+
 /// A place for each of a unit's pods, which can be kept or dropped.
 pub struct Trial<'a> {
     simulation: Simulation<'a>,
@@ -288,7 +292,7 @@ impl<'a> Floor<'a> {
             .release
             .as_ref()
             .and_then(|release| release.node.as_ref());
-        let is_device = |(name, _): &(&str, Quantity)| name.contains(['/', '.']);
+
         let scarcest = needed.iter().find(is_device).map(|(name, _)| name);
         self.glance_at(nodes.len() * 4);
         nodes.sort_by_cached_key(|node| {

@@ -27,10 +27,13 @@ impl<'a> Round<'a> {
         if self.incumbent.is_some_and(is_taken) && !unit.goes_first {
             return None;
         }
-        let due = after(
-            unit.created(),
-            seconds(pool.queue.hold_after_seconds.into()),
-        );
+        // A gang that has lost its place as a guest does not wait out that time again.
+        let waits_since = if unit.is_gang() {
+            unit.since
+        } else {
+            unit.created()
+        };
+        let due = after(waits_since, seconds(pool.queue.hold_after_seconds.into()));
         if due > self.now && !unit.goes_first {
             self.wake_at(due);
             return None;

@@ -1,6 +1,6 @@
 //! Where and how a unit is tried, and in which order. Nothing here changes the round.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use itertools::Itertools;
 use jiff::SignedDuration;
@@ -186,6 +186,13 @@ impl<'a> Round<'a> {
                 .any(|nodes| is_one_pool(nodes) && could_ever_hold(self.world, nodes, &kinds))
         {
             sites.retain(is_one_pool);
+        }
+        // Where the most is idle, the owners are the least likely to want a gang's nodes back.
+        if (area, way) == (Area::Granted, Way::Free) && unit.runs_beside.is_none() {
+            sites.sort_by_cached_key(|nodes| {
+                let idle = self.floor.idle(nodes, unit.first());
+                (!is_one_pool(nodes), Reverse(idle))
+            });
         }
         let mut trials = sites
             .iter()
