@@ -21,6 +21,8 @@ pub struct Rules {
     grants: Shared<BTreeMap<Name, Arc<Grant>>>,
     /// Grants by each node that they name; those with a selector are under `None`.
     grants_by_node: Shared<HashMap<Option<Name>, Vec<Arc<Grant>>>>,
+    /// In order of their names.
+    grants_by_namespace: Shared<HashMap<String, Vec<Arc<Grant>>>>,
     pub(super) pools: Shared<HashMap<PoolId, Arc<Pool>>>,
     /// In order of seniority.
     pools_by_namespace: Shared<HashMap<String, Vec<Arc<Pool>>>>,
@@ -71,8 +73,10 @@ impl Rules {
     }
 
     pub fn grants_to<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Grant>> {
-        self.grants()
-            .filter(move |grant| grant.namespaces.contains(namespace))
+        self.grants_by_namespace
+            .get(namespace)
+            .into_iter()
+            .flatten()
     }
 
     /// The grants that cover a node, the oldest first.
@@ -112,7 +116,17 @@ impl Rules {
         for key in old.iter().flat_map(|old| index_keys(old)) {
             remove_from(&mut self.grants_by_node, &key, |other| other.name == *name);
         }
+        for namespace in old.iter().flat_map(|old| &old.namespaces) {
+            remove_from(&mut self.grants_by_namespace, namespace, |other| {
+                other.name == *name
+            });
+        }
         if let Some(grant) = grant {
+            for namespace in &grant.namespaces {
+                let offers = (self.grants_by_namespace.entry(namespace.clone())).or_default();
+                let place = offers.partition_point(|other| other.name < *name);
+                offers.insert(place, grant.clone());
+            }
             for key in index_keys(&grant) {
                 self.grants_by_node
                     .entry(key)
